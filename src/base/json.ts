@@ -1,0 +1,66 @@
+import { isInteger, parse as parseLossless, stringify as stringifyLossless } from 'lossless-json'
+
+export type JsonObject = Record<string, unknown>
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+// 2^53 has 16 digits, so a text with no such number token loses nothing in `JSON.parse`.
+const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16,}\s*(?:[,\]}]|$)/
+
+/** Like `JSON.parse`, but an integer that a double would round becomes a `bigint`. */
+export function parseJson(text: string): unknown {
+  const value: unknown = JSON.parse(text)
+  if (!LONG_INTEGER.test(text)) return value
+  const exact = parseLossless(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue })
+  return withBigints(value, exact)
+}
+
+function parseNumber(digits: string): number | bigint {
+  const number = Number(digits)
+  return isInteger(digits) && !Number.isSafeInteger(number) ? BigInt(digits) : number
+}
+
+// The native result stays the frame, since the lossless parser turns a "__proto__" key into a prototype.
+function withBigints(rounded: unknown, exact: unknown): unknown {
+  if (typeof exact === 'bigint') return exact
+  if (typeof rounded !== 'object' || rounded === null) return rounded
+  const holder = rounded as JsonObject
+  for (const key of Object.keys(holder)) {
+    if (key !== '__proto__') holder[key] = withBigints(holder[key], (exact as JsonObject)[key])
+  }
+  return holder
+}
+
+/** Like `JSON.stringify`, but writes a `bigint` as its digits. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, null, indent)
+  } catch (error) {
+    if (!(error instanceof TypeError) || !error.message.includes('BigInt')) throw error
+    return stringifyLossless(value, null, indent) ?? 'null'
+  }
+}
+
+/** JSON with every object's keys sorted: equal values give equal text. */
+export function canonicalJson(value: unknown): string {
+  if (typeof value === 'bigint') return String(value)
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`
+  if (!isJsonObject(value)) return JSON.stringify(value) ?? 'null'
+  let members = ''
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined) members += `,${JSON.stringify(key)}:${canonicalJson(value[key])}`
+  }
+  return `{${members.slice(1)}}`
+}
+
+/** Stops descending at the limit, so it is safe on cyclic and very deep values. */
+export function isNestedDeeperThan(limit: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false
+  if (limit === 0) return true
+  for (const member of Array.isArray(value) ? value : Object.values(value)) {
+    if (isNestedDeeperThan(limit - 1, member)) return true
+  }
+  return false
+}

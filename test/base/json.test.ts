@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest'
+import { canonicalJson, isNestedDeeperThan, parseJson, stringifyJson } from '../../src/base/json.ts'
+
+test.each([
+  '9007199254740993',
+  '{"id":-9007199254740993,"list":[1.5,12345678901234567890123],"text":":12345678901234567890,"}',
+  '{"__proto__":{"admin":true},"id":9007199254740993}',
+])('%s survives a round trip', (text) => {
+  expect(stringifyJson(parseJson(text))).toBe(text)
+})
+
+test('only integers that a double would round become bigints', () => {
+  expect(parseJson('[9007199254740991, 9007199254740992]')).toEqual([9007199254740991, 9007199254740992n])
+})
+
+test('canonical JSON sorts keys at every level and keeps array order', () => {
+  expect(canonicalJson({ b: [2, { z: 1n, a: undefined, y: null }], a: 'x' })).toBe('{"a":"x","b":[2,{"y":null,"z":1}]}')
+})
+
+test('nesting is measured without following a cycle forever', () => {
+  const cyclic = { self: {} }
+  cyclic.self = cyclic
+  expect([[[1]], [[[1]]], cyclic].map((value) => isNestedDeeperThan(2, value))).toEqual([false, true, true])
+})
