@@ -1,0 +1,46 @@
+import type { CallCode } from './tool.ts'
+
+/** Why a call went to the version that it did. */
+export type RouteReason =
+  | 'pinned'
+  | 'range'
+  | 'latest-stable'
+  /** A rollout's candidate, by the `canary` constraint, by the subject's bucket, or by a split of single calls. */
+  | 'canary'
+  | 'bucket'
+  | 'split'
+  /** The version that the model saw, since the router's choice does not accept it. */
+  | 'seen'
+  /** A copy, whose answer no caller gets. */
+  | 'copy'
+
+/** One call, refused ones included. It holds no argument value and no result. */
+export interface CallRecord {
+  /** The model's call id, where there is one. */
+  readonly id: string
+  /** When it began, in milliseconds since the epoch. */
+  readonly time: number
+  readonly durationMs: number
+  /** The time that access, resolver and router took. */
+  readonly resolveMs: number
+  readonly via: 'library' | 'mcp' | 'http' | 'shadow' | 'replay'
+  readonly consumer?: string
+  readonly subject?: string
+  /** For a tool that does not exist, the name that was asked for, cut short. */
+  readonly asked?: string
+  readonly tool?: string
+  readonly version?: string
+  readonly digest?: string
+  /** The newer version whose code ran, where a source changed in place. */
+  readonly servedBy?: string
+  readonly source?: string
+  readonly reason?: RouteReason
+  /** The rollout that was under way for this caller and tool. */
+  readonly rollout?: string
+  /** Absent on success. */
+  readonly code?: CallCode
+  readonly cost?: number
+  /** The declared top-level argument keys that were sent. */
+  readonly keys?: readonly string[]
+  readonly traceId?: string
+}

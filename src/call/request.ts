@@ -1,0 +1,44 @@
+import type { CallRecord } from '../base/call-record.ts'
+import type { Cancellation } from '../base/cancellation.ts'
+import type { JsonObject } from '../base/json.ts'
+import type { CallCode, ToolResult } from '../base/tool.ts'
+import type { Relay, RpcError } from '../sources/source.ts'
+import type { Offer } from './offer.ts'
+
+/** How the caller names a tool, which also says what it saw of it. */
+export type Target =
+  /** `id@version#digest`. */
+  | { readonly handle: string }
+  /** A wire name. */
+  | { readonly name: string }
+  /** A tool id, or `id@constraint`: whichever version the caller gets now. */
+  | { readonly id: string }
+  /** A wire name that a task has not loaded. It runs nothing, and is recorded like any call. */
+  | { readonly unloaded: string }
+
+export interface CallRequest {
+  readonly target: Target
+  /** Anything but an object is answered with `invalid_arguments`; a string is taken to be JSON that did not parse. */
+  readonly arguments: unknown
+  readonly via: CallRecord['via']
+  /** The model's call id; one is made where there is none. */
+  readonly id?: string
+  /** Refuse any tool that is not a read. */
+  readonly readOnly?: boolean
+  /** Handed to local functions and to `authorize`. */
+  readonly context?: unknown
+  /** Passed upstream as `_meta`. */
+  readonly meta?: JsonObject
+  readonly relay?: Relay
+  readonly cancellation?: Cancellation
+}
+
+export interface CallOutcome {
+  /** What the model gets, errors included. */
+  readonly result: ToolResult
+  readonly code?: CallCode
+  /** The version that ran; with `stale_definition`, the one to use instead. */
+  readonly offer?: Offer
+  /** Where the upstream answered with a JSON-RPC error, which `result` also reports. */
+  readonly rpc?: RpcError
+}

@@ -1,0 +1,30 @@
+import type { Offer } from './offer.ts'
+import type { Target } from './request.ts'
+
+export interface SearchRequest {
+  readonly query: string
+  readonly category?: string
+  /** Default: 5. */
+  readonly limit?: number
+}
+
+export interface SearchResult {
+  readonly offers: readonly Offer[]
+  /** Says that nothing fits, or names granted tools that fit but are down, held or drifted. */
+  readonly gap?: string
+}
+
+/** What one caller may see. Each method reads the Catalog afresh. */
+export interface View {
+  readonly expose: 'all' | 'search'
+  /** In a stable order. */
+  list(): Offer[]
+  preloaded(): Offer[]
+  /** The version that a call to this target would run, else the one that the caller gets now. */
+  find(target: Target): Offer | undefined
+  search(request: SearchRequest): Promise<SearchResult>
+  /** Those with a tool that the caller can see. */
+  namespaces(): string[]
+  /** Whether the caller is granted all of a namespace, and so its prompts, resources and instructions. */
+  grantsNamespace(namespace: string): boolean
+}

@@ -1,0 +1,45 @@
+import type { Consumer, Policy, Rollout, SourceSettings, Stamp, Tool } from './model.ts'
+
+/** The part of `Map` that the Catalog uses, so that a draft can stand in for it. */
+export interface Table<Value> {
+  get(key: string): Value | undefined
+  set(key: string, value: Value): unknown
+  delete(key: string): unknown
+  keys(): Iterable<string>
+  values(): Iterable<Value>
+}
+
+export interface Tables {
+  readonly tools: Table<Tool>
+  /** Tool ids, by `wireKey`. */
+  readonly wireNames: Table<string>
+  readonly consumers: Table<Consumer>
+  /** By consumer name, so that a revocation outlives the consumer's removal from the config. */
+  readonly revoked: Table<Stamp>
+  readonly policies: Table<Policy>
+  readonly sources: Table<SourceSettings>
+  readonly rollouts: Table<Rollout>
+}
+
+/** The fold of the change log, and all that a call reads. */
+export interface Catalog extends Tables {
+  revision: number
+}
+
+export function emptyCatalog(): Catalog {
+  return {
+    revision: 0,
+    tools: new Map(),
+    wireNames: new Map(),
+    consumers: new Map(),
+    revoked: new Map(),
+    policies: new Map(),
+    sources: new Map(),
+    rollouts: new Map(),
+  }
+}
+
+/** Some frameworks turn `-` into `_`, so names that differ only there are one name. */
+export function wireKey(wireName: string): string {
+  return wireName.includes('-') ? wireName.replaceAll('-', '_') : wireName
+}

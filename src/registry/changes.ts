@@ -1,0 +1,28 @@
+import type { Consumer, Deprecation, Edge, Policy, PublishedVersion, Rollout, SourceSettings, Stamp } from './model.ts'
+
+interface OfVersion {
+  readonly tool: string
+  readonly version: string
+}
+
+/** A decided fact. These shapes are the stored format: add to them, and never change what one means. */
+export type Change =
+  | ({ readonly type: 'published'; readonly edges: readonly Edge[] } & PublishedVersion)
+  | ({ readonly type: 'released' | 'unreleased'; readonly pool: string } & OfVersion)
+  | ({ readonly type: 'rolled-back' | 'reinstated' | 'retired' | 'unretired' | 'undeprecated' } & OfVersion)
+  | ({ readonly type: 'deprecated'; readonly deprecation: Deprecation } & OfVersion)
+  | ({ readonly type: 'edge-accepted'; readonly from: string } & OfVersion)
+  | ({ readonly type: 'running'; readonly source: string } & OfVersion)
+  | { readonly type: 'absent'; readonly tool: string; readonly source: string }
+  | { readonly type: 'thawed'; readonly tool: string }
+  | ({ readonly type: 'consumer-set' } & Consumer)
+  | ({ readonly type: 'policy-set' } & Policy)
+  | ({ readonly type: 'source-set' } & SourceSettings)
+  | { readonly type: 'consumer-removed' | 'policy-removed' | 'source-removed'; readonly name: string }
+  | { readonly type: 'consumer-revoked' | 'consumer-restored'; readonly name: string }
+  | { readonly type: 'rollout-set'; readonly rollout: Rollout }
+
+/** One entry of the change log: all of its changes happen, or none. */
+export interface Revision extends Stamp {
+  readonly changes: readonly Change[]
+}

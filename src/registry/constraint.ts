@@ -1,0 +1,48 @@
+import { LRUCache } from 'lru-cache'
+import Range from 'semver/classes/range.js'
+import type SemVer from 'semver/classes/semver.js'
+import { ToolcribError } from '../base/errors.ts'
+
+/** The versions that a caller asks for. The resolver picks the highest of them that is in the pool. */
+export interface Constraint {
+  readonly text: string
+  readonly kind: 'pinned' | 'range' | 'latest-stable' | 'canary'
+  admits(version: SemVer): boolean
+}
+
+const isStable = (version: SemVer): boolean => version.prerelease.length === 0
+
+export const LATEST_STABLE: Constraint = { text: 'latest-stable', kind: 'latest-stable', admits: isStable }
+const CANARY: Constraint = { text: 'canary', kind: 'canary', admits: isStable }
+
+const parsed = new LRUCache<string, Constraint>({ max: 10_000 })
+
+export function parseConstraint(text: string): Constraint {
+  const constraint = tryConstraint(text)
+  if (constraint) return constraint
+  throw new ToolcribError('invalid', 'invalid_constraint', describeBadConstraint(text))
+}
+
+export function describeBadConstraint(text: unknown): string {
+  return `${JSON.stringify(text)} is not a version constraint. Use a version ("=1.2.0"), a range ("^1.2.0"), latest-stable or canary.`
+}
+
+export function tryConstraint(text: string): Constraint | undefined {
+  if (text === LATEST_STABLE.text) return LATEST_STABLE
+  if (text === CANARY.text) return CANARY
+  let constraint = parsed.get(text)
+  if (!constraint) parsed.set(text, (constraint = readRange(text)))
+  return constraint
+}
+
+function readRange(text: string): Constraint | undefined {
+  // semver reads an empty range, or an empty side of `||`, as "every version", which nobody who typed it meant.
+  if (text.length > 256 || text.split('||').some((side) => side.trim() === '')) return undefined
+  try {
+    const range = new Range(text)
+    const kind = /^[=v]*\d+\.\d+\.\d+[^\s|]*$/.test(text) ? 'pinned' : 'range'
+    return { text, kind, admits: (version) => range.test(version) }
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,53 @@
+import type { Catalog, Table, Tables } from './catalog.ts'
+import type { Change } from './changes.ts'
+import { applyChange } from './fold.ts'
+import type { Stamp } from './model.ts'
+
+/** A revision in the making. Its `catalog` shows each added change at once and leaves the real one alone. */
+export class Draft {
+  readonly catalog: Catalog
+  readonly stamp: Stamp
+  readonly changes: Change[] = []
+
+  constructor({ revision, ...tables }: Catalog, by: Omit<Stamp, 'revision'>) {
+    const overlays = Object.entries<Table<unknown>>(tables).map(([name, table]) => [name, new Overlay(table)])
+    this.catalog = { revision, ...(Object.fromEntries(overlays) as Tables) }
+    this.stamp = { revision: revision + 1, ...by }
+  }
+
+  add(change: Change): void {
+    applyChange(this.catalog, change, this.stamp)
+    this.changes.push(change)
+  }
+}
+
+class Overlay<Value> implements Table<Value> {
+  readonly #base: Table<Value>
+  /** A deleted key holds `undefined`. */
+  readonly #own = new Map<string, Value | undefined>()
+
+  constructor(base: Table<Value>) {
+    this.#base = base
+  }
+
+  get(key: string): Value | undefined {
+    return this.#own.has(key) ? this.#own.get(key) : this.#base.get(key)
+  }
+
+  set(key: string, value: Value): void {
+    this.#own.set(key, value)
+  }
+
+  delete(key: string): void {
+    this.#own.set(key, undefined)
+  }
+
+  *keys(): Iterable<string> {
+    for (const key of this.#base.keys()) if (this.get(key) !== undefined) yield key
+    for (const [key, value] of this.#own) if (value !== undefined && this.#base.get(key) === undefined) yield key
+  }
+
+  *values(): Iterable<Value> {
+    for (const key of this.keys()) yield this.get(key) as Value
+  }
+}

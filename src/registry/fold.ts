@@ -1,0 +1,141 @@
+import SemVer from 'semver/classes/semver.js'
+import { wireKey, type Catalog } from './catalog.ts'
+import type { Change, Revision } from './changes.ts'
+import type { Rollout, Stamp, Tool, ToolVersion } from './model.ts'
+import { namespaceOf } from './names.ts'
+
+export function applyRevision(catalog: Catalog, { changes, ...stamp }: Revision): void {
+  for (const change of changes) applyChange(catalog, change, stamp)
+  catalog.revision = stamp.revision
+}
+
+/** Runs no rule and refuses nothing, so that every later release folds an old log to the same Catalog. */
+export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unknown {
+  switch (change.type) {
+    case 'published':
+      return addVersion(catalog, change, stamp)
+    case 'released':
+      return amendVersion(catalog, change, ({ pools }) => ({ pools: [...new Set([...pools, change.pool])] }))
+    case 'unreleased':
+      return amendVersion(catalog, change, ({ pools }) => ({ pools: pools.filter((pool) => pool !== change.pool) }))
+    case 'rolled-back':
+      amendTool(catalog, change.tool, () => ({ frozen: true }))
+      return amendVersion(catalog, change, () => ({ pools: [], rolledBack: stamp }))
+    case 'reinstated':
+      return amendVersion(catalog, change, () => ({ rolledBack: undefined }))
+    case 'thawed':
+      return amendTool(catalog, change.tool, () => ({ frozen: false }))
+    case 'retired':
+      return amendVersion(catalog, change, () => ({ retired: stamp }))
+    case 'unretired':
+      return amendVersion(catalog, change, () => ({ retired: undefined }))
+    case 'deprecated':
+      return amendVersion(catalog, change, () => ({ deprecation: change.deprecation }))
+    case 'undeprecated':
+      return amendVersion(catalog, change, () => ({ deprecation: undefined }))
+    case 'edge-accepted':
+      return amendTool(catalog, change.tool, ({ edges }) => ({
+        edges: edges.map((edge) =>
+          edge.from === change.from && edge.to === change.version ? { ...edge, accepted: stamp } : edge,
+        ),
+      }))
+    case 'running':
+    case 'absent':
+      return amendTool(catalog, change.tool, (tool) => {
+        const running = tool.running.filter(({ source }) => source !== change.source)
+        if (change.type === 'running') running.push({ source: change.source, version: change.version })
+        return { running }
+      })
+    case 'consumer-set':
+      return catalog.consumers.set(change.name, withoutType(change))
+    case 'consumer-removed':
+      return catalog.consumers.delete(change.name)
+    case 'consumer-revoked':
+      return catalog.revoked.set(change.name, stamp)
+    case 'consumer-restored':
+      return catalog.revoked.delete(change.name)
+    case 'policy-set':
+      return catalog.policies.set(change.name, withoutType(change))
+    case 'policy-removed':
+      return catalog.policies.delete(change.name)
+    case 'source-set':
+      return catalog.sources.set(change.name, withoutType(change))
+    case 'source-removed':
+      return catalog.sources.delete(change.name)
+    case 'rollout-set':
+      return setRollout(catalog, change.rollout)
+  }
+}
+
+function withoutType<Fact extends Change>({ type: _, ...fact }: Fact): Omit<Fact, 'type'> {
+  return fact
+}
+
+const NONE: readonly never[] = []
+
+function addVersion(catalog: Catalog, change: Change & { type: 'published' }, published: Stamp): void {
+  const { tool: id, version, digest, definition, binding, traits, wireName, numbering } = change
+  const added: ToolVersion = {
+    tool: id,
+    version,
+    digest,
+    definition,
+    binding,
+    traits,
+    wireName,
+    numbering,
+    semver: parsedVersion(version),
+    published,
+    pools: NONE,
+  }
+  const tool = catalog.tools.get(id) ?? newTool(id)
+  const versions = [added, ...tool.versions].sort((a, b) => b.semver.compare(a.semver))
+  catalog.tools.set(id, { ...tool, versions, edges: tool.edges.concat(change.edges) })
+  catalog.wireNames.set(wireKey(wireName), id)
+}
+
+function newTool(id: string): Tool {
+  const namespace = namespaceOf(id)
+  return {
+    id,
+    namespace,
+    name: id.slice(namespace.length + 1),
+    versions: NONE,
+    edges: NONE,
+    running: NONE,
+    frozen: false,
+  }
+}
+
+let lastParsed = new SemVer('1.0.0')
+
+// A source's tools mostly share one number, and a large catalog would otherwise hold a parsed copy for each.
+function parsedVersion(version: string): SemVer {
+  return lastParsed.raw === version ? lastParsed : (lastParsed = new SemVer(version))
+}
+
+function amendTool(catalog: Catalog, id: string, amend: (tool: Tool) => Partial<Tool>): void {
+  const tool = catalog.tools.get(id)
+  if (tool) catalog.tools.set(id, { ...tool, ...amend(tool) })
+}
+
+function amendVersion(
+  catalog: Catalog,
+  target: { tool: string; version: string },
+  amend: (version: ToolVersion) => Partial<ToolVersion>,
+): void {
+  amendTool(catalog, target.tool, ({ versions }) => ({
+    versions: versions.map((each) => (each.version === target.version ? { ...each, ...amend(each) } : each)),
+  }))
+}
+
+function setRollout(catalog: Catalog, rollout: Rollout): void {
+  catalog.rollouts.set(rollout.id, rollout)
+  const underWay = rollout.state === 'running' || rollout.state === 'paused'
+  for (const id of Object.keys(rollout.tools)) {
+    amendTool(catalog, id, (tool) => {
+      if (underWay) return { rollout: rollout.id }
+      return tool.rollout === rollout.id ? { rollout: undefined } : {}
+    })
+  }
+}

@@ -1,0 +1,148 @@
+import type SemVer from 'semver/classes/semver.js'
+import type { ToolDefinition } from '../base/tool.ts'
+import type { Bump, Verdict } from '../schema/compare-tools.ts'
+import type { ConsumerSpec } from './specs/consumer.ts'
+import type { Traits } from './specs/fields.ts'
+import type { HttpRoute } from './specs/manifest.ts'
+import type { PolicySpec } from './specs/policy.ts'
+import type { Connection, SourceSpec } from './specs/source.ts'
+
+export const DEFAULT_POOL = 'stable'
+
+export type Tags = Readonly<Record<string, string>>
+
+/** Which revision made a change, when, by whom and why. */
+export interface Stamp {
+  readonly revision: number
+  /** Milliseconds since the epoch. */
+  readonly time: number
+  readonly actor: string
+  readonly reason?: string
+}
+
+/** A tool that a source lists, called there by its definition's name. */
+export interface ListedBinding {
+  readonly kind: 'listed'
+  readonly source: string
+}
+
+export type HttpBinding = { readonly kind: 'http' } & HttpRoute
+
+/** What runs a version. */
+export type Binding = { readonly kind: 'function'; readonly source?: undefined } | ListedBinding | HttpBinding
+
+/** The part of a version that never changes. */
+export interface PublishedVersion {
+  readonly tool: string
+  readonly version: string
+  readonly digest: string
+  readonly definition: ToolDefinition
+  readonly binding: Binding
+  readonly traits: Traits
+  readonly wireName: string
+  /** `stated` by its author or its source, or `derived` from the verdict. */
+  readonly numbering: 'stated' | 'derived'
+}
+
+export interface Deprecation {
+  readonly replacement?: string
+  /** An ISO date. */
+  readonly sunset?: string
+  readonly message?: string
+}
+
+export interface ToolVersion extends PublishedVersion {
+  readonly semver: SemVer
+  readonly published: Stamp
+  readonly pools: readonly string[]
+  readonly rolledBack?: Stamp
+  readonly retired?: Stamp
+  readonly deprecation?: Deprecation
+}
+
+/** The verdict on going from one version to its higher neighbour, as decided when the later of them was published. */
+export interface Edge {
+  readonly from: string
+  readonly to: string
+  readonly verdict: Verdict
+  readonly bump: Bump
+  /** An admin's word that an `unknown` is compatible. */
+  readonly accepted?: Stamp
+}
+
+/** Replaced, never changed, so anything derived from a Tool or a ToolVersion can be cached by identity. */
+export interface Tool {
+  readonly id: string
+  readonly namespace: string
+  readonly name: string
+  /** The highest first. */
+  readonly versions: readonly ToolVersion[]
+  readonly edges: readonly Edge[]
+  /** The version that each listed source runs now; a source that no longer lists the tool has no entry. */
+  readonly running: readonly { readonly source: string; readonly version: string }[]
+  /** Set by a rollback: nothing releases this tool until a person does. */
+  readonly frozen: boolean
+  /** The id of the rollout that is under way. */
+  readonly rollout?: string
+}
+
+/** Whose writes count: the config file's (or the options of `createCrib`), or the API's. */
+export type Owner = 'file' | 'api'
+
+export interface Consumer {
+  readonly name: string
+  readonly owner: Owner
+  readonly spec: ConsumerSpec
+}
+
+export interface Policy {
+  readonly name: string
+  readonly owner: Owner
+  readonly spec: PolicySpec
+}
+
+export interface SourceSettings extends Pick<
+  SourceSpec,
+  'version' | 'prefix' | 'trustHints' | 'sandbox' | 'forward' | 'overrides'
+> {
+  readonly name: string
+  readonly owner: Owner
+  readonly kind: 'mcp' | 'openapi' | 'http'
+  readonly namespace: string
+  readonly release: 'auto' | 'manual'
+  /** Another source's sandbox, which publishes nothing and never answers a caller. */
+  readonly standIn?: boolean
+  /** Only for a source that the API owns, whose connection holds no command, variable or secret. */
+  readonly connection?: Connection
+}
+
+export type RolloutStep =
+  | { readonly kind: 'replay' | 'shadow' | 'compare' }
+  | { readonly kind: 'ramp'; readonly percent: number }
+
+export interface Rollout {
+  readonly id: string
+  /** Hashed with a subject, so that rollouts bucket users independently of each other. */
+  readonly salt: string
+  readonly state: 'running' | 'paused' | 'released' | 'rolled-back'
+  readonly pool: string
+  /** By tool id. */
+  readonly tools: Readonly<Record<string, { readonly baseline: string; readonly candidate: string }>>
+  readonly steps: readonly RolloutStep[]
+  /** The index of the current step. */
+  readonly step: number
+  /** Only callers with all of these tags take part. */
+  readonly match?: Tags
+}
+
+export function versionOf(tool: Tool | undefined, version: string): ToolVersion | undefined {
+  return tool?.versions.find((candidate) => candidate.version === version)
+}
+
+export function referenceOf({ tool, version }: { tool: string; version: string }): string {
+  return `${tool}@${version}`
+}
+
+export function hasTags(tags: Tags, wanted: Tags = {}): boolean {
+  return Object.entries(wanted).every(([name, value]) => tags[name] === value)
+}

@@ -1,0 +1,107 @@
+import * as z from 'zod'
+import { identityField, nameField, timerField, traitsSpec, versionField } from './fields.ts'
+
+// A URL may come from a variable, so one that has a `${…}` is checked once that is filled in.
+const urlField = z
+  .string()
+  .refine(
+    (text) => text.includes('${') || /^https?:$/.test(URL.parse(text)?.protocol ?? ''),
+    'Use an http:// or https:// URL.',
+  )
+
+const headerNameField = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'This is not a valid header name.')
+const headersField = z.record(headerNameField, z.string())
+
+const stdioSpec = z.strictObject({
+  command: z.string().min(1),
+  args: z.array(z.string()).optional(),
+  env: z.record(z.string(), z.string()).optional(),
+  cwd: z.string().optional().describe('By default, the folder of the config file.'),
+})
+
+const remoteSpec = z.strictObject({
+  url: urlField,
+  headers: headersField.optional(),
+  transport: z.enum(['http', 'sse']).optional().describe('By default Streamable HTTP, falling back to the older SSE.'),
+})
+
+const httpSpec = z.strictObject({ url: urlField, headers: headersField.optional() })
+
+const openApiSpec = z.strictObject({
+  spec: z.string().min(1).describe('The path or URL of the OpenAPI document.'),
+  url: urlField.optional(),
+  headers: headersField.optional(),
+  include: z.array(z.string()).optional(),
+  exclude: z.array(z.string()).optional(),
+})
+
+const authSpec = z.union([
+  z.literal('oauth'),
+  z.strictObject({
+    oauth: z.strictObject({
+      clientId: z.string().optional(),
+      clientSecret: z.string().optional(),
+      scope: z.string().optional(),
+    }),
+  }),
+  z.strictObject({
+    clientCredentials: z.strictObject({
+      tokenUrl: urlField.optional(),
+      clientId: z.string(),
+      clientSecret: z.string(),
+      scope: z.string().optional(),
+    }),
+  }),
+])
+
+export const SOURCE_KINDS = ['mcp', 'openapi', 'http'] as const
+
+export const sourceSpec = z
+  .strictObject({
+    mcp: z.union([stdioSpec, remoteSpec]).optional(),
+    openapi: openApiSpec.optional(),
+    http: httpSpec.optional(),
+    auth: authSpec.optional(),
+    start: z.enum(['eager', 'lazy']).optional(),
+    refresh: timerField.optional().describe('How often the tool list is read again. Default: 60s.'),
+    timeout: timerField.optional().describe('How long a call may go without progress. Default: 60s.'),
+    concurrency: z.int().positive().optional().describe('How many calls may run at once.'),
+    namespace: nameField.optional().describe("By default, the source's name."),
+    version: versionField.optional().describe('The version that this deployment runs.'),
+    release: z.enum(['auto', 'manual']).optional(),
+    prefix: z.boolean().optional().describe('false leaves the namespace out of wire names.'),
+    trustHints: z.boolean().optional().describe("Take a tool's effect from its annotations."),
+    sandbox: nameField.optional().describe('A stand-in source that gets the copies of calls that write.'),
+    forward: z.record(headerNameField, identityField).optional(),
+    overrides: z.record(z.string().min(1), traitsSpec).optional(),
+  })
+  .refine(
+    (spec) => SOURCE_KINDS.filter((kind) => spec[kind]).length === 1,
+    'A source needs exactly one of mcp, openapi and http.',
+  )
+
+export type SourceSpec = z.infer<typeof sourceSpec>
+export type StdioSpec = z.infer<typeof stdioSpec>
+export type RemoteSpec = z.infer<typeof remoteSpec>
+export type HttpSpec = z.infer<typeof httpSpec>
+export type OpenApiSpec = z.infer<typeof openApiSpec>
+export type AuthSpec = z.infer<typeof authSpec>
+
+/** How a source is reached. It may hold secrets, so a file's connections never enter the log. */
+export type Connection = Pick<
+  SourceSpec,
+  'mcp' | 'openapi' | 'http' | 'auth' | 'start' | 'refresh' | 'timeout' | 'concurrency'
+>
+
+export function connectionOf({
+  mcp,
+  openapi,
+  http,
+  auth,
+  start,
+  refresh,
+  timeout,
+  concurrency,
+}: SourceSpec): Connection {
+  return { mcp, openapi, http, auth, start, refresh, timeout, concurrency }
+}

@@ -1,0 +1,131 @@
+import type { Cancellation } from '../base/cancellation.ts'
+import type { JsonObject } from '../base/json.ts'
+import type { Limits } from '../base/limits.ts'
+import type { Logger } from '../base/logger.ts'
+import type { Effect, ToolDefinition, ToolResult } from '../base/tool.ts'
+import type { HttpBinding, ListedBinding } from '../registry/model.ts'
+
+/** `idle` is a lazy source that has not been needed yet. Tools are offered unless it is `down` or `needs-login`. */
+export interface SourceHealth {
+  readonly state: 'idle' | 'starting' | 'up' | 'down' | 'needs-login'
+  /** For the operator only: what went wrong, with the source's own error output. */
+  readonly detail?: string
+}
+
+export function isDown({ state }: SourceHealth): boolean {
+  return state === 'down' || state === 'needs-login'
+}
+
+export interface Notification {
+  readonly method: string
+  readonly params?: JsonObject
+}
+
+/**
+ * What an MCP client and an upstream say to each other around one request, always in the terms of the newest
+ * revision: an upstream that needs input answers `resultType: "input_required"`, and the request is then repeated.
+ */
+export interface Relay {
+  readonly clientCapabilities?: JsonObject
+  readonly logLevel?: string
+  readonly inputResponses?: JsonObject
+  /** Exactly as the source gave it. */
+  readonly requestState?: string
+  /** Gets `notifications/progress` (without a token) and `notifications/message`. */
+  readonly notify?: (notification: Notification) => void
+}
+
+export interface Exchange {
+  /** Names the caller, so that an upstream's session state is never shared between two. */
+  readonly owner: string
+  /** Who the user is, by the source's `forward`. */
+  readonly headers?: Readonly<Record<string, string>>
+  /** The caller's own `_meta`, trace context included, without the protocol's envelope. */
+  readonly meta?: JsonObject
+  readonly relay?: Relay
+  readonly cancellation: Cancellation
+}
+
+export interface SourceCall extends Exchange {
+  readonly binding: ListedBinding | HttpBinding
+  /** Of the version that the source runs now; its `name` is the upstream's. */
+  readonly definition: ToolDefinition
+  readonly arguments: JsonObject
+  readonly effect: Effect
+}
+
+/** Every page of a source's tools, unchecked, so that one bad tool can be set aside alone. */
+export interface Listing {
+  readonly tools: readonly unknown[]
+  /** Tools that the source has but could not describe. */
+  readonly problems?: readonly { readonly name: string; readonly message: string }[]
+}
+
+export interface Source {
+  readonly health: SourceHealth
+  /** What an MCP upstream said of itself when it was last reached. */
+  readonly features?: { readonly capabilities: JsonObject; readonly instructions?: string }
+  /** Absent where tools come from manifests. Rejects rather than give part of a list. */
+  list?(): Promise<Listing>
+  /** Rejects only with a SourceError. */
+  call(call: SourceCall): Promise<ToolResult>
+  /** Any other MCP request: prompts, resources, completions. */
+  request?(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject>
+  close(): Promise<void>
+}
+
+/** Upstream authentication that expires. */
+export interface Credentials {
+  /** The Authorization header's value. */
+  authorization(): Promise<string | undefined>
+  /** After a 401 to `rejected`: whether there is now another value to try. One refresh serves all who wait. */
+  renew(rejected: string | undefined, challenge: string | undefined): Promise<boolean>
+}
+
+export interface SourceContext {
+  readonly name: string
+  /** Relative paths start here. */
+  readonly baseDir: string
+  readonly limits: Limits
+  readonly logger: Logger
+  readonly credentials?: Credentials
+  /** The upstream said that its tools changed, or it came back and may have changed. */
+  readonly onToolsChanged: () => void
+  readonly onHealthChanged: () => void
+  /** Notifications that belong to no request: changed prompts and resources. */
+  readonly onNotification: (notification: Notification) => void
+}
+
+export interface RpcError {
+  readonly code: number
+  readonly message: string
+  readonly data?: unknown
+}
+
+/** A call that gave no result. The message goes to the model, so it holds no address, secret or error output. */
+export class SourceError extends Error {
+  override readonly name = 'SourceError'
+  readonly code:
+    | 'unavailable'
+    | 'timeout'
+    | 'cancelled'
+    | 'rate_limited'
+    | 'invalid_arguments'
+    | 'invalid_output'
+    | 'tool_error'
+  /** The upstream may have received the call, so a write may have taken effect. */
+  readonly sent: boolean
+  /** The upstream's own JSON-RPC error. */
+  readonly rpc: RpcError | undefined
+
+  constructor(
+    code: SourceError['code'],
+    message: string,
+    options: { sent?: boolean; rpc?: RpcError; cause?: unknown } = {},
+  ) {
+    super(message, options)
+    this.code = code
+    this.sent = options.sent ?? false
+    this.rpc = options.rpc
+  }
+}
