@@ -7,13 +7,17 @@ import { ToolcribError } from '../base/errors.ts'
 export interface Constraint {
   readonly text: string
   readonly kind: 'pinned' | 'range' | 'latest-stable' | 'canary'
-  admits(version: SemVer): boolean
+  admits(version: SemVer, asCandidate?: boolean): boolean
 }
 
 const isStable = (version: SemVer): boolean => version.prerelease.length === 0
 
 export const LATEST_STABLE: Constraint = { text: 'latest-stable', kind: 'latest-stable', admits: isStable }
-const CANARY: Constraint = { text: 'canary', kind: 'canary', admits: isStable }
+const CANARY: Constraint = {
+  text: 'canary',
+  kind: 'canary',
+  admits: (version, asCandidate = false) => asCandidate || isStable(version),
+}
 
 const parsed = new LRUCache<string, Constraint>({ max: 10_000 })
 
@@ -44,5 +48,14 @@ function readRange(text: string): Constraint | undefined {
     return { text, kind, admits: (version) => range.test(version) }
   } catch {
     return undefined
+  }
+}
+
+/** Admits only what both admit. */
+export function bothConstraints(granted: Constraint, asked: Constraint): Constraint {
+  return {
+    text: `${granted.text} and ${asked.text}`,
+    kind: granted.kind === 'canary' ? 'canary' : asked.kind,
+    admits: (version, asCandidate) => granted.admits(version, asCandidate) && asked.admits(version, asCandidate),
   }
 }

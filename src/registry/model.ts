@@ -146,3 +146,9 @@ export function referenceOf({ tool, version }: { tool: string; version: string }
 export function hasTags(tags: Tags, wanted: Tags = {}): boolean {
   return Object.entries(wanted).every(([name, value]) => tags[name] === value)
 }
+
+/** The version whose code a listed source runs now. */
+export function runningOn(tool: Tool | undefined, source: string): ToolVersion | undefined {
+  const running = tool?.running.find((entry) => entry.source === source)
+  return running && versionOf(tool, running.version)
+}

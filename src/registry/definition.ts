@@ -1,0 +1,54 @@
+import { isJsonObject, isNestedDeeperThan, stringifyJson } from '../base/json.ts'
+import type { Limits } from '../base/limits.ts'
+import { checkSchema } from '../schema/check-schema.ts'
+
+const HINTS = ['readOnlyHint', 'destructiveHint', 'idempotentHint', 'openWorldHint']
+
+const isText = (value: unknown): boolean => typeof value === 'string'
+
+// An MCP client refuses a whole list for one tool with a field of the wrong type.
+const FIELDS: readonly [key: string, isRight: (value: unknown) => boolean, expected: string][] = [
+  ['title', isText, 'text'],
+  ['description', isText, 'text'],
+  ['outputSchema', isJsonObject, 'a JSON Schema object'],
+  ['_meta', isJsonObject, 'an object'],
+  ['execution', isJsonObject, 'an object'],
+  [
+    'icons',
+    (icons) => Array.isArray(icons) && icons.every((icon) => isJsonObject(icon) && isText(icon.src)),
+    'a list of icons',
+  ],
+  [
+    'annotations',
+    (hints) =>
+      isJsonObject(hints) &&
+      isText(hints.title ?? '') &&
+      HINTS.every((hint) => hints[hint] === undefined || typeof hints[hint] === 'boolean'),
+    'an object whose hints are true or false',
+  ],
+]
+
+/** Why this is not a definition that can be published, if it is not. */
+export function definitionProblem(definition: Record<string, unknown>, limits: Limits): string | undefined {
+  if (isNestedDeeperThan(limits.nesting, definition)) {
+    return `it is nested more than ${limits.nesting} levels deep (limits.nesting)`
+  }
+  if (Buffer.byteLength(stringifyJson(definition)) > limits.definitionBytes) {
+    return `it is larger than ${limits.definitionBytes} bytes (limits.definitionBytes)`
+  }
+  const wrong = FIELDS.find(([key, isRight]) => definition[key] !== undefined && !isRight(definition[key]))
+  if (wrong) return `${wrong[0]} must be ${wrong[2]}`
+  const { inputSchema, outputSchema } = definition
+  if (!isJsonObject(inputSchema) || (inputSchema.type ?? 'object') !== 'object') {
+    return 'inputSchema must be a JSON Schema of type "object"'
+  }
+  return (
+    schemaProblem('inputSchema', inputSchema) ??
+    (outputSchema ? schemaProblem('outputSchema', outputSchema) : undefined)
+  )
+}
+
+function schemaProblem(field: string, schema: unknown): string | undefined {
+  const [problem] = checkSchema(schema)
+  return problem && `${field}${problem.path ? ` at ${problem.path}` : ''}: ${problem.message.replace(/\.$/, '')}`
+}

@@ -1,0 +1,54 @@
+import type { Catalog } from './catalog.ts'
+import type { Revision } from './changes.ts'
+import { namespaceOf } from './names.ts'
+import { compilePattern } from './pattern.ts'
+
+/** Tool ids by namespace, in the order of first publication, so that nothing has to scan the whole Catalog. */
+export class Directory {
+  readonly #ids = new Map<string, Set<string>>()
+
+  constructor(catalog: Catalog) {
+    for (const id of catalog.tools.keys()) this.#add(id)
+  }
+
+  update({ changes }: Revision): void {
+    for (const change of changes) if (change.type === 'published') this.#add(change.tool)
+  }
+
+  inNamespace(namespace: string): Iterable<string> {
+    return this.#ids.get(namespace) ?? []
+  }
+
+  /** The ids that fit a pattern. */
+  *matching(pattern: string): Iterable<string> {
+    const fits = compilePattern(pattern)
+    for (const [, ids] of this.near([pattern])) for (const id of ids) if (fits(id)) yield id
+  }
+
+  /** For each namespace that the patterns may reach, at least the ids that fit one. */
+  *near(patterns: readonly string[]): Iterable<[namespace: string, ids: Iterable<string>]> {
+    const exact = new Map<string, string[]>()
+    const whole = new Set<string>()
+    const stems: string[] = []
+    for (const pattern of patterns) {
+      const [stem = ''] = pattern.split('*', 1)
+      const namespace = namespaceOf(stem)
+      if (stem === pattern) exact.set(namespace, [...(exact.get(namespace) ?? []), pattern])
+      else if (stem.includes('.')) whole.add(namespace)
+      else stems.push(stem)
+    }
+    for (const namespace of stems.length > 0 ? this.#ids.keys() : new Set([...whole, ...exact.keys()])) {
+      const ids = this.#ids.get(namespace)
+      if (!ids) continue
+      if (whole.has(namespace) || stems.some((stem) => namespace.startsWith(stem))) yield [namespace, ids]
+      else if (exact.has(namespace)) yield [namespace, exact.get(namespace)?.filter((id) => ids.has(id)) ?? []]
+    }
+  }
+
+  #add(id: string): void {
+    const namespace = namespaceOf(id)
+    const ids = this.#ids.get(namespace)
+    if (ids) ids.add(id)
+    else this.#ids.set(namespace, new Set([id]))
+  }
+}

@@ -1,0 +1,115 @@
+import { ToolcribError } from '../base/errors.ts'
+import { isJsonObject, isNestedDeeperThan } from '../base/json.ts'
+import type { Limits } from '../base/limits.ts'
+import type { ToolDefinition } from '../base/tool.ts'
+import { compareVersions } from './acceptance.ts'
+import { digestOf } from './digest.ts'
+import type { Draft } from './draft.ts'
+import { releaseUnlessMarked } from './lifecycle.ts'
+import { runningOn, versionOf, type SourceSettings, type Tool, type ToolVersion } from './model.ts'
+import { parseToolId } from './names.ts'
+import { publish } from './publish.ts'
+
+export interface ListingProblem {
+  readonly name: string
+  /** A `conflict` is content that cannot take the version that its source states. */
+  readonly kind: 'malformed' | 'conflict'
+  readonly message: string
+}
+
+export interface ListingInput {
+  readonly source: SourceSettings
+  /** The whole list, as the source gave it. */
+  readonly listed: readonly unknown[]
+  /** The ids in the source's namespace. */
+  readonly known: Iterable<string>
+  readonly limits: Limits
+}
+
+/** Records what a source runs now. A tool with a problem is set aside alone. */
+export function recordListing(draft: Draft, { source, listed, known, limits }: ListingInput): ListingProblem[] {
+  const problems: ListingProblem[] = []
+  const names = new Set<string>()
+  const present = new Set<string>()
+
+  for (const [index, entry] of listed.entries()) {
+    const definition = readDefinition(entry)
+    if (!definition || names.has(definition.name)) {
+      const message = definition ? 'It is listed twice; the first is used.' : 'It has no name.'
+      problems.push({ name: definition?.name ?? `#${index + 1}`, kind: 'malformed', message })
+      continue
+    }
+    const { name } = definition
+    const id = `${source.namespace}.${name}`
+    names.add(name)
+    try {
+      recordTool(draft, source, id, definition, limits)
+      present.add(id)
+    } catch (error) {
+      if (!(error instanceof ToolcribError)) throw error
+      const kind = error.kind === 'refused' ? 'conflict' : 'malformed'
+      problems.push({ name, kind, message: error.message })
+      if (kind === 'conflict' && stillAccepts(draft.catalog.tools.get(id), source, definition)) present.add(id)
+    }
+  }
+
+  for (const id of known) {
+    if (!present.has(id) && runningOn(draft.catalog.tools.get(id), source.name)) {
+      draft.add({ type: 'absent', tool: id, source: source.name })
+    }
+  }
+  return problems
+}
+
+// Some servers write null for a field that they do not set.
+function readDefinition(entry: unknown): ToolDefinition | undefined {
+  if (!isJsonObject(entry) || typeof entry.name !== 'string') return undefined
+  const hasNull = Object.values(entry).includes(null)
+  return (
+    hasNull ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null)) : entry
+  ) as ToolDefinition
+}
+
+function recordTool(
+  draft: Draft,
+  source: SourceSettings,
+  id: string,
+  definition: ToolDefinition,
+  limits: Limits,
+): void {
+  parseToolId(id)
+  const tool = draft.catalog.tools.get(id)
+  let version =
+    tool && !isNestedDeeperThan(limits.nesting, definition) ? seenBefore(tool, source, digestOf(definition)) : undefined
+  if (version === undefined) {
+    const binding = { kind: 'listed', source: source.name } as const
+    const publication = publish(
+      draft,
+      { tool: id, version: source.version, definition, traits: {}, binding },
+      { limits },
+    )
+    if (publication.created && source.release === 'auto') releaseUnlessMarked(draft, publication)
+    version = publication.version
+  }
+  if (runningOn(tool, source.name)?.version !== version)
+    draft.add({ type: 'running', tool: id, source: source.name, version })
+}
+
+function seenBefore(tool: Tool, source: SourceSettings, digest: string): string | undefined {
+  const seen = tool.versions.filter((version) => version.digest === digest && version.binding.source === source.name)
+  const reused = seen.find(({ version }) => version === source.version) ?? seen[0]
+  return reused && !isNewDeployment(tool, source, reused) ? reused.version : undefined
+}
+
+/** New code behind an unchanged definition needs its own version, to be rolled out over another source's or to replace a rolled-back one. */
+function isNewDeployment(tool: Tool, source: SourceSettings, reused: ToolVersion): boolean {
+  if (source.version === undefined || versionOf(tool, source.version) || reused.semver.compare(source.version) > 0)
+    return false
+  const above = tool.versions.slice(0, tool.versions.indexOf(reused))
+  return reused.rolledBack !== undefined || above.some(({ binding }) => binding.source !== source.name)
+}
+
+function stillAccepts(tool: Tool | undefined, source: SourceSettings, definition: ToolDefinition): boolean {
+  const running = runningOn(tool, source.name)
+  return running !== undefined && compareVersions(running, { definition, traits: {} }).verdict === 'compatible'
+}

@@ -1,0 +1,31 @@
+import compareNumbers from 'semver/functions/compare.js'
+import { ToolcribError } from '../base/errors.ts'
+import type { Catalog } from './catalog.ts'
+import type { Draft } from './draft.ts'
+import { publishAndReleaseFirst } from './lifecycle.ts'
+import { namespaceOf } from './names.ts'
+import type { Publication, PublishOptions } from './publish.ts'
+import type { Manifest } from './specs/manifest.ts'
+import { manifestSubmission } from './submission.ts'
+
+/** Publishes the lowest versions first, so that the order of files decides nothing. */
+export function publishManifests(draft: Draft, manifests: readonly Manifest[], options: PublishOptions): Publication[] {
+  return manifests
+    .toSorted((a, b) => compareNumbers(a.version, b.version))
+    .map((manifest) => {
+      checkSource(draft.catalog, manifest)
+      return publishAndReleaseFirst(draft, manifestSubmission(manifest), options)
+    })
+}
+
+// A publisher must reach no host or secret outside the tool's own namespace.
+function checkSource(catalog: Catalog, { id, http }: Manifest): void {
+  const namespace = namespaceOf(id)
+  const usable = [...catalog.sources.values()]
+    .filter((source) => source.kind === 'http' && source.namespace === namespace && !source.standIn)
+    .map(({ name }) => name)
+  if (usable.includes(http.source)) return
+  const fix = usable.length > 0 ? `Use ${usable.join(' or ')}.` : `Add one under "sources" in the config.`
+  const message = `${id} is bound to "${http.source}", which is not an http source of the namespace ${namespace}. ${fix}`
+  throw new ToolcribError('refused', 'foreign_source', message)
+}

@@ -1,0 +1,142 @@
+import SemVer from 'semver/classes/semver.js'
+import { ToolcribError } from '../base/errors.ts'
+import { canonicalJson } from '../base/json.ts'
+import type { Limits } from '../base/limits.ts'
+import type { Bump, ToolComparison } from '../schema/compare-tools.ts'
+import { compareVersions, isCompatible } from './acceptance.ts'
+import { coversBump, largestBump, lineOf, nextVersion } from './bump.ts'
+import { definitionProblem } from './definition.ts'
+import { digestOf } from './digest.ts'
+import type { Draft } from './draft.ts'
+import { referenceOf, versionOf, type Edge, type PublishedVersion, type ToolVersion } from './model.ts'
+import type { Submission } from './submission.ts'
+import { newWireName } from './wire-name.ts'
+
+export interface PublishOptions {
+  readonly limits: Limits
+  /** An admin's word that a change which could not be decided is compatible. */
+  readonly acceptUnknown?: boolean
+}
+
+export interface Publication {
+  readonly tool: string
+  readonly version: string
+  readonly wireName: string
+  /** False where this content was there already. */
+  readonly created: boolean
+  /** Against the version below it. */
+  readonly comparison?: { readonly from: string } & ToolComparison
+}
+
+/** The publish gate. It adds a version to the draft, or throws and adds nothing. It releases nothing. */
+export function publish(draft: Draft, submission: Submission, options: PublishOptions): Publication {
+  const { tool, definition, binding, traits } = submission
+  const problem = definitionProblem(definition, options.limits)
+  if (problem) throw new ToolcribError('invalid', 'invalid_definition', `${tool} cannot be published: ${problem}.`)
+
+  const digest = digestOf(definition)
+  const versions = draft.catalog.tools.get(tool)?.versions ?? []
+  const same = findSame(draft, submission, digest)
+  if (same) return { tool, version: same.version, wireName: same.wireName, created: false }
+
+  const version = submission.version ?? deriveVersion(draft, submission)
+  const semver = new SemVer(version)
+  const steps = neighbours(versions, semver).map((neighbour) => stepWith(neighbour, { ...submission, version, semver }))
+  const edges = steps.map((step) => gate(draft, step, options))
+
+  const [nearest] = steps
+  const prefix = binding.source === undefined || draft.catalog.sources.get(binding.source)?.prefix !== false
+  // A version shares the name of the one below it, or, if it is the lowest, of one above that accepts it.
+  const shared = edges[0] && isCompatible(edges[0]) ? nearest?.neighbour.wireName : undefined
+  const wireName = shared ?? newWireName(draft.catalog, tool, semver, prefix)
+  const numbering = submission.version ? 'stated' : 'derived'
+
+  draft.add({ type: 'published', tool, version, digest, definition, binding, traits, wireName, numbering, edges })
+  const comparison = nearest?.to.version === version ? { from: nearest.from.version, ...nearest.comparison } : undefined
+  return { tool, version, wireName, created: true, comparison }
+}
+
+function findSame(draft: Draft, submission: Submission, digest: string): PublishedVersion | undefined {
+  const tool = draft.catalog.tools.get(submission.tool)
+  const hasContent = (version: PublishedVersion): boolean =>
+    version.digest === digest &&
+    canonicalJson([version.binding, version.traits]) === canonicalJson([submission.binding, submission.traits])
+  if (submission.version === undefined) return tool?.versions.find(hasContent)
+
+  const taken = versionOf(tool, submission.version)
+  if (!taken || hasContent(taken)) return taken
+  const { bump } = compareVersions(taken, submission)
+  const message =
+    `${referenceOf(taken)} is already published with other content, and a version never changes. ` +
+    `Publish this as ${nextVersion(taken.semver, bump)} or higher.`
+  throw new ToolcribError('refused', 'version_taken', message)
+}
+
+function deriveVersion(draft: Draft, submission: Submission): string {
+  const tool = draft.catalog.tools.get(submission.tool)
+  const highest = tool?.versions[0]
+  if (!highest) return '1.0.0'
+  const { bump } = compareVersions(highest, submission)
+
+  // A source that went back to an older line carries on in it, so that its callers keep their constraint and wire name.
+  const running = tool.running.find(({ source }) => source === submission.binding.source)
+  const line = running && lineOf(new SemVer(running.version))
+  const tip = tool.versions.find(({ semver }) => lineOf(semver) === line)
+  if (bump === 'major' && tip && tip !== highest) {
+    const inLine = compareVersions(tip, submission).bump
+    if (inLine !== 'major') return nextVersion(tip.semver, inLine)
+  }
+  return nextVersion(highest.semver, bump)
+}
+
+/** The next version on each side, lower first. A pre-release promises nothing, so the next stable one counts too. */
+function neighbours(versions: readonly ToolVersion[], semver: SemVer): ToolVersion[] {
+  const below = versions.filter((other) => other.semver.compare(semver) < 0)
+  const above = versions.filter((other) => other.semver.compare(semver) > 0).reverse()
+  const nearest = [below, above].flatMap((side) => [
+    side[0],
+    side.find((other) => other.semver.prerelease.length === 0),
+  ])
+  return [...new Set(nearest)].filter((other) => other !== undefined)
+}
+
+type Numbered = Pick<ToolVersion, 'tool' | 'version' | 'semver' | 'definition' | 'traits'>
+
+interface Step {
+  readonly neighbour: ToolVersion
+  readonly from: Numbered
+  readonly to: Numbered
+  readonly comparison: ToolComparison
+}
+
+function stepWith(neighbour: ToolVersion, added: Numbered): Step {
+  const [from, to] = neighbour.semver.compare(added.semver) < 0 ? [neighbour, added] : [added, neighbour]
+  return { neighbour, from, to, comparison: compareVersions(from, to) }
+}
+
+function gate(draft: Draft, step: Step, { acceptUnknown }: PublishOptions): Edge {
+  const { from, to, comparison } = step
+  const accepted = acceptUnknown === true && comparison.verdict === 'unknown'
+  const counted = comparison.changes.filter(({ verdict }) => !accepted || verdict !== 'unknown')
+  const bump = accepted ? largestBump(['patch', ...counted.map((change) => change.bump)]) : comparison.bump
+  if (!coversBump(from.semver, to.semver, bump)) throw bumpTooSmall(step, bump)
+  return {
+    from: from.version,
+    to: to.version,
+    verdict: comparison.verdict,
+    bump,
+    accepted: accepted ? draft.stamp : undefined,
+  }
+}
+
+function bumpTooSmall({ neighbour, from, to, comparison }: Step, bump: Bump): ToolcribError {
+  const cause = comparison.changes.find((change) => change.bump === bump)?.message ?? ''
+  const fix =
+    neighbour === from
+      ? `Publish it as ${nextVersion(from.semver, bump)} or higher.`
+      : `Callers of ${from.version} would be moved to ${to.version}; publish this above it instead.`
+  const unproved =
+    comparison.verdict === 'unknown' ? ' If it breaks no caller, an admin can publish with --accept-unknown.' : ''
+  const message = `${to.tool}: going from ${from.version} to ${to.version} needs a ${bump} bump. ${cause} ${fix}${unproved}`
+  return new ToolcribError('refused', 'bump_too_small', message, { details: comparison })
+}

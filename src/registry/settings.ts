@@ -1,0 +1,71 @@
+import { ToolcribError } from '../base/errors.ts'
+import { canonicalJson } from '../base/json.ts'
+import type { Catalog, Table } from './catalog.ts'
+import type { Change } from './changes.ts'
+import type { Draft } from './draft.ts'
+import type { Consumer, Owner, Policy, SourceSettings } from './model.ts'
+import { SOURCE_KINDS, type SourceSpec } from './specs/source.ts'
+
+/** What the config file and the API can each own. */
+export interface Settings {
+  readonly consumer: Consumer
+  readonly policy: Policy
+  readonly source: SourceSettings
+}
+
+export type SettingKind = keyof Settings
+
+const TABLES = { consumer: 'consumers', policy: 'policies', source: 'sources' } as const
+
+export function settingsOf<Kind extends SettingKind>(catalog: Catalog, kind: Kind): Table<Settings[Kind]> {
+  return catalog[TABLES[kind]] as Table<Settings[Kind]>
+}
+
+export function putSetting<Kind extends SettingKind>(draft: Draft, kind: Kind, setting: Settings[Kind]): void {
+  const current = ownedBy(setting.owner, draft, kind, setting.name)
+  if (canonicalJson(current) !== canonicalJson(setting)) draft.add({ type: `${kind}-set`, ...setting } as Change)
+}
+
+export function removeSetting(draft: Draft, kind: SettingKind, name: string, owner: Owner): void {
+  if (!ownedBy(owner, draft, kind, name))
+    throw new ToolcribError('not-found', `unknown_${kind}`, `No ${kind} is named "${name}".`)
+  draft.add({ type: `${kind}-removed`, name })
+}
+
+/** Makes these all that the owner has of one kind. */
+export function replaceSettings<Kind extends SettingKind>(
+  draft: Draft,
+  kind: Kind,
+  owner: Owner,
+  settings: readonly Settings[Kind][],
+): void {
+  const kept = new Set(settings.map(({ name }) => name))
+  const dropped = [...settingsOf(draft.catalog, kind).values()].filter(
+    (old) => old.owner === owner && !kept.has(old.name),
+  )
+  for (const { name } of dropped) removeSetting(draft, kind, name, owner)
+  for (const setting of settings) putSetting(draft, kind, setting)
+}
+
+function ownedBy(owner: Owner, draft: Draft, kind: SettingKind, name: string): Settings[SettingKind] | undefined {
+  const current = settingsOf(draft.catalog, kind).get(name)
+  if (!current || current.owner === owner) return current
+  const where =
+    current.owner === 'file'
+      ? 'the config file; change it there'
+      : 'the API; change or remove it there, or use another name'
+  throw new ToolcribError('refused', 'other_owner', `The ${kind} "${name}" is managed by ${where}.`)
+}
+
+/** Decides a source's defaults, and leaves out its connection. */
+export function sourceSettings(
+  name: string,
+  spec: SourceSpec,
+  facts: { owner: Owner; firstInNamespace: boolean; standIn?: boolean },
+): SourceSettings {
+  const { namespace = name, version, prefix, trustHints, sandbox, forward, overrides } = spec
+  const kind = SOURCE_KINDS.find((each) => spec[each]) ?? 'http'
+  const release = spec.release ?? (facts.firstInNamespace ? 'auto' : 'manual')
+  const { owner, standIn } = facts
+  return { name, owner, kind, namespace, release, version, prefix, trustHints, sandbox, forward, overrides, standIn }
+}

@@ -1,0 +1,30 @@
+import { hash } from 'node:crypto'
+import type SemVer from 'semver/classes/semver.js'
+import { lineOf } from './bump.ts'
+import { wireKey, type Catalog } from './catalog.ts'
+import { parseToolId } from './names.ts'
+
+export const META_TOOL_NAMES = ['search_tools', 'describe_tool', 'call_tool', 'call_read_tool'] as const
+
+// Providers allow 64 characters, and clients add a prefix of their own.
+const MAX_LENGTH = 48
+const HASH_LENGTH = 6
+
+/** A name that no version has had. A tool's later names end in their line: `orders__get_order__v2`. */
+export function newWireName(catalog: Catalog, id: string, version: SemVer, prefix: boolean): string {
+  const { namespace, name } = parseToolId(id)
+  const stem = (prefix ? `${namespace}__${name}` : name).replaceAll(/[^\w-]/gu, '_').replace(/^(?=[\d-])/, '_')
+  const suffix = catalog.tools.get(id) ? `__v${lineOf(version).replace('.', '_')}` : ''
+  const isFree = (candidate: string): boolean => {
+    const key = wireKey(candidate)
+    return (
+      candidate.length <= MAX_LENGTH && !catalog.wireNames.get(key) && !META_TOOL_NAMES.some((meta) => meta === key)
+    )
+  }
+  let candidate = stem + suffix
+  for (let attempt = 0; !isFree(candidate); attempt++) {
+    const tag = `_${hash('sha256', `${id}\n${attempt}`).slice(0, HASH_LENGTH)}${suffix}`
+    candidate = stem.slice(0, MAX_LENGTH - tag.length) + tag
+  }
+  return candidate
+}

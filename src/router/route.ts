@@ -1,0 +1,34 @@
+import { hash } from 'node:crypto'
+import { hasTags, type Rollout, type Tags } from '../registry/model.ts'
+
+/** A caller whose constraint and pool admit a rollout's candidate. */
+export interface Traveller {
+  readonly consumer?: string
+  readonly subject?: string
+  readonly tags: Tags
+  readonly onCanary: boolean
+  /** Whether the candidate accepts the version that this caller would get otherwise. */
+  readonly compatible: boolean
+  /** A random number from 0 to 1 for one call. A list has none. */
+  readonly draw?: number
+}
+
+/** Why this caller goes to the rollout's candidate, if it does. */
+export function routeToCandidate(rollout: Rollout, traveller: Traveller): 'canary' | 'bucket' | 'split' | undefined {
+  const step = rollout.steps[rollout.step]
+  if (traveller.onCanary && (step?.kind === 'compare' || step?.kind === 'ramp')) return 'canary'
+  if (step?.kind !== 'ramp' || !hasTags(traveller.tags, rollout.match)) return undefined
+
+  const share = step.percent / 100
+  const { subject, consumer = '', compatible, draw } = traveller
+  if (subject !== undefined) return bucketOf(rollout.salt, subject) < share ? 'bucket' : undefined
+  // A caller that is chosen by its tags moves as a whole where its calls cannot be split, or need not be.
+  if (rollout.match && (!compatible || share === 1))
+    return bucketOf(rollout.salt, consumer) < share ? 'bucket' : undefined
+  return compatible && draw !== undefined && draw < share ? 'split' : undefined
+}
+
+/** A place from 0 to 1 that is the same on every node, so raising the percentage only adds users. */
+export function bucketOf(salt: string, subject: string): number {
+  return Number.parseInt(hash('sha256', `${salt}\n${subject}`).slice(0, 8), 16) / 2 ** 32
+}
