@@ -1,0 +1,27 @@
+import { Command } from 'commander'
+import { TOOLCRIB_VERSION } from '../base/version.ts'
+
+/**
+ * Each file in groups/ declares commands and imports nothing but commander and action.ts, since all of them load on
+ * every start. The code of a command is in commands/, and loads when that command runs.
+ */
+const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
+  // 'Heading in --help': addSomeCommands,
+}
+
+export function createProgram(): Command {
+  const program = new Command('toolcrib')
+    .description('A versioned tool registry and MCP gateway for AI agents.')
+    .version(TOOLCRIB_VERSION)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: () => {} })
+  for (const [heading, addCommands] of Object.entries(GROUPS)) addCommands(program.commandsGroup(`${heading}:`))
+  addJsonOption(program)
+  return program
+}
+
+function addJsonOption(command: Command): void {
+  command.option('--json', 'print JSON, for errors too')
+  command.commands.forEach(addJsonOption)
+}

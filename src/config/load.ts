@@ -1,0 +1,94 @@
+import { dirname, resolve } from 'node:path'
+import { isJsonObject } from '../base/json.ts'
+import { formatPath, type Path, type Problem, problemsError } from '../base/problems.ts'
+import type { Manifest } from '../registry/specs/manifest.ts'
+import { checkDocument } from './check-document.ts'
+import { type Config, configSpec } from './config.ts'
+import { conflictsIn, doubtsAbout, reservedKeysIn } from './cross-checks.ts'
+import type { SourceDocument } from './documents.ts'
+import { readTextFile, shownPath } from './text-file.ts'
+
+export interface LoadedConfig {
+  /** Its variables are not filled in. */
+  readonly config: Config
+  /** Relative paths start here. */
+  readonly baseDir: string
+  readonly file?: string
+  readonly manifests: Manifest[]
+  /** The files to watch: the config and its manifests. */
+  readonly files: string[]
+  /** Likely slips that stop nothing, each with its place. Show them to the operator. */
+  readonly warnings: string[]
+  /** Such as `toolcrib.yaml:12: consumers.a.token`. */
+  readonly locate: (path: Path) => string
+  /** Where one of `manifests` was written, such as `tools/stock.yaml:1`. */
+  readonly locateManifest: (manifest: Manifest) => string
+}
+
+type Written = Pick<SourceDocument, 'value' | 'locate' | 'spellingOf'>
+
+/** Reads toolcrib.yaml, or the same in JSON, and its manifests. Throws an error that lists every problem. */
+export async function loadConfigFile(file: string): Promise<LoadedConfig> {
+  const path = resolve(file)
+  const loaded = await load(await parseConfigText(readTextFile(path), shownPath(path)), dirname(path))
+  return { ...loaded, file: path, files: [path, ...loaded.files] }
+}
+
+/** The same for a config that is given in code. */
+export function loadConfigObject(options: unknown, baseDir: string): Promise<LoadedConfig> {
+  // In code 1.10 is already 1.1, so a number stands for text only where it is no version.
+  const spellingOf = (path: Path): string | undefined => {
+    if (!['args', 'env', 'headers'].includes(String(path.at(-2)))) return undefined
+    const value = path.reduce((holder, key) => (holder as Record<PropertyKey, unknown>)[key], options)
+    return typeof value === 'number' || typeof value === 'boolean' ? String(value) : undefined
+  }
+  return load({ value: options, locate: formatPath, spellingOf }, resolve(baseDir))
+}
+
+async function parseConfigText(text: string, name: string): Promise<Written> {
+  const { parseDocuments } = await import('./documents.ts')
+  const [document, second] = parseDocuments(text, name)
+  // An editor empties a file before it writes it, and a reload at that moment must not remove everything.
+  if (!document)
+    throw problemsError('invalid_config', [{ where: name, message: 'The file is empty. For no settings, write {}.' }])
+  if (second) throw configError(second, [{ path: [], message: 'A config is one document. Remove the "---" above.' }])
+  if (!isJsonObject(document.value)) return document
+  // A section whose entries are all commented out.
+  const sections = Object.entries(document.value).filter(([, section]) => section !== null)
+  return { ...document, value: Object.fromEntries(sections) }
+}
+
+async function load(written: Written, baseDir: string): Promise<LoadedConfig> {
+  const checked = checkDocument(configSpec, written)
+  const problems = [...reservedKeysIn(written.value), ...(checked.ok ? conflictsIn(checked.value) : checked.problems)]
+  if (!checked.ok || problems.length > 0) throw configError(written, problems)
+
+  const config = checked.value
+  const patterns = config.manifests ?? []
+  const { manifests, files, unmatched } =
+    patterns.length > 0
+      ? await (await import('./manifests.ts')).readManifests(patterns, baseDir)
+      : { manifests: [], files: [], unmatched: [] }
+  const doubts = unmatched.map((pattern) => ({
+    path: ['manifests', patterns.indexOf(pattern)],
+    message: `${JSON.stringify(pattern)} matches no YAML or JSON file in ${baseDir}.`,
+  }))
+  const places = new Map(manifests.map(({ manifest, file, line }) => [manifest, `${shownPath(file)}:${line}`]))
+  return {
+    config,
+    baseDir,
+    manifests: [...places.keys()],
+    files,
+    warnings: [...doubts, ...doubtsAbout(config)].map(({ path, message }) => `${written.locate(path)}: ${message}`),
+    locate: written.locate,
+    locateManifest: (manifest) => places.get(manifest) ?? manifest.id,
+  }
+}
+
+function configError({ locate }: Written, problems: readonly Problem[]): Error {
+  const located = problems.map(({ path, message }) => ({ where: locate(path), message }))
+  return problemsError(
+    'invalid_config',
+    located.sort((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true })),
+  )
+}

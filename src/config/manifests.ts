@@ -1,0 +1,89 @@
+import { statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { glob } from 'tinyglobby'
+import { ToolcribError } from '../base/errors.ts'
+import { type LocatedProblem, type Path, problemsError } from '../base/problems.ts'
+import { type Manifest, manifestSpec } from '../registry/specs/manifest.ts'
+import { checkDocument } from './check-document.ts'
+import { parseDocuments, type SourceDocument } from './documents.ts'
+import { readTextFile, shownPath } from './text-file.ts'
+
+export interface LocatedManifest {
+  readonly manifest: Manifest
+  /** Absolute. */
+  readonly file: string
+  readonly line: number
+  /** Such as `tools/stock.yaml:7: http.source`. */
+  readonly locate: (path: Path) => string
+}
+
+export interface ManifestFiles {
+  readonly manifests: LocatedManifest[]
+  /** Absolute and sorted. */
+  readonly files: string[]
+  /** The patterns that matched no file, which the caller should point out. */
+  readonly unmatched: string[]
+}
+
+export const MANIFEST_FILE = /\.(?:ya?ml|json)$/i
+
+/** Reads manifests from files, folders and glob patterns (`!` excludes). Throws with the problems of all files. */
+export async function readManifests(patterns: readonly string[], baseDir: string): Promise<ManifestFiles> {
+  const ignore = ['**/node_modules/**', ...patterns.filter(isExclusion).map((pattern) => pattern.slice(1))]
+  const found = new Set<string>()
+  const unmatched: string[] = []
+  for (const pattern of patterns.filter((each) => !isExclusion(each))) {
+    const path = resolve(baseDir, pattern)
+    const matches = statSync(path, { throwIfNoEntry: false })?.isFile()
+      ? [path]
+      : (await glob(pattern, { cwd: baseDir, absolute: true, ignore })).filter((file) => MANIFEST_FILE.test(file))
+    if (matches.length === 0) unmatched.push(pattern)
+    for (const file of matches) found.add(resolve(file))
+  }
+  const files = [...found].sort()
+  const manifests = gatherProblems(files, (file) =>
+    gatherProblems(parseDocuments(readTextFile(file), shownPath(file)).flatMap(itemsOf), (document) => [
+      { manifest: manifestOf(document), file, line: document.lineOf([]), locate: document.locate },
+    ]),
+  )
+  return { manifests, files, unmatched }
+}
+
+function isExclusion(pattern: string): boolean {
+  return pattern.startsWith('!')
+}
+
+export function manifestOf(document: SourceDocument): Manifest {
+  const checked = checkDocument(manifestSpec, document)
+  if (checked.ok) return checked.value
+  const problems = checked.problems.map(({ path, message }) => ({ where: document.locate(path), message }))
+  throw problemsError('invalid_manifest', problems)
+}
+
+/** A list counts as its items, which is how a JSON file holds several manifests. */
+function itemsOf(document: SourceDocument): SourceDocument[] {
+  if (!Array.isArray(document.value)) return [document]
+  return document.value.map((value: unknown, index) => ({
+    value,
+    lineOf: (path) => document.lineOf([index, ...path]),
+    locate: (path) => document.locate([index, ...path]),
+    spellingOf: (path) => document.spellingOf([index, ...path]),
+  }))
+}
+
+/** A `flatMap` that goes on after bad input, and then throws all of it as one error. */
+export function gatherProblems<Item, Result>(items: readonly Item[], read: (item: Item) => Result[]): Result[] {
+  const problems: LocatedProblem[] = []
+  const results = items.flatMap((item) => {
+    try {
+      return read(item)
+    } catch (error) {
+      if (!(error instanceof ToolcribError)) throw error
+      const details = error.details as { problems?: LocatedProblem[] } | undefined
+      problems.push(...(details?.problems ?? [{ where: '', message: error.message }]))
+      return []
+    }
+  })
+  if (problems.length > 0) throw problemsError('invalid_manifest', problems)
+  return results
+}

@@ -1,0 +1,38 @@
+import { readFileSync } from 'node:fs'
+import { isAbsolute, relative } from 'node:path'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+
+const REASONS: Readonly<Record<string, string>> = {
+  ENOENT: 'There is no such file.',
+  EISDIR: 'This is a folder, not a file.',
+  EACCES: 'Permission to read it was denied.',
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true })
+
+/** A file's name in messages: relative to the working folder when it is inside it. */
+export function shownPath(file: string): string {
+  const path = relative('.', file)
+  return path === '' || path.startsWith('..') || isAbsolute(path) ? file : path
+}
+
+export function readTextFile(file: string): string {
+  let bytes: Uint8Array
+  try {
+    bytes = readFileSync(file)
+  } catch (cause) {
+    const reason = REASONS[(cause as NodeJS.ErrnoException).code ?? ''] ?? messageOf(cause)
+    throw new ToolcribError('invalid', 'unreadable_file', `${shownPath(file)}: ${reason}`, { cause })
+  }
+  return decodeText(bytes, shownPath(file))
+}
+
+export function decodeText(bytes: Uint8Array, name: string): string {
+  try {
+    return utf8.decode(bytes)
+  } catch (cause) {
+    throw new ToolcribError('invalid', 'unreadable_file', `${name}: This is not UTF-8 text. Save it as UTF-8.`, {
+      cause,
+    })
+  }
+}
