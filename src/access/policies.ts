@@ -1,0 +1,139 @@
+import SemVer from 'semver/classes/semver.js'
+import { parseConstraint, type Constraint } from '../registry/constraint.ts'
+import type { Policy, Tool, ToolVersion } from '../registry/model.ts'
+import { compilePattern, splitReference } from '../registry/pattern.ts'
+import type { PolicySpec } from '../registry/specs/policy.ts'
+import { topLevelKeys } from '../schema/declared-keys.ts'
+import { compileCondition, type Condition } from './condition.ts'
+
+/** What the policies ask of a call to one version. */
+export interface Rules {
+  /** Arguments that come from the caller's identity. One that the version does not declare is set only if it is sent. */
+  readonly bind: readonly { readonly key: string; readonly identity: string; readonly declared: boolean }[]
+  readonly conditions: readonly { readonly condition: Condition; readonly message?: string }[]
+  /** A guarded argument that this version lost. Until a policy covers that, the version is not served. */
+  readonly uncovered?: string
+}
+
+export const NO_RULES: Rules = { bind: [], conditions: [] }
+
+interface Compiled {
+  readonly spec: PolicySpec
+  readonly condition: Condition | undefined
+  readonly targets: readonly {
+    readonly pattern: string
+    readonly fits: (id: string) => boolean
+    readonly range?: Constraint
+  }[]
+}
+
+/** The Catalog's policies, compiled. Made anew when one changes. */
+export class Policies {
+  readonly #all: readonly Compiled[]
+  readonly #byConsumer = new Map<string | undefined, PolicySet>()
+
+  constructor(policies: Iterable<Policy>) {
+    this.#all = [...policies].map(({ spec }) => compilePolicy(spec))
+  }
+
+  for(consumer: string | undefined): PolicySet {
+    let set = this.#byConsumer.get(consumer)
+    if (!set) {
+      const own = this.#all.filter(({ spec }) => !spec.consumers || spec.consumers.some((name) => name === consumer))
+      const isNamed = own.some(({ spec }) => spec.consumers)
+      set = isNamed || consumer === undefined ? new PolicySet(own) : this.for(undefined)
+      this.#byConsumer.set(consumer, set)
+    }
+    return set
+  }
+}
+
+export class PolicySet {
+  readonly #policies: readonly Compiled[]
+  readonly #rules = new WeakMap<Tool, readonly Rules[]>()
+
+  constructor(policies: readonly Compiled[]) {
+    this.#policies = policies
+  }
+
+  rulesFor(tool: Tool, version: ToolVersion): Rules {
+    if (this.#policies.length === 0) return NO_RULES
+    let rules = this.#rules.get(tool)
+    if (!rules) {
+      const fitting = this.#policies.filter(({ targets }) => targets.some(({ fits }) => fits(tool.id)))
+      rules = tool.versions.map((each) => (fitting.length > 0 ? decideRules(fitting, tool, each) : NO_RULES))
+      this.#rules.set(tool, rules)
+    }
+    return rules[tool.versions.indexOf(version)] ?? decideRules(this.#policies, tool, version)
+  }
+}
+
+/** Throws `invalid` on a bad condition. */
+export function compilePolicy(spec: PolicySpec): Compiled {
+  const targets = spec.tools.map(splitReference).map(({ tool, version }) => ({
+    pattern: tool,
+    fits: compilePattern(tool),
+    range: version === undefined ? undefined : parseConstraint(version),
+  }))
+  return { spec, targets, condition: spec.require === undefined ? undefined : compileCondition(spec.require) }
+}
+
+function appliesTo({ targets }: Compiled, { tool, semver }: ToolVersion): boolean {
+  // A pre-release must not slip past the range of the version that it leads to.
+  const main = `${semver.major}.${semver.minor}.${semver.patch}`
+  const released = semver.prerelease.length > 0 ? new SemVer(main) : semver
+  return targets.some(({ fits, range }) => fits(tool) && (!range || range.admits(semver) || range.admits(released)))
+}
+
+function declaresKey(version: ToolVersion, key: string): boolean {
+  return topLevelKeys(version.definition.inputSchema).has(key)
+}
+
+function decideRules(policies: readonly Compiled[], tool: Tool, version: ToolVersion): Rules {
+  const applying = policies.filter((policy) => appliesTo(policy, version))
+  return {
+    bind: applying.flatMap(({ spec }) =>
+      Object.entries(spec.bind ?? {}).map(([key, identity]) => ({
+        key,
+        identity,
+        declared: declaresKey(version, key),
+      })),
+    ),
+    conditions: applying.flatMap(({ condition, spec }) => (condition ? [{ condition, message: spec.message }] : [])),
+    uncovered: policies.map((policy) => lostKey(policy, applying, tool, version)).find((key) => key !== undefined),
+  }
+}
+
+function lostKey(
+  policy: Compiled,
+  applying: readonly Compiled[],
+  tool: Tool,
+  version: ToolVersion,
+): string | undefined {
+  const isEarlier = (other: ToolVersion): boolean =>
+    other.semver.compare(version.semver) < 0 || other.published.revision < version.published.revision
+  const earlier = tool.versions.filter((other) => isEarlier(other) && appliesTo(policy, other))
+  // A policy that names the tool exactly expects its keys even where no earlier version is on record.
+  const namesTool = applying.includes(policy) && policy.targets.some(({ pattern }) => pattern === tool.id)
+
+  const isLost = (key: string, identity?: string): boolean => {
+    const guarded = earlier.find((other) => declaresKey(other, key))
+    if (!guarded && !namesTool) return false
+    if (identity === undefined && declaresKey(version, key)) return false
+    const isForThisVersion = (other: Compiled): boolean =>
+      other !== policy && (guarded ? !appliesTo(other, guarded) : other.targets.some(({ range }) => range))
+    return !applying.some((other) => {
+      if (identity === undefined) return other.condition !== undefined && isForThisVersion(other)
+      const bound = Object.entries(other.spec.bind ?? {})
+      const isSuccessor = (name: string): boolean => name === key || !guarded || !declaresKey(guarded, name)
+      const isWaiver = other.spec.bind !== undefined && bound.length === 0 && isForThisVersion(other)
+      return (
+        isWaiver || bound.some(([name, value]) => value === identity && declaresKey(version, name) && isSuccessor(name))
+      )
+    })
+  }
+  return (
+    Object.entries(policy.spec.bind ?? {}).find(([key, identity]) => isLost(key, identity))?.[0] ??
+    policy.condition?.keys.find((key) => isLost(key))
+  )
+}

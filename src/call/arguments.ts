@@ -1,0 +1,52 @@
+import type { Rules } from '../access/policies.ts'
+import type { Scope } from '../access/scope.ts'
+import { isJsonObject, isNestedDeeperThan, type JsonObject } from '../base/json.ts'
+import type { Limits } from '../base/limits.ts'
+import type { Tool, ToolVersion } from '../registry/model.ts'
+import { declares, undeclaredPaths } from '../schema/declared-keys.ts'
+import { invalidArguments, Refusal } from './refusal.ts'
+
+/** The arguments as an object that is safe to walk. */
+export function readArguments(sent: unknown, limits: Limits): { args: JsonObject } | Refusal {
+  if (sent === undefined) return { args: {} }
+  if (!isJsonObject(sent)) return invalidArguments(describeNonObject(sent))
+  if (!isNestedDeeperThan(limits.nesting, sent)) return { args: sent }
+  return invalidArguments(`The arguments are nested more than ${limits.nesting} levels deep (limits.nesting).`)
+}
+
+function describeNonObject(sent: unknown): string {
+  if (typeof sent !== 'string')
+    return `The arguments must be a JSON object, not ${Array.isArray(sent) ? 'an array' : JSON.stringify(typeof sent === 'bigint' ? Number(sent) : sent)}.`
+  try {
+    JSON.parse(sent)
+    return 'The arguments are a string that holds JSON. Send the object itself, without quotes around it.'
+  } catch (error) {
+    return `The arguments are not valid JSON (${(error as Error).message}).`
+  }
+}
+
+/** A key that the served version lacks and another version declares: the model has another interface in mind. */
+export function strayKey(tool: Tool, served: ToolVersion, args: JsonObject): string | undefined {
+  if (tool.versions.length === 1) return undefined
+  const isElsewhere = (path: readonly (string | number)[]): boolean =>
+    tool.versions.some(({ digest, definition }) => digest !== served.digest && declares(definition.inputSchema, path))
+  return undeclaredPaths(served.definition.inputSchema, args).find(isElsewhere)?.join('.')
+}
+
+/** Sets arguments from the caller's identity, over anything that the model sent. */
+export function bindArguments(args: JsonObject, { bind }: Rules, scope: Scope): { args: JsonObject } | Refusal {
+  for (const { key, identity, declared } of bind) {
+    if (!declared && !Object.hasOwn(args, key)) continue
+    const value = scope.identity(identity)
+    if (value === undefined) return missingIdentity(identity)
+    args = { ...args, [key]: value }
+  }
+  return { args }
+}
+
+export function missingIdentity(identity: string): Refusal {
+  return new Refusal(
+    'forbidden',
+    `This tool needs ${identity}, which the host did not give. No argument can supply it.`,
+  )
+}

@@ -1,0 +1,125 @@
+import type { Caller } from '../access/caller.ts'
+import { Scope } from '../access/scope.ts'
+import type { ToolVersion } from '../registry/model.ts'
+import type { CatalogIndex, VersionDocument } from './catalog-index.ts'
+import type { Offer } from './offer.ts'
+import type { Target } from './request.ts'
+import { checkVersion, locate } from './version-check.ts'
+import type { SearchRequest, SearchResult, View } from './view.ts'
+import { routeOf, type Route, type World } from './visibility.ts'
+
+const DEFAULT_SEARCH_LIMIT = 5
+
+const NO_FIT =
+  'No tool that you can use fits this request. Search once more in other words; ' +
+  'if that finds nothing, the capability is missing: tell the user, and do not invent a tool.'
+
+export class CallerView implements View {
+  readonly #world: World
+  readonly #index: CatalogIndex
+  #scope: Scope
+  #revision: number
+
+  constructor(world: World, index: CatalogIndex, caller: Caller) {
+    this.#world = world
+    this.#index = index
+    this.#scope = new Scope(world.catalog, caller)
+    this.#revision = world.catalog.revision
+  }
+
+  get expose(): 'all' | 'search' {
+    return this.#current.spec.expose ?? 'all'
+  }
+
+  list(): Offer[] {
+    const offers: Offer[] = []
+    for (const [, ids] of this.#world.directory.near(this.#current.patterns)) {
+      for (const id of ids) {
+        const offer = this.#offerOf(id)
+        if (offer) offers.push(offer)
+      }
+    }
+    return offers
+  }
+
+  preloaded(): Offer[] {
+    const ids = (this.#current.spec.preload ?? []).flatMap((pattern) => [...this.#world.directory.matching(pattern)])
+    return [...new Set(ids)].flatMap((id) => this.#offerOf(id) ?? [])
+  }
+
+  find(target: Target): Offer | undefined {
+    const sighting = locate(this.#world, this.#current, target, false)
+    const version = sighting && (checkVersion(sighting)?.version ?? sighting.route.version)
+    return version && !sighting.route.isDown(version) ? sighting.route.present(version).offer : undefined
+  }
+
+  async search({ query, category, limit = DEFAULT_SEARCH_LIMIT }: SearchRequest): Promise<SearchResult> {
+    const find = (visible: (document: VersionDocument) => boolean): Promise<VersionDocument[]> =>
+      this.#index.index.search({ query, category, limit, visible })
+
+    let found = await find((document) => this.#standingOf(document) !== undefined)
+    const blocked = found.flatMap((document) => {
+      const standing = this.#standingOf(document)
+      return standing && standing !== 'usable' ? [`${document.id} (${standing})`] : []
+    })
+    if (blocked.length > 0) found = await find((document) => this.#standingOf(document) === 'usable')
+
+    const offers = found.flatMap(({ id }) => this.#offerOf(id) ?? [])
+    if (blocked.length > 0) return { offers, gap: `These tools may fit but cannot be used now: ${blocked.join(', ')}.` }
+    return offers.length > 0 ? { offers } : { offers, gap: NO_FIT }
+  }
+
+  namespaces(): string[] {
+    const namespaces: string[] = []
+    for (const [namespace, ids] of this.#world.directory.near(this.#current.patterns)) {
+      for (const id of ids) {
+        if (!this.#routeOf(id)?.version) continue
+        namespaces.push(namespace)
+        break
+      }
+    }
+    return namespaces.sort()
+  }
+
+  grantsNamespace(namespace: string): boolean {
+    return this.#current.grantsNamespace(namespace)
+  }
+
+  // A view may outlive a revision, as a search that awaits an embedding does.
+  get #current(): Scope {
+    const { catalog } = this.#world
+    if (this.#revision !== catalog.revision) {
+      this.#scope = new Scope(catalog, this.#scope.caller)
+      this.#revision = catalog.revision
+    }
+    return this.#scope
+  }
+
+  #routeOf(id: string): Route | undefined {
+    const route = routeOf(this.#world, this.#current, id)
+    return typeof route === 'string' ? undefined : route
+  }
+
+  #offerOf(id: string): Offer | undefined {
+    const route = this.#routeOf(id)
+    return route?.version && !route.isDown(route.version) ? route.present(route.version).offer : undefined
+  }
+
+  /** Of a granted tool's documents, one stands for it: the version that the caller gets, or the one that it is kept from. */
+  #standingOf({ id, version }: VersionDocument): 'usable' | 'down' | 'held' | 'drifted' | undefined {
+    const route = this.#routeOf(id)
+    if (!route) return undefined
+    if (route.version)
+      return route.version.version !== version ? undefined : route.isDown(route.version) ? 'down' : 'usable'
+    const obstacle = (each: ToolVersion): 'held' | 'drifted' | undefined => {
+      const rejection = route.rejects(each)
+      return rejection === 'uncovered'
+        ? 'held'
+        : rejection === 'held' || rejection === 'drifted'
+          ? rejection
+          : undefined
+    }
+    const nearest = route.tool.versions.find(obstacle)
+    return nearest?.version === version ? obstacle(nearest) : undefined
+  }
+}

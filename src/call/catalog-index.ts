@@ -1,0 +1,61 @@
+import type { Catalog } from '../registry/catalog.ts'
+import type { Revision } from '../registry/changes.ts'
+import type { Directory } from '../registry/directory.ts'
+import { referenceOf, versionOf, type ToolVersion } from '../registry/model.ts'
+import { traitsOf } from '../registry/traits.ts'
+import { ToolIndex, type SearchDocument, type ToolIndexOptions } from '../search/tool-index.ts'
+
+export interface VersionDocument extends SearchDocument {
+  readonly version: string
+}
+
+/** Keeps a search index in step with the Catalog. Each version is a document, since callers get different ones. */
+export class CatalogIndex {
+  readonly #catalog: Catalog
+  readonly #directory: Directory
+  readonly #options: ToolIndexOptions
+  #index: ToolIndex<VersionDocument> | undefined
+
+  constructor(catalog: Catalog, directory: Directory, options: ToolIndexOptions) {
+    this.#catalog = catalog
+    this.#directory = directory
+    this.#options = options
+  }
+
+  /** Built at first use, since many processes never search. */
+  get index(): ToolIndex<VersionDocument> {
+    if (!this.#index) {
+      this.#index = new ToolIndex(this.#options)
+      for (const tool of this.#catalog.tools.values()) for (const version of tool.versions) this.#put(version)
+    }
+    return this.#index
+  }
+
+  update({ changes }: Revision): void {
+    if (!this.#index) return
+    for (const change of changes) {
+      if (change.type === 'published') this.#put(versionOf(this.#catalog.tools.get(change.tool), change.version))
+      if (change.type !== 'source-set') continue
+      // Overrides may have changed categories and examples.
+      for (const id of this.#directory.inNamespace(change.namespace)) {
+        for (const version of this.#catalog.tools.get(id)?.versions ?? []) this.#put(version)
+      }
+    }
+  }
+
+  #put(version: ToolVersion | undefined): void {
+    if (!version) return
+    const { tool: id, wireName, digest, definition } = version
+    const { categories = [], examples = [] } = traitsOf(this.#catalog, version)
+    this.#index?.set({
+      key: referenceOf(version),
+      id,
+      version: version.version,
+      wireName,
+      digest,
+      definition,
+      categories,
+      examples,
+    })
+  }
+}

@@ -1,0 +1,38 @@
+import type { CallRecord } from '../base/call-record.ts'
+import type { JsonObject } from '../base/json.ts'
+import type { Limits } from '../base/limits.ts'
+import type { Logger } from '../base/logger.ts'
+import type { Effect } from '../base/tool.ts'
+import type { Identity, LocalFunction } from '../sources/functions.ts'
+import type { Source } from '../sources/source.ts'
+
+/** A call that has passed every other check. */
+export interface Authorization<Context = unknown> {
+  readonly caller: Identity
+  readonly tool: { readonly id: string; readonly version: string; readonly effect: Effect }
+  readonly args: JsonObject
+  readonly context: Context
+}
+
+/** Only `true` allows the call. A string refuses it with that message. */
+export type Authorize<Context = unknown> = (
+  call: Authorization<Context>,
+) => boolean | string | Promise<boolean | string>
+
+/** What this process adds to the Catalog: the code and connections that it has, and where its records go. */
+export interface Deployment {
+  readonly limits: Limits
+  /** For local functions; a source has its own. */
+  readonly timeoutMs: number
+  readonly logger: Logger
+  readonly authorize?: Authorize
+  source(name: string): Source | undefined
+  localFunction(tool: string, version: string): LocalFunction | undefined
+  /** While it is not known what a source runs now, a promise of knowing. */
+  unsynced(source: string): Promise<void> | undefined
+  /** Reads revisions that other processes wrote. */
+  catchUp(): Promise<void>
+  /** Whether the Catalog has gone unconfirmed for too long to be trusted. */
+  isStale(now: number): boolean
+  record(record: CallRecord): void
+}

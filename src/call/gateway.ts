@@ -1,0 +1,61 @@
+import type { Caller } from '../access/caller.ts'
+import { Policies } from '../access/policies.ts'
+import { Scope } from '../access/scope.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import type { Revision } from '../registry/changes.ts'
+import { Directory } from '../registry/directory.ts'
+import type { ToolIndexOptions } from '../search/tool-index.ts'
+import { CallerView } from './caller-view.ts'
+import { CatalogIndex } from './catalog-index.ts'
+import type { Deployment } from './deployment.ts'
+import { Offers } from './offers.ts'
+import { callTool } from './pipeline.ts'
+import type { CallOutcome, CallRequest } from './request.ts'
+import { resolveReference, type Resolution } from './resolution.ts'
+import type { View } from './view.ts'
+import type { World } from './visibility.ts'
+
+/** All that a caller can do: look, resolve and call. Every way in goes through here. */
+export class Gateway implements World {
+  readonly catalog: Catalog
+  readonly deployment: Deployment
+  readonly directory: Directory
+  policies: Policies
+  offers: Offers
+  search: CatalogIndex
+
+  constructor(catalog: Catalog, deployment: Deployment) {
+    this.catalog = catalog
+    this.deployment = deployment
+    this.directory = new Directory(catalog)
+    this.policies = new Policies(catalog.policies.values())
+    this.offers = new Offers(catalog)
+    this.search = new CatalogIndex(catalog, this.directory, {})
+  }
+
+  /** Throws `forbidden` for a caller that is unknown or revoked. */
+  view(caller: Caller): View {
+    return new CallerView(this, this.search, caller)
+  }
+
+  resolve(caller: Caller, reference: string): Resolution {
+    return resolveReference(this, new Scope(this.catalog, caller), reference)
+  }
+
+  call(caller: Caller, request: CallRequest): Promise<CallOutcome> {
+    return callTool(this, caller, request)
+  }
+
+  configureSearch(options: ToolIndexOptions): void {
+    this.search = new CatalogIndex(this.catalog, this.directory, options)
+  }
+
+  /** Must follow each revision at once, before anything else reads the Catalog. */
+  update(revision: Revision): void {
+    const touches = (kind: string): boolean => revision.changes.some(({ type }) => type.startsWith(kind))
+    this.directory.update(revision)
+    if (touches('policy-')) this.policies = new Policies(this.catalog.policies.values())
+    if (touches('source-')) this.offers = new Offers(this.catalog)
+    this.search.update(revision)
+  }
+}

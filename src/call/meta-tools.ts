@@ -1,0 +1,158 @@
+import type { Caller } from '../access/caller.ts'
+import { ToolcribError } from '../base/errors.ts'
+import { stringifyJson, type JsonObject } from '../base/json.ts'
+import type { ToolDefinition, ToolResult } from '../base/tool.ts'
+import { META_TOOL_NAMES } from '../registry/wire-name.ts'
+import type { Gateway } from './gateway.ts'
+import { toHit } from './offer.ts'
+import { describeViolations, errorResult, invalidArguments, Refusal, unknownTool } from './refusal.ts'
+import type { CallOutcome, CallRequest, Target } from './request.ts'
+import { violationsOf } from './validators.ts'
+import type { SearchRequest, SearchResult, View } from './view.ts'
+
+export const MAX_SEARCH_LIMIT = 50
+const MAX_NAMESPACES_NAMED = 100
+
+const SEARCH_INPUT = {
+  type: 'object',
+  properties: {
+    query: { type: 'string', description: 'What you need to do, in a few words.' },
+    category: { type: 'string', description: 'Only tools of this category.' },
+    limit: { type: 'integer', minimum: 1, maximum: MAX_SEARCH_LIMIT, description: 'Default: 5.' },
+  },
+  required: ['query'],
+}
+
+const CALL_INPUT = {
+  type: 'object',
+  properties: {
+    handle: {
+      type: 'string',
+      description: 'From search_tools, exactly as given. It stays valid until the tool changes.',
+    },
+    arguments: { type: 'object', additionalProperties: true, description: "As the tool's inputSchema describes them." },
+  },
+  required: ['handle'],
+}
+
+// What `arguments` holds is for the pipeline to judge, which says more than "must be an object".
+const HANDLE_INPUT = { type: 'object', properties: { handle: { type: 'string' } }, required: ['handle'] }
+
+const DESCRIBE_TOOL: ToolDefinition = {
+  name: 'describe_tool',
+  description: "Gives one tool's current definition and handle.",
+  inputSchema: {
+    type: 'object',
+    properties: { id: { type: 'string', description: "The tool's id, such as orders.get_order." } },
+    required: ['id'],
+  },
+  annotations: { readOnlyHint: true },
+}
+
+const CALL_TOOL: ToolDefinition = {
+  name: 'call_tool',
+  description: 'Runs a tool that search_tools found. For one whose effect is "read", prefer call_read_tool.',
+  inputSchema: CALL_INPUT,
+}
+
+const CALL_READ_TOOL: ToolDefinition = {
+  name: 'call_read_tool',
+  description: 'Runs a tool that search_tools found and whose effect is "read". It refuses any other.',
+  inputSchema: CALL_INPUT,
+  annotations: { readOnlyHint: true },
+}
+
+export function searchToolDefinition(namespaces: readonly string[]): ToolDefinition {
+  const more = namespaces.length > MAX_NAMESPACES_NAMED ? ` and ${namespaces.length - MAX_NAMESPACES_NAMED} more` : ''
+  const scope =
+    namespaces.length > 0 ? ` There are tools for: ${namespaces.slice(0, MAX_NAMESPACES_NAMED).join(', ')}${more}.` : ''
+  return {
+    name: 'search_tools',
+    description: `Finds the tools for a task and gives their definitions. Search before you say that something cannot be done.${scope}`,
+    inputSchema: SEARCH_INPUT,
+    annotations: { readOnlyHint: true },
+  }
+}
+
+/** What `tools/list` holds for a caller. */
+export function listedTools(view: View): ToolDefinition[] {
+  if (view.expose === 'all') return view.list().map(({ definition }) => definition)
+  const preloaded = view.preloaded().map(({ definition }) => definition)
+  return [searchToolDefinition(view.namespaces()), DESCRIBE_TOOL, CALL_TOOL, CALL_READ_TOOL, ...preloaded]
+}
+
+export function parseSearchArguments(args: unknown): SearchRequest | Refusal {
+  const refusal = checkArguments(SEARCH_INPUT, args)
+  if (refusal) return refusal
+  const { query, category, limit } = args as SearchRequest
+  if (query.trim() === '' && !category)
+    return invalidArguments('The query is empty: say in a few words what you need to do.')
+  return { query, category: category || undefined, limit }
+}
+
+export function searchReply({ offers, gap }: SearchResult): ToolResult {
+  return structured({ tools: offers.map(toHit), ...(gap && { gap }) })
+}
+
+/** A plain `tools/call`: a meta-tool or a wire name. Undefined means that there is no such tool. */
+export async function callNamed(
+  gateway: Gateway,
+  caller: Caller,
+  name: string,
+  request: Omit<CallRequest, 'target'>,
+): Promise<CallOutcome | undefined> {
+  const metaTool = META_TOOL_NAMES.find((each) => each === name)
+  if (!metaTool) {
+    const outcome = await gateway.call(caller, { ...request, target: { name } })
+    return outcome.code === 'unknown_tool' ? undefined : outcome
+  }
+  const args = request.arguments ?? {}
+  if (metaTool === 'search_tools' || metaTool === 'describe_tool') {
+    const lookUp = metaTool === 'search_tools' ? search : describe
+    const reply = await lookUp(gateway, caller, args).catch(asRefusal)
+    return reply instanceof Refusal ? refused(reply) : { result: reply }
+  }
+  const refusal = checkArguments(HANDLE_INPUT, args)
+  if (refusal) return refused(refusal)
+  const { handle, arguments: inner } = args as { handle: string; arguments?: unknown }
+  return gateway.call(caller, {
+    ...request,
+    target: { handle },
+    arguments: inner ?? {},
+    readOnly: metaTool === 'call_read_tool',
+  })
+}
+
+async function search(gateway: Gateway, caller: Caller, args: unknown): Promise<ToolResult | Refusal> {
+  const request = parseSearchArguments(args)
+  return request instanceof Refusal ? request : searchReply(await gateway.view(caller).search(request))
+}
+
+async function describe(gateway: Gateway, caller: Caller, args: unknown): Promise<ToolResult | Refusal> {
+  const refusal = checkArguments(DESCRIBE_TOOL.inputSchema, args)
+  if (refusal) return refusal
+  const { id } = args as { id: string }
+  // Models mix up a tool's id, name and handle, and each can only mean that tool.
+  const target: Target = id.includes('#') ? { handle: id } : id.includes('.') ? { id } : { name: id }
+  const offer = gateway.view(caller).find(target)
+  return offer ? structured({ ...toHit(offer) }) : unknownTool(target)
+}
+
+function checkArguments(schema: JsonObject, args: unknown): Refusal | undefined {
+  const violations = violationsOf(schema, args)
+  return violations.length > 0 ? invalidArguments(describeViolations(violations)) : undefined
+}
+
+function structured(value: JsonObject): ToolResult {
+  return { content: [{ type: 'text', text: stringifyJson(value) }], structuredContent: value }
+}
+
+function asRefusal(error: unknown): Refusal {
+  if (error instanceof ToolcribError && error.kind === 'forbidden') return new Refusal('forbidden', error.message)
+  throw error
+}
+
+function refused(refusal: Refusal): CallOutcome {
+  const { code } = refusal
+  return { result: { ...errorResult(refusal), _meta: { 'dev.toolcrib/call': { code } } }, code }
+}

@@ -1,0 +1,110 @@
+import { randomBytes } from 'node:crypto'
+import type { Caller } from '../access/caller.ts'
+import { Scope } from '../access/scope.ts'
+import { ToolcribError } from '../base/errors.ts'
+import type { CallCode, ToolResult } from '../base/tool.ts'
+import { SourceError, type RpcError } from '../sources/source.ts'
+import { admit, place, type Placement } from './admission.ts'
+import { askHost, checkOutput, execute, refusalOf, type AdmittedCall } from './execution.ts'
+import { recordOf, type Trace } from './record.ts'
+import { errorResult, noVersion, notLoaded, Refusal, unavailable, unknownTool } from './refusal.ts'
+import type { CallOutcome, CallRequest } from './request.ts'
+import { checkVersion, isAhead, locate } from './version-check.ts'
+import type { World } from './visibility.ts'
+
+const ID_PREFIX = `call_${randomBytes(6).toString('hex')}`
+let lastSerial = 0
+
+/** The one way that a tool is called. It never rejects: each call gives one outcome and one record. */
+export async function callTool(world: World, caller: Caller, request: CallRequest): Promise<CallOutcome> {
+  const { deployment } = world
+  const trace: Trace = {
+    id: request.id ?? ID_PREFIX + (++lastSerial).toString(36),
+    time: Date.now(),
+    started: performance.now(),
+    resolveMs: 0,
+    caller,
+    request,
+    route: undefined,
+    placement: undefined,
+  }
+  try {
+    let call = decide(world, trace, true)
+    if (call instanceof Promise) {
+      await call
+      call = decide(world, trace, false)
+    }
+    if (call instanceof Refusal) return refuse(world, trace, call)
+
+    const refusal = deployment.authorize && (await askHost(deployment.authorize, deployment, call))
+    if (refusal) return refuse(world, trace, refusal)
+
+    const result = await execute(deployment, call)
+    const invalid = checkOutput(result, call.placement, deployment.limits)
+    if (invalid) return refuse(world, trace, invalid)
+    return finish(world, trace, result, result.isError ? 'tool_error' : undefined)
+  } catch (error) {
+    return refuse(
+      world,
+      trace,
+      explain(world, error, trace.placement),
+      error instanceof SourceError ? error.rpc : undefined,
+    )
+  }
+}
+
+/** Takes every decision in one synchronous step, unless the Catalog is known to be behind: then it says what to wait for. */
+function decide(world: World, trace: Trace, mayWait: false): AdmittedCall | Refusal
+function decide(world: World, trace: Trace, mayWait: true): AdmittedCall | Refusal | Promise<void>
+function decide(world: World, trace: Trace, mayWait: boolean): AdmittedCall | Refusal | Promise<void> {
+  const { deployment } = world
+  const { id, caller, request } = trace
+  const { target } = request
+  const began = mayWait ? trace.started : performance.now()
+  if (deployment.isStale(trace.time))
+    return unavailable('The registry', 'has lost its store, so it cannot confirm your access')
+
+  const scope = new Scope(world.catalog, caller)
+  const sighting = locate(world, scope, target, true)
+  if (mayWait && !sighting?.seen?.length && isAhead(world, scope, target)) return deployment.catchUp()
+  if (!sighting) return unknownTool(target)
+  trace.route = sighting.route
+  if ('unloaded' in target) return sighting.route.version ? notLoaded(target.unloaded) : noVersion(sighting)
+
+  const chosen = checkVersion(sighting)
+  if (!chosen) return noVersion(sighting)
+  const { source } = chosen.version.binding
+  const syncing = mayWait && source !== undefined && deployment.unsynced(source)
+  if (syncing) return syncing
+
+  const placement = (trace.placement = place(sighting.route, chosen.version, chosen.reason))
+  trace.resolveMs = performance.now() - began
+  const admission = admit(world, scope, placement, request)
+  return admission instanceof Refusal ? admission : { id, scope, request, placement, admission }
+}
+
+function explain(world: World, error: unknown, placement: Placement | undefined): Refusal {
+  if (error instanceof SourceError && placement) return refusalOf(error, placement)
+  if (error instanceof ToolcribError && error.kind === 'forbidden') return new Refusal('forbidden', error.message)
+  world.deployment.logger.error({ err: error, tool: placement?.offer.id }, 'a call failed inside toolcrib')
+  return new Refusal(
+    'unavailable',
+    'The gateway failed while handling this call. Check whether it took effect before you repeat it.',
+  )
+}
+
+function refuse(world: World, trace: Trace, refusal: Refusal, rpc?: RpcError): CallOutcome {
+  const outcome = finish(world, trace, errorResult(refusal), refusal.code)
+  return { ...outcome, offer: refusal.replacement ?? outcome.offer, rpc }
+}
+
+function finish(world: World, trace: Trace, result: ToolResult, code: CallCode | undefined): CallOutcome {
+  const record = recordOf(trace, result, code)
+  world.deployment.record(record)
+  const call = { id: record.id, tool: record.tool, version: record.version, ...(code && { code }) }
+  return {
+    result: { ...result, _meta: { ...result._meta, 'dev.toolcrib/call': call } },
+    code,
+    offer: trace.placement?.offer,
+  }
+}

@@ -1,0 +1,68 @@
+import type { Caller } from '../access/caller.ts'
+import type { CallRecord } from '../base/call-record.ts'
+import { isJsonObject } from '../base/json.ts'
+import type { CallCode, ToolResult } from '../base/tool.ts'
+import { topLevelKeys } from '../schema/declared-keys.ts'
+import type { Placement } from './admission.ts'
+import { askedFor } from './refusal.ts'
+import type { CallRequest } from './request.ts'
+import type { Route } from './visibility.ts'
+
+/** What is known of a call so far. */
+export interface Trace {
+  readonly id: string
+  readonly time: number
+  /** By the monotonic clock. */
+  readonly started: number
+  readonly caller: Caller
+  readonly request: CallRequest
+  resolveMs: number
+  route: Route | undefined
+  placement: Placement | undefined
+}
+
+// Calls that end with these reached the tool, and so cost something.
+const CHARGED: ReadonlySet<CallCode | undefined> = new Set([
+  undefined,
+  'tool_error',
+  'invalid_output',
+  'timeout',
+] as const)
+
+export function recordOf(trace: Trace, result: ToolResult, code: CallCode | undefined): CallRecord {
+  const { caller, request, route, placement } = trace
+  const version = placement?.version
+  const stated = result._meta?.['dev.toolcrib/cost']
+  const traceparent = request.meta?.traceparent
+  return {
+    id: trace.id,
+    time: trace.time,
+    durationMs: performance.now() - trace.started,
+    resolveMs: trace.resolveMs,
+    via: request.via,
+    consumer: caller.consumer,
+    subject: caller.subject,
+    asked: route ? undefined : askedFor(request.target),
+    tool: route?.tool.id,
+    version: version?.version,
+    digest: version?.digest,
+    servedBy: placement?.runner === version ? undefined : placement?.runner.version,
+    source: version?.binding.source,
+    reason: placement?.reason,
+    rollout: route?.rollout?.id,
+    code,
+    cost: isCost(stated) ? stated : CHARGED.has(code) ? placement?.traits.cost : undefined,
+    keys: placement && declaredKeysSent(placement, request.arguments),
+    traceId: typeof traceparent === 'string' ? /^\w\w-([\da-f]{32})-/.exec(traceparent)?.[1] : undefined,
+  }
+}
+
+function isCost(value: unknown): value is number {
+  return typeof value === 'number' && value >= 0 && value < Infinity
+}
+
+// A key that no schema declares could be a value that the model put in the wrong place.
+function declaredKeysSent({ version }: Placement, args: unknown): string[] {
+  const declared = topLevelKeys(version.definition.inputSchema)
+  return isJsonObject(args) ? Object.keys(args).filter((key) => declared.has(key)) : []
+}

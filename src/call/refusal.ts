@@ -1,0 +1,70 @@
+import { stringifyJson } from '../base/json.ts'
+import type { CallCode, ToolResult } from '../base/tool.ts'
+import type { Violation } from '../schema/validate.ts'
+import { toHit, type Offer } from './offer.ts'
+import type { Target } from './request.ts'
+import type { Sighting } from './version-check.ts'
+
+/** A call that fails, with all that the model needs: what was wrong, where, and what to do next. */
+export class Refusal {
+  readonly code: CallCode
+  readonly message: string
+  /** With `stale_definition`, the definition to use instead. */
+  readonly replacement: Offer | undefined
+
+  constructor(code: CallCode, message: string, replacement?: Offer) {
+    this.code = code
+    this.message = message
+    this.replacement = replacement
+  }
+}
+
+export function errorResult({ code, message }: Refusal): ToolResult {
+  return { content: [{ type: 'text', text: `${code}: ${message}` }], isError: true }
+}
+
+/** What the caller asked for, cut short, since a model can send anything. */
+export function askedFor(target: Target): string {
+  return String(Object.values(target)[0]).slice(0, 200)
+}
+
+export function unknownTool(target: Target): Refusal {
+  const advice = 'Search for it with search_tools, and use a name or handle from the results exactly as given.'
+  return new Refusal('unknown_tool', `There is no such tool as ${JSON.stringify(askedFor(target))}. ${advice}`)
+}
+
+export function notLoaded(name: string): Refusal {
+  return new Refusal('not_loaded', `${name} is not loaded. Search for it with search_tools, then call it.`)
+}
+
+export function staleDefinition(replacement: Offer, cause: string): Refusal {
+  const advice = `Nothing was run. Call ${replacement.name} again, with arguments that fit its current definition:`
+  return new Refusal('stale_definition', `${cause} ${advice}\n${stringifyJson(toHit(replacement))}`, replacement)
+}
+
+/** For a granted tool of which no version can answer this call. */
+export function noVersion({ route, seen }: Sighting): Refusal {
+  const { id, versions } = route.tool
+  if (route.version) {
+    return staleDefinition(route.present(route.version).offer, `The definition of ${id} has changed since you saw it.`)
+  }
+  const wanted = seen?.[0] ?? versions.find((version) => route.rejects(version) !== 'outside-constraint')
+  if (!wanted || route.rejects(wanted) !== 'retired') return unavailable(id, 'has no version that you can use now')
+  const replacement = wanted.deprecation?.replacement
+  return new Refusal(
+    'retired',
+    `${id} is retired. ${replacement ? `Use ${replacement} instead.` : 'Search for another tool.'}`,
+  )
+}
+
+export function unavailable(id: string, state: string): Refusal {
+  return new Refusal('unavailable', `${id} ${state}. Nothing was run. Try again later, or tell the user.`)
+}
+
+export function invalidArguments(problem: string): Refusal {
+  return new Refusal('invalid_arguments', `${problem} Nothing was run. Correct the arguments and call again.`)
+}
+
+export function describeViolations(violations: readonly Violation[]): string {
+  return violations.map(({ path, message }) => `${path ? `${path}: ` : ''}${message.replace(/\.?$/, '.')}`).join(' ')
+}

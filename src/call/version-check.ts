@@ -1,0 +1,55 @@
+import type { Scope } from '../access/scope.ts'
+import type { RouteReason } from '../base/call-record.ts'
+import { accepts } from '../registry/acceptance.ts'
+import { wireKey } from '../registry/catalog.ts'
+import { tryConstraint } from '../registry/constraint.ts'
+import { parseHandle } from '../registry/digest.ts'
+import { versionOf, type ToolVersion } from '../registry/model.ts'
+import { splitReference } from '../registry/pattern.ts'
+import type { Target } from './request.ts'
+import { routeOf, type Route, type World } from './visibility.ts'
+
+/** What a target turns out to name. */
+export interface Sighting {
+  readonly route: Route
+  /** The versions that the model may have seen, the highest first; undefined where the target names none. */
+  readonly seen: readonly ToolVersion[] | undefined
+}
+
+/** A tool that the caller may not see is not found, exactly like one that does not exist. */
+export function locate(world: World, scope: Scope, target: Target, forCall: boolean): Sighting | undefined {
+  if ('id' in target) {
+    const { tool, version } = splitReference(target.id)
+    const asked = version === undefined ? undefined : tryConstraint(version)
+    const route = version !== undefined && !asked ? 'no-such-tool' : routeOf(world, scope, tool, { asked, forCall })
+    return typeof route === 'string' ? undefined : { route, seen: undefined }
+  }
+  if ('handle' in target) {
+    const handle = parseHandle(target.handle)
+    const route = handle && routeOf(world, scope, handle.tool, { forCall })
+    if (!handle || typeof route !== 'object') return undefined
+    const seen = versionOf(route.tool, handle.version)
+    return { route, seen: seen?.digest.startsWith(handle.digest) ? [seen] : [] }
+  }
+  const key = wireKey('name' in target ? target.name : target.unloaded)
+  const id = world.catalog.wireNames.get(key)
+  const route = id === undefined ? 'no-such-tool' : routeOf(world, scope, id, { forCall })
+  if (typeof route === 'string') return undefined
+  if (route.version && wireKey(route.version.wireName) === key) return { route, seen: undefined }
+  return { route, seen: route.tool.versions.filter(({ wireName }) => wireKey(wireName) === key) }
+}
+
+/** The router's choice if it accepts the seen version, else the seen version if the caller may have it, else none. */
+export function checkVersion({ route, seen }: Sighting): { version: ToolVersion; reason: RouteReason } | undefined {
+  const { version: routed, reason, tool } = route
+  if (routed && (!seen || (seen[0] && accepts(tool, routed, seen[0])))) return { version: routed, reason }
+  const kept = seen?.find((version) => !route.rejects(version))
+  return kept && { version: kept, reason: 'seen' }
+}
+
+/** Whether a handle names a granted version that another process may have published a moment ago. */
+export function isAhead(world: World, scope: Scope, target: Target): boolean {
+  const handle = 'handle' in target ? parseHandle(target.handle) : undefined
+  if (!handle || versionOf(world.catalog.tools.get(handle.tool), handle.version)) return false
+  return typeof scope.grant(handle.tool) !== 'string'
+}

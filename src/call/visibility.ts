@@ -1,0 +1,113 @@
+import type { Policies, PolicySet, Rules } from '../access/policies.ts'
+import type { Denial, Scope } from '../access/scope.ts'
+import type { RouteReason } from '../base/call-record.ts'
+import { accepts } from '../registry/acceptance.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import type { Constraint } from '../registry/constraint.ts'
+import type { Directory } from '../registry/directory.ts'
+import { versionOf, type Rollout, type Tool, type ToolVersion } from '../registry/model.ts'
+import { rejectionOf, resolve, type Rejection, type Wish } from '../resolver/resolve.ts'
+import { routeToCandidate } from '../router/route.ts'
+import { isDown } from '../sources/source.ts'
+import type { Deployment } from './deployment.ts'
+import type { Offers, Presentation } from './offers.ts'
+
+/** The Catalog, what is derived from it, and this process's means to run it. */
+export interface World {
+  readonly catalog: Catalog
+  readonly directory: Directory
+  readonly deployment: Deployment
+  readonly policies: Policies
+  readonly offers: Offers
+}
+
+/** Where a granted tool leads one caller now: access, then the resolver, then the router. */
+export class Route implements Wish {
+  readonly tool: Tool
+  readonly constraint: Constraint
+  readonly pool: string
+  /** The resolver's choice. */
+  readonly resolved: ToolVersion | undefined
+  /** The router's choice, which is the version that the caller gets. */
+  readonly version: ToolVersion | undefined
+  readonly reason: RouteReason
+  /** A rollout whose candidate this caller's constraint and pool admit. */
+  readonly rollout: Rollout | undefined
+  readonly #world: World
+  readonly #policies: PolicySet
+
+  constructor(world: World, scope: Scope, tool: Tool, constraint: Constraint, forCall: boolean) {
+    this.#world = world
+    this.#policies = world.policies.for(scope.caller.consumer)
+    this.tool = tool
+    this.constraint = constraint
+    this.pool = scope.pool
+    this.version = this.resolved = resolve(tool, this)
+    this.reason = constraint.kind === 'canary' ? 'latest-stable' : constraint.kind
+
+    const rollout = tool.rollout === undefined ? undefined : world.catalog.rollouts.get(tool.rollout)
+    const candidate = rollout && this.#candidateOf(rollout)
+    if (!candidate) return
+    this.rollout = rollout
+    const reason = routeToCandidate(rollout, {
+      consumer: scope.caller.consumer,
+      subject: scope.caller.subject || undefined,
+      tags: scope.tags,
+      onCanary: constraint.kind === 'canary',
+      compatible: this.resolved !== undefined && accepts(tool, candidate, this.resolved),
+      draw: forCall ? Math.random() : undefined,
+    })
+    if (!reason) return
+    this.version = candidate
+    this.reason = reason
+  }
+
+  /** Why the caller may not have a version, if it may not. */
+  rejects(version: ToolVersion): Rejection | undefined {
+    return version === this.version ? undefined : rejectionOf(this.tool, version, this)
+  }
+
+  isConfigured(tool: Tool, { binding, version }: ToolVersion): boolean {
+    const { catalog, deployment } = this.#world
+    if (binding.kind === 'function') return deployment.localFunction(tool.id, version) !== undefined
+    const settings = catalog.sources.get(binding.source)
+    if (settings?.namespace !== tool.namespace || settings.standIn) return false
+    return (settings.kind === 'http') === (binding.kind === 'http') && deployment.source(binding.source) !== undefined
+  }
+
+  isCovered(_: Tool, version: ToolVersion): boolean {
+    return this.rulesFor(version).uncovered === undefined
+  }
+
+  isDown({ binding }: ToolVersion): boolean {
+    const source = binding.source === undefined ? undefined : this.#world.deployment.source(binding.source)
+    return source !== undefined && isDown(source.health)
+  }
+
+  rulesFor(version: ToolVersion): Rules {
+    return this.#policies.rulesFor(this.tool, version)
+  }
+
+  present(version: ToolVersion): Presentation {
+    return this.#world.offers.of(version, this.rulesFor(version))
+  }
+
+  #candidateOf({ tools, pool }: Rollout): ToolVersion | undefined {
+    const candidate = versionOf(this.tool, tools[this.tool.id]?.candidate ?? '')
+    if (!candidate || pool !== this.pool || rejectionOf(this.tool, candidate, this, true)) return undefined
+    return !this.resolved || candidate.semver.compare(this.resolved.semver) > 0 ? candidate : undefined
+  }
+}
+
+/** The one visibility function: lists, searches, calls and `explain` all ask it. */
+export function routeOf(
+  world: World,
+  scope: Scope,
+  id: string,
+  options?: { readonly asked?: Constraint; readonly forCall?: boolean },
+): Route | Denial | 'no-such-tool' {
+  const grant = scope.grant(id, options?.asked)
+  if (typeof grant === 'string') return grant
+  const tool = world.catalog.tools.get(id)
+  return tool ? new Route(world, scope, tool, grant, options?.forCall ?? false) : 'no-such-tool'
+}

@@ -1,0 +1,129 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import type { Cancellation } from '../base/cancellation.ts'
+import { messageOf } from '../base/errors.ts'
+import { isJsonObject, parseJson, stringifyJson, type JsonObject } from '../base/json.ts'
+import type { Limits } from '../base/limits.ts'
+import type { ToolDefinition, ToolResult } from '../base/tool.ts'
+import type { Tags } from '../registry/model.ts'
+import { withDeadline } from './deadline.ts'
+import { SourceError } from './source.ts'
+
+/** Who a call is made for. */
+export interface Identity {
+  readonly consumer?: string
+  readonly subject?: string
+  readonly stage?: string
+  readonly tags: Tags
+}
+
+/** What a local function gets beside its arguments. */
+export interface RunContext<Context = unknown> {
+  readonly caller: Identity
+  /** The task's `context`. */
+  readonly context: Context
+  readonly callId: string
+  /** Aborted when the caller cancels or the call times out. */
+  readonly signal: AbortSignal
+  /** Says that the function is still working, which restarts its time-out. */
+  readonly progress: () => void
+}
+
+export interface LocalFunction {
+  readonly run: (args: never, context: RunContext<never>) => unknown
+  /** Where the input schema is a Standard Schema, the function gets its parsed output. */
+  readonly parser?: StandardSchemaV1
+}
+
+export interface FunctionCall {
+  readonly definition: ToolDefinition
+  readonly arguments: JsonObject
+  readonly caller: Identity
+  readonly context: unknown
+  readonly callId: string
+  readonly cancellation: Cancellation | undefined
+  readonly timeoutMs: number
+  readonly limits: Limits
+}
+
+/** Rejects only with a SourceError. */
+export function runFunction({ run, parser }: LocalFunction, call: FunctionCall): Promise<ToolResult> {
+  return withDeadline(call.timeoutMs, call.cancellation, async (cancellation, progress) => {
+    try {
+      const args = parser ? parsedValue(await parser['~standard'].validate(call.arguments)) : call.arguments
+      const value = await run(args as never, new LazyContext(call, cancellation, progress) as RunContext<never>)
+      return toResult(value, call)
+    } catch (cause) {
+      throw cause instanceof SourceError ? cause : new SourceError('tool_error', messageOf(cause), { cause })
+    }
+  })
+}
+
+class LazyContext implements RunContext {
+  readonly caller: Identity
+  readonly context: unknown
+  readonly callId: string
+  readonly progress: () => void
+  readonly #cancellation: Cancellation
+
+  constructor({ caller, context, callId }: FunctionCall, cancellation: Cancellation, progress: () => void) {
+    this.caller = caller
+    this.context = context
+    this.callId = callId
+    this.progress = progress
+    this.#cancellation = cancellation
+  }
+
+  get signal(): AbortSignal {
+    return this.#cancellation.signal
+  }
+}
+
+function parsedValue(result: StandardSchemaV1.Result<unknown>): unknown {
+  if (!result.issues) return result.value
+  const described = result.issues.slice(0, 10).map(({ path = [], message }) => {
+    const place = path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.')
+    return place ? `${place}: ${message}` : message
+  })
+  throw new SourceError('invalid_arguments', `${described.join('; ')}.`)
+}
+
+function toResult(value: unknown, { definition, limits }: FunctionCall): ToolResult {
+  if (value === undefined) return { content: [] }
+  if (isToolResult(value)) return value
+  const text = typeof value === 'string' ? value : jsonText(value)
+  if (text.length * 3 > limits.resultBytes && Buffer.byteLength(text) > limits.resultBytes) {
+    throw new SourceError(
+      'invalid_output',
+      `The result is larger than ${limits.resultBytes} bytes (limits.resultBytes).`,
+      { sent: true },
+    )
+  }
+  const content = [{ type: 'text', text }]
+  if (typeof value === 'string') return definition.outputSchema ? { content, structuredContent: value } : { content }
+  // The schema describes what travels: a Date as text, and no undefined.
+  return { content, structuredContent: definition.outputSchema ? parseJson(text) : value }
+}
+
+function jsonText(value: unknown): string {
+  try {
+    return stringifyJson(value) ?? 'null'
+  } catch (cause) {
+    throw new SourceError('invalid_output', `The result is not JSON: ${messageOf(cause).split('\n', 1).join()}.`, {
+      sent: true,
+      cause,
+    })
+  }
+}
+
+const RESULT_KEYS = new Set(['content', 'structuredContent', 'isError', '_meta'])
+const BLOCK_TYPES = new Set<unknown>(['text', 'image', 'audio', 'resource', 'resource_link'])
+
+/** A function may return an MCP result of its own. Data that merely has a `content` field is not one. */
+function isToolResult(value: unknown): value is ToolResult {
+  return (
+    isJsonObject(value) &&
+    Array.isArray(value.content) &&
+    value.content.every((block) => isJsonObject(block) && BLOCK_TYPES.has(block.type)) &&
+    Object.keys(value).every((key) => RESULT_KEYS.has(key))
+  )
+}
