@@ -1,0 +1,103 @@
+import { isJsonObject, type JsonObject } from '../base/json.ts'
+import { forEachInPlace } from './in-place.ts'
+import { entriesOf, itemSchemas } from './keywords.ts'
+import { matchesPattern } from './pattern.ts'
+import { memberOf, type Path } from './pointer.ts'
+import { References } from './references.ts'
+
+export { withoutKeys } from './without-keys.ts'
+
+const MAX_PLACES = 1000
+
+/** All the schemas that can apply at one place in a value. Places are kept, since every call walks them. */
+class Place {
+  /** The keys that some `properties` names here. */
+  readonly keys: ReadonlySet<string>
+  readonly #schemas: readonly JsonObject[]
+  readonly #outline: Outline
+  readonly #patterns: readonly string[]
+  readonly #tupleLength: number
+  readonly #children = new Map<string | number | undefined, Place>()
+
+  constructor(starts: readonly unknown[], outline: Outline) {
+    const schemas = new Set(starts.filter(isJsonObject))
+    for (const schema of schemas) {
+      forEachInPlace(schema, outline.references, (applied, keyword) => keyword !== 'not' && schemas.add(applied))
+    }
+    this.#schemas = [...schemas]
+    this.#outline = outline
+    this.keys = new Set(this.#schemas.flatMap(({ properties }) => entriesOf(properties).map(([key]) => key)))
+    this.#patterns = this.#schemas.flatMap(({ patternProperties }) => entriesOf(patternProperties).map(([key]) => key))
+    this.#tupleLength = this.#schemas.reduce((most, schema) => Math.max(most, itemSchemas(schema).prefix.length), 0)
+  }
+
+  child(key: string | number): Place {
+    // Keys and indexes that no keyword tells apart share one place.
+    const slot = typeof key === 'number' ? Math.min(key, this.#tupleLength) : this.keys.has(key) ? key : undefined
+    const shared = slot !== undefined || this.#patterns.length === 0
+    let child = shared ? this.#children.get(slot) : undefined
+    if (!child) {
+      child = new Place(
+        this.#schemas.flatMap((schema) => memberSchemas(schema, key)),
+        this.#outline,
+      )
+      if (shared && this.#outline.places++ < MAX_PLACES) this.#children.set(slot, child)
+    }
+    return child
+  }
+}
+
+interface Outline {
+  readonly references: References
+  places: number
+}
+
+function memberSchemas(schema: JsonObject, key: string | number): unknown[] {
+  if (typeof key === 'number') {
+    const { prefix, rest } = itemSchemas(schema)
+    return [prefix[key] ?? rest ?? schema.unevaluatedItems, schema.contains]
+  }
+  const patterned = entriesOf(schema.patternProperties).filter(([source]) => matchesPattern(source, key))
+  const own = [memberOf(schema.properties, key), ...patterned.map(([, member]) => member)]
+  return own.some((member) => member !== undefined)
+    ? own
+    : [schema.additionalProperties ?? schema.unevaluatedProperties]
+}
+
+const roots = new WeakMap<JsonObject, Place>()
+
+function rootOf(schema: JsonObject): Place {
+  let root = roots.get(schema)
+  if (!root) roots.set(schema, (root = new Place([schema], { references: new References(schema), places: 0 })))
+  return root
+}
+
+/** The keys that `properties` names at the top, in any branch. */
+export function topLevelKeys(schema: JsonObject): ReadonlySet<string> {
+  return rootOf(schema).keys
+}
+
+/** Whether `properties` names the last key of this path, there and in any branch. Numbers are array indexes. */
+export function declares(schema: JsonObject, path: Path): boolean {
+  const key = path.at(-1)
+  const holder = path.slice(0, -1).reduce((place, step) => place.child(step), rootOf(schema))
+  return typeof key === 'string' && holder.keys.has(key)
+}
+
+/** Where a value has keys that the schema does not name, at any depth, each before those below it. */
+export function undeclaredPaths(schema: JsonObject, value: unknown): (string | number)[][] {
+  const found: (string | number)[][] = []
+  if (typeof value === 'object' && value !== null) collect(rootOf(schema), value, [], found)
+  return found
+}
+
+function collect(place: Place, holder: object, path: (string | number)[], found: (string | number)[][]): void {
+  for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
+    const member = (holder as JsonObject)[key]
+    if (typeof key === 'string' && member !== undefined && !place.keys.has(key)) found.push([...path, key])
+    if (typeof member !== 'object' || member === null) continue
+    path.push(key)
+    collect(place.child(key), member, path, found)
+    path.pop()
+  }
+}

@@ -1,0 +1,175 @@
+import type { AST } from '@eslint-community/regexpp'
+
+/** Takes `steps` from a budget, and throws when that is spent. */
+export interface Budget {
+  spend(steps: number): void
+}
+
+/** Work that was given up: the answer is neither yes nor no. */
+export class Undecided extends Error {}
+
+const MAX_STATES = 300_000
+
+interface Search {
+  readonly text: readonly number[]
+  readonly budget: Budget
+  /** For each look-around that was needed: the positions where its body matches. */
+  readonly found: Map<State, Uint8Array>
+}
+
+/** Reads a character, or checks the position, or (with neither) leads to `next` and `other`. With no `next`, it accepts. */
+interface State {
+  readonly reads: ((code: number) => boolean) | undefined
+  readonly holds: ((search: Search, position: number) => boolean) | undefined
+  next: State | undefined
+  readonly other: State | undefined
+  visited: number
+}
+
+/**
+ * Follows every way through a pattern at once, so the time is linear in the text. A look-around is one more pass, which
+ * marks the positions where it holds. Returns undefined for a pattern with a back-reference or too many repeats.
+ */
+export function buildAutomaton(
+  pattern: AST.Pattern,
+  flags: string,
+): ((text: string, budget: Budget) => boolean) | undefined {
+  const characterTests = new Map<AST.Node, (code: number) => boolean>()
+  let size = 0
+
+  function state(next?: State, { reads, holds, other }: Partial<State> = {}): State {
+    if (++size > MAX_STATES) throw new Undecided()
+    return { reads, holds, next, other, visited: 0 }
+  }
+
+  function choice(alternatives: readonly AST.Alternative[], next: State, backward: boolean): State {
+    return alternatives
+      .map(({ elements }) =>
+        (backward ? elements : elements.toReversed()).reduce((rest, node) => element(node, rest, backward), next),
+      )
+      .reduce((first, other) => state(first, { other }))
+  }
+
+  function element(node: AST.Element, next: State, backward: boolean): State {
+    switch (node.type) {
+      case 'Group':
+      case 'CapturingGroup':
+        return choice(node.alternatives, next, backward)
+      case 'Quantifier':
+        return repeat(node, next, backward)
+      case 'Assertion':
+        return state(next, { holds: assertion(node) })
+      case 'Backreference':
+        throw new Undecided()
+      default: {
+        if (!characterTests.has(node)) characterTests.set(node, characterTest(node, flags))
+        return state(next, { reads: characterTests.get(node) })
+      }
+    }
+  }
+
+  function repeat({ element: body, min, max }: AST.Quantifier, next: State, backward: boolean): State {
+    let start = next
+    if (max === Infinity) {
+      start = state(undefined, { other: next })
+      start.next = element(body, start, backward)
+    } else {
+      for (let round = min; round < max; round++) start = state(element(body, start, backward), { other: next })
+    }
+    // An empty body adds no state, so the rounds are counted too.
+    for (let round = 0; round < min; round++, size++) {
+      if (size > MAX_STATES) throw new Undecided()
+      start = element(body, start, backward)
+    }
+    return start
+  }
+
+  function assertion(node: AST.Assertion): State['holds'] {
+    switch (node.kind) {
+      case 'start':
+        return (_, position) => position === 0
+      case 'end':
+        return ({ text }, position) => position === text.length
+      case 'word':
+        return ({ text }, position) => (isWord(text[position - 1]) !== isWord(text[position])) !== node.negate
+      default: {
+        // A backward pass ends wherever the body would start.
+        const backward = node.kind === 'lookahead'
+        const start = choice(node.alternatives, state(), backward)
+        return (search, position) => {
+          let found = search.found.get(start)
+          if (!found) {
+            search.found.set(start, (found = new Uint8Array(search.text.length + 1)))
+            scan(start, search, backward, found)
+          }
+          return (found[position] === 1) !== node.negate
+        }
+      }
+    }
+  }
+
+  try {
+    const start = choice(pattern.alternatives, state(), false)
+    return (text, budget) => scan(start, { text: codesOf(text, flags), budget, found: new Map() }, false)
+  } catch (error) {
+    if (error instanceof Undecided) return undefined
+    throw error
+  }
+}
+
+let clock = 0
+
+/** Stops at the first match, or with `found` marks every position where one ends. */
+function scan(start: State, search: Search, backward: boolean, found?: Uint8Array): boolean {
+  const { text, budget } = search
+  let pending: State[] = []
+  let following: State[] = []
+  for (let done = 0; done <= text.length; done++) {
+    const position = backward ? text.length - done : done
+    const code = text[backward ? position - 1 : position]
+    const now = ++clock
+    let steps = 0
+    for (let state: State | undefined = start; state; state = pending.pop()) {
+      if (state.visited === now) continue
+      state.visited = now
+      steps++
+      if (!state.next) {
+        if (!found) return true
+        found[position] = 1
+      } else if (state.reads) {
+        if (code !== undefined && state.reads(code)) following.push(state.next)
+      } else if (!state.holds || state.holds(search, position)) {
+        pending.push(state.next)
+        if (state.other) pending.push(state.other)
+      }
+    }
+    budget.spend(steps)
+    const empty = pending
+    pending = following
+    following = empty
+  }
+  return false
+}
+
+function codesOf(text: string, flags: string): Search['text'] {
+  const codes: number[] = []
+  for (let index = 0; index < text.length; index++) {
+    const code = flags ? text.codePointAt(index)! : text.charCodeAt(index)
+    if (code > 0xffff) index++
+    codes.push(code)
+  }
+  return codes
+}
+
+/** The engine's own answer for one character, which keeps the meaning of every class and property escape. */
+function characterTest(node: AST.Node, flags: string): (code: number) => boolean {
+  if (node.type === 'Character') return (code) => code === node.value
+  const native = new RegExp(node.raw, flags)
+  const ascii: (boolean | undefined)[] = Array.from({ length: 128 })
+  return (code) =>
+    code < 128 ? (ascii[code] ??= native.test(String.fromCharCode(code))) : native.test(String.fromCodePoint(code))
+}
+
+function isWord(code: number | undefined): boolean {
+  return code !== undefined && code < 128 && /\w/.test(String.fromCharCode(code))
+}

@@ -1,0 +1,50 @@
+import { ToolcribError } from '../base/errors.ts'
+import type { Schema } from './keywords.ts'
+import { dialectOf, UNSUPPORTED_DIALECT } from './references.ts'
+import { Undecided } from './regex/automaton.ts'
+import { compileSchema } from './validator/compile.ts'
+import { type Check, Run, type Violation } from './validator/run.ts'
+
+export type { Violation }
+
+/** Gives the first few things that are wrong with a value, or none. It never changes the value. */
+export type Validator = (value: unknown) => readonly Violation[]
+
+const VALID: readonly Violation[] = Object.freeze([])
+
+/** Costs next to nothing until the first value comes. Throws for an unsupported `$schema`. */
+export function createValidator(schema: Schema): Validator {
+  if (!dialectOf(schema)) throw new ToolcribError('invalid', 'unsupported_dialect', `$schema ${UNSUPPORTED_DIALECT}.`)
+  let check: Check | undefined
+  return (value) => {
+    const run = new Run(value)
+    try {
+      check ??= compileSchema(schema)
+      if (check(value, run)) return VALID
+    } catch (error) {
+      return [{ path: '', message: `could not be checked: ${whyUndecided(error)}`, undecided: true }]
+    }
+    return explain(check, value, run)
+  }
+}
+
+function explain(check: Check, value: unknown, decided: Run): Violation[] {
+  const violations: Violation[] = []
+  const run = Object.assign(new Run(value), { violations, path: [], remembered: decided.remembered })
+  try {
+    check(value, run)
+  } catch (error) {
+    // The value is known to be invalid, so whatever was found until here will do.
+    whyUndecided(error)
+  }
+  const distinct = new Map(violations.map((violation) => [`${violation.path} ${violation.message}`, violation]))
+  return distinct.size > 0 ? [...distinct.values()] : [{ path: '', message: 'does not fit the schema' }]
+}
+
+/** Throws again what is a fault of ours. */
+function whyUndecided(error: unknown): string {
+  if (error instanceof Undecided) return error.message
+  if (error instanceof RangeError) return 'it is nested too deeply, or the schema refers to itself without end'
+  if (error instanceof SyntaxError) return 'the schema has an invalid pattern'
+  throw error
+}

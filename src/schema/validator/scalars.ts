@@ -1,0 +1,151 @@
+import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
+import { isNumeric, listOf } from '../keywords.ts'
+import { compilePattern } from '../pattern.ts'
+import { allOf, type Check, type Run } from './run.ts'
+import { count, quote, quoteAll, shorten } from './wording.ts'
+
+type Numeric = number | bigint
+
+/** The types that a schema allows, OpenAPI's `nullable` included; undefined if it names none. */
+export function typesOf({ type, nullable }: JsonObject): string[] | undefined {
+  if (typeof type !== 'string' && !Array.isArray(type)) return undefined
+  // YAML reads an unquoted `null` in a type list as the value.
+  const types = [type].flat().map(String)
+  return nullable === true && !types.includes('null') ? [...types, 'null'] : types
+}
+
+const TYPE_BITS = new Map([
+  ['null', 1],
+  ['boolean', 2],
+  ['integer', 4],
+  ['number', 4 | 8],
+  ['string', 16],
+  ['array', 32],
+  ['object', 64],
+])
+
+export function maskOf(types: readonly string[] | undefined): number {
+  return types?.reduce((mask, type) => mask | (TYPE_BITS.get(type) ?? 0), 0) ?? -1
+}
+
+/** What is not JSON has a bit that no type allows. */
+export function typeBitOf(value: unknown): number {
+  if (typeof value === 'string') return 16
+  if (typeof value === 'object') return value === null ? 1 : Array.isArray(value) ? 32 : 64
+  if (typeof value === 'number') return Number.isInteger(value) ? 4 : Number.isFinite(value) ? 8 : 128
+  if (typeof value === 'boolean') return 2
+  return typeof value === 'bigint' ? 4 : 128
+}
+
+/** A set with JSON's equality: key order does not count, and 1, 1.0 and 1n are one number. */
+export class JsonSet {
+  readonly #scalars = new Set<unknown>()
+  #composites: Set<string> | undefined
+
+  add(value: unknown): void {
+    if (isComposite(value)) (this.#composites ??= new Set()).add(canonicalJson(value))
+    else this.#scalars.add(scalarKey(value))
+  }
+
+  has(value: unknown, run: Run): boolean {
+    if (!isComposite(value)) return this.#scalars.has(scalarKey(value))
+    if (!this.#composites) return false
+    const text = canonicalJson(value)
+    run.spend(text.length)
+    return this.#composites.has(text)
+  }
+}
+
+function isComposite(value: unknown): boolean {
+  return Array.isArray(value) || isJsonObject(value)
+}
+
+function scalarKey(value: unknown): unknown {
+  if (typeof value !== 'bigint') return value
+  const rounded = Number(value)
+  return Number.isFinite(rounded) && BigInt(rounded) === value ? rounded : value
+}
+
+export function compileValues(schema: JsonObject): Check | undefined {
+  return allOf([
+    schema.const === undefined ? undefined : oneOfValues([schema.const]),
+    Array.isArray(schema.enum) ? oneOfValues(listOf(schema.enum)) : undefined,
+  ])
+}
+
+export function describeValues(values: readonly unknown[]): string {
+  if (values.length === 0) return 'is not allowed'
+  return values.length === 1 ? `must be ${quote(values[0])}` : `must be one of ${quoteAll(values)}`
+}
+
+function oneOfValues(values: readonly unknown[]): Check {
+  const allowed = new JsonSet()
+  for (const value of values) allowed.add(value)
+  const describe = (): string => describeValues(values)
+  return (value, run) => allowed.has(value, run) || run.fail(describe)
+}
+
+export function compileNumber(schema: JsonObject): Check<Numeric> | undefined {
+  const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema
+  const above = exclusiveMinimum === true ? minimum : exclusiveMinimum
+  const below = exclusiveMaximum === true ? maximum : exclusiveMaximum
+  return allOf([
+    bound(exclusiveMinimum === true ? undefined : minimum, 'at least', (value, limit) => value >= limit),
+    bound(exclusiveMaximum === true ? undefined : maximum, 'at most', (value, limit) => value <= limit),
+    bound(above, 'greater than', (value, limit) => value > limit),
+    bound(below, 'less than', (value, limit) => value < limit),
+    bound(multipleOf, 'a multiple of', isMultipleOf),
+  ])
+}
+
+function bound(
+  limit: unknown,
+  relation: string,
+  holds: (value: Numeric, limit: Numeric) => boolean,
+): Check<Numeric> | undefined {
+  if (!isNumeric(limit)) return undefined
+  const message = `must be ${relation} ${limit}`
+  return (value, run) => holds(value, limit) || run.fail(message)
+}
+
+/** Exact on the numbers as they are written, so 19.99 is a multiple of 0.01. */
+export function isMultipleOf(value: Numeric, divisor: Numeric): boolean {
+  if (!isNumeric(value) || divisor <= 0) return false
+  if (Number.isSafeInteger(value) && Number.isSafeInteger(divisor)) return Number(value) % Number(divisor) === 0
+  const [a, b] = [toDecimal(value), toDecimal(divisor)]
+  const scale = 10n ** BigInt(Math.abs(a.exponent - b.exponent))
+  return (a.exponent > b.exponent ? (a.digits * scale) % b.digits : a.digits % (b.digits * scale)) === 0n
+}
+
+function toDecimal(value: Numeric): { digits: bigint; exponent: number } {
+  if (typeof value === 'bigint') return { digits: value, exponent: 0 }
+  const [mantissa = '', exponent = 0] = String(value).split('e')
+  const [whole = '', fraction = ''] = mantissa.split('.')
+  return { digits: BigInt(whole + fraction), exponent: Number(exponent) - fraction.length }
+}
+
+export function compileString({ minLength, maxLength, pattern }: JsonObject): Check<string> | undefined {
+  const checks: Check<string>[] = []
+  // A character is one or two UTF-16 units, so most texts need no counting.
+  if (isNumeric(minLength)) {
+    const message = `must be at least ${count(minLength, 'character')} long`
+    checks.push((text, run) => text.length / 2 >= minLength || lengthOf(text, run) >= minLength || run.fail(message))
+  }
+  if (isNumeric(maxLength)) {
+    const message = `must be at most ${count(maxLength, 'character')} long`
+    checks.push((text, run) => text.length <= maxLength || lengthOf(text, run) <= maxLength || run.fail(message))
+  }
+  if (typeof pattern === 'string') {
+    const matches = compilePattern(pattern)
+    const message = `must match the pattern ${shorten(pattern, 500)}`
+    checks.push((text, run) => matches(text, run) || run.fail(message))
+  }
+  return allOf(checks)
+}
+
+function lengthOf(text: string, run: Run): number {
+  run.spend(text.length >> 2)
+  let length = 0
+  for (let index = 0; index < text.length; length++) index += text.codePointAt(index)! > 0xffff ? 2 : 1
+  return length
+}
