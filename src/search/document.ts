@@ -14,6 +14,11 @@ export interface SearchDocument {
   readonly examples: readonly string[]
 }
 
+export function splitId(id: string): [namespace: string, name: string] {
+  const dot = id.indexOf('.')
+  return [id.slice(0, Math.max(dot, 0)), id.slice(dot + 1)]
+}
+
 export interface SchemaText {
   readonly names: string[]
   readonly values: string[]

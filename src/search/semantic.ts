@@ -1,8 +1,226 @@
-/** Turns texts into vectors, one for each, in order. */
-export type Embed = (texts: string[], signal: AbortSignal) => Promise<ArrayLike<number>[]>
+import { createHash } from 'node:crypto'
+import { setImmediate } from 'node:timers/promises'
+import { LRUCache } from 'lru-cache'
+import { Backoff } from './backoff.ts'
+import { schemaText, type SearchDocument } from './document.ts'
+import { Embedder, type Embed } from './embedder.ts'
+import { cosine, toVector, type Vector } from './vector.ts'
 
 /** Keeps vectors between runs. */
 export interface VectorCache {
   get(keys: readonly string[]): Promise<Map<string, Float32Array>>
   put(vectors: ReadonlyMap<string, Float32Array>): Promise<void>
+}
+
+export interface SemanticStatus {
+  /** While `indexing`, some tools are found by keywords only. */
+  readonly state: 'off' | 'indexing' | 'ready' | 'failing'
+  readonly error?: string
+}
+
+/** How near a tool is to a request: up to 1, or 0 if it is no nearer than unrelated tools are. */
+export type Nearness = (key: string) => number
+
+const BATCH = 32
+const BATCH_TIMEOUT_MS = 30_000
+/** The longest that a search waits for embeddings. */
+const PATIENCE_MS = 2000
+const REMEMBERED_QUERIES = 500
+
+// Unrelated texts have a cosine near 0.1 in some models and near 0.8 in others. A request's median cosine to these
+// gives the level, which the catalog could not give without hidden tools having a say.
+const YARDSTICKS = [
+  'Tunes the strings of a harpsichord.',
+  'Identifies a lichen from its spores.',
+  'Glazes and fires stoneware in a kiln.',
+  'Deciphers a cuneiform tablet.',
+  'Scores a round of curling.',
+  'Shears a flock of alpacas.',
+  'Dates a glacier from its moraine.',
+]
+/** A tool fits once it is this far along the way from that level to a cosine of 1. */
+const LEAST_NEARNESS = 0.25
+const SAME_MODEL_COSINE = 0.98
+
+interface Model {
+  readonly yardsticks: readonly Vector[]
+  readonly dimensions: number
+  /** Starts the cache key of each vector that this model made. */
+  readonly prefix: string
+}
+
+/** The tools' embeddings, fetched in the background. No failure in here fails a search. */
+export class SemanticIndex {
+  readonly #embedder: Embedder
+  readonly #cache: VectorCache | undefined
+  readonly #modelName: string | undefined
+  readonly #waiting = new Map<string, SearchDocument>()
+  readonly #embedded = new Map<string, { document: SearchDocument; vector: Vector }>()
+  readonly #queries = new LRUCache<string, Vector>({ max: REMEMBERED_QUERIES })
+  readonly #batchBackoff = new Backoff()
+  readonly #queryBackoff = new Backoff()
+  #model: Model | undefined
+  #trustsModelName: boolean
+  #run: { readonly done: Promise<unknown>; readonly patience: Promise<unknown> } | undefined
+
+  constructor(embed: Embed, cache?: VectorCache, modelName?: string) {
+    this.#embedder = new Embedder(embed)
+    this.#cache = cache
+    this.#modelName = modelName
+    this.#trustsModelName = modelName !== undefined
+  }
+
+  get status(): SemanticStatus {
+    const error = this.#queryBackoff.error ?? this.#batchBackoff.error
+    if (error !== undefined) return { state: 'failing', error }
+    return { state: this.#waiting.size > 0 ? 'indexing' : 'ready' }
+  }
+
+  set(document: SearchDocument): void {
+    this.#embedded.delete(document.key)
+    this.#waiting.set(document.key, document)
+  }
+
+  delete(key: string): void {
+    this.#embedded.delete(key)
+    this.#waiting.delete(key)
+  }
+
+  /** Ends when every tool is embedded, or at the first failure. */
+  async warm(): Promise<void> {
+    await this.#catchUp()?.done
+  }
+
+  /** Undefined when keywords must answer alone. */
+  async nearnessTo(text: string): Promise<Nearness | undefined> {
+    const [query] = await Promise.all([this.#embedQuery(text), this.#catchUp()?.patience])
+    const model = this.#model
+    if (!query || !model) return undefined
+    if (query.bytes.length !== model.dimensions) {
+      this.#forgetModel()
+      return undefined
+    }
+    const level = model.yardsticks.map((vector) => cosine(query, vector)).sort((a, b) => a - b)[YARDSTICKS.length >> 1]!
+    if (level > SAME_MODEL_COSINE) return undefined
+    return (key) => {
+      const vector = this.#embedded.get(key)?.vector
+      const nearness = vector ? (cosine(query, vector) - level) / (1 - level) : 0
+      return nearness < LEAST_NEARNESS ? 0 : nearness
+    }
+  }
+
+  close(): void {
+    this.#embedder.close()
+  }
+
+  async #embedQuery(text: string): Promise<Vector | undefined> {
+    const remembered = this.#queries.get(text)
+    if (remembered) return remembered
+    const values = await this.#queryBackoff.attempt(() => this.#embedder.embed([text], PATIENCE_MS))
+    const vector = values && toVector(values[0]!)
+    if (vector) this.#queries.set(text, vector)
+    return vector
+  }
+
+  /** Searches wait for a run's first moments only: a few new tools are found at once, and a long run delays nobody. */
+  #catchUp() {
+    if (this.#run || (this.#waiting.size === 0 && this.#batchBackoff.error === undefined)) return this.#run
+    const done = this.#batchBackoff.attempt(() => this.#embedWaiting())
+    let timer: NodeJS.Timeout
+    const patience = Promise.race([done, new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE_MS)))])
+    void done.then(() => {
+      clearTimeout(timer)
+      this.#run = undefined
+    })
+    return (this.#run = { done, patience })
+  }
+
+  async #embedWaiting(): Promise<void> {
+    while (this.#waiting.size > 0) {
+      const model = (this.#model ??= await this.#identifyModel())
+      const batch: SearchDocument[] = []
+      for (const document of this.#waiting.values()) if (batch.push(document) === BATCH) break
+      // To the back of the queue, so that a text which the model refuses does not hold up the others for good.
+      for (const document of batch) {
+        this.#waiting.delete(document.key)
+        this.#waiting.set(document.key, document)
+      }
+      const vectors = await this.#vectorsOf(batch, model)
+      for (const [at, document] of batch.entries()) {
+        if (this.#model !== model || this.#waiting.get(document.key) !== document) continue
+        this.#waiting.delete(document.key)
+        this.#embedded.set(document.key, { document, vector: toVector(vectors[at]!) })
+      }
+      await setImmediate()
+    }
+  }
+
+  async #vectorsOf(batch: readonly SearchDocument[], { prefix, dimensions }: Model): Promise<Float32Array[]> {
+    const keys = batch.map(
+      ({ digest, examples }) => `${prefix}:${digest}${examples.length ? `:${hash(examples.join('\n'))}` : ''}`,
+    )
+    const cached = await this.#read(keys)
+    const missing = new Map(keys.map((key, at) => [key, batch[at]!] as const).filter(([key]) => !cached.has(key)))
+    if (missing.size === 0) return keys.map((key) => cached.get(key)!)
+
+    const vectors = await this.#embedder.embed([...missing.values()].map(textOf), BATCH_TIMEOUT_MS)
+    if (vectors[0]!.length !== dimensions) {
+      this.#forgetModel()
+      throw new Error(`The embeddings changed from ${dimensions} to ${vectors[0]!.length} dimensions.`)
+    }
+    const made = new Map([...missing.keys()].map((key, at) => [key, vectors[at]!]))
+    await this.#write(made)
+    return keys.map((key) => cached.get(key) ?? made.get(key)!)
+  }
+
+  /** A model with no name is known by how it embeds the yardsticks, so another's cached vectors are never mixed in. */
+  async #identifyModel(): Promise<Model> {
+    const name = this.#modelName ?? ''
+    const keys = YARDSTICKS.map((text) => `${name}:yardstick:${hash(text)}`)
+    const cached = await this.#read(keys)
+    let vectors = keys.flatMap((key) => cached.get(key) ?? [])
+    const isComplete = vectors.length === keys.length
+    if (!isComplete || !this.#trustsModelName) {
+      const fresh = await this.#embedder.embed(YARDSTICKS, BATCH_TIMEOUT_MS)
+      if (!isComplete || !fresh.every((vector, at) => isSameDirection(vector, vectors[at]!))) {
+        vectors = fresh
+        await this.#write(new Map(keys.map((key, at) => [key, fresh[at]!])))
+      }
+    }
+    return {
+      yardsticks: vectors.map(toVector),
+      dimensions: vectors[0]!.length,
+      prefix: `${name}:${hash(vectors.join())}`,
+    }
+  }
+
+  /** Another model now answers under the same name. */
+  #forgetModel(): void {
+    this.#model = undefined
+    this.#trustsModelName = false
+    this.#queries.clear()
+    for (const { document } of this.#embedded.values()) this.set(document)
+  }
+
+  // The cache only saves work, so search goes on without it.
+  async #read(keys: readonly string[]): Promise<ReadonlyMap<string, Float32Array>> {
+    return (await this.#cache?.get(keys).catch(() => undefined)) ?? new Map()
+  }
+
+  async #write(vectors: ReadonlyMap<string, Float32Array>): Promise<void> {
+    await this.#cache?.put(vectors).catch(() => undefined)
+  }
+}
+
+function textOf({ definition: { name, description = '', inputSchema }, examples }: SearchDocument): string {
+  const parameters = schemaText(inputSchema).names.join(', ')
+  return [`${name}: ${description.slice(0, 600)}`, ...examples, parameters].join('\n').trim()
+}
+
+function isSameDirection(a: Float32Array, b: Float32Array): boolean {
+  return a.join() === b.join() || (a.length === b.length && cosine(toVector(a), toVector(b)) > SAME_MODEL_COSINE)
+}
+
+function hash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 12)
 }

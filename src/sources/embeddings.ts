@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { messageOf } from '../base/errors.ts'
-import type { Embed } from '../search/semantic.ts'
+import type { Embed } from '../search/embedder.ts'
 
 export interface EmbeddingsEndpoint {
   /** The API's base, such as `https://api.openai.com/v1`, or the whole `…/embeddings` address. */

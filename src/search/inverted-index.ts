@@ -1,0 +1,117 @@
+import { splitId, type SearchDocument } from './document.ts'
+import { analyse, saturate, type Headline } from './fields.ts'
+import { FULL_IMPACT, PostingList } from './posting-list.ts'
+
+/** Deleted tools are swept out once they hold this share of the slots, so a deletion costs a constant on average. */
+const SWEEP_SHARE = 0.25
+
+/** Tools by term, name and category. Each tool has a slot, a small number that is valid until the next change. */
+export class InvertedIndex<D extends SearchDocument> {
+  #documents: (D | undefined)[] = []
+  #headlines: Headline[] = []
+  #scores = new Int32Array(0)
+  readonly #slots = new Map<string, number>()
+  readonly #postings = new Map<string, PostingList>()
+  readonly #names = new Map<string, number[]>()
+  readonly #categories = new Map<string, number[]>()
+
+  /** The number of slots, those of deleted tools included. */
+  get span(): number {
+    return this.#documents.length
+  }
+
+  add(document: D): void {
+    this.remove(document.key)
+    const slot = this.span
+    const { frequencies, headline } = analyse(document)
+    this.#documents.push(document)
+    this.#headlines.push(headline)
+    this.#slots.set(document.key, slot)
+    frequencies.forEach((frequency, term) => {
+      let list = this.#postings.get(term)
+      if (!list) this.#postings.set(term, (list = new PostingList()))
+      list.append(slot, Math.ceil(saturate(frequency) * FULL_IMPACT))
+    })
+    file(this.#names, splitId(document.id)[1], slot)
+    file(this.#names, document.wireName, slot)
+    for (const category of document.categories) file(this.#categories, category, slot)
+  }
+
+  remove(key: string): void {
+    const slot = this.#slots.get(key)
+    if (slot === undefined) return
+    for (const term of analyse(this.#documents[slot]!).frequencies.keys()) {
+      const list = this.#postings.get(term)
+      if (list) list.live--
+    }
+    this.#documents[slot] = undefined
+    this.#slots.delete(key)
+    if (this.#slots.size < this.span * (1 - SWEEP_SHARE)) this.#sweep()
+  }
+
+  documentAt(slot: number): D | undefined {
+    return this.#documents[slot]
+  }
+
+  headlineAt(slot: number): Headline {
+    return this.#headlines[slot]!
+  }
+
+  slotOf(key: string): number | undefined {
+    return this.#slots.get(key)
+  }
+
+  postingsOf(term: string): PostingList | undefined {
+    return this.#postings.get(term)
+  }
+
+  /** BM25's inverse document frequency. */
+  rarityOf(term: string): number {
+    const holders = this.#postings.get(term)?.live ?? 0
+    return Math.log(1 + (this.#slots.size - holders + 0.5) / (holders + 0.5))
+  }
+
+  /** The tools that have this id, name or wire name, in any case. */
+  named(name: string): number[] {
+    const wanted = name.toLowerCase()
+    const byName = this.#names.get(wanted) ?? []
+    const sameName = this.#names.get(splitId(wanted)[1]) ?? []
+    return byName.concat(sameName.filter((slot) => this.#documents[slot]?.id.toLowerCase() === wanted))
+  }
+
+  inCategory(category: string): readonly number[] {
+    return this.#categories.get(category.toLowerCase()) ?? []
+  }
+
+  /** A zero for each slot. The array is reused by the next call. */
+  blankScores(): Int32Array {
+    if (this.#scores.length < this.span) this.#scores = new Int32Array(Math.ceil(this.span * 1.25))
+    return this.#scores.subarray(0, this.span).fill(0)
+  }
+
+  #sweep(): void {
+    let next = 0
+    const moved = Int32Array.from(this.#documents, (document) => (document ? next++ : -1))
+    this.#headlines = this.#headlines.filter((_, slot) => this.#documents[slot])
+    this.#documents = this.#documents.filter(Boolean)
+    for (const [key, slot] of this.#slots) this.#slots.set(key, moved[slot]!)
+    for (const [term, list] of this.#postings) {
+      list.renumber(moved)
+      if (list.length === 0) this.#postings.delete(term)
+    }
+    for (const labels of [this.#names, this.#categories]) {
+      for (const [label, slots] of labels) {
+        const kept = slots.map((slot) => moved[slot]!).filter((slot) => slot >= 0)
+        if (kept.length > 0) labels.set(label, kept)
+        else labels.delete(label)
+      }
+    }
+  }
+}
+
+function file(labels: Map<string, number[]>, label: string, slot: number): void {
+  const key = label.toLowerCase()
+  const slots = labels.get(key)
+  if (!slots) labels.set(key, [slot])
+  else if (slots.at(-1) !== slot) slots.push(slot)
+}

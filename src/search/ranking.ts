@@ -1,0 +1,122 @@
+import { closenessTo } from './closeness.ts'
+import type { SearchDocument } from './document.ts'
+import type { InvertedIndex } from './inverted-index.ts'
+import { FULL_IMPACT, type PostingList } from './posting-list.ts'
+import type { Query } from './query.ts'
+import type { Scope } from './scope.ts'
+
+// A first-pass score is an integer: these two flags, above a BM25 sum that is scaled to stay under them.
+const NAMED = 1 << 28
+const FITS = 1 << 27
+
+/** How many tools get a closer look, unless more are asked for. */
+const SHORTLIST = 24
+const SHORTLIST_PER_CLAUSE = 6
+const MAX_EXTRA_PASSES = 3
+/** A clause that could not reach this share of the best score is an aside, not a second request. */
+const MINOR_CLAUSE = 0.5
+/** How much less a clause counts each time that a tool is picked for it. */
+const SERVED_DISCOUNT = 0.35
+/** Past so many picks every clause has had its turn, and the rest is simply sorted. */
+const MAX_TURNS = 20
+
+interface Term {
+  readonly postings: PostingList
+  readonly value: number
+  readonly decisive: boolean
+  readonly clause: number
+}
+
+export interface Match {
+  readonly slot: number
+  /** Whether the request gives this tool's exact name. */
+  readonly named: boolean
+}
+
+interface Candidate extends Match {
+  /** One score for each clause. */
+  readonly scores: readonly number[]
+}
+
+/** The visible tools that fit, best first: at least `count` if there are so many. */
+export function rankByKeywords<D extends SearchDocument>(
+  index: InvertedIndex<D>,
+  scope: Scope<D>,
+  query: Query,
+  count: number,
+): Match[] {
+  const terms: Term[] = []
+  for (const { term, weight, decisive, clause } of query.terms) {
+    const postings = index.postingsOf(term)
+    if (postings) terms.push({ postings, value: weight * index.rarityOf(term), decisive, clause })
+  }
+  const addCloseness = closenessTo(query, (stem) => Math.min(index.rarityOf(stem), Math.log(index.span + 1)))
+  const candidates = new Map<number, Candidate>()
+  const shortlist = (firstScores: Int32Array, size: number) => {
+    for (const slot of scope.best(firstScores, FITS, size)) {
+      if (candidates.has(slot)) continue
+      const scores = query.clauses.map(() => 0)
+      for (const { postings, value, clause } of terms)
+        scores[clause]! += (value * postings.impactOn(slot)) / FULL_IMPACT
+      addCloseness(index.headlineAt(slot), scores)
+      candidates.set(slot, { slot, named: firstScores[slot]! >= NAMED, scores })
+    }
+  }
+
+  const scores = sumImpacts(terms, index.blankScores())
+  for (const name of query.names) for (const slot of index.named(name)) scores[slot]! |= NAMED | FITS
+  // "add" is too common to make tools fit, except for a tool that has no other name.
+  for (const { kind, form } of query.clauses.flat()) {
+    if (kind === 'generic') for (const slot of index.named(form)) scores[slot]! |= FITS
+  }
+  const size = Math.max(count, SHORTLIST)
+  shortlist(scores, size)
+
+  // A large family of tools for one clause can fill the shortlist, so the other clauses get a pass of their own.
+  let waiting = candidates.size < size ? [] : terms
+  for (let pass = 0; pass < MAX_EXTRA_PASSES; pass++) {
+    const unserved = unservedTerms(waiting, [...candidates.values()])
+    if (unserved.length === 0 || unserved.length === waiting.length) break
+    shortlist(sumImpacts((waiting = unserved), index.blankScores()), SHORTLIST_PER_CLAUSE)
+  }
+
+  const keyOf = ({ slot }: Match) => index.documentAt(slot)!.key
+  const byKey = [...candidates.values()].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))
+  return takeTurns(byKey, query.clauses.length, Math.min(count, MAX_TURNS))
+}
+
+function sumImpacts(terms: readonly Term[], scores: Int32Array): Int32Array {
+  const scale = FITS / 2 / FULL_IMPACT / sum(terms.map(({ value }) => value))
+  for (const { postings, value, decisive } of terms)
+    postings.addTo(scores, Math.ceil(value * scale), decisive ? FITS : 0)
+  return scores
+}
+
+/** The terms of the clauses that matter, and that no candidate is mainly about. */
+function unservedTerms(terms: readonly Term[], candidates: readonly Candidate[]): Term[] {
+  const served = new Set(candidates.map(({ scores }) => scores.indexOf(Math.max(...scores))))
+  const best = candidates.reduce((most, { scores }) => Math.max(most, sum(scores)), 0)
+  const reach = new Map<number, number>()
+  for (const { clause, value, decisive } of terms) if (decisive) reach.set(clause, (reach.get(clause) ?? 0) + value)
+  return terms.filter(({ clause }) => !served.has(clause) && (reach.get(clause) ?? 0) > MINOR_CLAUSE * best)
+}
+
+/** Picks the best tool, lowers the weight of the clauses that it serves, and picks again. */
+function takeTurns(candidates: Candidate[], clauses: number, turns: number): Candidate[] {
+  const weights = Array.from({ length: clauses }, () => 1)
+  const worth = ({ named, scores }: Candidate) =>
+    scores.reduce((total, score, clause) => total + score * weights[clause]!, named ? NAMED : 0)
+  const picked: Candidate[] = []
+  while (picked.length < turns && candidates.length > 0) {
+    const worths = candidates.map(worth)
+    const pick = candidates.splice(worths.indexOf(worths.reduce((a, b) => Math.max(a, b))), 1)[0]!
+    const total = sum(pick.scores) || 1
+    pick.scores.forEach((score, clause) => (weights[clause]! *= 1 - (SERVED_DISCOUNT * score) / total))
+    picked.push(pick)
+  }
+  return picked.concat(candidates.sort((a, b) => worth(b) - worth(a)))
+}
+
+function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0)
+}

@@ -1,0 +1,45 @@
+import { stem } from 'porter2'
+
+const LETTERS = 'abcdefghijklmnopqrstuvwxyz'
+
+/** Whether a word is one that is worth correcting at all. */
+export function isCorrectable(form: string): boolean {
+  return /^[a-z]{4,24}$/.test(form)
+}
+
+/**
+ * The known stems that are one slip of the hand away from a word. A short word is one letter away from many real
+ * ones, so it gets only the likeliest slips, unless it is the `onlyStranger` in a request that is otherwise understood.
+ */
+export function corrections(word: string, onlyStranger: boolean, isKnown: (stem: string) => boolean): string[] {
+  const length = word.length + (onlyStranger ? 1 : 0)
+  for (const spellings of [swapsAndDoubles(word), otherEdits(word, length)]) {
+    const found = new Set<string>()
+    for (const spelling of spellings) {
+      const candidate = stem(spelling)
+      if (isKnown(candidate)) found.add(candidate)
+    }
+    if (found.size > 0) return [...found]
+  }
+  return []
+}
+
+function* swapsAndDoubles(word: string): Generator<string> {
+  for (let at = 1; at < word.length; at++) {
+    const [before, previous, letter, after] = [word.slice(0, at - 1), word[at - 1]!, word[at]!, word.slice(at + 1)]
+    yield previous === letter ? before + letter + after : before + letter + previous + after
+    yield before + previous + letter + letter + after
+  }
+}
+
+// The first letter is seldom mistyped, and changing it mostly gives another word: "flight", "light", "slight".
+function* otherEdits(word: string, length: number): Generator<string> {
+  if (length < 5) return
+  for (let at = 1; at <= word.length; at++) {
+    const [before, rest, after] = [word.slice(0, at), word.slice(at), word.slice(at + 1)]
+    for (const letter of LETTERS) yield before + letter + rest
+    if (length < 6 || !rest) continue
+    yield before + after
+    for (const letter of LETTERS) yield before + letter + after
+  }
+}
