@@ -1,0 +1,68 @@
+import type { Caller } from '../access/caller.ts'
+import type { Cancellation } from '../base/cancellation.ts'
+import type { Offer } from '../call/offer.ts'
+import type { CallOutcome, CallRequest, Target } from '../call/request.ts'
+import type { SearchRequest, SearchResult, View } from '../call/view.ts'
+import { compilePattern } from '../registry/pattern.ts'
+
+export interface LoadRequest {
+  readonly targets: readonly Target[]
+  /** Tool ids, or patterns such as `orders.*`. */
+  readonly patterns: readonly string[]
+}
+
+export interface LoadResult {
+  /** For each target, what the caller gets for it now. */
+  readonly found: readonly (Offer | null)[]
+  /** For each pattern, the tools that fit it. */
+  readonly matched: readonly (readonly Offer[])[]
+  /** The consumer's own preloads. */
+  readonly preloaded: readonly Offer[]
+  readonly namespaces: readonly string[]
+}
+
+export type TaskCall = Pick<CallRequest, 'target' | 'arguments' | 'id'>
+
+/** The registry as one caller's task sees it. Requests and results are plain JSON, so it can be remote. */
+export interface TaskBackend {
+  search(request: SearchRequest): Promise<SearchResult>
+  load(request: LoadRequest): Promise<LoadResult>
+  call(call: TaskCall, cancellation?: Cancellation): Promise<CallOutcome>
+  /** The same caller in another stage. */
+  atStage(stage: string): TaskBackend
+}
+
+interface Gateway {
+  view(caller: Caller): View
+  call(caller: Caller, request: CallRequest): Promise<CallOutcome>
+}
+
+export function localBackend(
+  gateway: Gateway,
+  caller: Caller,
+  context?: unknown,
+  via: CallRequest['via'] = 'library',
+): TaskBackend {
+  return {
+    search: async (request) => gateway.view(caller).search(request),
+    load: async (request) => loadFrom(gateway.view(caller), request),
+    call: ({ target, arguments: args, id }, cancellation) =>
+      gateway.call(caller, { target, arguments: args, id, via, context, cancellation }),
+    atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, via),
+  }
+}
+
+function loadFrom(view: View, { targets, patterns }: LoadRequest): LoadResult {
+  let listed: Offer[] | undefined
+  const match = (pattern: string): Offer[] => {
+    if (!pattern.includes('*')) return [view.find({ id: pattern }) ?? []].flat()
+    const fits = compilePattern(pattern)
+    return (listed ??= view.list()).filter(({ id }) => fits(id))
+  }
+  return {
+    found: targets.map((target) => view.find(target) ?? null),
+    matched: patterns.map(match),
+    preloaded: view.preloaded(),
+    namespaces: view.namespaces(),
+  }
+}

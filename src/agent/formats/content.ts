@@ -1,0 +1,48 @@
+import { isJsonObject, stringifyJson } from '../../base/json.ts'
+import type { ContentBlock, ToolResult } from '../../base/tool.ts'
+
+const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'] as const
+
+export interface Image {
+  readonly mimeType: (typeof IMAGE_TYPES)[number]
+  /** Base64. */
+  readonly data: string
+}
+
+/** A result as text and images, which is what model APIs take. Any other media is named in the text. */
+export function partsOf(
+  result: ToolResult,
+  imageTypes: readonly string[] = IMAGE_TYPES,
+): { text: string; images: Image[] } {
+  const lines: string[] = []
+  const images: Image[] = []
+  for (const block of result.content) {
+    if (isImage(block) && imageTypes.includes(block.mimeType)) images.push(block)
+    else lines.push(describe(block))
+  }
+  if (result.structuredContent !== undefined && !result.content.some(({ text }) => text)) {
+    lines.push(stringifyJson(result.structuredContent))
+  }
+  return { text: lines.join('\n'), images }
+}
+
+export function textOf(result: ToolResult): string {
+  return partsOf(result, []).text
+}
+
+export function dataUrlOf({ mimeType, data }: Image): string {
+  return `data:${mimeType};base64,${data}`
+}
+
+function isImage(block: ContentBlock): block is ContentBlock & Image {
+  return block.type === 'image' && typeof block.data === 'string'
+}
+
+function describe(block: ContentBlock): string {
+  if (block.type === 'text') return block.text ?? ''
+  if (block.type === 'resource_link') return stringifyJson(block)
+  const { text, mimeType, uri } = isJsonObject(block.resource) ? block.resource : block
+  if (typeof text === 'string') return text
+  const about = [block.type, mimeType, uri].filter((part) => typeof part === 'string').join(', ')
+  return `[The tool returned content that cannot be shown here: ${about}]`
+}

@@ -1,0 +1,56 @@
+import { isJsonObject, type JsonObject } from '../base/json.ts'
+import { SEARCH_REPLY_START, SEARCH_TOOL } from './search-tool.ts'
+
+export interface Mentions {
+  /** Wire names in the order of their first mention, each with the position of its last. */
+  readonly names: ReadonlyMap<string, number>
+  /** Those that Anthropic's API was handed by reference. */
+  readonly referenced: ReadonlySet<string>
+}
+
+const ARGUMENT_KEYS = ['arguments', 'args', 'input']
+const MAX_DEPTH = 8
+
+/** The tools that a conversation called or found, whichever API's or framework's messages it is made of. */
+export function mentionsIn(history: readonly unknown[]): Mentions {
+  const names = new Map<string, number>()
+  const referenced = new Set<string>()
+  let position = 0
+  const mention = (name: unknown): void => {
+    if (typeof name === 'string' && name !== SEARCH_TOOL) names.set(name, ++position)
+  }
+  const visit = (value: unknown, depth: number): void => {
+    if (typeof value === 'string') return foundBy(value).forEach(mention)
+    if (typeof value !== 'object' || value === null || depth > MAX_DEPTH || ArrayBuffer.isView(value)) return
+    if (isJsonObject(value)) {
+      if (value.type === 'tool_reference') referenced.add(String(value.tool_name))
+      const named = namedBy(value)
+      if (named) return named.forEach(mention)
+    }
+    for (const member of Object.values(value)) visit(member, depth + 1)
+  }
+  visit(history, 0)
+  return { names, referenced }
+}
+
+function namedBy(item: JsonObject): unknown[] | undefined {
+  if (item.type === 'tool_reference') return [item.tool_name]
+  if (item.type === 'tool_search_output') return namesOf(item.tools)
+  if (isJsonObject(item.functionCall)) return [item.functionCall.name]
+  const name = item.toolName ?? item.name
+  return name !== undefined && ARGUMENT_KEYS.some((key) => key in item) ? [name] : undefined
+}
+
+function foundBy(text: string): unknown[] {
+  if (!text.startsWith(SEARCH_REPLY_START)) return []
+  try {
+    return namesOf((JSON.parse(text) as JsonObject).tools)
+  } catch {
+    // A host may have cut an old result short.
+    return []
+  }
+}
+
+function namesOf(tools: unknown): unknown[] {
+  return Array.isArray(tools) ? tools.filter(isJsonObject).map(({ name }) => name) : []
+}

@@ -1,0 +1,111 @@
+import { ToolcribError } from '../base/errors.ts'
+import type { ToolDefinition } from '../base/tool.ts'
+import type { Offer } from '../call/offer.ts'
+import type { Format, ShownTool } from './formats/format.ts'
+import { formatNamed, type FormatName } from './formats/formats.ts'
+import type { SchemaSize } from './projection/strict.ts'
+import { tokenCounter, type TokenCounter } from './tokens.ts'
+
+export interface LayoutOptions<Name extends FormatName = FormatName> {
+  readonly format: Name
+  /** Use the provider's strict mode for each tool whose schema it can express. */
+  readonly strict?: boolean
+  /** Whether the model gets `search_tools` (the default); `native` uses the provider's own late loading. */
+  readonly search?: boolean | 'native'
+  /** The most tokens that the definitions may take. Tools that were wanted least recently leave first. */
+  readonly maxTokens?: number
+  /** The most tools to show, `search_tools` included. It never exceeds the provider's limit. */
+  readonly maxTools?: number
+}
+
+/** A tool that was wanted and is not shown. */
+export interface Omission {
+  readonly id: string
+  readonly reason: 'unavailable' | 'max-tokens' | 'max-tools'
+}
+
+export async function createLayout(options: LayoutOptions): Promise<Layout> {
+  const format = formatNamed(options.format)
+  requireCounts({ maxTokens: options.maxTokens, maxTools: options.maxTools })
+  if (options.search === 'native' && !format.nativeSearch) {
+    const message = `The ${options.format} format has no native tool search. Leave "search" out to use search_tools.`
+    throw new ToolcribError('invalid', 'invalid_option', message)
+  }
+  return new Layout(format, options, options.maxTokens === undefined ? undefined : await tokenCounter())
+}
+
+export function requireCounts(options: Record<string, number | undefined>): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined || (Number.isInteger(value) && value > 0)) continue
+    throw new ToolcribError('invalid', 'invalid_option', `"${name}" must be a whole number above 0, not ${value}.`)
+  }
+}
+
+/** How one turn presents tools: in which format, and how many of them. */
+export class Layout {
+  readonly format: Format
+  readonly offersSearch: boolean
+  readonly native: Format['nativeSearch']
+  readonly #strict: Format['strict']
+  readonly #maxTools: number
+  readonly #maxTokens: number
+  readonly #count: TokenCounter | undefined
+
+  constructor(format: Format, options: LayoutOptions, count: TokenCounter | undefined) {
+    this.format = format
+    this.offersSearch = options.search !== false
+    this.native = options.search === 'native' ? format.nativeSearch : undefined
+    this.#strict = options.strict ? format.strict : undefined
+    this.#maxTools = Math.min(options.maxTools ?? Infinity, format.maxTools)
+    this.#maxTokens = options.maxTokens ?? Infinity
+    this.#count = count
+  }
+
+  show(definition: ToolDefinition, deferred = false): ShownTool {
+    const projection = (this.#strict ?? this.format).project(definition.inputSchema)
+    return { definition, projection, deferred: deferred && this.native !== undefined }
+  }
+
+  /** Of offers ranked by how much they are wanted, those that do not fit beside the search tool. */
+  overflow(search: ShownTool | undefined, ranked: readonly Offer[]): Omission[] {
+    let slots = this.#maxTools - (search ? 1 : 0)
+    let tokens = this.#maxTokens - (search ? this.#tokensOf(search) : 0)
+    if (tokens < 0) {
+      const message = `search_tools alone takes ${this.#maxTokens - tokens} tokens. Raise "maxTokens", or set "search" to false.`
+      throw new ToolcribError('invalid', 'invalid_option', message)
+    }
+    return ranked.flatMap(({ id, definition }): Omission[] => {
+      if (slots === 0) return [{ id, reason: 'max-tools' }]
+      const cost = this.#count ? this.#tokensOf(this.show(definition, true)) : 0
+      if (cost > tokens) return [{ id, reason: 'max-tokens' }]
+      tokens -= cost
+      slots--
+      return []
+    })
+  }
+
+  /** The request's `tools`. */
+  tools(search: ShownTool | undefined, shown: readonly ShownTool[]): unknown[] {
+    const all = this.#withinStrictLimits(search ? [search, ...shown] : shown)
+    return this.native && all[0] ? this.native.tools(all[0], all.slice(1)) : this.format.tools(all)
+  }
+
+  #tokensOf(tool: ShownTool): number {
+    return this.#count?.(this.format.tools([tool])) ?? 0
+  }
+
+  /** Earlier tools keep their strict form, so that a newcomer changes nothing before it. */
+  #withinStrictLimits(shown: readonly ShownTool[]): readonly ShownTool[] {
+    const strict = this.#strict
+    if (!strict?.allows) return shown
+    const sizes: SchemaSize[] = []
+    return shown.map((tool) => {
+      const size = tool.projection.strict
+      if (!size) return tool
+      if (!strict.allows?.([...sizes, size]))
+        return { ...tool, projection: this.format.project(tool.definition.inputSchema) }
+      sizes.push(size)
+      return tool
+    })
+  }
+}

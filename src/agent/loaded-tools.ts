@@ -1,0 +1,91 @@
+import * as z from 'zod'
+import { ToolcribError } from '../base/errors.ts'
+import type { Offer } from '../call/offer.ts'
+
+/** No format shows more in one turn. */
+export const MAX_LOADED = 512
+const MAX_REFERENCED = 5000
+
+const entrySpec = z.object({
+  id: z.string(),
+  name: z.string(),
+  handle: z.string(),
+  /** Higher for a tool that was wanted more recently. */
+  used: z.number(),
+  /** The latest turn showed it, under this name and handle. */
+  shown: z.boolean(),
+  deferred: z.boolean(),
+})
+
+const stateSpec = z.object({
+  tools: z.array(entrySpec).max(2 * MAX_LOADED),
+  referenced: z.array(z.string()).max(MAX_REFERENCED),
+})
+
+export type Entry = z.infer<typeof entrySpec>
+
+/** What a task has loaded, as plain JSON. It grants nothing: access is checked at each turn and call. */
+export type TaskState = z.infer<typeof stateSpec>
+
+/** A task's tools in the order in which they are shown, which changes only at the end so that prompt caches hold. */
+export class LoadedTools {
+  #entries: Map<string, Entry>
+  /** Names that the conversation holds a provider's reference to. */
+  readonly referenced: Set<string>
+  #clock: number
+
+  constructor(saved: TaskState | undefined) {
+    const { tools, referenced } = saved === undefined ? { tools: [], referenced: [] } : parseState(saved)
+    this.#entries = new Map(tools.map((entry) => [entry.id, entry]))
+    this.referenced = new Set(referenced)
+    this.#clock = Math.max(0, ...tools.map(({ used }) => used))
+  }
+
+  get entries(): Entry[] {
+    return [...this.#entries.values()]
+  }
+
+  /** Appends the tools that are new, and marks all as just wanted, the first most. */
+  add(offers: readonly Offer[], deferred = false): void {
+    this.#clock += offers.length
+    offers.forEach(({ id, name, handle }, rank) => {
+      const entry = this.#entries.get(id) ?? { id, name, handle, used: 0, shown: false, deferred }
+      entry.used = this.#clock - rank
+      this.#entries.set(id, entry)
+      if (deferred) this.refer(name)
+    })
+    const waiting = this.entries.filter(({ shown }) => !shown).sort((a, b) => b.used - a.used)
+    for (const { id } of waiting.slice(MAX_LOADED)) this.#entries.delete(id)
+  }
+
+  refer(name: string): void {
+    if (this.referenced.size < MAX_REFERENCED) this.referenced.add(name)
+  }
+
+  touch(id: string): void {
+    const entry = this.#entries.get(id)
+    if (entry) entry.used = this.tick()
+  }
+
+  tick(): number {
+    return ++this.#clock
+  }
+
+  /** Puts what a turn shows in place of the entries that it started from. Any added meanwhile wait for the next. */
+  replace(before: readonly Entry[], shown: readonly Entry[]): void {
+    const settled = new Set([...before, ...shown].map(({ id }) => id))
+    const late = this.entries.filter(({ id }) => !settled.has(id)).map((entry) => ({ ...entry, shown: false }))
+    this.#entries = new Map([...shown, ...late].map((entry) => [entry.id, entry]))
+  }
+
+  save(): TaskState {
+    return { tools: this.entries.map((entry) => ({ ...entry })), referenced: [...this.referenced] }
+  }
+}
+
+function parseState(saved: unknown): TaskState {
+  const { data, error } = stateSpec.safeParse(saved)
+  if (data) return data
+  const message = `This state is not one that task.save() gave. ${z.prettifyError(error)}`
+  throw new ToolcribError('invalid', 'invalid_state', message)
+}

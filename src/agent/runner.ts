@@ -1,0 +1,135 @@
+import { Cancellation } from '../base/cancellation.ts'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import type { CallCode, ToolResult } from '../base/tool.ts'
+import type { Offer } from '../call/offer.ts'
+import type { SearchResult } from '../call/view.ts'
+import type { TaskBackend } from './backend.ts'
+import type { ModelCall, ShownTool } from './formats/format.ts'
+import type { Layout } from './layout.ts'
+import type { LoadedTools } from './loaded-tools.ts'
+import { loadedReply, parseSearch, SEARCH_TOOL } from './search-tool.ts'
+
+export interface RunOptions {
+  /** Stops the calls that are under way. Each still gets its result, `cancelled`. */
+  readonly signal?: AbortSignal
+}
+
+/** What a turn showed under one name. */
+export interface Callable {
+  readonly id: string
+  readonly handle: string
+  readonly restore?: (args: unknown) => unknown
+}
+
+export interface Scene {
+  readonly backend: TaskBackend
+  readonly layout: Layout
+  readonly loaded: LoadedTools
+  readonly search: ShownTool | undefined
+  readonly pinned: readonly Offer[]
+  /** By wire name. */
+  readonly callable: ReadonlyMap<string, Callable>
+}
+
+type Answer = { readonly result: ToolResult } | { readonly found: SearchResult }
+
+/** Runs the calls in a model's answer, all at once, and gives one reply for each, in their order. */
+export async function runCalls(scene: Scene, items: unknown, { signal }: RunOptions = {}): Promise<unknown[]> {
+  const calls = readCalls(scene, items)
+  const cancellation = signal && new Cancellation()
+  const cancel = (): void => cancellation?.cancel()
+  if (signal?.aborted) cancel()
+  signal?.addEventListener('abort', cancel)
+  const ids = new Set<string>()
+  const answers = await Promise.all(
+    calls.map(async (call) => {
+      // Some endpoints send every call with an empty id, which says nothing of whether it is the same call.
+      if (call.id && ids.has(call.id)) return failure(call, 'invalid_arguments', REPEATED_ID)
+      if (call.id) ids.add(call.id)
+      try {
+        return await answer(scene, call, cancellation)
+      } catch (error) {
+        return failure(
+          call,
+          'unavailable',
+          `The tool registry did not answer, so it is not known whether this call ran: ${messageOf(error)}`,
+        )
+      }
+    }),
+  )
+  signal?.removeEventListener('abort', cancel)
+  // Tools are loaded in the order of the calls, whichever search ended first.
+  const promised: Offer[] = []
+  return calls.map((call, index) => {
+    const answered = answers[index] as Answer
+    if ('result' in answered) return scene.layout.format.reply(call, answered.result)
+    return load(scene, call, answered.found, promised)
+  })
+}
+
+const REPEATED_ID = 'An earlier call has the same id, so this one was not run. If you still need it, call it again.'
+
+function readCalls({ layout: { format } }: Scene, items: unknown): ModelCall[] {
+  if (items === undefined || items === null) return []
+  if (!Array.isArray(items)) throw new ToolcribError('invalid', 'invalid_calls', `run() takes ${format.takes}.`)
+  const calls: ModelCall[] = []
+  for (const item of items) {
+    const call = typeof item === 'object' && item !== null ? format.read(item) : undefined
+    if (call) calls.push(call)
+  }
+  return calls
+}
+
+function answer(scene: Scene, call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> | Answer {
+  if (scene.search && call.name === SEARCH_TOOL) return search(scene.backend, scene.search, call, cancellation)
+  const id = call.id || undefined
+  const tool = scene.callable.get(call.name)
+  if (!tool) return scene.backend.call({ target: { unloaded: String(call.name) }, arguments: call.arguments, id })
+  scene.loaded.touch(tool.id)
+  const args = tool.restore ? tool.restore(call.arguments) : call.arguments
+  return scene.backend.call({ target: { handle: tool.handle }, arguments: args, id }, cancellation)
+}
+
+function search(
+  backend: TaskBackend,
+  tool: ShownTool,
+  call: ModelCall,
+  cancellation?: Cancellation,
+): Promise<Answer> | Answer {
+  const request = parseSearch(tool.projection.restore(call.arguments))
+  if (typeof request === 'string') return failure(call, 'invalid_arguments', request)
+  return new Promise((resolve, reject) => {
+    cancellation?.onCancel(({ message }) => resolve(failure(call, 'cancelled', message)))
+    backend.search(request).then((found) => resolve({ found }), reject)
+  })
+}
+
+/** Loads what a search found, as far as the next turn has room, so that the reply promises nothing false. */
+function load(
+  { layout, loaded, search, pinned }: Scene,
+  call: ModelCall,
+  found: SearchResult,
+  promised: Offer[],
+): unknown {
+  const ranked = new Map([...pinned, ...promised, ...found.offers].map((offer) => [offer.id, offer]))
+  const left = new Set(layout.overflow(search, [...ranked.values()]).map(({ id }) => id))
+  const offers = found.offers.filter(({ id }) => !left.has(id))
+  promised.push(...offers)
+  loaded.add(offers, layout.native !== undefined)
+
+  const unfit = found.offers.filter(({ id }) => left.has(id)).map(({ id }) => id)
+  const noRoom =
+    unfit.length > 0 ? `There is no room to load ${unfit.join(', ')}. Search for one alone if you need it.` : undefined
+  const result = loadedReply(offers, [found.gap, noRoom].filter(Boolean).join(' '))
+  if (!layout.native) return layout.format.reply(call, result)
+  return layout.native.reply(
+    call,
+    offers.map(({ definition }) => layout.show(definition, true)),
+    result,
+  )
+}
+
+function failure({ id }: ModelCall, code: CallCode, message: string): Answer {
+  const content = [{ type: 'text', text: `${code}: ${message}` }]
+  return { result: { content, isError: true, _meta: { 'dev.toolcrib/call': { id, code } } } }
+}

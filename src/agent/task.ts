@@ -1,0 +1,71 @@
+import type { Caller, Contract } from '../access/caller.ts'
+import { toHit, type Hit } from '../call/offer.ts'
+import type { SearchRequest } from '../call/view.ts'
+import type { Tags } from '../registry/model.ts'
+import type { TaskBackend } from './backend.ts'
+import type { CallIn, FormatName, ReplyIn } from './formats/formats.ts'
+import { createLayout, requireCounts, type LayoutOptions } from './layout.ts'
+import { LoadedTools, type TaskState } from './loaded-tools.ts'
+import { runCalls, type RunOptions } from './runner.ts'
+import { openTurn, recallTurn, type Turn, type TurnOptions } from './turn.ts'
+
+export interface TaskOptions {
+  /** The agent's identity. Without one, the task sees every tool at `latest-stable`. */
+  readonly consumer?: string
+  /** The user on whose behalf the agent acts. */
+  readonly subject?: string
+  readonly stage?: string
+  readonly tags?: Tags
+  /** Tool patterns and version constraints that narrow the consumer's contract. */
+  readonly tools?: Contract
+  /** Handed to each local function that the task calls. */
+  readonly context?: unknown
+  /** What `task.save()` gave, in this process or another. */
+  readonly state?: TaskState
+}
+
+export interface TaskSearchOptions extends Omit<SearchRequest, 'query'> {
+  /** False only looks. By default the next turn shows what was found. */
+  readonly load?: boolean
+}
+
+/** One conversation's tools. */
+export interface Task {
+  /** Finds the tools that fit a request, as `search_tools` does, and loads them. */
+  search(query: string, options?: TaskSearchOptions): Promise<{ tools: Hit[]; gap?: string }>
+  /** The tools for the next model request: those already loaded, in their order, and then any new ones. */
+  turn<Name extends FormatName>(options: TurnOptions<Name>): Promise<Turn<Name>>
+  /** Runs calls that answer the latest turn when that turn is not at hand, as after `save`. Give its options again. */
+  run<Name extends FormatName>(
+    calls: readonly CallIn<Name>[] | null | undefined,
+    options: LayoutOptions<Name> & Pick<TurnOptions, 'stage'> & RunOptions,
+  ): Promise<ReplyIn<Name>[]>
+  /** What is loaded, as plain JSON for the `state` option. It holds no identity. */
+  save(): TaskState
+}
+
+export function callerOf({ consumer, subject, stage, tags, tools }: TaskOptions = {}): Caller {
+  return { consumer, subject, stage, tags, narrowedTo: tools && [tools] }
+}
+
+export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 'state'> = {}): Task {
+  const loaded = new LoadedTools(state)
+  const at = (stage: string | undefined): TaskBackend => (stage === undefined ? backend : backend.atStage(stage))
+  return {
+    async search(query, { load = true, category, limit } = {}) {
+      requireCounts({ limit })
+      const { offers, gap } = await backend.search({ query, category, limit })
+      if (load) loaded.add(offers)
+      return { tools: offers.map(toHit), ...(gap !== undefined && { gap }) }
+    },
+    turn: (options) => openTurn(at(options.stage), loaded, options),
+    async run<Name extends FormatName>(
+      calls: unknown,
+      options: LayoutOptions<Name> & Pick<TurnOptions, 'stage'> & RunOptions,
+    ) {
+      const scene = await recallTurn(at(options.stage), loaded, await createLayout(options))
+      return (await runCalls(scene, calls, options)) as ReplyIn<Name>[]
+    },
+    save: () => loaded.save(),
+  }
+}

@@ -1,0 +1,122 @@
+import type { Offer } from '../call/offer.ts'
+import type { TaskBackend } from './backend.ts'
+import type { ShownTool } from './formats/format.ts'
+import type { CallIn, FormatName, ReplyIn, ToolIn } from './formats/formats.ts'
+import { mentionsIn } from './history.ts'
+import { createLayout, requireCounts, type Layout, type LayoutOptions, type Omission } from './layout.ts'
+import { MAX_LOADED, type LoadedTools } from './loaded-tools.ts'
+import { runCalls, type RunOptions, type Scene } from './runner.ts'
+import { searchTool } from './search-tool.ts'
+import { arrange } from './selection.ts'
+
+export interface TurnOptions<Name extends FormatName = FormatName> extends LayoutOptions<Name> {
+  /** Loads the tools that best fit this text, usually the user's latest message. */
+  readonly query?: string
+  /** How many tools `query` loads. Default: 5. */
+  readonly limit?: number
+  /** Tool ids or patterns to load. Like the consumer's own preloads, they are the last to leave. */
+  readonly preload?: readonly string[]
+  /** This turn's stage, in place of the task's. */
+  readonly stage?: string
+  /** The conversation so far. The tools that it called or found are loaded again. */
+  readonly history?: readonly unknown[]
+}
+
+/** The tools for one model request, and the way to run the calls that answer it. */
+export interface Turn<Name extends FormatName = FormatName> {
+  /** Goes to the model as it is. */
+  readonly tools: ToolIn<Name>[]
+  /** The versions behind `tools`, in the same order, without `search_tools`. */
+  readonly loaded: readonly Offer[]
+  readonly omitted: readonly Omission[]
+  /** Runs the calls against the versions that this turn showed. Each gets one reply, in order, errors included. */
+  run(calls: readonly CallIn<Name>[] | null | undefined, options?: RunOptions): Promise<ReplyIn<Name>[]>
+}
+
+/** A user's message may be a whole document, whose start says what is wanted. */
+const MAX_QUERY_LENGTH = 2000
+
+export async function openTurn(backend: TaskBackend, loaded: LoadedTools, options: TurnOptions): Promise<Turn> {
+  const { limit, preload = [], history = [] } = options
+  requireCounts({ limit })
+  const layout = await createLayout(options)
+  const before = loaded.entries
+  const mentions = mentionsIn(history)
+  const known = new Set(before.map(({ name }) => name))
+  const names = [...mentions.names].filter(([name]) => !known.has(name)).slice(-MAX_LOADED)
+  const query = options.query?.trim().slice(0, MAX_QUERY_LENGTH)
+  const [{ found, matched, preloaded, namespaces }, hits] = await Promise.all([
+    backend.load({
+      targets: [...before.map(({ handle }) => ({ handle })), ...names.map(([name]) => ({ name }))],
+      patterns: preload,
+    }),
+    query ? backend.search({ query, limit }) : undefined,
+  ])
+
+  const pinned = [...preloaded, ...matched.flat()]
+  const { ordered, ranked } = arrange({
+    loaded: before.flatMap((entry, index) => (found[index] ? [{ entry, offer: found[index] }] : [])),
+    pinned,
+    remembered: names.flatMap(([, position], index) => {
+      const offer = found[before.length + index]
+      // Below every tool that this task has wanted itself.
+      return offer ? [{ offer, used: -1 / position, deferred: mentions.referenced.has(offer.name) }] : []
+    }),
+    queried: (hits?.offers ?? [])
+      .toReversed()
+      .map((offer) => ({ offer, used: loaded.tick(), deferred: false }))
+      .reverse(),
+  })
+  const search = layout.offersSearch ? layout.show(searchTool(namespaces)) : undefined
+  const overflow = layout.overflow(search, ranked)
+  const left = new Set(overflow.map(({ id }) => id))
+  const kept = ordered.filter(({ offer }) => !left.has(offer.id))
+
+  loaded.replace(
+    before,
+    kept.map(({ offer: { id, name, handle }, used, deferred }) => ({ id, name, handle, used, deferred, shown: true })),
+  )
+  for (const name of mentions.referenced) loaded.refer(name)
+
+  const shown = kept.map(({ offer, deferred }) => ({ offer, tool: layout.show(offer.definition, deferred) }))
+  const callable = new Map(
+    shown.map(({ offer: { id, name, handle }, tool }) => [name, { id, handle, restore: tool.projection.restore }]),
+  )
+  const scene: Scene = { backend, layout, loaded, search, pinned, callable }
+  const gone = [
+    ...before.filter((_, index) => !found[index]).map(({ id }) => id),
+    ...preload.filter((_, index) => !matched[index]?.length),
+  ]
+  return {
+    tools: layout.tools(search, [...shown.map(({ tool }) => tool), ...placeholders(scene)]) as Turn['tools'],
+    loaded: kept.map(({ offer }) => offer),
+    omitted: [...[...new Set(gone)].map((id): Omission => ({ id, reason: 'unavailable' })), ...overflow],
+    run: (calls, runOptions) => runCalls(scene, calls, runOptions) as Promise<ReplyIn<FormatName>[]>,
+  }
+}
+
+const NO_INPUT = { type: 'object' }
+
+function placeholders({ layout, loaded, callable }: Scene): ShownTool[] {
+  if (!layout.native?.keepsReferences) return []
+  const description = 'No longer loaded. Search again if you need it.'
+  const projection = layout.format.project(NO_INPUT)
+  return [...loaded.referenced]
+    .filter((name) => !callable.has(name))
+    .map((name) => ({ definition: { name, description, inputSchema: NO_INPUT }, projection, deferred: true }))
+}
+
+/** The task's latest turn as its state recalls it, with the handles that it showed, whatever has changed since. */
+export async function recallTurn(backend: TaskBackend, loaded: LoadedTools, layout: Layout): Promise<Scene> {
+  const shown = loaded.entries.filter((entry) => entry.shown)
+  const targets = shown.map(({ handle }) => ({ handle }))
+  const { found, preloaded, namespaces } = await backend.load({ targets, patterns: [] })
+  const callable = new Map(
+    shown.map(({ id, name, handle }, index) => {
+      const restore = found[index] ? layout.show(found[index].definition).projection.restore : undefined
+      return [name, { id, handle, restore }]
+    }),
+  )
+  const search = layout.offersSearch ? layout.show(searchTool(namespaces)) : undefined
+  return { backend, layout, loaded, search, pinned: preloaded, callable }
+}
