@@ -25,27 +25,15 @@ const SATURATION = 1.4
 const LENGTH_PENALTY = 0.6
 
 const MAX_FIELD_CHARACTERS = 20_000
-const MAX_LEAD_WORDS = 40
-
-/** A tool's name and the start of its description, word by word, for a closer look at the best candidates. */
-export interface Headline {
-  readonly words: readonly Word[]
-  /** How many of the words are the name's. */
-  readonly nameWords: number
-  /** The frequency that one word of the name counts for, and one of the description. */
-  readonly nameUnit: number
-  readonly descriptionUnit: number
-}
-
-export interface Analysis {
-  /** Each term's frequency, weighted by field and by length. */
-  readonly frequencies: ReadonlyMap<string, number>
-  readonly headline: Headline
-}
 
 /** A namespace's words are terms apart, so that a namespace `weather` does not make that word common. */
 export function namespaceTerm(stem: string): string {
   return `@${stem}`
+}
+
+/** The term for two words side by side. */
+export function phraseTerm(first: Word, second: Word): string | undefined {
+  return first.length === 1 && second.length === 1 ? `${first.stem} ${second.stem}` : undefined
 }
 
 /** How well a frequency speaks for a term, from 0 to 1. */
@@ -53,25 +41,36 @@ export function saturate(frequency: number): number {
   return frequency / (frequency + SATURATION)
 }
 
-export function analyse({ id, definition, categories, examples }: SearchDocument): Analysis {
+/** Each term's frequency in a tool, weighted by field and by length. */
+export function termFrequencies({ id, definition, categories, examples }: SearchDocument): Map<string, number> {
   const frequencies = new Map<string, number>()
+  const add = (term: string | undefined, unit: number) => {
+    if (term) frequencies.set(term, (frequencies.get(term) ?? 0) + unit)
+  }
   const count = (field: Field, text: unknown) => {
     const all = typeof text === 'string' && text ? wordsOf(text.slice(0, MAX_FIELD_CHARACTERS)) : []
     const words = field === NAME ? all : all.filter(({ kind }) => kind !== 'particle')
     let length = 0
     for (const word of words) length += word.length
     const unit = field.weight / (1 - LENGTH_PENALTY + (LENGTH_PENALTY * length) / field.usualLength)
-    for (const { stem } of words) {
-      const term = field === NAMESPACE ? namespaceTerm(stem) : stem
-      frequencies.set(term, (frequencies.get(term) ?? 0) + unit)
+    let previous: Word | undefined
+    for (const word of words) {
+      if (field === NAMESPACE) {
+        add(namespaceTerm(word.stem), unit)
+        continue
+      }
+      add(word.stem, unit)
+      add(word.exact, unit)
+      add(word.root, unit)
+      if (previous && (field === NAME || field === DESCRIPTION)) add(phraseTerm(previous, word), unit)
+      previous = word
     }
-    return { words, unit }
   }
 
   const [namespace, localName] = splitId(id)
   const parameters = schemaText(definition.inputSchema)
-  const name = count(NAME, localName)
-  const description = count(DESCRIPTION, definition.description)
+  count(NAME, localName)
+  count(DESCRIPTION, definition.description)
   count(NAMESPACE, namespace)
   count(TITLE, definition.title ?? definition.annotations?.title)
   count(CATEGORIES, categories.join(' '))
@@ -79,8 +78,5 @@ export function analyse({ id, definition, categories, examples }: SearchDocument
   count(PARAMETER_NAMES, parameters.names.join(' '))
   count(PARAMETER_VALUES, parameters.values.join(' '))
   count(PARAMETER_DESCRIPTIONS, parameters.descriptions.join(' '))
-
-  const words = name.words.concat(description.words.slice(0, MAX_LEAD_WORDS))
-  const headline = { words, nameWords: name.words.length, nameUnit: name.unit, descriptionUnit: description.unit }
-  return { frequencies, headline }
+  return frequencies
 }

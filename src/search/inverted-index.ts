@@ -1,5 +1,5 @@
 import { splitId, type SearchDocument } from './document.ts'
-import { analyse, saturate, type Headline } from './fields.ts'
+import { saturate, termFrequencies } from './fields.ts'
 import { FULL_IMPACT, PostingList } from './posting-list.ts'
 
 /** Deleted tools are swept out once they hold this share of the slots, so a deletion costs a constant on average. */
@@ -8,7 +8,6 @@ const SWEEP_SHARE = 0.25
 /** Tools by term, name and category. Each tool has a slot, a small number that is valid until the next change. */
 export class InvertedIndex<D extends SearchDocument> {
   #documents: (D | undefined)[] = []
-  #headlines: Headline[] = []
   #scores = new Int32Array(0)
   readonly #slots = new Map<string, number>()
   readonly #postings = new Map<string, PostingList>()
@@ -23,11 +22,9 @@ export class InvertedIndex<D extends SearchDocument> {
   add(document: D): void {
     this.remove(document.key)
     const slot = this.span
-    const { frequencies, headline } = analyse(document)
     this.#documents.push(document)
-    this.#headlines.push(headline)
     this.#slots.set(document.key, slot)
-    frequencies.forEach((frequency, term) => {
+    termFrequencies(document).forEach((frequency, term) => {
       let list = this.#postings.get(term)
       if (!list) this.#postings.set(term, (list = new PostingList()))
       list.append(slot, Math.ceil(saturate(frequency) * FULL_IMPACT))
@@ -40,7 +37,7 @@ export class InvertedIndex<D extends SearchDocument> {
   remove(key: string): void {
     const slot = this.#slots.get(key)
     if (slot === undefined) return
-    for (const term of analyse(this.#documents[slot]!).frequencies.keys()) {
+    for (const term of termFrequencies(this.#documents[slot]!).keys()) {
       const list = this.#postings.get(term)
       if (list) list.live--
     }
@@ -51,10 +48,6 @@ export class InvertedIndex<D extends SearchDocument> {
 
   documentAt(slot: number): D | undefined {
     return this.#documents[slot]
-  }
-
-  headlineAt(slot: number): Headline {
-    return this.#headlines[slot]!
   }
 
   slotOf(key: string): number | undefined {
@@ -92,7 +85,6 @@ export class InvertedIndex<D extends SearchDocument> {
   #sweep(): void {
     let next = 0
     const moved = Int32Array.from(this.#documents, (document) => (document ? next++ : -1))
-    this.#headlines = this.#headlines.filter((_, slot) => this.#documents[slot])
     this.#documents = this.#documents.filter(Boolean)
     for (const [key, slot] of this.#slots) this.#slots.set(key, moved[slot]!)
     for (const [term, list] of this.#postings) {

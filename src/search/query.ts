@@ -1,28 +1,37 @@
 import type { Dictionary } from './dictionary.ts'
 import { synonymsOf } from './english.ts'
-import { namespaceTerm } from './fields.ts'
+import { namespaceTerm, phraseTerm } from './fields.ts'
 import { corrections, isCorrectable } from './typos.ts'
 import { wordsOf, type Word } from './words.ts'
+
+/**
+ * A tool fits if it holds a term that `decides`. One that `ranks` orders the tools that fit, and one that `refines` is
+ * looked up only for the best of them.
+ */
+type Role = 'decides' | 'ranks' | 'refines'
 
 export interface QueryTerm {
   readonly term: string
   readonly weight: number
-  /** Whether a tool fits for holding this term. The others only rank the tools that fit. */
-  readonly decisive: boolean
+  readonly role: Role
   /** The part of the request that it comes from. */
   readonly clause: number
 }
 
 export interface Query {
   readonly terms: readonly QueryTerm[]
-  /** The words of each part of the request, as written or translated. A part may need a tool of its own. */
-  readonly clauses: readonly (readonly Word[])[]
+  /** The number of parts of the request. Each may need a tool of its own. */
+  readonly clauses: number
   /** What may be a tool's id, name or wire name. */
   readonly names: readonly string[]
+  readonly genericWords: readonly string[]
 }
 
 const WEIGHTS = { content: 1, character: 1, generic: 0.6, particle: 0.3 }
 const SYNONYM_WEIGHT = 0.4
+const EXACT_WEIGHT = 0.2
+const ROOT_WEIGHT = 0.3
+const PHRASE_WEIGHT = 0.25
 const VALUE_WEIGHT = 0.5
 const CORRECTION_WEIGHT = 0.7
 const LONE_CHARACTER_WEIGHT = 0.3
@@ -47,39 +56,52 @@ const VALUE_KINDS = [
 /** Turns a request into weighted terms. `isKnown` tells whether any tool that the caller may see holds a term. */
 export function parseQuery(text: string, isKnown: (term: string) => boolean, dictionary?: Dictionary): Query {
   const terms = new Map<string, QueryTerm>()
-  const addTerm = (term: string, weight: number, decisive: boolean, clause: number) => {
+  const addTerm = (term: string | undefined, weight: number, role: Role, clause: number) => {
+    if (!term) return
     const earlier = terms.get(term)
-    if (!earlier || earlier.weight < weight) terms.set(term, { term, weight, decisive, clause })
-    if (earlier && earlier.decisive !== decisive) terms.set(term, { ...terms.get(term)!, decisive: true })
+    const strongest = earlier && earlier.weight >= weight ? earlier : { term, weight, clause }
+    terms.set(term, { ...strongest, role: earlier?.role === 'decides' ? 'decides' : role })
   }
-  const addStem = (stem: string, weight: number, decisive: boolean, clause: number) => {
-    addTerm(stem, weight, decisive, clause)
-    addTerm(namespaceTerm(stem), weight, decisive, clause)
-    for (const synonym of synonymsOf(stem)) addTerm(synonym, weight * SYNONYM_WEIGHT, decisive, clause)
+  const addStem = (stem: string, weight: number, decides: boolean, clause: number) => {
+    const role = decides ? 'decides' : 'ranks'
+    addTerm(stem, weight, role, clause)
+    addTerm(namespaceTerm(stem), weight, role, clause)
+    for (const synonym of synonymsOf(stem)) addTerm(synonym, weight * SYNONYM_WEIGHT, role, clause)
   }
 
   const parts = text.split(CLAUSE_BREAK)
-  parts.push(parts.splice(MAX_CLAUSES - 1).join(' '))
-  const written = parts.map(wordsOf)
-  const isDecisive = decisiveAmong(written.flat())
-  const clauses = parts.map((part, clause) => {
-    const words = [...written[clause]!]
-    for (const word of words) addStem(word.stem, WEIGHTS[word.kind], isDecisive(word), clause)
+  if (parts.length > MAX_CLAUSES) parts.push(parts.splice(MAX_CLAUSES - 1).join(' '))
+  const clauses = parts.map((part) => ({ part, words: wordsOf(part) }))
+  const allWords = clauses.flatMap(({ words }) => words)
+  // A request with no content word, such as "list" or "书", stands on the words that it has.
+  const hasContent = allWords.some(({ kind }) => kind === 'content')
+
+  for (const [clause, { part, words }] of clauses.entries()) {
+    let previous: Word | undefined
+    for (const word of words) {
+      const { stem, kind, exact, root } = word
+      addStem(stem, WEIGHTS[kind], kind === 'content' || (!hasContent && kind !== 'particle'), clause)
+      if (kind === 'particle') continue
+      addTerm(exact, EXACT_WEIGHT, 'refines', clause)
+      addTerm(root, ROOT_WEIGHT, 'refines', clause)
+      addTerm(previous && phraseTerm(previous, word), PHRASE_WEIGHT, 'refines', clause)
+      previous = word
+    }
     for (const { pattern, kind } of VALUE_KINDS) {
-      if (pattern.test(part)) for (const { stem } of wordsOf(kind)) addTerm(stem, VALUE_WEIGHT, true, clause)
+      if (pattern.test(part)) for (const { stem } of wordsOf(kind)) addTerm(stem, VALUE_WEIGHT, 'decides', clause)
     }
     for (const { chinese, english } of dictionary?.translate(part) ?? []) {
-      const weight = english.length ** AMBIGUITY * (chinese.length === 1 ? LONE_CHARACTER_WEIGHT : 1)
-      const isWord = chinese.length > 1 || text.length <= 2
-      for (const word of english)
-        addStem(word.stem, weight * WEIGHTS[word.kind], isWord && word.kind === 'content', clause)
-      if (isWord) words.push(...english)
+      const isAside = chinese.length === 1 && text.length > 2
+      const weight = english.length ** AMBIGUITY * (isAside ? LONE_CHARACTER_WEIGHT : 1)
+      for (const { stem, kind, root } of english) {
+        addStem(stem, weight * WEIGHTS[kind], !isAside && kind === 'content', clause)
+        addTerm(root, weight * ROOT_WEIGHT, 'refines', clause)
+      }
     }
-    return words
-  })
+  }
 
   const isStem = (stem: string) => isKnown(stem) || isKnown(namespaceTerm(stem))
-  const strangers = strangersIn(written, text, isStem)
+  const strangers = strangersIn(allWords, text, isStem)
   for (const { form, stem } of strangers.slice(0, MAX_CORRECTED_WORDS)) {
     for (const corrected of corrections(form, strangers.length === 1, isStem)) {
       addStem(corrected, CORRECTION_WEIGHT, true, terms.get(stem)!.clause)
@@ -87,20 +109,17 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
   }
 
   const identifiers = text.match(IDENTIFIERS)?.filter((token) => COMPOUND.test(token)) ?? []
-  const names = new Set([text.replace(/^["'`]|["'`]$/g, ''), ...identifiers])
-  return { terms: [...terms.values()], clauses, names: [...names] }
-}
-
-/** A request with no content word, such as "list" or "书", stands on the words that it has. */
-function decisiveAmong(words: readonly Word[]): (word: Word) => boolean {
-  const hasContent = words.some(({ kind }) => kind === 'content')
-  return ({ kind }) => kind === 'content' || (!hasContent && kind !== 'particle')
+  return {
+    terms: [...terms.values()],
+    clauses: clauses.length,
+    names: [...new Set([text.replace(/^["'`]|["'`]$/g, ''), ...identifiers])],
+    genericWords: allWords.filter(({ kind }) => kind === 'generic').map(({ form }) => form),
+  }
 }
 
 /** The words that may be misspelt. Those in lower case come first, since the others are mostly proper names. */
-function strangersIn(clauses: readonly Word[][], text: string, isKnown: (stem: string) => boolean): Word[] {
-  const words = new Map(clauses.flat().map((word) => [word.stem, word]))
-  return [...words.values()]
+function strangersIn(words: readonly Word[], text: string, isKnown: (stem: string) => boolean): Word[] {
+  return [...new Map(words.map((word) => [word.stem, word])).values()]
     .filter(({ kind, form }) => kind === 'content' && isCorrectable(form))
     .filter(({ stem }) => synonymsOf(stem).length === 0 && !isKnown(stem))
     .sort((a, b) => Number(text.includes(b.form)) - Number(text.includes(a.form)))

@@ -1,8 +1,7 @@
-import { closenessTo } from './closeness.ts'
 import type { SearchDocument } from './document.ts'
 import type { InvertedIndex } from './inverted-index.ts'
 import { FULL_IMPACT, type PostingList } from './posting-list.ts'
-import type { Query } from './query.ts'
+import type { Query, QueryTerm } from './query.ts'
 import type { Scope } from './scope.ts'
 
 // A first-pass score is an integer: these two flags, above a BM25 sum that is scaled to stay under them.
@@ -20,11 +19,9 @@ const SERVED_DISCOUNT = 0.35
 /** Past so many picks every clause has had its turn, and the rest is simply sorted. */
 const MAX_TURNS = 20
 
-interface Term {
+interface Term extends Pick<QueryTerm, 'role' | 'clause'> {
   readonly postings: PostingList
   readonly value: number
-  readonly decisive: boolean
-  readonly clause: number
 }
 
 export interface Match {
@@ -46,19 +43,17 @@ export function rankByKeywords<D extends SearchDocument>(
   count: number,
 ): Match[] {
   const terms: Term[] = []
-  for (const { term, weight, decisive, clause } of query.terms) {
+  for (const { term, weight, role, clause } of query.terms) {
     const postings = index.postingsOf(term)
-    if (postings) terms.push({ postings, value: weight * index.rarityOf(term), decisive, clause })
+    if (postings) terms.push({ postings, value: weight * index.rarityOf(term), role, clause })
   }
-  const addCloseness = closenessTo(query, (stem) => Math.min(index.rarityOf(stem), Math.log(index.span + 1)))
   const candidates = new Map<number, Candidate>()
   const shortlist = (firstScores: Int32Array, size: number) => {
     for (const slot of scope.best(firstScores, FITS, size)) {
       if (candidates.has(slot)) continue
-      const scores = query.clauses.map(() => 0)
+      const scores = Array<number>(query.clauses).fill(0)
       for (const { postings, value, clause } of terms)
         scores[clause]! += (value * postings.impactOn(slot)) / FULL_IMPACT
-      addCloseness(index.headlineAt(slot), scores)
       candidates.set(slot, { slot, named: firstScores[slot]! >= NAMED, scores })
     }
   }
@@ -66,9 +61,7 @@ export function rankByKeywords<D extends SearchDocument>(
   const scores = sumImpacts(terms, index.blankScores())
   for (const name of query.names) for (const slot of index.named(name)) scores[slot]! |= NAMED | FITS
   // "add" is too common to make tools fit, except for a tool that has no other name.
-  for (const { kind, form } of query.clauses.flat()) {
-    if (kind === 'generic') for (const slot of index.named(form)) scores[slot]! |= FITS
-  }
+  for (const word of query.genericWords) for (const slot of index.named(word)) scores[slot]! |= FITS
   const size = Math.max(count, SHORTLIST)
   shortlist(scores, size)
 
@@ -82,13 +75,14 @@ export function rankByKeywords<D extends SearchDocument>(
 
   const keyOf = ({ slot }: Match) => index.documentAt(slot)!.key
   const byKey = [...candidates.values()].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))
-  return takeTurns(byKey, query.clauses.length, Math.min(count, MAX_TURNS))
+  return takeTurns(byKey, query.clauses, Math.min(count, MAX_TURNS))
 }
 
 function sumImpacts(terms: readonly Term[], scores: Int32Array): Int32Array {
   const scale = FITS / 2 / FULL_IMPACT / sum(terms.map(({ value }) => value))
-  for (const { postings, value, decisive } of terms)
-    postings.addTo(scores, Math.ceil(value * scale), decisive ? FITS : 0)
+  for (const { postings, value, role } of terms) {
+    if (role !== 'refines') postings.addTo(scores, Math.ceil(value * scale), role === 'decides' ? FITS : 0)
+  }
   return scores
 }
 
@@ -97,7 +91,8 @@ function unservedTerms(terms: readonly Term[], candidates: readonly Candidate[])
   const served = new Set(candidates.map(({ scores }) => scores.indexOf(Math.max(...scores))))
   const best = candidates.reduce((most, { scores }) => Math.max(most, sum(scores)), 0)
   const reach = new Map<number, number>()
-  for (const { clause, value, decisive } of terms) if (decisive) reach.set(clause, (reach.get(clause) ?? 0) + value)
+  for (const { clause, value, role } of terms)
+    if (role === 'decides') reach.set(clause, (reach.get(clause) ?? 0) + value)
   return terms.filter(({ clause }) => !served.has(clause) && (reach.get(clause) ?? 0) > MINOR_CLAUSE * best)
 }
 

@@ -6,8 +6,10 @@ export interface Word {
   readonly form: string
   /** What is indexed and looked up. */
   readonly stem: string
-  /** The stem's first letters, which relatives share that a stemmer keeps apart: "photo", "photograph". */
-  readonly root: string | undefined
+  /** A term for this very form, since a stemmer also merges words that differ: "general", "generate". */
+  readonly exact?: string
+  /** A term for the stem's first letters, which relatives share that a stemmer keeps apart: "photo", "photograph". */
+  readonly root?: string
   /**
    * Only a `content` word is evidence that a tool fits. Chinese, Japanese and Korean are cut into each `character`
    * and each pair of neighbours, which counts as content.
@@ -77,7 +79,7 @@ function addToken(words: Word[], token: string): void {
 function analyseCjk(form: string): Word[] {
   if (CHINESE_STOP_WORDS.has(form)) return []
   const kind = Array.from(form).length === 1 ? 'character' : 'content'
-  return [{ form, stem: form, root: undefined, kind, length: 0.25 }]
+  return [{ form, stem: form, exact: undefined, root: undefined, kind, length: 0.25 }]
 }
 
 function analyseToken(token: string): Word[] {
@@ -94,6 +96,7 @@ function analyseWord(written: string, length: number): Word[] {
   const isNumber = /^\d+$/.test(form)
   const isGeneric = isNumber || form.length === 1 || GENERIC_STEMS.has(wordStem)
   const kind = PARTICLES.has(form) ? 'particle' : isGeneric ? 'generic' : 'content'
-  const root = isNumber || wordStem.length < ROOT_LENGTH ? undefined : wordStem.slice(0, ROOT_LENGTH)
-  return [{ form, stem: wordStem, root, kind, length }]
+  const exact = kind === 'content' ? `=${form}` : undefined
+  const root = exact && wordStem.length >= ROOT_LENGTH ? `^${wordStem.slice(0, ROOT_LENGTH)}` : undefined
+  return [{ form, stem: wordStem, exact, root, kind, length }]
 }
