@@ -90,7 +90,7 @@ function sentenceFor(issue: z.core.$ZodRawIssue): string | undefined {
       return mustBe(TYPE_NAMES[issue.expected] ?? issue.expected, issue.input)
     case 'invalid_value': {
       const values = issue.values.map(String)
-      const hint = typeof issue.input === 'string' ? didYouMean(issue.input, values) : ''
+      const hint = typeof issue.input === 'string' && values.length > 1 ? didYouMean(issue.input, values) : ''
       return `This must be ${values.length > 1 ? 'one of ' : ''}${values.join(', ')}.${hint}`
     }
     case 'unrecognized_keys': {

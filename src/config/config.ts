@@ -24,6 +24,11 @@ const searchSpec = z.strictObject({
 /** toolcrib.yaml, and equally the options of `createCrib`. */
 export const configSpec = z.strictObject({
   $schema: z.string().optional(),
+  envFile: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A file of NAME=value lines, for variables that the environment lacks.'),
   sources: z.record(nameField, sourceSpec).optional(),
   manifests: z.array(z.string()).optional().describe('Glob patterns of manifest files.'),
   consumers: z.record(nameField, consumerSpec.extend({ token: z.string().min(1).optional() })).optional(),

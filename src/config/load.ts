@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
+import { parseEnv } from 'node:util'
 import { isJsonObject } from '../base/json.ts'
 import { formatPath, type Path, type Problem, problemsError } from '../base/problems.ts'
 import type { Manifest } from '../registry/specs/manifest.ts'
@@ -7,15 +9,18 @@ import { type Config, configSpec } from './config.ts'
 import { conflictsIn, doubtsAbout, reservedKeysIn } from './cross-checks.ts'
 import type { SourceDocument } from './documents.ts'
 import { readTextFile, shownPath } from './text-file.ts'
+import type { Environment } from './variables.ts'
 
 export interface LoadedConfig {
   /** Its variables are not filled in. */
   readonly config: Config
+  /** What to fill them from: the process's environment, over the config's `envFile`. */
+  readonly env: Environment
   /** Relative paths start here. */
   readonly baseDir: string
   readonly file?: string
   readonly manifests: Manifest[]
-  /** The files to watch: the config and its manifests. */
+  /** The files to watch: the config, its `envFile` and its manifests. */
   readonly files: string[]
   /** Likely slips that stop nothing, each with its place. Show them to the operator. */
   readonly warnings: string[]
@@ -73,16 +78,25 @@ async function load(written: Written, baseDir: string): Promise<LoadedConfig> {
     path: ['manifests', patterns.indexOf(pattern)],
     message: `${JSON.stringify(pattern)} matches no YAML or JSON file in ${baseDir}.`,
   }))
+  const envFile = config.envFile === undefined ? undefined : resolve(baseDir, config.envFile)
+  const hasEnvFile = envFile !== undefined && existsSync(envFile)
+  if (envFile && !hasEnvFile) doubts.push({ path: ['envFile'], message: `There is no file ${shownPath(envFile)}.` })
   const places = new Map(manifests.map(({ manifest, file, line }) => [manifest, `${shownPath(file)}:${line}`]))
   return {
     config,
+    env: hasEnvFile ? environmentWith(envFile) : process.env,
     baseDir,
     manifests: [...places.keys()],
-    files,
+    files: hasEnvFile ? [envFile, ...files] : files,
     warnings: [...doubts, ...doubtsAbout(config)].map(({ path, message }) => `${written.locate(path)}: ${message}`),
     locate: written.locate,
     locateManifest: (manifest) => places.get(manifest) ?? manifest.id,
   }
+}
+
+function environmentWith(envFile: string): Environment {
+  const set = Object.entries(process.env).filter(([, value]) => value)
+  return { ...parseEnv(readTextFile(envFile)), ...Object.fromEntries(set) }
 }
 
 function configError({ locate }: Written, problems: readonly Problem[]): Error {

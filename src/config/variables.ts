@@ -1,6 +1,6 @@
 import { isJsonObject } from '../base/json.ts'
 
-type Environment = Readonly<Record<string, string | undefined>>
+export type Environment = Readonly<Record<string, string | undefined>>
 
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g
 
@@ -23,6 +23,11 @@ export function fillVariables<Value>(value: Value, env: Environment): { value: V
     return Object.fromEntries(Object.entries(part).map(([key, member]) => [key, fill(member)]))
   }
   return { value: fill(value) as Value, missing: [...missing] }
+}
+
+/** A text that `fillVariables` gives back unchanged. */
+export function escapeVariables(text: string): string {
+  return text.replaceAll('${', () => '$${')
 }
 
 /** Whether a text has a `${` that `fillVariables` would pass on as it is, such as `${env:NAME}` or `${NAME`. */
