@@ -32,7 +32,7 @@ export function withDeadline<Result>(
       timeoutMs,
     )
     caller?.onCancel(() => stop('cancelled', 'The caller cancelled the call.'))
-    work(cancellation, () => void (running && timer.refresh())).then(
+    work(cancellation, () => running && timer.refresh()).then(
       (result) => {
         end()
         resolve(result)

@@ -19,6 +19,8 @@ export function isDown({ state }: SourceHealth): boolean {
 export interface Notification {
   readonly method: string
   readonly params?: JsonObject
+  /** Set when it came on one caller's own upstream session, and so is for that `Exchange.owner` alone. */
+  readonly owner?: string
 }
 
 /**
@@ -44,6 +46,8 @@ export interface Exchange {
   readonly meta?: JsonObject
   readonly relay?: Relay
   readonly cancellation: Cancellation
+  /** Set by the guard. A source calls it when the upstream shows progress, which starts the time-out again. */
+  readonly progressed?: () => void
 }
 
 export interface SourceCall extends Exchange {
@@ -76,6 +80,8 @@ export interface Source {
 
 /** Upstream authentication that expires. */
 export interface Credentials {
+  /** Whether it takes a person's `source login` to mend a 401 that `renew` could not. */
+  readonly needsLogin?: boolean
   /** The Authorization header's value. */
   authorization(): Promise<string | undefined>
   /** After a 401 to `rejected`: whether there is now another value to try. One refresh serves all who wait. */

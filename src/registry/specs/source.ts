@@ -17,6 +17,7 @@ const stdioSpec = z.strictObject({
   args: z.array(z.string()).optional(),
   env: z.record(z.string(), z.string()).optional(),
   cwd: z.string().optional().describe('By default, the folder of the config file.'),
+  perCaller: z.boolean().optional().describe('Give each caller a process of its own. By default all share one.'),
 })
 
 const remoteSpec = z.strictObject({

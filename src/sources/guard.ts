@@ -1,0 +1,156 @@
+import type { JsonObject } from '../base/json.ts'
+import type { ToolResult } from '../base/tool.ts'
+import { CircuitBreaker } from './circuit-breaker.ts'
+import { withDeadline } from './deadline.ts'
+import { type Exchange, isDown, type Source, type SourceCall, SourceError, type SourceHealth } from './source.ts'
+
+const DEFAULT_CONCURRENCY = 256
+const MAX_QUEUED = 1024
+
+export interface GuardOptions {
+  readonly timeoutMs: number
+  readonly concurrency?: number
+  readonly onHealthChanged: () => void
+}
+
+const ignore = (): void => {}
+
+/** What holds for every kind of source: a time-out, a circuit breaker, bounded concurrency, and one retry of a read. */
+export class GuardedSource implements Source {
+  readonly list: Source['list']
+  readonly request: Source['request']
+  readonly #source: Source
+  readonly #timeoutMs: number
+  readonly #concurrency: number
+  readonly #breaker: CircuitBreaker
+  readonly #queue = new Set<() => void>()
+  #running = 0
+  #onIdle = ignore
+  #drained: Promise<void> | undefined
+
+  constructor(source: Source, { timeoutMs, concurrency = DEFAULT_CONCURRENCY, onHealthChanged }: GuardOptions) {
+    this.#source = source
+    this.#timeoutMs = timeoutMs
+    this.#concurrency = concurrency
+    this.#breaker = new CircuitBreaker(onHealthChanged)
+    this.list = source.list?.bind(source)
+    const request = source.request?.bind(source)
+    this.request =
+      request &&
+      ((method: string, params: JsonObject, exchange: Exchange) =>
+        this.#run(method, exchange, false, (guarded) => request(method, params, guarded)))
+  }
+
+  get health(): SourceHealth {
+    const { health } = this.#source
+    return this.#breaker.outage && !isDown(health) ? this.#breaker.outage : health
+  }
+
+  get features(): Source['features'] {
+    return this.#source.features
+  }
+
+  call(call: SourceCall): Promise<ToolResult> {
+    const repeatable = call.effect === 'read' && call.relay?.requestState === undefined
+    return this.#run(call.definition.name, call, repeatable, this.#call)
+  }
+
+  /** Takes no more work, and resolves once the work under way has ended. */
+  drain(): Promise<void> {
+    return (this.#drained ??= new Promise((resolve) => {
+      if (this.#running === 0) resolve()
+      else this.#onIdle = resolve
+    }))
+  }
+
+  close(): Promise<void> {
+    void this.drain()
+    this.#breaker.close()
+    return this.#source.close()
+  }
+
+  readonly #call = (call: SourceCall): Promise<ToolResult> => this.#source.call(call)
+
+  #run<Work extends Exchange, Result>(
+    subject: string,
+    work: Work,
+    repeatable: boolean,
+    send: (work: Work) => Promise<Result>,
+  ): Promise<Result> {
+    const refusal = this.#refusal(subject, work)
+    if (refusal) return Promise.reject(refusal)
+    return new Promise((resolve, reject) => {
+      const start = (): void => {
+        this.#running++
+        withDeadline(this.#timeoutMs, work.cancellation, (cancellation, progressed) => {
+          const guarded = { ...work, cancellation, progressed }
+          if (!repeatable) return send(guarded)
+          return send(guarded).catch((error: unknown) => {
+            const transient = error instanceof SourceError && error.code === 'unavailable'
+            if (!transient || cancellation.reason) throw error
+            return send(guarded)
+          })
+        }).then(
+          (result) => {
+            this.#breaker.succeeded()
+            this.#release()
+            resolve(result)
+          },
+          (cause: unknown) => {
+            const error = asSourceError(cause)
+            if (error.code === 'unavailable' || error.code === 'timeout') this.#breaker.failed(subject, error)
+            else if (error.rpc) this.#breaker.succeeded()
+            this.#release()
+            reject(error)
+          },
+        )
+      }
+      if (this.#running < this.#concurrency) start()
+      else this.#enqueue(work, start, reject)
+    })
+  }
+
+  #refusal(subject: string, { cancellation }: Exchange): SourceError | undefined {
+    if (cancellation.reason) return cancelled()
+    if (this.#drained) return new SourceError('unavailable', "The tool's source is shutting down. Try again.")
+    if (this.#queue.size >= MAX_QUEUED) return busy()
+    if (this.#breaker.admits(subject)) return undefined
+    return new SourceError('unavailable', 'Recent calls failed, so this one was not sent. Try again in a few seconds.')
+  }
+
+  #enqueue({ cancellation }: Exchange, start: () => void, reject: (error: SourceError) => void): void {
+    const leave = (error: () => SourceError): void => {
+      clearTimeout(timer)
+      if (this.#queue.delete(admit)) reject(error())
+    }
+    const admit = (): void => {
+      clearTimeout(timer)
+      start()
+    }
+    const timer = setTimeout(leave, this.#timeoutMs, busy)
+    this.#queue.add(admit)
+    cancellation.onCancel(() => leave(cancelled))
+  }
+
+  #release(): void {
+    this.#running--
+    const admit = this.#queue.size > 0 ? this.#queue.values().next().value : undefined
+    if (admit) {
+      this.#queue.delete(admit)
+      admit()
+    } else if (this.#running === 0) this.#onIdle()
+  }
+}
+
+function busy(): SourceError {
+  return new SourceError('rate_limited', "The tool's source is busy, so the call was not sent. Try again shortly.")
+}
+
+function cancelled(): SourceError {
+  return new SourceError('cancelled', 'The caller cancelled the call.')
+}
+
+function asSourceError(cause: unknown): SourceError {
+  if (cause instanceof SourceError) return cause
+  return new SourceError('unavailable', "The tool's source failed.", { sent: true, cause })
+}

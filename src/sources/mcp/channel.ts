@@ -1,0 +1,225 @@
+import { LRUCache } from 'lru-cache'
+import { isJsonObject, type JsonObject, stringifyJson } from '../../base/json.ts'
+import { type Exchange, type Notification, type RpcError, SourceError } from '../source.ts'
+import { isRpcError, LOG_LEVELS, RPC } from './protocol.ts'
+import { Fault, type Headers, type Receiver, type Transport } from './transport.ts'
+
+/** A request that the upstream has not answered. */
+export interface OpenRequest {
+  readonly id: number
+  readonly method: string
+  readonly params: JsonObject
+  /** Absent on the gateway's own requests. */
+  readonly owner: string | undefined
+  /** Absent while the request is parked. */
+  exchange: Exchange | undefined
+  resolve: (result: JsonObject) => void
+  reject: (error: SourceError) => void
+  hangUp: (() => void) | undefined
+}
+
+/** A request from the upstream to its client. */
+export interface Question {
+  readonly id: unknown
+  readonly method: string
+  readonly params: unknown
+}
+
+export interface ChannelEvents {
+  onNotification(notification: Notification): void
+  /** `asker` is a request of the one caller that the question can be for, if there is just one. */
+  onQuestion(channel: Channel, question: Question, asker: OpenRequest | undefined): void
+  onInterrupted(): void
+  onDoubt(): void
+  onLost(fault: Fault): void
+  onClosing(closed: Promise<void>): void
+}
+
+/** How long an upstream is taken to be still at work on a request that was cancelled. */
+const ABANDONED_MS = 5 * 60_000
+
+/** JSON-RPC on a transport: it matches answers, progress, logs and questions to the request that they belong to. */
+export class Channel implements Receiver {
+  readonly transport: Transport
+  /** Sent with every message. */
+  readonly headers: Headers = {}
+  /** In the newest revision on HTTP, closing the response is how a request is cancelled. */
+  cancelsByHangingUp = false
+  /** Whether anything has arrived since this was last cleared. */
+  heard = false
+  onAcknowledged: (() => void) | undefined
+  readonly #events: ChannelEvents
+  readonly #open = new Map<number, OpenRequest>()
+  #abandoned: LRUCache<number, string> | undefined
+  #lastId = 0
+  #fault: Fault | undefined
+  #closing: Promise<void> | undefined
+  #retiring = false
+
+  constructor(dial: (receiver: Receiver) => Transport, events: ChannelEvents) {
+    this.#events = events
+    this.transport = dial(this)
+  }
+
+  get closed(): boolean {
+    return this.#fault !== undefined
+  }
+
+  /** Whether a caller is waiting for the upstream. */
+  get busy(): boolean {
+    for (const { owner } of this.#open.values()) if (owner !== undefined) return true
+    return false
+  }
+
+  /** With an exchange, `params._meta` must be an object of this request's own: it gets the progress token. */
+  request(method: string, params: JsonObject, headers: Headers, exchange?: Exchange): Promise<JsonObject> {
+    return new Promise((resolve, reject) => {
+      if (this.#fault) return reject(new Fault(this.#fault.kind, this.#fault.detail))
+      if (exchange?.cancellation.reason) return reject(exchange.cancellation.reason)
+      const id = ++this.#lastId
+      // Progress keeps a call alive, so it is asked for even when the caller does not want to see it.
+      if (exchange) (params._meta as JsonObject).progressToken = id
+      const text = stringifyJson({ jsonrpc: '2.0', id, method, params })
+      const open: OpenRequest = {
+        id,
+        method,
+        params,
+        owner: exchange?.owner,
+        exchange,
+        resolve,
+        reject,
+        hangUp: undefined,
+      }
+      this.#open.set(id, open)
+      open.hangUp = this.transport.request(id, text, headers)
+      if (exchange) this.follow(open, exchange)
+    })
+  }
+
+  /** Ties the request to the exchange that now waits for it. */
+  follow(open: OpenRequest, exchange: Exchange): void {
+    open.exchange = exchange
+    exchange.cancellation.onCancel(() => open.exchange === exchange && this.cancel(open))
+  }
+
+  cancel(open: OpenRequest): void {
+    const { id, owner } = open
+    if (!this.#open.has(id)) return
+    if (owner !== undefined) (this.#abandoned ??= new LRUCache({ max: 1024, ttl: ABANDONED_MS })).set(id, owner)
+    if (!this.cancelsByHangingUp) void this.post({ method: 'notifications/cancelled', params: { requestId: id } })
+    open.hangUp?.()
+    this.fail(id, new SourceError('cancelled', 'The call was cancelled.', { sent: true }))
+  }
+
+  cancelAll(method: string): void {
+    for (const open of this.#open.values()) if (open.method === method) this.cancel(open)
+  }
+
+  async post(message: JsonObject): Promise<void> {
+    if (!this.#fault) await this.transport.post(stringifyJson({ jsonrpc: '2.0', ...message }), { ...this.headers })
+  }
+
+  receive(message: unknown, carrier?: number): void {
+    if (Array.isArray(message)) for (const member of message) this.receive(member, carrier)
+    if (!isJsonObject(message) || this.#fault) return
+    this.heard = true
+    const { id, method, params } = message
+    if (typeof method !== 'string') this.#settle(Number(id ?? carrier), message)
+    else if (id === undefined) this.#notice(method, isJsonObject(params) ? params : undefined, carrier)
+    else if (method === 'ping') void this.post({ id, result: {} })
+    else this.#events.onQuestion(this, { id, method, params }, this.#attribute(carrier))
+  }
+
+  awaits(id: number): boolean {
+    return this.#open.has(id)
+  }
+
+  fail(id: number, error: SourceError): void {
+    this.#take(id)?.reject(error)
+  }
+
+  interrupted(): void {
+    this.#events.onInterrupted()
+  }
+
+  doubt(): void {
+    this.#events.onDoubt()
+  }
+
+  lose(fault: Fault): void {
+    if (this.#fault) return
+    // Whatever was open may have run, and so must not be sent again.
+    void this.close(this.busy ? fault.afterSending() : fault)
+    this.#events.onLost(fault)
+  }
+
+  /** The fault of an upstream that has not answered in time. */
+  silence(waitedMs: number): Fault {
+    const problem = `The server gave no answer for ${waitedMs / 1000} s.`
+    return new Fault('unreachable', this.transport.explain?.(problem) ?? problem)
+  }
+
+  /** Closes once the callers' open requests have ended. */
+  retire(): void {
+    this.#retiring = true
+    if (!this.busy) void this.close()
+  }
+
+  close(fault = new Fault('unreachable', 'The connection was closed.', { sent: true })): Promise<void> {
+    if (this.#closing) return this.#closing
+    this.#fault = fault
+    for (const { hangUp, reject } of this.#open.values()) {
+      hangUp?.()
+      reject(fault)
+    }
+    this.#open.clear()
+    this.#closing = this.transport.close({ ...this.headers })
+    this.#events.onClosing(this.#closing)
+    return this.#closing
+  }
+
+  #take(id: number): OpenRequest | undefined {
+    const open = this.#open.get(id)
+    this.#open.delete(id)
+    if (this.#retiring) queueMicrotask(() => this.retire())
+    return open
+  }
+
+  #settle(id: number, { result, error }: JsonObject): void {
+    const open = this.#take(id)
+    if (!open) this.#abandoned?.delete(id)
+    else if (isJsonObject(result)) open.resolve(result)
+    else if (isRpcError(error)) open.reject(rpcFailure(error))
+    else open.reject(new SourceError('invalid_output', "The tool's source sent a malformed answer.", { sent: true }))
+  }
+
+  #notice(method: string, params: JsonObject | undefined, carrier: number | undefined): void {
+    if (method === 'notifications/progress') {
+      const { progressToken, ...progress } = params ?? {}
+      const exchange = this.#open.get(Number(progressToken))?.exchange
+      exchange?.progressed?.()
+      exchange?.relay?.notify?.({ method, params: progress })
+    } else if (method === 'notifications/message') {
+      const relay = this.#attribute(carrier)?.exchange?.relay
+      const wanted = LOG_LEVELS.indexOf(relay?.logLevel)
+      if (wanted !== -1 && LOG_LEVELS.indexOf(params?.level) >= wanted) relay?.notify?.({ method, params })
+    } else if (method === 'notifications/subscriptions/acknowledged') this.onAcknowledged?.()
+    else this.#events.onNotification({ method, params })
+  }
+
+  /** A message that came on no request's stream names no request, so it is placed only if one caller alone can be meant. */
+  #attribute(carrier: number | undefined): OpenRequest | undefined {
+    if (carrier !== undefined) return this.#open.get(carrier)
+    const candidates = [...this.#open.values()].filter(({ owner }) => owner !== undefined)
+    const owners = new Set([...candidates.map(({ owner }) => owner), ...(this.#abandoned?.values() ?? [])])
+    if (owners.size !== 1) return undefined
+    return candidates.findLast(({ exchange }) => exchange?.relay) ?? candidates.at(-1)
+  }
+}
+
+function rpcFailure(rpc: RpcError): SourceError {
+  return new SourceError(rpc.code === RPC.invalidParams ? 'invalid_arguments' : 'tool_error', rpc.message, {
+    sent: true,
+    rpc,
+  })
+}

@@ -1,0 +1,105 @@
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import type { ToolDefinition } from '../../base/tool.ts'
+import { type Exchange, SourceError } from '../source.ts'
+import type { Connector, SessionEvents, SessionUser } from './connector.ts'
+import { RPC } from './protocol.ts'
+import type { Session } from './session.ts'
+import { Fault } from './transport.ts'
+
+const MAX_SUBSCRIPTIONS = 10_000
+
+export interface LinkEvents extends SessionEvents {
+  onConnected?(session: Session): void
+}
+
+/** A session that is opened again when it is lost or forgotten, with the resource subscriptions that it had. */
+export class Link {
+  session: Session | undefined
+  /** The owners who want each resource's updates. */
+  readonly subscribers = new Map<string, Set<string>>()
+  readonly #connector: Connector
+  readonly #events: LinkEvents
+  readonly #caller: SessionUser | undefined
+  #connecting: Promise<Session> | undefined
+  #retired = false
+
+  constructor(connector: Connector, events: LinkEvents, caller?: SessionUser) {
+    this.#connector = connector
+    this.#events = events
+    this.#caller = caller
+  }
+
+  connect(): Promise<Session> {
+    if (this.session) return Promise.resolve(this.session)
+    return (this.#connecting ??= this.#open())
+  }
+
+  /** A request that the upstream refused because it forgot the session has not run, so it is sent once more. */
+  request(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
+    const { session } = this
+    const send = (to: Session): Promise<JsonObject> => to.request(method, params, exchange, definition)
+    if (!session) return this.connect().then(send)
+    return send(session).catch((error: unknown) => {
+      if (error instanceof Fault && error.kind === 'expired') {
+        this.drop(session, error)
+        return this.connect().then(send)
+      }
+      if (error instanceof Fault) this.#events.onDoubt()
+      throw error
+    })
+  }
+
+  /** Gives the session up. Its open calls may still end well. */
+  drop(session: Session, fault: Fault): void {
+    if (this.session !== session) return
+    this.session = undefined
+    session.channel.retire()
+    this.#events.onLost(fault)
+  }
+
+  retire(): void {
+    this.#retired = true
+    this.session?.channel.retire()
+  }
+
+  async subscribe(uri: string, exchange: Exchange): Promise<void> {
+    const session = await this.connect()
+    const { resources } = session.greeting.capabilities
+    if (!isJsonObject(resources) || !resources.subscribe) {
+      const rpc = { code: RPC.methodNotFound, message: 'This source offers no resource subscriptions.' }
+      throw new SourceError('tool_error', rpc.message, { rpc })
+    }
+    if (this.subscribers.size >= MAX_SUBSCRIPTIONS && !this.subscribers.has(uri)) {
+      throw new SourceError('rate_limited', `This source has ${MAX_SUBSCRIPTIONS} subscriptions, which is the limit.`)
+    }
+    if (!session.modern) await this.request('resources/subscribe', { uri }, exchange)
+    const owners = this.subscribers.get(uri)
+    this.subscribers.set(uri, (owners ?? new Set<string>()).add(exchange.owner))
+    if (session.modern && !owners) await session.listen([...this.subscribers.keys()])
+  }
+
+  async unsubscribe(uri: string, exchange: Exchange): Promise<void> {
+    const owners = this.subscribers.get(uri)
+    if (!owners?.delete(exchange.owner) || owners.size > 0) return
+    this.subscribers.delete(uri)
+    if (this.session?.modern) await this.session.listen([...this.subscribers.keys()])
+    else await this.session?.request('resources/unsubscribe', { uri }, exchange)
+  }
+
+  async #open(): Promise<Session> {
+    try {
+      const onLost = (fault: Fault): void => this.drop(session, fault)
+      const session: Session = await this.#connector.connect({ ...this.#events, onLost }, this.#caller)
+      this.session = session
+      const uris = [...this.subscribers.keys()]
+      if (session.modern) await session.listen(uris)
+      else for (const uri of uris) session.request('resources/subscribe', { uri }).catch(() => {})
+      // The requests that waited for the session are sent first.
+      if (this.#retired) setImmediate(() => session.channel.retire())
+      if (this.session === session) this.#events.onConnected?.(session)
+      return session
+    } finally {
+      this.#connecting = undefined
+    }
+  }
+}

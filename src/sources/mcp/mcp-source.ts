@@ -1,0 +1,207 @@
+import { LRUCache } from 'lru-cache'
+import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
+import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
+import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
+import { DEFAULT_TIMEOUT_MS, withDeadline } from '../deadline.ts'
+import {
+  type Exchange,
+  type Listing,
+  type Notification,
+  type Source,
+  type SourceCall,
+  type SourceContext,
+  SourceError,
+  type SourceHealth,
+} from '../source.ts'
+import { Connector } from './connector.ts'
+import { Link } from './link.ts'
+import { readAllTools } from './listing.ts'
+import { ParkedCalls } from './parked-calls.ts'
+import { META, RPC } from './protocol.ts'
+import { toToolResult, withoutEnvelope, withoutKey } from './results.ts'
+import { Supervisor } from './supervisor.ts'
+import { detailOf } from './transport.ts'
+
+const MAX_CALLER_SESSIONS = 512
+const MAX_CALLER_PROCESSES = 32
+const CALLER_IDLE_MS = 30 * 60_000
+const MAX_ROUNDS = 10
+
+const TOOLS_CHANGED = 'notifications/tools/list_changed'
+const LIST_CHANGES = {
+  prompts: 'notifications/prompts/list_changed',
+  resources: 'notifications/resources/list_changed',
+}
+const PASSED_ON = new Set([...Object.values(LIST_CHANGES), 'notifications/resources/updated'])
+
+/** An upstream MCP server, of any revision and on any transport. */
+export class McpSource implements Source {
+  readonly #context: SourceContext
+  readonly #connector: Connector
+  readonly #supervisor: Supervisor
+  readonly #parked = new ParkedCalls()
+  readonly #processPerCaller: boolean
+  /** Where the upstream keeps state, each caller has a session of its own. */
+  readonly #callerLinks: LRUCache<string, Link>
+  /** Whether a listing waits for the very first connection, and so will see whatever that brings. */
+  #firstListing = false
+
+  constructor(spec: StdioSpec | RemoteSpec, context: SourceContext) {
+    const isCommand = 'command' in spec
+    this.#context = context
+    this.#processPerCaller = isCommand && spec.perCaller === true
+    this.#connector = new Connector(spec, context)
+    this.#supervisor = new Supervisor(this.#connector, {
+      context,
+      maxPauseMs: isCommand ? 30_000 : 4000,
+      events: {
+        onNotification: (notification) => this.#notice(notification),
+        onQuestion: (...question) => this.#parked.ask(...question),
+        onInterrupted: () => this.#announceChanges(),
+      },
+    })
+    this.#callerLinks = new LRUCache<string, Link>({
+      max: isCommand ? MAX_CALLER_PROCESSES : MAX_CALLER_SESSIONS,
+      ttl: CALLER_IDLE_MS,
+      ttlAutopurge: true,
+      updateAgeOnGet: true,
+      dispose: (link) => link.retire(),
+    })
+  }
+
+  get health(): SourceHealth {
+    return this.#supervisor.health
+  }
+
+  get features(): Source['features'] {
+    return this.#supervisor.greeting
+  }
+
+  async list(): Promise<Listing> {
+    const supervisor = this.#supervisor
+    try {
+      this.#firstListing = !supervisor.greeting
+      const { greeting } = await supervisor.connect().finally(() => (this.#firstListing = false))
+      const tools = await withDeadline(DEFAULT_TIMEOUT_MS, undefined, (cancellation) =>
+        readAllTools(async (params) => {
+          if (cancellation.reason) throw cancellation.reason
+          return supervisor.link.request('tools/list', params)
+        }),
+      ).catch((error: unknown) => {
+        // A server with only prompts or resources need not know the method.
+        if (!greeting.capabilities.tools && rpcCodeOf(error) === RPC.methodNotFound) return []
+        throw error
+      })
+      return { tools }
+    } catch (error) {
+      throw new Error(detailOf(error), { cause: error })
+    }
+  }
+
+  call(call: SourceCall): Promise<ToolResult> {
+    return this.#callAs(call, call.definition).then(
+      (result) => (result.resultType === 'input_required' ? this.#goOn(call, result) : toToolResult(result)),
+      (error: unknown) => {
+        if (rpcCodeOf(error) !== RPC.headerMismatch) throw error
+        return this.#callAfresh(call, error)
+      },
+    )
+  }
+
+  async request(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject> {
+    if (method !== 'resources/subscribe' && method !== 'resources/unsubscribe') {
+      return withoutEnvelope(await this.#send(method, { ...params }, exchange))
+    }
+    const { channel } = await this.#supervisor.connect()
+    const link = this.#linkFor(exchange, channel.transport.stateful)
+    const uri = String(params.uri)
+    await (method === 'resources/subscribe' ? link.subscribe(uri, exchange) : link.unsubscribe(uri, exchange))
+    return {}
+  }
+
+  async close(): Promise<void> {
+    this.#supervisor.stop()
+    const closing = this.#connector.close()
+    this.#parked.clear()
+    this.#callerLinks.clear()
+    await closing
+  }
+
+  #callAs(call: SourceCall, definition: ToolDefinition): Promise<JsonObject> {
+    return this.#send('tools/call', { name: definition.name, arguments: call.arguments }, call, definition)
+  }
+
+  /** The upstream refused the call's headers, so its schema marks other arguments than the one that was last read. */
+  async #callAfresh(call: SourceCall, refusal: unknown): Promise<ToolResult> {
+    this.#context.onToolsChanged()
+    const { tools } = await this.list().catch((): Listing => ({ tools: [] }))
+    const tool = tools.filter(isJsonObject).find(({ name }) => name === call.definition.name)
+    if (!isJsonObject(tool?.inputSchema)) throw refusal
+    return toToolResult(await this.#callAs(call, { name: call.definition.name, inputSchema: tool.inputSchema }))
+  }
+
+  /** A caller without a relay cannot repeat a call, so one that asks for nothing but that is repeated here. */
+  async #goOn(call: SourceCall, first: JsonObject): Promise<ToolResult> {
+    let result = first
+    for (let round = 0; !call.relay && result.resultType === 'input_required'; round++) {
+      const { inputRequests, requestState } = result
+      if (round === MAX_ROUNDS || typeof requestState !== 'string' || Object.keys(inputRequests ?? {}).length > 0) {
+        throw new SourceError('tool_error', 'The tool asks for input that this client cannot give.', { sent: true })
+      }
+      result = await this.#callAs({ ...call, relay: { requestState } }, call.definition)
+    }
+    return toToolResult(result)
+  }
+
+  #send(method: string, params: JsonObject, exchange: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
+    const resumed = this.#parked.resume(method, params, exchange)
+    if (resumed) return resumed
+    const { session } = this.#supervisor.link
+    if (!session) return this.#supervisor.connect().then(() => this.#send(method, params, exchange, definition))
+    return this.#linkFor(exchange, session.channel.transport.stateful).request(method, params, exchange, definition)
+  }
+
+  #linkFor(exchange: Exchange, stateful: boolean): Link {
+    if (!stateful && !this.#processPerCaller) return this.#supervisor.link
+    const { owner, headers } = exchange
+    // A session is opened with the user's headers, so it serves no other user.
+    const key = headers ? `${owner}\n${canonicalJson(headers)}` : owner
+    let link = this.#callerLinks.get(key)
+    if (!link) {
+      const check = (): void => void this.#supervisor.check()
+      link = new Link(
+        this.#connector,
+        {
+          onNotification: (notification) => this.#notice({ ...notification, owner }),
+          onQuestion: (...question) => this.#parked.ask(...question),
+          onInterrupted: () => {},
+          onDoubt: check,
+          onLost: check,
+        },
+        { headers, capabilities: exchange.relay?.clientCapabilities },
+      )
+      this.#callerLinks.set(key, link)
+    }
+    return link
+  }
+
+  #notice(notification: Notification): void {
+    const { method, params } = notification
+    if (method === TOOLS_CHANGED) this.#context.onToolsChanged()
+    if (!PASSED_ON.has(method)) return
+    const _meta = isJsonObject(params?._meta) ? withoutKey(params._meta, META.subscriptionId) : undefined
+    this.#context.onNotification({ ...notification, params: params && { ...params, _meta } })
+  }
+
+  /** After a new connection or a gap in the notifications, any list may have changed. */
+  #announceChanges(): void {
+    if (!this.#firstListing) this.#context.onToolsChanged()
+    for (const [kind, method] of Object.entries(LIST_CHANGES)) {
+      if (this.features?.capabilities[kind]) this.#context.onNotification({ method })
+    }
+  }
+}
+
+function rpcCodeOf(error: unknown): number | undefined {
+  return error instanceof SourceError ? error.rpc?.code : undefined
+}

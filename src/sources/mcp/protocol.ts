@@ -1,0 +1,42 @@
+import { isJsonObject } from '../../base/json.ts'
+import { TOOLCRIB_VERSION } from '../../base/version.ts'
+import type { RpcError } from '../source.ts'
+
+export const MODERN_VERSION = '2026-07-28'
+export const LEGACY_VERSIONS: readonly string[] = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05', '2024-10-07']
+
+export const CLIENT_INFO = { name: 'toolcrib', version: TOOLCRIB_VERSION }
+
+export const META = {
+  protocolVersion: 'io.modelcontextprotocol/protocolVersion',
+  clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',
+  clientInfo: 'io.modelcontextprotocol/clientInfo',
+  logLevel: 'io.modelcontextprotocol/logLevel',
+  serverInfo: 'io.modelcontextprotocol/serverInfo',
+  subscriptionId: 'io.modelcontextprotocol/subscriptionId',
+  forward: 'dev.toolcrib/forward',
+} as const
+
+export const RPC = {
+  serverError: -32000,
+  headerMismatch: -32020,
+  unsupportedVersion: -32022,
+  methodNotFound: -32601,
+  invalidParams: -32602,
+  internal: -32603,
+} as const
+
+export const LOG_LEVELS: readonly unknown[] = [
+  'debug',
+  'info',
+  'notice',
+  'warning',
+  'error',
+  'critical',
+  'alert',
+  'emergency',
+]
+
+export function isRpcError(value: unknown): value is RpcError {
+  return isJsonObject(value) && typeof value.code === 'number' && typeof value.message === 'string'
+}

@@ -1,0 +1,114 @@
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import type { ToolDefinition } from '../../base/tool.ts'
+import type { Exchange } from '../source.ts'
+import type { Channel } from './channel.ts'
+import type { Greeting } from './handshake.ts'
+import { addCallerHeaders, addParamHeaders, headerValue } from './headers.ts'
+import { CLIENT_INFO, META, MODERN_VERSION } from './protocol.ts'
+import { Fault, type Headers } from './transport.ts'
+
+const NONE = {}
+const LISTEN = 'subscriptions/listen'
+const MAX_RELISTEN_MS = 30_000
+
+/** An open connection to an upstream. It puts each request in the terms of the revision that the upstream speaks. */
+export class Session {
+  readonly channel: Channel
+  readonly greeting: Greeting
+  readonly modern: boolean
+  #logging: Promise<unknown> | undefined
+  #relisten: NodeJS.Timeout | undefined
+  #filter: JsonObject | undefined
+
+  constructor(channel: Channel, greeting: Greeting) {
+    this.channel = channel
+    this.greeting = greeting
+    this.modern = greeting.version === MODERN_VERSION
+    if (!this.modern) return
+    channel.headers['mcp-protocol-version'] = MODERN_VERSION
+    channel.cancelsByHangingUp = channel.transport.kind === 'http'
+  }
+
+  /** `params` becomes the request's own. A tool's `definition` says which arguments go in headers too. */
+  request(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
+    const { channel } = this
+    const relay = exchange?.relay
+    if (relay?.logLevel && !this.modern && !this.#logging && this.greeting.capabilities.logging) {
+      // The level belongs to the session, so everything is asked for, and each caller gets what it wants of that.
+      this.#logging = this.request('logging/setLevel', { level: 'debug' }).catch(() => {})
+      return this.#logging.then(() => this.request(method, params, exchange, definition))
+    }
+    const stdio = channel.transport.kind === 'stdio'
+    const meta: JsonObject = exchange?.meta ? { ...exchange.meta } : {}
+    // Always assigned, so that a caller cannot name a user through its own `_meta`.
+    meta[META.forward] = stdio ? exchange?.headers : undefined
+    if (this.modern) {
+      meta[META.protocolVersion] = MODERN_VERSION
+      meta[META.clientCapabilities] = relay?.clientCapabilities ?? NONE
+      meta[META.clientInfo] = CLIENT_INFO
+      meta[META.logLevel] = relay?.logLevel
+      if (relay?.inputResponses) params.inputResponses = relay.inputResponses
+      if (relay?.requestState !== undefined) params.requestState = relay.requestState
+    }
+    if (exchange || this.modern) params._meta = meta
+    const headers = stdio ? NONE : this.#headers(method, params, exchange, definition)
+    return channel.request(method, params, headers, exchange)
+  }
+
+  /** Resolves when the upstream answers at all, even with an error of the protocol. */
+  async ping(): Promise<void> {
+    try {
+      await this.request(this.modern ? 'server/discover' : 'ping', {})
+    } catch (error) {
+      if (error instanceof Fault) throw error
+    }
+  }
+
+  /** In the newest revision, asks for the changes of lists and of these resources, instead of any asked for before. */
+  async listen(resources: readonly string[]): Promise<void> {
+    const changes = (kind: string): true | undefined => {
+      const capability = this.greeting.capabilities[kind]
+      return (isJsonObject(capability) && capability.listChanged === true) || undefined
+    }
+    const filter = {
+      toolsListChanged: changes('tools'),
+      promptsListChanged: changes('prompts'),
+      resourcesListChanged: changes('resources'),
+      resourceSubscriptions: resources.length > 0 ? resources : undefined,
+    }
+    this.#filter = filter
+    clearTimeout(this.#relisten)
+    this.channel.cancelAll(LISTEN)
+    if (!Object.values(filter).some(Boolean)) return
+    // A change made before the upstream has taken the subscription would go unnoticed.
+    await new Promise<void>((resolve) => {
+      this.channel.onAcknowledged = resolve
+      void this.#keepListening(filter, 1000).then(resolve)
+      setTimeout(resolve, 1000).unref()
+    })
+  }
+
+  async #keepListening(filter: JsonObject, delayMs: number): Promise<void> {
+    const started = Date.now()
+    await this.request(LISTEN, { notifications: filter }).catch(() => {})
+    if (this.#filter !== filter || this.channel.closed) return
+    this.channel.doubt()
+    const pauseMs = Date.now() - started > MAX_RELISTEN_MS ? 1000 : delayMs
+    this.#relisten = setTimeout(() => {
+      if (this.channel.closed) return
+      void this.#keepListening(filter, Math.min(pauseMs * 2, MAX_RELISTEN_MS))
+      this.channel.interrupted()
+    }, pauseMs).unref()
+  }
+
+  #headers(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Headers {
+    const headers = { ...this.channel.headers }
+    if (exchange) addCallerHeaders(headers, exchange)
+    if (!this.modern) return headers
+    headers['mcp-method'] = method
+    const name = params.name ?? params.uri
+    if (typeof name === 'string') headers['mcp-name'] = headerValue(name)
+    if (definition) addParamHeaders(headers, definition, params.arguments)
+    return headers
+  }
+}

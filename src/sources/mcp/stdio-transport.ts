@@ -1,0 +1,117 @@
+import { existsSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { stripVTControlCharacters } from 'node:util'
+import { isJsonObject, parseJson } from '../../base/json.ts'
+import type { StdioSpec } from '../../registry/specs/source.ts'
+import type { SourceContext } from '../source.ts'
+import { Child } from './child.ts'
+import { splitLines } from './lines.ts'
+import { Fault, type Receiver, tooLarge, type Transport } from './transport.ts'
+
+const TAIL_CHARACTERS = 2000
+const MAX_UNREAD_BYTES = 128 * 2 ** 20
+
+const LEADING_ID = /^\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*(\d+)\s*,\s*"(?:jsonrpc|result|error)"/
+const TRAILING_ID = /"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/
+
+/** One run of a command that speaks MCP on its standard input and output. */
+export class StdioTransport implements Transport {
+  readonly kind = 'stdio'
+  readonly stateful = false
+  readonly #child: Child
+  readonly #receiver: Receiver
+  #unsent = ''
+  /** The end of what the child wrote that was no message. */
+  #output = ''
+
+  constructor(spec: StdioSpec, { baseDir, limits }: SourceContext, receiver: Receiver) {
+    const cwd = resolve(baseDir, spec.cwd ?? '.')
+    this.#receiver = receiver
+    this.#child = new Child(spec, cwd)
+    const child = this.#child.process
+    child.on('error', (error) => this.#lose('unreachable', whyNotStarted(error, spec.command, cwd)))
+    child.on('exit', (code, signal) => {
+      const how = signal ? `was ended by ${signal}` : `exited with code ${code}`
+      const report = (): void => this.#lose('exited', `The command "${spec.command}" ${how}.`)
+      // Its last output may be unread, but a grandchild can hold the pipes open for ever.
+      child.once('close', report)
+      setTimeout(report, 200).unref()
+    })
+    // A broken pipe is followed by the exit, which says more.
+    child.stdin.on('error', () => {})
+    child.stderr.setEncoding('utf8').on('data', (text: string) => this.#keep(text))
+    child.stdout.on(
+      'data',
+      splitLines(limits.resultBytes, {
+        onLine: (line) => this.#read(line),
+        onLongLine: (head, tail) => {
+          const id = LEADING_ID.exec(head)?.[1] ?? TRAILING_ID.exec(tail)?.[1]
+          if (id) receiver.fail(Number(id), tooLarge(limits.resultBytes))
+        },
+      }),
+    )
+  }
+
+  explain(problem: string): string {
+    const output = stripVTControlCharacters(this.#output)
+      .replace(/[^\P{Cc}\n\t]/gu, '')
+      .trim()
+    return output ? `${problem} Its last output:\n${output}` : problem
+  }
+
+  request(_id: number, text: string): undefined {
+    // A write is a system call, so all that one turn of the event loop sends shares one.
+    if (this.#unsent === '') setImmediate(this.#flush)
+    this.#unsent += `${text}\n`
+  }
+
+  post(text: string): Promise<void> {
+    this.request(0, text)
+    return Promise.resolve()
+  }
+
+  close(): Promise<void> {
+    this.#flush()
+    return this.#child.end()
+  }
+
+  readonly #flush = (): void => {
+    const { stdin } = this.#child.process
+    if (stdin.writableLength > MAX_UNREAD_BYTES) this.#lose('unreachable', 'The command has stopped reading its input.')
+    else if (this.#unsent !== '' && stdin.writable) stdin.write(this.#unsent)
+    this.#unsent = ''
+  }
+
+  #read(line: string): void {
+    // A server that prints without a line break leaves its text in front of the next message.
+    const message = line.startsWith('{') ? parseMessage(line) : parseMessage(line.slice(line.search(MESSAGE_START)))
+    if (message) this.#receiver.receive(message)
+    else this.#keep(`${line}\n`)
+  }
+
+  #keep(text: string): void {
+    this.#output = (this.#output + text.slice(-TAIL_CHARACTERS)).slice(-TAIL_CHARACTERS)
+  }
+
+  #lose(kind: Fault['kind'], problem: string): void {
+    this.#receiver.lose(new Fault(kind, this.explain(problem)))
+  }
+}
+
+const MESSAGE_START = /\{\s*"(?:jsonrpc|id|result|error|method)"/
+
+function parseMessage(text: string): object | undefined {
+  if (!text.startsWith('{')) return undefined
+  try {
+    const message = parseJson(text)
+    return isJsonObject(message) && message.jsonrpc === '2.0' ? message : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function whyNotStarted(error: NodeJS.ErrnoException, command: string, cwd: string): string {
+  if (!existsSync(cwd)) return `The folder ${cwd}, where "${command}" is to run, does not exist.`
+  if (error.code === 'ENOENT') return `The command "${command}" was not found. Install it, or give its full path.`
+  return `The command "${command}" could not be started: ${error.message}`
+}

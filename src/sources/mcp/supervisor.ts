@@ -1,0 +1,139 @@
+import type { SourceContext, SourceHealth } from '../source.ts'
+import type { Connector, SessionEvents } from './connector.ts'
+import type { Greeting } from './handshake.ts'
+import { Link } from './link.ts'
+import type { Session } from './session.ts'
+import { detailOf, Fault } from './transport.ts'
+
+const CHECK_EVERY_MS = 15_000
+const CHECK_TIMEOUT_MS = 10_000
+const FIRST_PAUSE_MS = 250
+/** A session that lasted this long was no part of a crash loop. */
+const STABLE_MS = 10_000
+
+export interface SupervisorOptions {
+  readonly context: SourceContext
+  readonly events: Pick<SessionEvents, 'onNotification' | 'onQuestion' | 'onInterrupted'>
+  readonly maxPauseMs: number
+}
+
+/** Keeps a source's own session open, with health checks and growing pauses between attempts, and reports its health. */
+export class Supervisor {
+  readonly link: Link
+  health: SourceHealth = { state: 'starting' }
+  greeting: Greeting | undefined
+  readonly #options: SupervisorOptions
+  #failures = 0
+  #connectedAt = 0
+  /** Set during the pause before the next attempt. */
+  #fault: Fault | undefined
+  #attempt: Promise<Session> | undefined
+  #timer: NodeJS.Timeout | undefined
+  #checking = false
+  #stopped = false
+
+  constructor(connector: Connector, options: SupervisorOptions) {
+    this.#options = options
+    this.link = new Link(connector, {
+      ...options.events,
+      onConnected: (session) => this.#connected(session),
+      onDoubt: () => void this.check(),
+      onLost: (fault) => this.#lost(fault),
+    })
+  }
+
+  /** Rejects at once during a pause. */
+  connect(): Promise<Session> {
+    if (this.#fault) return Promise.reject(this.#fault)
+    return (this.#attempt ??= this.link.connect().then(
+      (session) => {
+        this.#attempt = undefined
+        return session
+      },
+      (error: unknown) => {
+        this.#attempt = undefined
+        throw this.#pause(error)
+      },
+    ))
+  }
+
+  /** Asks the upstream for a sign of life, and starts again without one. */
+  async check(): Promise<void> {
+    const { session } = this.link
+    if (!session || this.#checking || this.#stopped) return
+    this.#checking = true
+    const { channel } = session
+    // A server that does one thing at a time cannot answer during a call, and calls have their own time-out.
+    const timer = setTimeout(() => {
+      if (channel.busy) timer.refresh()
+      else channel.lose(channel.silence(CHECK_TIMEOUT_MS))
+    }, CHECK_TIMEOUT_MS).unref()
+    try {
+      await session.ping()
+    } catch (error) {
+      if (error instanceof Fault) this.link.drop(session, error)
+    } finally {
+      clearTimeout(timer)
+      this.#checking = false
+    }
+  }
+
+  stop(): void {
+    this.#stopped = true
+    clearTimeout(this.#timer)
+  }
+
+  #connected({ channel, greeting }: Session): void {
+    if (this.#stopped) return
+    this.greeting = greeting
+    this.#fault = undefined
+    this.#connectedAt = Date.now()
+    clearTimeout(this.#timer)
+    this.#timer = setInterval(() => {
+      if (!channel.heard) void this.check()
+      channel.heard = false
+    }, CHECK_EVERY_MS).unref()
+    this.#report({ state: 'up' })
+    this.#options.events.onInterrupted()
+  }
+
+  #lost(fault: Fault): void {
+    if (this.#stopped) return
+    clearTimeout(this.#timer)
+    if (Date.now() - this.#connectedAt > STABLE_MS) this.#failures = 0
+    if (fault.kind !== 'expired') {
+      if (this.#failures > 0) return void this.#pause(fault)
+      this.#failures++
+      this.#report({ state: 'starting', detail: fault.detail })
+    }
+    this.connect().catch(() => {})
+  }
+
+  #pause(error: unknown): Fault {
+    const { context, maxPauseMs } = this.#options
+    const unauthorized = error instanceof Fault && error.kind === 'unauthorized'
+    const fault = new Fault(unauthorized ? 'unauthorized' : 'unreachable', detailOf(error))
+    if (this.#stopped) return fault
+    this.#fault = fault
+    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, maxPauseMs)
+    clearTimeout(this.#timer)
+    this.#timer = setTimeout(() => {
+      this.#fault = undefined
+      this.connect().catch(() => {})
+    }, pauseMs).unref()
+    this.#report(unauthorized ? unauthorizedHealth(fault, context) : { state: 'down', detail: fault.detail })
+    return fault
+  }
+
+  #report(health: SourceHealth): void {
+    if (health.state === this.health.state && health.detail === this.health.detail) return
+    this.health = health
+    this.#options.context.onHealthChanged()
+  }
+}
+
+function unauthorizedHealth({ detail }: Fault, { name, credentials }: SourceContext): SourceHealth {
+  if (credentials?.needsLogin) return { state: 'needs-login', detail: `Run: toolcrib source login ${name}` }
+  const advice = credentials ? "Check the source's auth." : "Check the source's headers, or set auth: oauth."
+  return { state: 'down', detail: `${advice} ${detail}` }
+}

@@ -1,0 +1,73 @@
+import { messageOf } from '../../base/errors.ts'
+import { type RpcError, SourceError } from '../source.ts'
+
+export type Headers = Record<string, string>
+
+/** Moves JSON-RPC messages to and from one upstream session. */
+export interface Transport {
+  readonly kind: 'stdio' | 'http' | 'sse'
+  /** Whether the upstream told us that it keeps state for this session. */
+  readonly stateful: boolean
+  /** Sends a request. The function that it may return hangs up on the answer. */
+  request(id: number, text: string, headers: Headers): (() => void) | undefined
+  /** Sends a notification or a response. Resolves once later messages cannot overtake it, and never rejects. */
+  post(text: string, headers: Headers): Promise<void>
+  /** Opens the older revisions' stream for messages that belong to no request, where that takes a step. */
+  listen?(headers: Headers): Promise<void>
+  /** Adds what the upstream itself wrote about a problem. */
+  explain?(problem: string): string
+  close(headers: Headers): Promise<void>
+}
+
+export interface Receiver {
+  /** `carrier` is the request on whose stream the message came. */
+  receive(message: unknown, carrier?: number): void
+  /** The request will get no answer, unless it has had one. */
+  fail(id: number, error: SourceError): void
+  awaits(id: number): boolean
+  /** The upstream may be gone. */
+  doubt(): void
+  /** Notifications may have been missed. */
+  interrupted(): void
+  /** The session is over. */
+  lose(fault: Fault): void
+}
+
+/** `expired`: the upstream refused a request because it no longer knows the session or its revision. */
+type FaultKind = 'unreachable' | 'exited' | 'expired' | 'unauthorized' | 'refused'
+
+const MESSAGES: Record<FaultKind, string> = {
+  unreachable: "The tool's source is not reachable.",
+  exited: "The tool's source stopped running.",
+  expired: "The tool's source refused the request.",
+  unauthorized: "The tool's source does not accept the gateway's credentials. An operator must renew them.",
+  refused: "The tool's source failed to answer.",
+}
+
+/** A failure of the connection. The model gets the plain message, and the operator the `detail`. */
+export class Fault extends SourceError {
+  readonly kind: FaultKind
+  readonly detail: string
+  readonly status: number | undefined
+
+  constructor(kind: FaultKind, detail: string, options: { sent?: boolean; status?: number; rpc?: RpcError } = {}) {
+    super('unavailable', MESSAGES[kind], { ...options, cause: new Error(detail) })
+    this.kind = kind
+    this.detail = detail
+    this.status = options.status
+  }
+
+  /** The same failure, for a request that may have reached the upstream and so must not be sent again. */
+  afterSending(): Fault {
+    return new Fault('unreachable', this.detail, { sent: true })
+  }
+}
+
+export function detailOf(error: unknown): string {
+  return error instanceof Fault ? error.detail : messageOf(error)
+}
+
+export function tooLarge(limit: number): SourceError {
+  const message = `The result is larger than the limit of ${limit} bytes (limits.resultBytes). Ask for less.`
+  return new SourceError('invalid_output', message, { sent: true })
+}

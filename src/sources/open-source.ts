@@ -1,0 +1,55 @@
+import { messageOf } from '../base/errors.ts'
+import type { Connection } from '../registry/specs/source.ts'
+import { type Source, type SourceContext, SourceError, type SourceHealth } from './source.ts'
+
+/** A source whose code is loaded at its first use, so that a program without one loads no network library. */
+export function openSource(connection: Connection, dataDir: string | undefined, context: SourceContext): Source {
+  const unused: SourceHealth = { state: connection.http ? 'up' : connection.start === 'lazy' ? 'idle' : 'starting' }
+  let source: Source | undefined
+  let loading: Promise<Source> | undefined
+  let closing: Promise<void> | undefined
+
+  async function use<Result>(work: (source: Source) => Promise<Result> | undefined): Promise<Result> {
+    if (!closing) {
+      source = await (loading ??= load(connection, dataDir, context).catch((error: unknown) => {
+        source = brokenSource(messageOf(error))
+        context.onHealthChanged()
+        return source
+      }))
+    }
+    const result = source && !closing ? work(source) : undefined
+    if (!result) throw new SourceError('unavailable', "The tool's source is not available.")
+    return result
+  }
+
+  return {
+    get health() {
+      return source?.health ?? unused
+    },
+    get features() {
+      return source?.features
+    },
+    call: (call) => (source ? source.call(call) : use((loaded) => loaded.call(call))),
+    list: connection.http ? undefined : () => use((loaded) => loaded.list?.()),
+    request: connection.mcp && ((...request) => use((loaded) => loaded.request?.(...request))),
+    close: () => (closing ??= Promise.resolve(loading).then((loaded) => loaded?.close())),
+  }
+}
+
+async function load(connection: Connection, _dataDir: string | undefined, context: SourceContext): Promise<Source> {
+  if (connection.mcp) {
+    const { McpSource } = await import('./mcp/mcp-source.ts')
+    return new McpSource(connection.mcp, context)
+  }
+  throw new Error('A source needs one of mcp, openapi and http.')
+}
+
+/** A source that is down for a reason that only a new configuration can mend. */
+export function brokenSource(detail: string): Source {
+  return {
+    health: { state: 'down', detail },
+    list: () => Promise.reject(new Error(detail)),
+    call: () => Promise.reject(new SourceError('unavailable', "The tool's source is not set up correctly.")),
+    close: () => Promise.resolve(),
+  }
+}
