@@ -1,5 +1,6 @@
 import type { Caller } from '../access/caller.ts'
 import type { Cancellation } from '../base/cancellation.ts'
+import type { Gateway } from '../call/gateway.ts'
 import type { Offer } from '../call/offer.ts'
 import type { CallOutcome, CallRequest, Target } from '../call/request.ts'
 import type { SearchRequest, SearchResult, View } from '../call/view.ts'
@@ -30,11 +31,8 @@ export interface TaskBackend {
   call(call: TaskCall, cancellation?: Cancellation): Promise<CallOutcome>
   /** The same caller in another stage. */
   atStage(stage: string): TaskBackend
-}
-
-interface Gateway {
-  view(caller: Caller): View
-  call(caller: Caller, request: CallRequest): Promise<CallOutcome>
+  /** The function that was registered for a version, where that is in this process. */
+  functionOf?(offer: Offer): object | undefined
 }
 
 export function localBackend(
@@ -49,6 +47,7 @@ export function localBackend(
     call: ({ target, arguments: args, id }, cancellation) =>
       gateway.call(caller, { target, arguments: args, id, via, context, cancellation }),
     atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, via),
+    functionOf: ({ id, version }) => gateway.deployment.localFunction(id, version)?.run,
   }
 }
 

@@ -54,3 +54,12 @@ function foundBy(text: string): unknown[] {
 function namesOf(tools: unknown): unknown[] {
   return Array.isArray(tools) ? tools.filter(isJsonObject).map(({ name }) => name) : []
 }
+
+/** The text of the user's latest message. */
+export function latestRequestIn(history: readonly unknown[]): string | undefined {
+  const content = history
+    .filter(isJsonObject)
+    .findLast(({ role, type }) => role === 'user' || type === 'human')?.content
+  if (!Array.isArray(content)) return typeof content === 'string' ? content : undefined
+  return content.flatMap((part) => (isJsonObject(part) && typeof part.text === 'string' ? part.text : [])).join('\n')
+}

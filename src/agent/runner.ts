@@ -1,13 +1,15 @@
 import { Cancellation } from '../base/cancellation.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
+import { parseSearchArguments } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
+import { errorResult, Refusal } from '../call/refusal.ts'
 import type { SearchResult } from '../call/view.ts'
 import type { TaskBackend } from './backend.ts'
 import type { ModelCall, ShownTool } from './formats/format.ts'
 import type { Layout } from './layout.ts'
 import type { LoadedTools } from './loaded-tools.ts'
-import { loadedReply, parseSearch, SEARCH_TOOL } from './search-tool.ts'
+import { loadedReply, SEARCH_TOOL } from './search-tool.ts'
 
 export interface RunOptions {
   /** Stops the calls that are under way. Each still gets its result, `cancelled`. */
@@ -49,11 +51,7 @@ export async function runCalls(scene: Scene, items: unknown, { signal }: RunOpti
       try {
         return await answer(scene, call, cancellation)
       } catch (error) {
-        return failure(
-          call,
-          'unavailable',
-          `The tool registry did not answer, so it is not known whether this call ran: ${messageOf(error)}`,
-        )
+        return explain(call, error)
       }
     }),
   )
@@ -96,8 +94,8 @@ function search(
   call: ModelCall,
   cancellation?: Cancellation,
 ): Promise<Answer> | Answer {
-  const request = parseSearch(tool.projection.restore(call.arguments))
-  if (typeof request === 'string') return failure(call, 'invalid_arguments', request)
+  const request = parseSearchArguments(tool.projection.restore(call.arguments))
+  if (request instanceof Refusal) return failure(call, request.code, request.message)
   return new Promise((resolve, reject) => {
     cancellation?.onCancel(({ message }) => resolve(failure(call, 'cancelled', message)))
     backend.search(request).then((found) => resolve({ found }), reject)
@@ -129,7 +127,16 @@ function load(
   )
 }
 
+function explain(call: ModelCall, error: unknown): Answer {
+  if (error instanceof ToolcribError && (error.kind === 'forbidden' || error.kind === 'unauthenticated')) {
+    return failure(call, 'forbidden', error.message)
+  }
+  if (error instanceof ToolcribError && error.kind === 'invalid')
+    return failure(call, 'invalid_arguments', error.message)
+  const message = `The tool registry did not answer (${messageOf(error)}). Check whether the call took effect before you repeat it.`
+  return failure(call, 'unavailable', message)
+}
+
 function failure({ id }: ModelCall, code: CallCode, message: string): Answer {
-  const content = [{ type: 'text', text: `${code}: ${message}` }]
-  return { result: { content, isError: true, _meta: { 'dev.toolcrib/call': { id, code } } } }
+  return { result: { ...errorResult(new Refusal(code, message)), _meta: { 'dev.toolcrib/call': { id, code } } } }
 }

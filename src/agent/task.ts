@@ -1,4 +1,5 @@
 import type { Caller, Contract } from '../access/caller.ts'
+import { ToolcribError } from '../base/errors.ts'
 import { toHit, type Hit } from '../call/offer.ts'
 import type { SearchRequest } from '../call/view.ts'
 import type { Tags } from '../registry/model.ts'
@@ -51,7 +52,7 @@ export function callerOf({ consumer, subject, stage, tags, tools }: TaskOptions 
 export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 'state'> = {}): Task {
   const loaded = new LoadedTools(state)
   const at = (stage: string | undefined): TaskBackend => (stage === undefined ? backend : backend.atStage(stage))
-  return {
+  const task: Task = {
     async search(query, { load = true, category, limit } = {}) {
       requireCounts({ limit })
       const { offers, gap } = await backend.search({ query, category, limit })
@@ -68,4 +69,20 @@ export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 's
     },
     save: () => loaded.save(),
   }
+  PARTS.set(task, { at, loaded })
+  return task
+}
+
+interface TaskParts {
+  readonly at: (stage: string | undefined) => TaskBackend
+  readonly loaded: LoadedTools
+}
+
+const PARTS = new WeakMap<Task, TaskParts>()
+
+/** For the framework adapters, which open turns of their own. */
+export function partsOfTask(task: Task): TaskParts {
+  const parts = PARTS.get(task)
+  if (parts) return parts
+  throw new ToolcribError('invalid', 'invalid_task', 'This is not a task. Make one with crib.task().')
 }

@@ -1,3 +1,4 @@
+import { searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import type { TaskBackend } from './backend.ts'
 import type { ShownTool } from './formats/format.ts'
@@ -6,7 +7,6 @@ import { mentionsIn } from './history.ts'
 import { createLayout, requireCounts, type Layout, type LayoutOptions, type Omission } from './layout.ts'
 import { MAX_LOADED, type LoadedTools } from './loaded-tools.ts'
 import { runCalls, type RunOptions, type Scene } from './runner.ts'
-import { searchTool } from './search-tool.ts'
 import { arrange } from './selection.ts'
 
 export interface TurnOptions<Name extends FormatName = FormatName> extends LayoutOptions<Name> {
@@ -67,7 +67,7 @@ export async function openTurn(backend: TaskBackend, loaded: LoadedTools, option
       .map((offer) => ({ offer, used: loaded.tick(), deferred: false }))
       .reverse(),
   })
-  const search = layout.offersSearch ? layout.show(searchTool(namespaces)) : undefined
+  const search = layout.offersSearch ? layout.show(searchToolDefinition(namespaces)) : undefined
   const overflow = layout.overflow(search, ranked)
   const left = new Set(overflow.map(({ id }) => id))
   const kept = ordered.filter(({ offer }) => !left.has(offer.id))
@@ -117,6 +117,6 @@ export async function recallTurn(backend: TaskBackend, loaded: LoadedTools, layo
       return [name, { id, handle, restore }]
     }),
   )
-  const search = layout.offersSearch ? layout.show(searchTool(namespaces)) : undefined
+  const search = layout.offersSearch ? layout.show(searchToolDefinition(namespaces)) : undefined
   return { backend, layout, loaded, search, pinned: preloaded, callable }
 }

@@ -1,0 +1,154 @@
+import { AIMessage, ToolMessage, type BaseMessage } from '@langchain/core/messages'
+import {
+  tool,
+  ToolInputParsingException,
+  type StructuredToolInterface,
+  type ToolRunnableConfig,
+} from '@langchain/core/tools'
+import { toJsonSchema } from '@langchain/core/utils/json_schema'
+import { createMiddleware, type AgentMiddleware, type Runtime } from 'langchain'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { SourceError } from '../../sources/source.ts'
+import {
+  Bridge,
+  type AdapterOptions,
+  type AdoptedTool,
+  type AdoptionOptions,
+  type Step,
+  type StepCall,
+} from '../bridge.ts'
+import { partsOf } from '../formats/content.ts'
+import type { Task } from '../task.ts'
+
+type AnyTool = StructuredToolInterface
+type AnyStep = Step<AnyTool, ToolRunnableConfig>
+
+const bridge = new Bridge<AnyTool, ToolRunnableConfig>()
+
+/** LangGraph pauses by throwing. That is no failure of the tool, so it crosses the pipeline as a value. */
+class Pause {
+  readonly signal: unknown
+
+  constructor(signal: unknown) {
+    this.signal = signal
+  }
+}
+
+/** LangChain tools, ready for `crib.register`. Each gets the id `namespace.name`. */
+export function fromLangChain(
+  namespace: string,
+  tools: readonly AnyTool[],
+  options: AdoptionOptions = {},
+): AdoptedTool[] {
+  return tools.map((original) => {
+    const { name, description } = original
+    const invoke = async (
+      args: JsonObject,
+      id: string,
+      config: ToolRunnableConfig,
+      isInLoop: boolean,
+    ): Promise<unknown> => {
+      try {
+        return (await original.invoke({ type: 'tool_call', id, name, args }, config)) as unknown
+      } catch (error) {
+        if (isInLoop && isJsonObject(error) && error.is_bubble_up === true) return new Pause(error)
+        throw error instanceof ToolInputParsingException ? new SourceError('invalid_arguments', error.message) : error
+      }
+    }
+    return bridge.adopt(
+      namespace,
+      {
+        original,
+        name,
+        description,
+        inputSchema: toJsonSchema(original.schema) as JsonObject,
+        invoke: (args, native, { callId, context, signal }) =>
+          invoke(args, callId, { ...(native ?? { context }), signal }, native !== undefined),
+        present,
+      },
+      options,
+    )
+  })
+}
+
+function present(value: unknown): unknown {
+  if (!ToolMessage.isInstance(value)) return value instanceof Pause ? 'Paused.' : 'Done.'
+  return { content: [{ type: 'text', text: value.text }], isError: value.status === 'error' }
+}
+
+/**
+ * Gives a `createAgent` agent a task's tools. For an agent that serves many conversations, pass a function that
+ * makes a task from the run's context: what each conversation had loaded is read from its messages.
+ */
+export function toolcribMiddleware<Context = unknown>(
+  task: Task | ((runtime: Runtime<Context>) => Task),
+  options: AdapterOptions = {},
+): AgentMiddleware {
+  const steps = new WeakMap<Task, AnyStep>()
+  const taskOf = (runtime: unknown): Task => (typeof task === 'function' ? task(runtime as Runtime<Context>) : task)
+  return createMiddleware({
+    name: 'Toolcrib',
+    async wrapModelCall(request, handler) {
+      const current = taskOf(request.runtime)
+      const step = await bridge.step(current, options, request.state.messages)
+      steps.set(current, step)
+      const direct = directAnswer(step, request.state.messages)
+      if (direct) return direct
+      const taken = new Set(request.tools.map(({ name }) => name))
+      const shown = step.tools
+        .filter(({ name }) => !taken.has(name))
+        .map(({ name, description, schema, original }) =>
+          tool(() => '', { name, description, schema, extras: original?.extras }),
+        )
+      return handler({ ...request, tools: [...request.tools, ...shown] })
+    },
+    async wrapToolCall(request, handler) {
+      if (request.tool) return handler(request)
+      const current = taskOf(request.runtime)
+      const { messages } = request.state
+      const before = messages.slice(
+        0,
+        messages.findLastIndex((message) => AIMessage.isInstance(message)),
+      )
+      const step = steps.get(current) ?? (await bridge.step(current, options, before))
+      const { id, name, args } = request.toolCall
+      const run = (native: ToolRunnableConfig): Promise<unknown> =>
+        answer(step, { id, name, arguments: args, signal: native.signal, native })
+      const runner = tool((_input, config) => run(config), { name, description: name, schema: { type: 'object' } })
+      // One of LangChain's own tools reports to the run's callbacks itself, and must not be reported twice.
+      if (originalNamed(step, name))
+        Object.assign(runner, { invoke: (_call: unknown, config: ToolRunnableConfig) => run(config) })
+      return handler({ ...request, tool: runner })
+    },
+  })
+}
+
+function originalNamed(step: AnyStep, name: string | undefined): AnyTool | undefined {
+  return step.tools.find((shown) => shown.name === name)?.original
+}
+
+/** The agent only knows `returnDirect` of the tools that it was made with. */
+function directAnswer(step: AnyStep, messages: readonly BaseMessage[]): AIMessage | undefined {
+  const last = messages.at(-1)
+  const isDirect =
+    ToolMessage.isInstance(last) && last.status !== 'error' && originalNamed(step, last.name)?.returnDirect
+  return isDirect ? new AIMessage({ content: last.content }) : undefined
+}
+
+async function answer(step: AnyStep, call: StepCall<ToolRunnableConfig>): Promise<unknown> {
+  const { result, returned } = await step.call(call)
+  if (returned?.value instanceof Pause) throw returned.value.signal
+  if (returned) return returned.value
+  const { text, images } = partsOf(result)
+  const blocks = [
+    ...(text ? [{ type: 'text', text }] : []),
+    ...images.map((image) => ({ type: 'image', mimeType: image.mimeType, data: image.data })),
+  ]
+  return new ToolMessage({
+    tool_call_id: call.id ?? '',
+    name: call.name,
+    status: result.isError ? 'error' : 'success',
+    content: images.length > 0 ? blocks : text,
+    artifact: result.structuredContent,
+  })
+}

@@ -1,0 +1,114 @@
+import { RunContext, type Agent, type AgentInputItem, type AgentOutputType, type FunctionTool } from '@openai/agents'
+import { stringifyJson } from '../../base/json.ts'
+import {
+  approvalIsMissing,
+  Bridge,
+  type AdapterOptions,
+  type AdoptedTool,
+  type AdoptionOptions,
+  type Step,
+  type StepTool,
+} from '../bridge.ts'
+import { dataUrlOf, partsOf } from '../formats/content.ts'
+import { parseArguments } from '../formats/format.ts'
+import type { Task } from '../task.ts'
+
+type AnyTool = FunctionTool<unknown, never>
+
+interface Invocation {
+  readonly runContext: RunContext
+  readonly details: Parameters<AnyTool['invoke']>[2]
+}
+
+const bridge = new Bridge<AnyTool, Invocation>()
+
+/** Function tools of the OpenAI Agents SDK, ready for `crib.register`. Each gets the id `namespace.name`. */
+export function fromOpenAiAgents(
+  namespace: string,
+  tools: readonly Pick<FunctionTool, 'type' | 'name' | 'description' | 'parameters'>[],
+  options: AdoptionOptions = {},
+): AdoptedTool[] {
+  return (tools as AnyTool[]).map((original) =>
+    bridge.adopt(
+      namespace,
+      {
+        original,
+        name: original.name,
+        description: original.description,
+        inputSchema: original.parameters,
+        async invoke(args, native, { callId, context, signal }) {
+          const runContext = native?.runContext ?? new RunContext(context)
+          if (!native && (await needsLoop(original, runContext, args, callId)))
+            throw approvalIsMissing(original.name, 'Agents SDK')
+          return original.invoke(runContext, stringifyJson(args), { ...native?.details, signal })
+        },
+      },
+      options,
+    ),
+  )
+}
+
+async function needsLoop(tool: AnyTool, runContext: RunContext, args: unknown, callId: string): Promise<boolean> {
+  if (tool.inputGuardrails?.length || tool.outputGuardrails?.length) return true
+  return (
+    !(await tool.isEnabled(runContext, undefined as never)) || tool.needsApproval(runContext, args as never, callId)
+  )
+}
+
+export interface AgentsOptions extends AdapterOptions {
+  /** The run's input. The tools that it called or found are loaded again. */
+  readonly history?: readonly AgentInputItem[]
+}
+
+/** A copy of the agent that also has a task's tools, read again before each model call. */
+export function withTools<Context, Output extends AgentOutputType>(
+  agent: Agent<Context, Output>,
+  task: Task,
+  { history, ...options }: AgentsOptions = {},
+): Agent<Context, Output> {
+  const copy = agent.clone({})
+  const getAllTools = copy.getAllTools.bind(copy)
+  copy.getAllTools = async (...args) => {
+    const step = await bridge.step(task, options, history)
+    const taken = new Set(agent.tools.map(({ name }) => name))
+    const shown = step.tools.filter(({ name }) => !taken.has(name)).map((tool) => expose(tool, step))
+    copy.tools = [...agent.tools, ...shown]
+    return getAllTools(...args)
+  }
+  return copy
+}
+
+// Not made with the SDK's `tool()`, which would rewrite the name and force the schema into strict mode.
+function expose({ name, description, schema, original }: StepTool<AnyTool>, step: Step<AnyTool, Invocation>): AnyTool {
+  return {
+    type: 'function',
+    strict: false,
+    needsApproval: async () => false,
+    isEnabled: async () => true,
+    ...original,
+    name,
+    description,
+    parameters: schema as AnyTool['parameters'],
+    deferLoading: false,
+    // An error from the pipeline is text, which no output schema admits. The tool still checks its own output.
+    outputSchema: undefined,
+    async invoke(runContext, input, details) {
+      const id = details?.toolCall?.callId
+      const native = { runContext, details }
+      const { result, returned } = await step.call({
+        id,
+        name,
+        arguments: parseArguments(input),
+        signal: details?.signal,
+        native,
+      })
+      if (returned && !result.isError) return returned.value
+      const { text, images } = partsOf(result)
+      if (images.length === 0) return text
+      return [
+        ...(text ? [{ type: 'text', text }] : []),
+        ...images.map((image) => ({ type: 'image', image: dataUrlOf(image) })),
+      ]
+    },
+  }
+}
