@@ -23,3 +23,13 @@ export class ToolcribError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
+
+/** Runs work, and starts the message of any ToolcribError with the place that it is about. */
+export function locateErrors<Result>(place: string | undefined, work: () => Result): Result {
+  try {
+    return work()
+  } catch (cause) {
+    if (!place || !(cause instanceof ToolcribError)) throw cause
+    throw new ToolcribError(cause.kind, cause.code, `${place}: ${cause.message}`, { cause, details: cause.details })
+  }
+}

@@ -3,7 +3,7 @@ import type { Revision } from '../registry/changes.ts'
 import type { Directory } from '../registry/directory.ts'
 import { referenceOf, versionOf, type ToolVersion } from '../registry/model.ts'
 import { traitsOf } from '../registry/traits.ts'
-import { ToolIndex, type SearchDocument, type ToolIndexOptions } from '../search/tool-index.ts'
+import { ToolIndex, type SearchDocument, type SearchStatus, type ToolIndexOptions } from '../search/tool-index.ts'
 
 export interface VersionDocument extends SearchDocument {
   readonly version: string
@@ -29,6 +29,10 @@ export class CatalogIndex {
       for (const tool of this.#catalog.tools.values()) for (const version of tool.versions) this.#put(version)
     }
     return this.#index
+  }
+
+  get status(): SearchStatus {
+    return (this.#index ?? new ToolIndex(this.#options)).status
   }
 
   update({ changes }: Revision): void {

@@ -1,5 +1,5 @@
 import compareNumbers from 'semver/functions/compare.js'
-import { ToolcribError } from '../base/errors.ts'
+import { locateErrors, ToolcribError } from '../base/errors.ts'
 import type { Catalog } from './catalog.ts'
 import type { Draft } from './draft.ts'
 import { publishAndReleaseFirst } from './lifecycle.ts'
@@ -9,13 +9,19 @@ import type { Manifest } from './specs/manifest.ts'
 import { manifestSubmission } from './submission.ts'
 
 /** Publishes the lowest versions first, so that the order of files decides nothing. */
-export function publishManifests(draft: Draft, manifests: readonly Manifest[], options: PublishOptions): Publication[] {
+export function publishManifests(
+  draft: Draft,
+  manifests: readonly Manifest[],
+  options: PublishOptions & { readonly locate?: (manifest: Manifest) => string },
+): Publication[] {
   return manifests
     .toSorted((a, b) => compareNumbers(a.version, b.version))
-    .map((manifest) => {
-      checkSource(draft.catalog, manifest)
-      return publishAndReleaseFirst(draft, manifestSubmission(manifest), options)
-    })
+    .map((manifest) =>
+      locateErrors(options.locate?.(manifest), () => {
+        checkSource(draft.catalog, manifest)
+        return publishAndReleaseFirst(draft, manifestSubmission(manifest), options)
+      }),
+    )
 }
 
 // A publisher must reach no host or secret outside the tool's own namespace.

@@ -29,7 +29,7 @@ export interface RunContext<Context = unknown> {
 }
 
 export interface LocalFunction {
-  readonly run: (args: never, context: RunContext<never>) => unknown
+  readonly run: (args: never, context: RunContext) => unknown
   /** Where the input schema is a Standard Schema, the function gets its parsed output. */
   readonly parser?: StandardSchemaV1
 }
@@ -50,7 +50,7 @@ export function runFunction({ run, parser }: LocalFunction, call: FunctionCall):
   return withDeadline(call.timeoutMs, call.cancellation, async (cancellation, progress) => {
     try {
       const args = parser ? parsedValue(await parser['~standard'].validate(call.arguments)) : call.arguments
-      const value = await run(args as never, new LazyContext(call, cancellation, progress) as RunContext<never>)
+      const value = await run(args as never, new LazyContext(call, cancellation, progress))
       return toResult(value, call)
     } catch (cause) {
       throw cause instanceof SourceError ? cause : new SourceError('tool_error', messageOf(cause), { cause })

@@ -1,0 +1,31 @@
+import { ToolcribError } from '../base/errors.ts'
+import type { Caller } from './caller.ts'
+
+export const ROLES = ['viewer', 'publisher', 'admin'] as const
+
+/** Each role may do all that the ones before it may. */
+export type Role = (typeof ROLES)[number]
+
+export interface Operator {
+  readonly kind: 'operator'
+  /** The actor in the audit trail. */
+  readonly name: string
+  readonly role: Role
+  /** Where a publisher may write. */
+  readonly namespaces?: readonly string[]
+}
+
+/** Whom a token stands for. */
+export type Principal = Operator | { readonly kind: 'consumer'; readonly caller: Caller & { readonly consumer: string } }
+
+export function requireRole(principal: Principal, role: Role): Operator {
+  if (principal.kind === 'operator' && ROLES.indexOf(principal.role) >= ROLES.indexOf(role)) return principal
+  const held = principal.kind === 'operator' ? `has the role ${principal.role}` : "is a consumer's"
+  throw new ToolcribError('forbidden', 'forbidden', `This needs an operator with the role ${role}, and your token ${held}.`)
+}
+
+export function requireNamespace({ role, namespaces = [] }: Operator, namespace: string): void {
+  if (role === 'admin' || namespaces.includes(namespace)) return
+  const message = `Your token may not change the namespace ${namespace}; it may change: ${namespaces.join(', ') || 'none'}.`
+  throw new ToolcribError('forbidden', 'forbidden', message)
+}

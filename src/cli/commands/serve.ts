@@ -1,0 +1,73 @@
+import { loadConfigFile, type LoadedConfig } from '../../config/load.ts'
+import { shownPath } from '../../config/text-file.ts'
+import { idlePatterns, sourceStatus } from '../../operations/status.ts'
+import { startServer, type Server } from '../../server/server.ts'
+import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { jsonText, paint, plain } from '../output.ts'
+import { createLogger, followConfig, stopRequested } from '../running.ts'
+import { sourcesText } from './status.ts'
+
+interface Options extends PlaceOptions {
+  readonly host: string
+  readonly port: number
+  readonly store?: string
+  readonly json?: boolean
+}
+
+export async function serve(options: Options): Promise<void> {
+  const stopped = stopRequested()
+  const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
+  const folder = new DataFolder(options).create()
+  const logger = createLogger()
+  const server = await startServer({
+    config,
+    host: options.host,
+    port: options.port,
+    store: options.store ?? (process.env.TOOLCRIB_STORE || folder.storeFile),
+    dataDir: folder.path,
+    adminToken: process.env.TOOLCRIB_ADMIN_TOKEN?.trim() || folder.ensureAdminToken(),
+    logger,
+  })
+  const { core, url } = server
+  folder.announce(url)
+  const stopFollowing = followConfig(core, (next) => server.reload(next))
+  console.log(options.json ? JSON.stringify({ url, mcp: `${url}/mcp`, data: folder.path }) : welcome(server, folder))
+
+  void core.sync.ready().then(() => {
+    for (const warning of idlePatterns(core.catalog, core.gateway.directory)) logger.warn({}, warning)
+    const sources = [...core.catalog.sources.values()].map((settings) => sourceStatus(core, settings))
+    if (!options.json && sources.length > 0) console.log(sourcesText(sources))
+  })
+
+  await stopped
+  stopFollowing()
+  folder.withdraw(url)
+  await server.close()
+}
+
+function welcome({ url, core }: Server, folder: DataFolder): string {
+  const consumers = Object.entries(core.config.config.consumers ?? {})
+  const [consumer, spec] = consumers.find(([, { anonymous }]) => anonymous) ?? consumers.find(([, { token }]) => token) ?? []
+  const headers = spec?.anonymous ? undefined : { Authorization: `Bearer <the token of ${consumer ?? 'a consumer'}>` }
+  const client = { mcpServers: { toolcrib: { type: 'http', url: `${url}/mcp`, headers } } }
+  const query = anExample(core.config)
+  const words = [
+    ...(process.argv[1]?.endsWith('.js') ? ['node', shownPath(process.argv[1])] : ['npx', 'toolcrib']),
+    ...(query && consumer ? ['search', query, '--consumer', consumer] : ['list']),
+    ...(folder.path === new DataFolder({}).path ? [] : ['--data', shownPath(folder.path)]),
+  ]
+  return [
+    `toolcrib is listening on ${paint('bold', url)}`,
+    `Paste this into your MCP client's config:\n${jsonText(client)}`,
+    `Try, in another terminal:\n  ${plain(words.map(shellWord).join(' '))}\n`,
+  ].join('\n\n')
+}
+
+function anExample({ config, manifests }: LoadedConfig): string | undefined {
+  const overrides = Object.values(config.sources ?? {}).flatMap((source) => Object.values(source.overrides ?? {}))
+  return [...overrides, ...manifests].flatMap(({ examples = [] }) => examples)[0]
+}
+
+function shellWord(word: string): string {
+  return /^[\w./@:=-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`
+}

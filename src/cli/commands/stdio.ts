@@ -1,0 +1,39 @@
+import type { Statement } from '../../access/statement.ts'
+import { ToolcribError } from '../../base/errors.ts'
+import { didYouMean } from '../../base/problems.ts'
+import { loadConfigFile } from '../../config/load.ts'
+import { openCore } from '../../core.ts'
+import { serveMcpStdio } from '../../server/mcp/stdio-endpoint.ts'
+import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { createLogger, followConfig, stopRequested } from '../running.ts'
+
+interface Options extends PlaceOptions, Omit<Statement, 'tools'> {
+  readonly store?: string
+}
+
+export async function stdio(options: Options): Promise<void> {
+  const stopped = stopRequested()
+  const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
+  const folder = new DataFolder(options).create()
+  const store = options.store ?? (process.env.TOOLCRIB_STORE || folder.storeFile)
+  const core = await openCore({ config, store, dataDir: folder.path, logger: createLogger() })
+  const stopFollowing = followConfig(core, (next) => core.applyConfig(next))
+  try {
+    const { subject, stage, tags } = options
+    const caller = { consumer: chooseConsumer([...core.catalog.consumers.keys()], options.consumer), subject, stage, tags }
+    core.gateway.view(caller)
+    // Many clients list tools once, so the first list must be whole.
+    await Promise.race([stopped, core.sync.ready().then(() => serveMcpStdio(core, caller))])
+  } finally {
+    stopFollowing()
+    await core.close()
+    process.stdin.destroy()
+  }
+}
+
+function chooseConsumer(names: readonly string[], wanted: string | undefined): string {
+  const chosen = wanted ?? (names.length === 1 ? names[0] : undefined)
+  if (chosen !== undefined && names.includes(chosen)) return chosen
+  const problem = wanted === undefined ? 'Name a consumer with --consumer.' : `No consumer is named "${wanted}".${didYouMean(wanted, names)}`
+  throw new ToolcribError('invalid', 'unknown_consumer', `${problem} The config has: ${names.join(', ') || 'none'}.`)
+}

@@ -1,0 +1,43 @@
+import type { Statement } from '../access/statement.ts'
+import { ToolcribError } from '../base/errors.ts'
+import { createApi } from '../client/api.ts'
+import { statementHeaders } from '../client/statement-headers.ts'
+import type { Api } from '../operations/table.ts'
+import { DataFolder, type PlaceOptions } from './data-folder.ts'
+
+/** The options that `onServer` and `asCaller` declare. */
+export interface ConnectionOptions extends PlaceOptions, Omit<Statement, 'tools'> {
+  readonly json?: boolean
+}
+
+/** The server at TOOLCRIB_URL, or else the one that runs on the data folder. */
+export function connectToServer(options: ConnectionOptions): Api {
+  const { TOOLCRIB_URL, TOOLCRIB_TOKEN, TOOLCRIB_ADMIN_TOKEN } = process.env
+  const folder = new DataFolder(options)
+  const url = TOOLCRIB_URL || folder.serverUrl
+  if (!url) {
+    const message =
+      `No server runs on ${folder.path}. Start one with "toolcrib serve", name its folder with --data, ` +
+      'or set TOOLCRIB_URL and TOOLCRIB_TOKEN.'
+    throw new ToolcribError('unavailable', 'no_server', message)
+  }
+  // The folder's token goes only to the folder's own server.
+  const token = TOOLCRIB_TOKEN || TOOLCRIB_ADMIN_TOKEN || (url === folder.serverUrl ? folder.adminToken : undefined)
+  const { consumer, subject, stage, tags } = options
+  return createApi({ url, token, headers: statementHeaders({ consumer, subject, stage, tags }) })
+}
+
+/** Every item of a paged list, or the first `limit`. */
+export async function readPages<Item>(
+  read: (page: { cursor?: string; limit: number }) => Promise<{ items: Item[]; next?: string }>,
+  limit = Infinity,
+): Promise<Item[]> {
+  const items: Item[] = []
+  let cursor: string | undefined
+  do {
+    const page = await read({ cursor, limit: Math.min(1000, limit - items.length) })
+    items.push(...page.items)
+    cursor = page.next
+  } while (cursor !== undefined && items.length < limit)
+  return items
+}

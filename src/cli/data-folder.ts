@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+
+export const DEFAULT_CONFIG = 'toolcrib.yaml'
+
+export interface PlaceOptions {
+  readonly config?: string
+  readonly data?: string
+}
+
+/** Where a registry keeps its store and its secrets: `.toolcrib` beside the config, unless another is named. */
+export class DataFolder {
+  readonly path: string
+
+  constructor({ config = DEFAULT_CONFIG, data }: PlaceOptions) {
+    this.path = resolve(data ?? join(dirname(config), '.toolcrib'))
+  }
+
+  get storeFile(): string {
+    return join(this.path, 'toolcrib.db')
+  }
+
+  create(): this {
+    const isNew = mkdirSync(this.path, { recursive: true, mode: 0o700 }) !== undefined
+    if (isNew) writeFileSync(join(this.path, '.gitignore'), '*\n')
+    return this
+  }
+
+  /** Made at the first start. */
+  ensureAdminToken(): string {
+    if (!this.adminToken) writeFileSync(join(this.path, 'admin-token'), `tca_${randomBytes(32).toString('base64url')}\n`, { mode: 0o600 })
+    return this.adminToken ?? ''
+  }
+
+  get adminToken(): string | undefined {
+    return this.#read('admin-token')
+  }
+
+  /** The address of the server that runs on this folder. */
+  get serverUrl(): string | undefined {
+    return this.#read('server-url')
+  }
+
+  announce(url: string): void {
+    writeFileSync(join(this.path, 'server-url'), `${url}\n`)
+  }
+
+  withdraw(url: string): void {
+    if (this.serverUrl === url) rmSync(join(this.path, 'server-url'), { force: true })
+  }
+
+  #read(name: string): string | undefined {
+    const file = join(this.path, name)
+    return (existsSync(file) && readFileSync(file, 'utf8').trim()) || undefined
+  }
+}

@@ -1,0 +1,18 @@
+import type { Command } from 'commander'
+import { lazy, wholeNumber } from '../action.ts'
+import { asCaller, onServer } from '../options.ts'
+
+const commands = () => import('../commands/as-caller.ts')
+
+export function addCallerCommands(program: Command): void {
+  asCaller(onServer(program, 'search [query...]', 'Find tools as a model would'))
+    .option('--category <name>', 'only this category')
+    .option('--limit <number>', 'at most this many (default: 5)', wholeNumber)
+    .action(lazy(async () => (await commands()).search))
+
+  asCaller(onServer(program, 'resolve <id>', 'Say which version of ID, or ID@CONSTRAINT, a consumer gets')).action(lazy(async () => (await commands()).resolve))
+
+  asCaller(onServer(program, 'call <id>', 'Call a tool by its id, wire name or handle'))
+    .option('--args <json>', 'the arguments')
+    .action(lazy(async () => (await commands()).call))
+}

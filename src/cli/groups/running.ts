@@ -1,0 +1,23 @@
+import type { Command } from 'commander'
+import { lazy, wholeNumber } from '../action.ts'
+import { asCaller, onServer, withPlace } from '../options.ts'
+
+const STORE = ['--store <url>', 'a postgres:// URL (default: TOOLCRIB_STORE, else SQLite in the data folder)'] as const
+
+export function addRunningCommands(program: Command): void {
+  withPlace(program.command('serve').description('Serve MCP, the HTTP API and the console'))
+    .option('--port <number>', 'the port; 0 takes a free one', wholeNumber, 7420)
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option(...STORE)
+    .action(lazy(async () => (await import('../commands/serve.ts')).serve))
+
+  asCaller(withPlace(program.command('stdio').description('Serve one MCP client on standard input and output')))
+    .option(...STORE)
+    .action(lazy(async () => (await import('../commands/stdio.ts')).stdio))
+
+  onServer(program, 'status', "Show a server's health, and its sources'").action(lazy(async () => (await import('../commands/status.ts')).status))
+
+  withPlace(program.command('doctor').description('Check commands, variables, logins and drift, and change nothing'))
+    .option(...STORE)
+    .action(lazy(async () => (await import('../commands/doctor.ts')).doctor))
+}

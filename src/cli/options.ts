@@ -1,0 +1,30 @@
+import { InvalidArgumentError, type Command } from 'commander'
+
+export function withPlace(command: Command): Command {
+  return command
+    .option('--config <file>', 'the config file (default: toolcrib.yaml)')
+    .option('--data <dir>', 'the data folder (default: .toolcrib beside the config)')
+}
+
+/** Declares a command that talks to a server, which it finds through the data folder or TOOLCRIB_URL. */
+export function onServer(parent: Command, usage: string, description: string): Command {
+  return withPlace(parent.command(usage).description(description))
+}
+
+export function asCaller(command: Command): Command {
+  return command
+    .option('--consumer <name>', 'act as this consumer')
+    .option('--subject <user>', 'on behalf of this user')
+    .option('--stage <name>', "in this one of the consumer's stages")
+    .option('--tags <name=value,…>', 'with these tags', pairs)
+}
+
+/** Parses `tenant=acme,region=eu`. The option may be given several times. */
+export function pairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const read = text.split(',').map((pair): [string, string] => {
+    const [, name, value] = /^\s*([^=\s]+)\s*=(.*)$/.exec(pair) ?? []
+    if (name === undefined || value === undefined) throw new InvalidArgumentError('Write name=value.')
+    return [name, value.trim()]
+  })
+  return { ...earlier, ...Object.fromEntries(read) }
+}

@@ -1,0 +1,54 @@
+import { pino } from 'pino'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import type { Logger } from '../base/logger.ts'
+import type { LoadedConfig } from '../config/load.ts'
+import { watchConfig } from '../config/watch.ts'
+import type { Core } from '../operations/core.ts'
+
+/** JSON lines on standard error, since standard output may be an MCP stream. */
+export function createLogger(): Logger {
+  const level = process.env.TOOLCRIB_LOG || 'info'
+  if (level !== 'silent' && !Object.hasOwn(pino.levels.values, level)) {
+    throw new ToolcribError('invalid', 'bad_usage', 'TOOLCRIB_LOG must be debug, info, warn, error or silent.')
+  }
+  const formatters = { level: (label: string) => ({ level: label }) }
+  return pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, process.stderr)
+}
+
+/** Takes each change of the config file. A wrong one is reported, and the last good one stays. */
+export function followConfig(core: Core, take: (config: LoadedConfig) => Promise<void>): () => void {
+  const { logger, config } = core
+  const showWarnings = (): void => core.config.warnings.forEach((warning) => logger.warn({}, warning))
+  showWarnings()
+  return watchConfig(
+    { ...config, file: config.file ?? '' },
+    {
+      async take(next) {
+        await take(next)
+        core.configError = undefined
+        logger.info({ revision: core.catalog.revision }, 'reloaded the config')
+        showWarnings()
+      },
+      refuse(thrown) {
+        const error = messageOf(thrown)
+        if (error !== core.configError) logger.error({ error }, 'kept the last good config')
+        core.configError = error
+        return thrown instanceof ToolcribError && thrown.kind === 'unavailable'
+      },
+    },
+  )
+}
+
+/** Resolves at the first signal to stop. A second one ends the process at once. */
+export function stopRequested(): Promise<void> {
+  return new Promise((resolve) => {
+    let requested = false
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+      process.on(signal, () => {
+        if (requested) process.exit(1)
+        requested = true
+        resolve()
+      })
+    }
+  })
+}

@@ -1,0 +1,17 @@
+import type { Standing } from '../resolver/standing.ts'
+import type { Cell, Style } from './output.ts'
+
+const STYLES: Readonly<Record<Standing, Style>> = {
+  released: 'green',
+  deprecated: 'yellow',
+  candidate: 'cyan',
+  held: 'yellow',
+  drifted: 'red',
+  absent: 'dim',
+  'rolled-back': 'red',
+  retired: 'dim',
+}
+
+export function standingCell(standing: Standing): Cell {
+  return { text: standing, style: STYLES[standing] }
+}

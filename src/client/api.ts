@@ -1,0 +1,47 @@
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import { parseJson, stringifyJson, type JsonObject } from '../base/json.ts'
+import { errorOfProblem, type ProblemDocument } from '../base/problem-document.ts'
+import type { Api, ApiOutput, ApiRoute } from '../operations/table.ts'
+
+export interface ApiOptions {
+  /** The server's address, without /v1. */
+  readonly url: string
+  readonly token?: string
+  readonly headers?: Readonly<Record<string, string>>
+  readonly signal?: AbortSignal
+}
+
+/** The HTTP API as a typed function. A problem document becomes a ToolcribError. */
+export function createApi({ url, token, headers, signal }: ApiOptions): Api {
+  return async <Route extends ApiRoute>(route: Route, input: unknown) => {
+    const { method, path, body } = requestFor(route, input as JsonObject)
+    const response = await fetch(url.replace(/\/+$/, '') + path, {
+      method,
+      headers: { ...headers, ...(body && { 'content-type': 'application/json' }), ...(token && { authorization: `Bearer ${token}` }) },
+      body,
+      signal,
+    }).catch((cause: unknown) => {
+      if (signal?.aborted) throw cause
+      const reason = messageOf(cause instanceof Error ? (cause.cause ?? cause) : cause)
+      throw new ToolcribError('unavailable', 'unreachable', `No toolcrib server answers at ${url} (${reason}).`, { cause })
+    })
+    const type = response.headers.get('content-type') ?? ''
+    const text = await response.text()
+    if (type.startsWith('application/problem+json')) throw errorOfProblem(parseJson(text) as ProblemDocument)
+    if (response.ok && type.startsWith('application/json')) return parseJson(text) as ApiOutput<Route>
+    throw new ToolcribError('unavailable', 'unreachable', `${url} answered HTTP ${response.status}, and not as a toolcrib server does.`)
+  }
+}
+
+function requestFor(route: string, input: JsonObject): { method: string; path: string; body?: string } {
+  const [method = '', template = ''] = route.split(' ')
+  const rest = { ...input }
+  const path = template.replaceAll(/\{(\w+)\}/g, (_, name: string) => {
+    delete rest[name]
+    return encodeURIComponent(String(input[name]))
+  })
+  if (method !== 'GET' && method !== 'DELETE') return { method, path, body: stringifyJson(rest) }
+  const given = Object.entries(rest).filter(([, value]) => value !== undefined)
+  const query = new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)])).toString()
+  return { method, path: query ? `${path}?${query}` : path }
+}

@@ -1,0 +1,176 @@
+import type { CallRecord } from './base/call-record.ts'
+import { toMilliseconds } from './base/duration.ts'
+import { canonicalJson } from './base/json.ts'
+import type { Limits } from './base/limits.ts'
+import { Listeners } from './base/listeners.ts'
+import type { Logger } from './base/logger.ts'
+import type { Authorize, Deployment } from './call/deployment.ts'
+import { Gateway } from './call/gateway.ts'
+import type { LoadedConfig } from './config/load.ts'
+import type { Core } from './operations/core.ts'
+import type { Catalog } from './registry/catalog.ts'
+import type { Revision } from './registry/changes.ts'
+import type { Connection } from './registry/specs/source.ts'
+import type { ToolIndexOptions } from './search/tool-index.ts'
+import { DEFAULT_TIMEOUT_MS } from './sources/deadline.ts'
+import { FunctionSet } from './sources/function-set.ts'
+import { SourceSet } from './sources/source-set.ts'
+import type { Notification } from './sources/source.ts'
+import { CallLog } from './store/call-log.ts'
+import { Ledger } from './store/ledger.ts'
+import { openStore, type Store } from './store/store.ts'
+import { connectionsOf, limitsOf, recordConfig } from './sync/config-sync.ts'
+import { searchOptionsOf } from './sync/search-options.ts'
+import { SourceSync } from './sync/source-sync.ts'
+
+export interface CoreOptions {
+  readonly config: LoadedConfig
+  /** A SQLite file or a postgres:// URL. Without one, nothing outlives the process. */
+  readonly store?: string
+  /** Where upstream logins are kept. */
+  readonly dataDir?: string
+  readonly logger: Logger
+  readonly authorize?: Authorize
+  /** Over the config's `search` section. */
+  readonly search?: ToolIndexOptions
+}
+
+/** Opens the store and takes the config. Sources then sync in the background, until `core.sync.ready()`. */
+export async function openCore(options: CoreOptions): Promise<Core> {
+  const { logger } = options
+  const store = await openStore(options.store, { logger })
+  let core: Core | undefined
+  try {
+    core = new WiredCore(store, await Ledger.open(store, { logger }), options)
+    await core.applyConfig(options.config)
+    return core
+  } catch (error) {
+    await (core ?? store).close()
+    throw error
+  }
+}
+
+class WiredCore implements Core {
+  readonly store: Store
+  readonly ledger: Ledger
+  readonly catalog: Catalog
+  readonly logger: Logger
+  readonly calls: CallLog
+  readonly gateway: Gateway
+  readonly sources: SourceSet
+  readonly sync: SourceSync
+  readonly functions = new FunctionSet()
+  /** Sources are made with these, so a change of limits needs a restart. */
+  readonly limits: Limits
+  config: LoadedConfig
+  configError: string | undefined
+
+  readonly #options: CoreOptions
+  readonly #changed = new Listeners()
+  readonly #notified = new Listeners<[string, Notification]>()
+  readonly #recorded = new Listeners<[CallRecord]>()
+  #connections: ReadonlyMap<string, Connection | { broken: string }> = new Map()
+  #searchSection: string | undefined
+  #closing: Promise<void> | undefined
+
+  readonly onChange = this.#changed.add
+  readonly onNotification = this.#notified.add
+  readonly onRecord = this.#recorded.add
+
+  constructor(store: Store, ledger: Ledger, options: CoreOptions) {
+    const { config, logger, dataDir } = options
+    const { timeout } = config.config.limits ?? {}
+    const timeoutMs = timeout ? toMilliseconds(timeout) : DEFAULT_TIMEOUT_MS
+    this.#options = options
+    this.store = store
+    this.ledger = ledger
+    this.catalog = ledger.catalog
+    this.logger = logger
+    this.config = config
+    this.limits = limitsOf(config.config)
+    this.calls = new CallLog(store, { logger })
+    this.sources = new SourceSet({
+      baseDir: config.baseDir,
+      dataDir,
+      limits: this.limits,
+      timeoutMs,
+      logger,
+      onToolsChanged: (name) => this.sync.get(name)?.toolsChanged(),
+      onHealthChanged: () => this.#changed.emit(),
+      onNotification: this.#notified.emit,
+    })
+    this.gateway = new Gateway(this.catalog, this.#deployment(timeoutMs))
+    this.sync = new SourceSync({ ledger, directory: this.gateway.directory, limits: this.limits, logger })
+    this.onRecord((record) => this.calls.add(record))
+    ledger.onRevision((revision) => this.#follow(revision))
+  }
+
+  async applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
+    await this.ledger.commit({ actor: 'config' }, (draft) => recordConfig(draft, config))
+    this.config = config
+    onTaken?.()
+    this.#connections = connectionsOf(config)
+    this.#connect()
+    const searchSection = canonicalJson(config.config.search)
+    if (searchSection !== this.#searchSection) {
+      this.gateway.configureSearch({ ...searchOptionsOf(config), ...this.#options.search, vectors: this.store.vectors })
+      this.#searchSection = searchSection
+    }
+    this.#changed.emit()
+  }
+
+  secret(): Promise<Uint8Array> {
+    return this.store.secret()
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close())
+  }
+
+  async #close(): Promise<void> {
+    this.sync.close()
+    await this.sources.close()
+    await this.calls.close()
+    await this.ledger.close()
+    await this.store.close()
+  }
+
+  #deployment(timeoutMs: number): Deployment {
+    const maxStaleMs = toMilliseconds(this.config.config.limits?.maxStale ?? '5m')
+    return {
+      limits: this.limits,
+      timeoutMs,
+      logger: this.logger,
+      authorize: this.#options.authorize,
+      source: (name) => this.sources.get(name),
+      localFunction: (tool, version) => this.functions.get(tool, version),
+      unsynced: (name) => this.sync.get(name)?.unsynced,
+      catchUp: () => this.ledger.catchUp().catch(() => {}),
+      isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
+      record: this.#recorded.emit,
+    }
+  }
+
+  #follow(revision: Revision): void {
+    this.gateway.update(revision)
+    if (revision.changes.some(({ type }) => type.startsWith('source-'))) this.#connect()
+    this.#changed.emit()
+  }
+
+  /** Runs the sources that are in the Catalog and that this process knows how to reach. */
+  #connect(): void {
+    if (this.#closing) return
+    const reachable = [...this.catalog.sources.values()].flatMap((settings) => {
+      const connection = settings.connection ?? this.#connections.get(settings.name)
+      return connection ? [{ settings, connection }] : []
+    })
+    this.sources.configure(new Map(reachable.map(({ settings, connection }) => [settings.name, connection])))
+    this.sync.configure(
+      reachable.flatMap(({ settings, connection }) => {
+        const source = this.sources.get(settings.name)
+        const refreshMs = toMilliseconds(('refresh' in connection && connection.refresh) || '60s')
+        return source && settings.kind !== 'http' && !settings.standIn ? [{ settings, source, refreshMs }] : []
+      }),
+    )
+  }
+}

@@ -1,0 +1,100 @@
+import type * as z from 'zod'
+import type { Operator } from './access/principal.ts'
+import { localBackend } from './agent/backend.ts'
+import { callerOf, createTask, type Task, type TaskOptions } from './agent/task.ts'
+import { ToolcribError } from './base/errors.ts'
+import { silentLogger, type Logger } from './base/logger.ts'
+import { didYouMean } from './base/problems.ts'
+import type { Authorize } from './call/deployment.ts'
+import type { Resolution } from './call/resolution.ts'
+import type { configSpec } from './config/config.ts'
+import { loadConfigObject } from './config/load.ts'
+import { openCore } from './core.ts'
+import type { DeepReadonly } from './operations/operation.ts'
+import { registerFunctions, type FunctionTool, type SchemaInput } from './operations/register.ts'
+import type { Api, ApiOutput, ApiRoute } from './operations/table.ts'
+import type { Publication } from './registry/publish.ts'
+import type { Embed } from './search/tool-index.ts'
+
+/** All that toolcrib.yaml can say, with paths relative to the working folder, and what only code can give. */
+export interface CribOptions<Context = unknown> extends DeepReadonly<z.input<typeof configSpec>> {
+  /** A SQLite file or a postgres:// URL. Without one, nothing outlives the process. */
+  readonly store?: string
+  /** Where `toolcrib source login` keeps its tokens. */
+  readonly dataDir?: string
+  /** Asked before each call that passed every other check, for what needs a lookup: is this order this user's? */
+  readonly authorize?: Authorize<Context>
+  /** Adds semantic search. Name the model, so that the vectors in a store are not mixed with another's. */
+  readonly embed?: Embed
+  readonly embeddingModel?: string
+  /** A pino logger, or anything like one. By default only a source that fails is reported, as a process warning. */
+  readonly logger?: Logger
+}
+
+export interface Crib<Context = unknown> {
+  /** Publishes and releases a function. The same content again is a no-op, so call this at every start. */
+  register<const Input extends SchemaInput>(tool: FunctionTool<Input, Context>): Promise<Publication>
+  /** Registers all of them, or none. */
+  register<const Inputs extends readonly SchemaInput[]>(tools: {
+    readonly [Index in keyof Inputs]: FunctionTool<Inputs[Index], Context>
+  }): Promise<Publication[]>
+  /** The version of `id`, or of `id@constraint`, that a caller gets. Throws where it gets none. */
+  resolve(reference: string, caller?: Omit<TaskOptions, 'context' | 'state'>): Resolution
+  /** Begins one conversation. */
+  task(options?: TaskOptions & { readonly context?: Context }): Task
+  /** Any operation of the HTTP API, in this process and as an admin: `crib.api('GET /v1/status', {})`. */
+  readonly api: Api
+  /** Ends every source, and writes the last call records. */
+  close(): Promise<void>
+}
+
+const HOST: Operator = { kind: 'operator', name: 'library', role: 'admin' }
+
+/** Opens a registry in this process, and waits for the first sync of its sources. */
+export async function createCrib<Context = unknown>(options: CribOptions<Context> = {}): Promise<Crib<Context>> {
+  const { store, dataDir, authorize, embed, embeddingModel, logger = warningLogger, ...config } = options
+  const core = await openCore({
+    config: await loadConfigObject(config, '.'),
+    store,
+    dataDir,
+    logger,
+    authorize: authorize as Authorize | undefined,
+    search: embed && { embed, model: embeddingModel },
+  })
+  await core.sync.ready()
+  const { gateway } = core
+
+  async function register(tools: FunctionTool | readonly FunctionTool[]): Promise<Publication | Publication[] | undefined> {
+    return Array.isArray(tools) ? registerFunctions(core, tools) : (await registerFunctions(core, [tools as FunctionTool]))[0]
+  }
+
+  return {
+    register: register as Crib<Context>['register'],
+    resolve: (reference, caller = {}) => gateway.resolve(callerOf(checked(caller)), reference),
+    task: (given = {}) => createTask(localBackend(gateway, callerOf(checked(given)), given.context), given),
+    async api<Route extends ApiRoute>(route: Route, input: unknown) {
+      const { operations } = await import('./operations/table.ts')
+      return (await operations[route].invoke(input, { core, principal: HOST, caller: {} })) as ApiOutput<Route>
+    },
+    close: () => core.close(),
+  }
+}
+
+const TASK_OPTIONS = new Set(['consumer', 'subject', 'stage', 'tags', 'tools', 'context', 'state'])
+
+// Without a consumer a task sees every tool, so a misspelt option must not pass.
+function checked(options: TaskOptions): TaskOptions {
+  for (const key in options) {
+    if (!TASK_OPTIONS.has(key)) {
+      throw new ToolcribError('invalid', 'invalid_input', `"${key}" is not an option of a task.${didYouMean(key, TASK_OPTIONS)}`)
+    }
+  }
+  return options
+}
+
+const report: Logger['warn'] = ({ source, tool, error, err }, message) => {
+  const parts = [source, tool, message, error, err instanceof Error ? err.stack : undefined]
+  process.emitWarning(parts.filter((part) => typeof part === 'string').join(': '), 'ToolcribWarning')
+}
+
+const warningLogger: Logger = { ...silentLogger, warn: report, error: report }

@@ -1,0 +1,27 @@
+import * as z from 'zod'
+
+export const pageInput = {
+  limit: z.coerce.number<number>().int().min(1).max(1000).default(100),
+  cursor: z.string().optional().describe('The `next` of the page before.'),
+}
+
+export function pageShape<Item extends z.ZodType>(item: Item) {
+  return z.object({ items: z.array(item), next: z.string().optional().describe('Absent on the last page.') })
+}
+
+/** The first `limit` keys after the cursor, in order, so that a write between two pages skips and repeats nothing. */
+export function pageOfKeys(keys: Iterable<string>, { limit, cursor }: { limit: number; cursor?: string }): { keys: string[]; next?: string; total: number } {
+  let page: string[] = []
+  let total = 0
+  let last: string | undefined
+  // Sorting a bounded buffer again and again is much cheaper than sorting 100,000 keys once.
+  for (const key of keys) {
+    total++
+    if ((cursor !== undefined && key <= cursor) || (last !== undefined && key > last)) continue
+    if (page.push(key) <= 2 * limit + 1) continue
+    page = page.sort().slice(0, limit + 1)
+    last = page.at(-1)
+  }
+  page.sort()
+  return { keys: page.slice(0, limit), next: page.length > limit ? page[limit - 1] : undefined, total }
+}

@@ -1,0 +1,55 @@
+import * as z from 'zod'
+import { EFFECTS } from '../base/tool.ts'
+import type { Stamp } from '../registry/model.ts'
+import { jsonObjectField } from '../registry/specs/manifest.ts'
+
+export const reasonField = z.string().min(1).max(1000).optional().describe('Why, for the audit trail.')
+
+export const effectShape = z.enum(EFFECTS)
+export const verdictShape = z.enum(['compatible', 'breaking', 'unknown'])
+export const bumpShape = z.enum(['none', 'patch', 'minor', 'major'])
+
+export const definitionShape = z
+  .looseObject({
+    name: z.string(),
+    title: z.string().optional(),
+    description: z.string().optional(),
+    inputSchema: jsonObjectField,
+    outputSchema: jsonObjectField.optional(),
+    annotations: jsonObjectField.optional(),
+  })
+  .describe('An MCP Tool.')
+
+export const deprecationShape = z.object({
+  replacement: z.string().optional(),
+  sunset: z.string().optional(),
+  message: z.string().optional(),
+})
+
+export const stampShape = z.object({ revision: z.int(), time: z.iso.datetime(), actor: z.string(), reason: z.string().optional() })
+
+export function showStamp({ revision, time, actor, reason }: Stamp): z.output<typeof stampShape> {
+  return { revision, time: new Date(time).toISOString(), actor, reason }
+}
+
+const sideShape = z.object({ verdict: verdictShape, witness: z.unknown().optional() })
+
+export const comparisonShape = z.object({
+  verdict: verdictShape,
+  bump: bumpShape,
+  changes: z.array(
+    z.object({
+      class: z.enum(['documentation', 'optional-added', 'constraint-changed', 'required-added', 'removed', 'behaviour-changed']),
+      side: z.enum(['input', 'output', 'tool']),
+      path: z.string(),
+      verdict: verdictShape,
+      bump: bumpShape,
+      message: z.string(),
+      witness: z.unknown().optional(),
+      renamedTo: z.string().optional(),
+      keyword: z.string().optional(),
+    }),
+  ),
+  input: sideShape,
+  output: sideShape,
+})

@@ -1,0 +1,109 @@
+import * as z from 'zod'
+import { TOOLCRIB_VERSION } from '../base/version.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import type { Directory } from '../registry/directory.ts'
+import { runningOn, type SourceSettings } from '../registry/model.ts'
+import { splitReference } from '../registry/pattern.ts'
+import { isDown } from '../sources/source.ts'
+import type { Core } from './core.ts'
+import { operation, type DeepReadonly } from './operation.ts'
+
+/** How long a node may go without confirming its revision before it calls itself degraded. */
+const DEGRADED_AFTER_MS = 5000
+
+export const sourceStatusShape = z.object({
+  name: z.string(),
+  kind: z.enum(['mcp', 'openapi', 'http']),
+  namespace: z.string(),
+  owner: z.enum(['file', 'api']),
+  version: z.string().optional(),
+  release: z.enum(['auto', 'manual']),
+  state: z.enum(['idle', 'starting', 'up', 'down', 'needs-login', 'not-configured']),
+  detail: z.string().optional().describe("What is wrong, with the source's own error output."),
+  tools: z.int(),
+  syncedAt: z.iso.datetime().optional(),
+  problems: z.array(z.object({ name: z.string(), kind: z.enum(['malformed', 'conflict']), message: z.string() })),
+})
+
+const partShape = z.object({ state: z.string(), error: z.string().optional() })
+
+export const statusOperations = {
+  'GET /v1/status': operation({
+    name: 'status',
+    summary: 'The health of this node, its config and its sources',
+    role: 'viewer',
+    input: z.strictObject({}),
+    output: z.object({
+      state: z.enum(['ok', 'degraded']),
+      version: z.string(),
+      revision: z.int(),
+      store: z.object({ reachable: z.boolean(), confirmedAt: z.iso.datetime(), droppedRecords: z.int() }),
+      config: z.object({ file: z.string().optional(), error: z.string().optional(), warnings: z.array(z.string()) }),
+      search: z.object({ semantic: partShape, dictionary: partShape }),
+      tools: z.int(),
+      consumers: z.int(),
+      sources: z.array(sourceStatusShape),
+    }),
+    handler(_, { core }) {
+      const { catalog, ledger, config, configError } = core
+      const sources = [...catalog.sources.values()].map((settings) => sourceStatus(core, settings))
+      const { semantic, dictionary } = core.gateway.search.status
+      const reachable = Date.now() - ledger.confirmedAt < DEGRADED_AFTER_MS
+      const isWell = reachable && !configError && !sources.some(({ state }) => state !== 'not-configured' && isDown({ state }))
+      return {
+        state: isWell ? ('ok' as const) : ('degraded' as const),
+        version: TOOLCRIB_VERSION,
+        revision: catalog.revision,
+        store: { reachable, confirmedAt: new Date(ledger.confirmedAt).toISOString(), droppedRecords: core.calls.dropped },
+        config: { file: config.file, error: configError, warnings: [...config.warnings, ...idlePatterns(catalog, core.gateway.directory)] },
+        search: { semantic, dictionary },
+        tools: [...catalog.tools.keys()].length,
+        consumers: [...catalog.consumers.keys()].length,
+        sources,
+      }
+    },
+  }),
+}
+
+export function sourceStatus(core: Core, settings: SourceSettings): DeepReadonly<z.output<typeof sourceStatusShape>> {
+  const { name, kind, namespace, owner, version, release } = settings
+  const health = core.sources.get(name)?.health
+  const { syncedAt, error, problems = [] } = core.sync.get(name)?.status ?? {}
+  const isServed = (id: string): boolean => {
+    const tool = core.catalog.tools.get(id)
+    return kind === 'http' ? Boolean(tool?.versions.some(({ binding }) => binding.source === name)) : Boolean(runningOn(tool, name))
+  }
+  return {
+    name,
+    kind,
+    namespace,
+    owner,
+    version,
+    release,
+    state: health?.state ?? 'not-configured',
+    detail: health?.detail ?? error,
+    tools: [...core.gateway.directory.inNamespace(namespace)].filter(isServed).length,
+    syncedAt: syncedAt === undefined ? undefined : new Date(syncedAt).toISOString(),
+    problems,
+  }
+}
+
+/** A pattern that matches no tool is often a slip, and in a `deny` or a policy a dangerous one. */
+export function idlePatterns(catalog: Catalog, directory: Directory): string[] {
+  const isIdle = (pattern: string): boolean => directory.matching(pattern)[Symbol.iterator]().next().done === true
+  return patternsIn(catalog).flatMap(({ place, patterns }) =>
+    patterns.filter(isIdle).map((pattern) => `${place}: ${JSON.stringify(pattern)} matches no tool.`),
+  )
+}
+
+function patternsIn({ consumers, policies }: Catalog): { place: string; patterns: readonly string[] }[] {
+  return [
+    ...[...consumers.values()].flatMap(({ name, spec: { tools = {}, deny = [], preload = [], stages = {} } }) => [
+      { place: `consumers.${name}.tools`, patterns: Object.keys(tools) },
+      { place: `consumers.${name}.deny`, patterns: deny },
+      { place: `consumers.${name}.preload`, patterns: preload },
+      { place: `consumers.${name}.stages`, patterns: Object.values(stages).flat() },
+    ]),
+    ...[...policies.values()].map(({ name, spec }) => ({ place: name, patterns: spec.tools.map((each) => splitReference(each).tool) })),
+  ]
+}

@@ -1,0 +1,123 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { fastify } from 'fastify'
+import { requireRole } from '../access/principal.ts'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import type { Logger } from '../base/logger.ts'
+import { waitAtMost } from '../base/wait.ts'
+import type { LoadedConfig } from '../config/load.ts'
+import { openCore } from '../core.ts'
+import type { Core } from '../operations/core.ts'
+import { Metrics } from '../telemetry/metrics.ts'
+import { addApiRoutes } from './api-routes.ts'
+import { Authenticator, Keys } from './authenticator.ts'
+import { createMcpEndpoint } from './mcp/http-endpoint.ts'
+import { checkOrigin, isLoopback } from './origin.ts'
+import { sendProblem } from './problem.ts'
+
+const DRAIN_MS = 25_000
+/** Longer than a load balancer's idle time, so that it is never the one to find a connection closed. */
+const KEEP_ALIVE_MS = 72_000
+
+export interface ServerOptions {
+  readonly config: LoadedConfig
+  readonly host: string
+  readonly port: number
+  readonly store: string
+  readonly dataDir: string
+  readonly adminToken: string
+  readonly logger: Logger
+}
+
+export interface Server {
+  readonly url: string
+  readonly core: Core
+  /** Takes all of a config, or throws and changes nothing. */
+  reload(config: LoadedConfig): Promise<void>
+  /** Takes no new request, lets running calls end, and closes the core. */
+  close(): Promise<void>
+}
+
+export async function startServer(options: ServerOptions): Promise<Server> {
+  const { host, port, adminToken, logger } = options
+  const onLoopback = isLoopback(host)
+  const keysOf = (config: LoadedConfig): Keys => new Keys(config, { adminToken, onLoopback })
+  const keys = keysOf(options.config)
+  const core = await openCore(options)
+  const authenticator = new Authenticator(core.catalog, keys)
+  const mcp = createMcpEndpoint(core)
+  let ready = false
+  void core.sync.ready().then(() => (ready = true))
+
+  const app = fastify({
+    bodyLimit: core.limits.requestBytes,
+    routerOptions: { maxParamLength: 2000 },
+    frameworkErrors: (error, _, reply) => sendProblem(reply.hijack().raw, error, logger),
+    serverFactory: (framework) => createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => admit(request, response, framework)),
+  })
+
+  // MCP is the hot path, so it is taken before the framework sees the request.
+  function admit(request: IncomingMessage, response: ServerResponse, framework: (request: IncomingMessage, response: ServerResponse) => void): void {
+    const { url = '', headers } = request
+    try {
+      if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, core.config.config.server?.hosts)
+      if (url !== '/mcp' && !/^\/mcp\/?(?:\?|$)/.test(url)) return framework(request, response)
+      const authentication = authenticator.authenticate(headers)
+      if (authentication.principal.kind === 'operator') requireRole(authentication.principal, 'admin')
+      mcp.handle(request, response, authentication)
+    } catch (error) {
+      sendProblem(response, error, logger)
+    }
+  }
+
+  app.setErrorHandler((error: { code?: string }, _, reply) => {
+    const message = `The request is larger than ${core.limits.requestBytes} bytes (limits.requestBytes).`
+    const tooLarge = error.code === 'FST_ERR_CTP_BODY_TOO_LARGE' && new ToolcribError('invalid', 'too_large', message)
+    sendProblem(reply.hijack().raw, tooLarge || error, logger)
+  })
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new ToolcribError('not-found', 'unknown_route', `There is no ${method} ${url.split('?', 1).join()}. See /openapi.json.`)
+  })
+  addApiRoutes(app, core, authenticator)
+  app.get('/healthz', async () => 'ok\n')
+  app.get('/readyz', async (_, reply) => {
+    const isReady = ready && !core.gateway.deployment.isStale(Date.now())
+    return reply.code(isReady ? 200 : 503).send(isReady ? 'ready\n' : 'not ready\n')
+  })
+
+  const metrics = new Metrics()
+  core.onRecord((record) => metrics.count(record))
+  app.get('/metrics', async ({ headers }, reply) => {
+    requireRole(authenticator.authenticate(headers).principal, 'viewer')
+    return reply.type('text/plain; version=0.0.4').send(metrics.render())
+  })
+
+  await app.listen({ host, port }).catch(async (cause: unknown) => {
+    await core.close()
+    const message = `Cannot listen on ${host}:${port}: ${messageOf(cause)}. Choose another with --port or --host.`
+    throw new ToolcribError('invalid', 'cannot_listen', message, { cause })
+  })
+
+  return {
+    url: urlOf(app.server.address() as AddressInfo),
+    core,
+    async reload(config) {
+      const next = keysOf(config)
+      await core.applyConfig(config, () => (authenticator.keys = next))
+    },
+    async close() {
+      ready = false
+      const closed = new Promise((resolve) => app.server.close(resolve))
+      const sweep = setInterval(() => app.server.closeIdleConnections(), 50)
+      await waitAtMost(DRAIN_MS, Promise.all([mcp.close(), closed]))
+      clearInterval(sweep)
+      app.server.closeAllConnections()
+      await core.close()
+    },
+  }
+}
+
+function urlOf({ address, port }: AddressInfo): string {
+  const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address
+  return `http://${host.includes(':') ? `[${host}]` : host}:${port}`
+}

@@ -1,0 +1,57 @@
+import { compilePolicy } from '../access/policies.ts'
+import { locateErrors } from '../base/errors.ts'
+import { DEFAULT_LIMITS, type Limits } from '../base/limits.ts'
+import type { Config } from '../config/config.ts'
+import type { LoadedConfig } from '../config/load.ts'
+import { fillVariables } from '../config/variables.ts'
+import type { Draft } from '../registry/draft.ts'
+import { publishManifests } from '../registry/manifests.ts'
+import type { SourceSettings } from '../registry/model.ts'
+import { replaceSettings, sourceSettings } from '../registry/settings.ts'
+import { connectionOf, type Connection } from '../registry/specs/source.ts'
+
+const owner = 'file'
+
+/** Replaces all that the file owns, deletions included. Throws, with the place, on anything that a rule refuses. */
+export function recordConfig(draft: Draft, { config, manifests, locate, locateManifest }: LoadedConfig): void {
+  const consumers = Object.entries(config.consumers ?? {}).map(([name, { token: _, ...spec }]) => ({ name, owner, spec }) as const)
+  const policies = (config.policies ?? []).map((spec, index) => {
+    locateErrors(locate(['policies', index, 'require']), () => compilePolicy(spec))
+    return { name: spec.name ?? `policies[${index}]`, owner, spec } as const
+  })
+  locateErrors(locate(['sources']), () => replaceSettings(draft, 'source', owner, settingsOfSources(config)))
+  locateErrors(locate(['consumers']), () => replaceSettings(draft, 'consumer', owner, consumers))
+  locateErrors(locate(['policies']), () => replaceSettings(draft, 'policy', owner, policies))
+  publishManifests(draft, manifests, { limits: limitsOf(config), locate: locateManifest })
+}
+
+function settingsOfSources({ sources = {} }: Config): SourceSettings[] {
+  const sandboxes = new Set(Object.values(sources).map(({ sandbox }) => sandbox))
+  const taken = new Set<string>()
+  return Object.entries(sources).map(([name, spec]) => {
+    const standIn = sandboxes.has(name) || undefined
+    const settings = sourceSettings(name, spec, { owner, standIn, firstInNamespace: !taken.has(spec.namespace ?? name) })
+    if (!standIn) taken.add(settings.namespace)
+    return settings
+  })
+}
+
+export function limitsOf({ limits = {} }: Config): Limits {
+  const pick = (key: keyof Limits): number => limits[key] ?? DEFAULT_LIMITS[key]
+  return { requestBytes: pick('requestBytes'), resultBytes: pick('resultBytes'), definitionBytes: pick('definitionBytes'), nesting: pick('nesting') }
+}
+
+/** How to reach each source of the file. One that lacks a variable is broken, and the others serve. */
+export function connectionsOf({ config, locate }: LoadedConfig): Map<string, Connection | { broken: string }> {
+  return new Map(
+    Object.entries(config.sources ?? {}).map(([name, spec]) => {
+      const { value, missing } = fillVariables(connectionOf(spec), process.env)
+      return [name, missing.length > 0 ? { broken: describeUnset(locate(['sources', name]), missing) } : value]
+    }),
+  )
+}
+
+export function describeUnset(place: string, missing: readonly string[]): string {
+  const [verb, pronoun] = missing.length > 1 ? ['are', 'them'] : ['is', 'it']
+  return `${place}: ${missing.join(', ')} ${verb} not set. Export ${pronoun} and restart.`
+}

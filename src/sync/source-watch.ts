@@ -1,0 +1,131 @@
+import { messageOf } from '../base/errors.ts'
+import type { Limits } from '../base/limits.ts'
+import type { Logger } from '../base/logger.ts'
+import { waitAtMost } from '../base/wait.ts'
+import type { Directory } from '../registry/directory.ts'
+import { recordListing, type ListingProblem } from '../registry/listing.ts'
+import { runningOn, type SourceSettings } from '../registry/model.ts'
+import type { Listing, Source } from '../sources/source.ts'
+import type { Ledger } from '../store/ledger.ts'
+
+const FIRST_RETRY_MS = 1000
+/** How long calls wait for the new list after a source says that its tools changed. */
+const CHANGE_WAIT_MS = 2000
+
+export interface SyncContext {
+  readonly ledger: Ledger
+  readonly directory: Directory
+  readonly limits: Limits
+  readonly logger: Logger
+}
+
+export interface Watched {
+  readonly settings: SourceSettings
+  readonly source: Source
+  readonly refreshMs: number
+}
+
+export interface SyncStatus {
+  readonly syncedAt?: number
+  /** Why the last sync failed, which changed nothing. */
+  readonly error?: string
+  readonly problems: readonly ListingProblem[]
+}
+
+/** Keeps the Catalog's record of one listed source true: at start, on its notification and on a timer. */
+export class SourceWatch {
+  readonly watched: Watched
+  status: SyncStatus = { problems: [] }
+  /** Set while the Catalog may not show what the source runs. */
+  #unsynced: Promise<void> | undefined
+  readonly #context: SyncContext
+  /** Numbers and wire names depend on who publishes first, so a namespace's sources first record in their order. */
+  readonly #after: Promise<void>
+  #running: Promise<void> | undefined
+  #next: Promise<void> | undefined
+  #timer: NodeJS.Timeout | undefined
+  #failures = 0
+  #begun = false
+  #closed = false
+
+  constructor(watched: Watched, context: SyncContext, after: Promise<void>) {
+    this.watched = watched
+    this.#context = context
+    this.#after = after
+  }
+
+  /** A lazy source whose tools are on record is left alone until a call needs it. */
+  start(): Promise<void> {
+    const { settings, source } = this.watched
+    const { directory, ledger } = this.#context
+    const isKnown = (): boolean =>
+      [...directory.inNamespace(settings.namespace)].some((id) => runningOn(ledger.catalog.tools.get(id), settings.name))
+    return source.health.state === 'idle' && isKnown() ? Promise.resolve() : this.#hold(this.sync())
+  }
+
+  /** What a call must wait for, so that it is checked against the definition that will run it. */
+  get unsynced(): Promise<void> | undefined {
+    return this.#begun ? this.#unsynced : this.#hold(this.sync())
+  }
+
+  toolsChanged(): void {
+    const synced = this.sync()
+    if (!this.#unsynced) void this.#hold(waitAtMost(CHANGE_WAIT_MS, synced))
+  }
+
+  /** Resolves after a sync that began no earlier than now. Never rejects. */
+  sync(): Promise<void> {
+    this.#begun = true
+    if (!this.#running) return (this.#running = this.#syncOnce().finally(() => (this.#running = undefined)))
+    return (this.#next ??= this.#running.then(() => {
+      this.#next = undefined
+      return this.sync()
+    }))
+  }
+
+  close(): void {
+    this.#closed = true
+    clearTimeout(this.#timer)
+  }
+
+  #hold(until: Promise<void>): Promise<void> {
+    return (this.#unsynced = until.finally(() => (this.#unsynced = undefined)))
+  }
+
+  async #syncOnce(): Promise<void> {
+    const { settings, source, refreshMs } = this.watched
+    const { logger } = this.#context
+    clearTimeout(this.#timer)
+    try {
+      const listing = this.#closed ? undefined : await source.list?.()
+      await this.#after
+      if (!listing || this.#closed) return
+      const problems = await this.#record(listing)
+      const known = new Set(this.status.problems.map(({ message }) => message))
+      for (const { name, message } of problems) {
+        if (!known.has(message)) logger.warn({ source: settings.name, tool: name }, message)
+      }
+      this.status = { syncedAt: Date.now(), problems }
+      this.#failures = 0
+    } catch (thrown) {
+      if (this.#closed) return
+      const error = source.health.detail ?? messageOf(thrown)
+      if (error !== this.status.error) logger.warn({ source: settings.name, error }, 'could not list the tools of a source')
+      this.status = { ...this.status, error }
+      this.#failures++
+    }
+    const delay = this.#failures === 0 ? refreshMs : Math.min(refreshMs, FIRST_RETRY_MS * 2 ** (this.#failures - 1))
+    if (!this.#closed) this.#timer = setTimeout(() => void this.sync(), delay).unref()
+  }
+
+  async #record({ tools, problems = [] }: Listing): Promise<ListingProblem[]> {
+    const { ledger, directory, limits } = this.#context
+    const { settings } = this.watched
+    const found = await ledger.commit({ actor: `sync:${settings.name}` }, (draft) => {
+      // A list that was read under other settings may be another deployment's.
+      if (draft.catalog.sources.get(settings.name) !== settings) return []
+      return recordListing(draft, { source: settings, listed: tools, known: directory.inNamespace(settings.namespace), limits })
+    })
+    return [...problems.map((problem) => ({ ...problem, kind: 'malformed' as const })), ...found]
+  }
+}
