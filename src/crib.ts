@@ -64,8 +64,12 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
   await core.sync.ready()
   const { gateway } = core
 
-  async function register(tools: FunctionTool | readonly FunctionTool[]): Promise<Publication | Publication[] | undefined> {
-    return Array.isArray(tools) ? registerFunctions(core, tools) : (await registerFunctions(core, [tools as FunctionTool]))[0]
+  async function register(
+    tools: FunctionTool | readonly FunctionTool[],
+  ): Promise<Publication | Publication[] | undefined> {
+    return Array.isArray(tools)
+      ? registerFunctions(core, tools)
+      : (await registerFunctions(core, [tools as FunctionTool]))[0]
   }
 
   return {
@@ -86,7 +90,11 @@ const TASK_OPTIONS = new Set(['consumer', 'subject', 'stage', 'tags', 'tools', '
 function checked(options: TaskOptions): TaskOptions {
   for (const key in options) {
     if (!TASK_OPTIONS.has(key)) {
-      throw new ToolcribError('invalid', 'invalid_input', `"${key}" is not an option of a task.${didYouMean(key, TASK_OPTIONS)}`)
+      throw new ToolcribError(
+        'invalid',
+        'invalid_input',
+        `"${key}" is not an option of a task.${didYouMean(key, TASK_OPTIONS)}`,
+      )
     }
   }
   return options

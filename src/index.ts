@@ -9,7 +9,14 @@ export { createCrib, type Crib, type CribOptions } from './crib.ts'
 export type { FunctionTool } from './operations/register.ts'
 export type { Api, ApiInput, ApiOutput, ApiRoute } from './operations/table.ts'
 export type { Publication } from './registry/publish.ts'
-export { compareTools, type Bump, type ComparableTool, type ToolChange, type ToolComparison, type Verdict } from './schema/compare-tools.ts'
+export {
+  compareTools,
+  type Bump,
+  type ComparableTool,
+  type ToolChange,
+  type ToolComparison,
+  type Verdict,
+} from './schema/compare-tools.ts'
 export { isSubschema } from './schema/is-subschema.ts'
 export type { Embed } from './search/tool-index.ts'
 export type { Identity, RunContext } from './sources/functions.ts'

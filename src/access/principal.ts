@@ -16,12 +16,18 @@ export interface Operator {
 }
 
 /** Whom a token stands for. */
-export type Principal = Operator | { readonly kind: 'consumer'; readonly caller: Caller & { readonly consumer: string } }
+export type Principal =
+  | Operator
+  | { readonly kind: 'consumer'; readonly caller: Caller & { readonly consumer: string } }
 
 export function requireRole(principal: Principal, role: Role): Operator {
   if (principal.kind === 'operator' && ROLES.indexOf(principal.role) >= ROLES.indexOf(role)) return principal
   const held = principal.kind === 'operator' ? `has the role ${principal.role}` : "is a consumer's"
-  throw new ToolcribError('forbidden', 'forbidden', `This needs an operator with the role ${role}, and your token ${held}.`)
+  throw new ToolcribError(
+    'forbidden',
+    'forbidden',
+    `This needs an operator with the role ${role}, and your token ${held}.`,
+  )
 }
 
 export function requireNamespace({ role, namespaces = [] }: Operator, namespace: string): void {

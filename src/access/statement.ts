@@ -23,10 +23,14 @@ export function callerFor(catalog: Catalog, principal: Principal, statement: Sta
 
   const name = principal.caller.consumer
   const spec = catalog.consumers.get(name)?.spec
-  if (consumer !== undefined && consumer !== name) throw forbidden(`This token is for the consumer "${name}" and cannot act as another.`)
+  if (consumer !== undefined && consumer !== name)
+    throw forbidden(`This token is for the consumer "${name}" and cannot act as another.`)
   const stated = [...(subject === undefined ? [] : ['subject']), ...Object.keys(tags ?? {})]
   const refused = stated.find((what) => !spec?.asserts?.includes(what))
-  if (refused !== undefined) throw forbidden(`The consumer "${name}" may not state ${JSON.stringify(refused)}. Add it to the consumer's "asserts".`)
+  if (refused !== undefined)
+    throw forbidden(
+      `The consumer "${name}" may not state ${JSON.stringify(refused)}. Add it to the consumer's "asserts".`,
+    )
   return {
     consumer: name,
     subject: proven.subject ?? subject,

@@ -19,7 +19,12 @@ export const STATUS_OF: Readonly<Record<ErrorKind, number>> = {
   unavailable: 503,
 }
 
-export function errorOfProblem({ status, code, detail, details }: Omit<ProblemDocument, 'type' | 'title'>): ToolcribError {
+export function errorOfProblem({
+  status,
+  code,
+  detail,
+  details,
+}: Omit<ProblemDocument, 'type' | 'title'>): ToolcribError {
   const kinds = Object.keys(STATUS_OF) as ErrorKind[]
   const kind = kinds.find((each) => STATUS_OF[each] === status) ?? (status < 500 ? 'invalid' : 'unavailable')
   return new ToolcribError(kind, code, detail, { details })

@@ -31,7 +31,11 @@ interface Scalars {
   null: null
 }
 
-type RequiredOf<Schema> = Schema extends { readonly required: readonly (infer Key)[] } ? (string extends Key ? never : Key) : never
+type RequiredOf<Schema> = Schema extends { readonly required: readonly (infer Key)[] }
+  ? string extends Key
+    ? never
+    : Key
+  : never
 
 type ObjectOf<Schema extends { readonly properties: object }, Keys = Schema['properties']> = {
   [Key in keyof Keys & RequiredOf<Schema>]: ValueOf<Keys[Key]>

@@ -29,7 +29,8 @@ export class DataFolder {
 
   /** Made at the first start. */
   ensureAdminToken(): string {
-    if (!this.adminToken) writeFileSync(join(this.path, 'admin-token'), `tca_${randomBytes(32).toString('base64url')}\n`, { mode: 0o600 })
+    if (!this.adminToken)
+      writeFileSync(join(this.path, 'admin-token'), `tca_${randomBytes(32).toString('base64url')}\n`, { mode: 0o600 })
     return this.adminToken ?? ''
   }
 

@@ -1,12 +1,17 @@
 import { Command } from 'commander'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
+import { addCallerCommands } from './groups/callers.ts'
+import { addCatalogCommands } from './groups/catalog.ts'
+import { addRunningCommands } from './groups/running.ts'
 
 /**
- * Each file in groups/ declares commands and imports nothing but commander and action.ts, since all of them load on
+ * Each file in groups/ declares commands and imports nothing but commander, action.ts and options.ts, since all of them load on
  * every start. The code of a command is in commands/, and loads when that command runs.
  */
 const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
-  // 'Heading in --help': addSomeCommands,
+  Run: addRunningCommands,
+  Catalog: addCatalogCommands,
+  'Act as a consumer': addCallerCommands,
 }
 
 export function createProgram(): Command {

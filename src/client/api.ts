@@ -17,19 +17,29 @@ export function createApi({ url, token, headers, signal }: ApiOptions): Api {
     const { method, path, body } = requestFor(route, input as JsonObject)
     const response = await fetch(url.replace(/\/+$/, '') + path, {
       method,
-      headers: { ...headers, ...(body && { 'content-type': 'application/json' }), ...(token && { authorization: `Bearer ${token}` }) },
+      headers: {
+        ...headers,
+        ...(body && { 'content-type': 'application/json' }),
+        ...(token && { authorization: `Bearer ${token}` }),
+      },
       body,
       signal,
     }).catch((cause: unknown) => {
       if (signal?.aborted) throw cause
       const reason = messageOf(cause instanceof Error ? (cause.cause ?? cause) : cause)
-      throw new ToolcribError('unavailable', 'unreachable', `No toolcrib server answers at ${url} (${reason}).`, { cause })
+      throw new ToolcribError('unavailable', 'unreachable', `No toolcrib server answers at ${url} (${reason}).`, {
+        cause,
+      })
     })
     const type = response.headers.get('content-type') ?? ''
     const text = await response.text()
     if (type.startsWith('application/problem+json')) throw errorOfProblem(parseJson(text) as ProblemDocument)
     if (response.ok && type.startsWith('application/json')) return parseJson(text) as ApiOutput<Route>
-    throw new ToolcribError('unavailable', 'unreachable', `${url} answered HTTP ${response.status}, and not as a toolcrib server does.`)
+    throw new ToolcribError(
+      'unavailable',
+      'unreachable',
+      `${url} answered HTTP ${response.status}, and not as a toolcrib server does.`,
+    )
   }
 }
 

@@ -21,6 +21,13 @@ const searchSpec = z.strictObject({
     .describe('An OpenAI-compatible embeddings endpoint.'),
 })
 
+const serverSpec = z.strictObject({
+  hosts: z
+    .array(z.string().toLowerCase())
+    .optional()
+    .describe('Host names, besides loopback, that requests may be addressed to and that web pages may come from.'),
+})
+
 /** toolcrib.yaml, and equally the options of `createCrib`. */
 export const configSpec = z.strictObject({
   $schema: z.string().optional(),
@@ -35,6 +42,7 @@ export const configSpec = z.strictObject({
   policies: z.array(policySpec).optional(),
   search: searchSpec.optional(),
   limits: limitsSpec.optional(),
+  server: serverSpec.optional(),
 })
 
 export type Config = z.infer<typeof configSpec>

@@ -18,7 +18,10 @@ const callInput = z
     arguments: z.unknown().optional(),
     id: z.string().min(1).max(200).optional().describe("The model's call id."),
   })
-  .refine(({ handle, name, tool }) => [handle, name, tool].filter((given) => given !== undefined).length === 1, 'Give one of handle, name and tool.')
+  .refine(
+    ({ handle, name, tool }) => [handle, name, tool].filter((given) => given !== undefined).length === 1,
+    'Give one of handle, name and tool.',
+  )
 
 export const callerOperations = {
   'POST /v1/resolve': callerOperation({
@@ -39,7 +42,11 @@ export const callerOperations = {
     name: 'search',
     summary: 'The few tools that fit a request and that the caller may use',
     role: 'viewer',
-    input: z.strictObject({ query: z.string(), category: z.string().optional(), limit: z.int().min(1).max(MAX_SEARCH_LIMIT).optional() }),
+    input: z.strictObject({
+      query: z.string(),
+      category: z.string().optional(),
+      limit: z.int().min(1).max(MAX_SEARCH_LIMIT).optional(),
+    }),
     output: z.object({
       tools: z.array(z.object({ ...shownFields, description: z.string(), inputSchema: jsonObjectField })),
       gap: z.string().optional(),
@@ -67,7 +74,14 @@ export const callerOperations = {
     }),
     async handler({ handle, name, tool = '', arguments: args, id }, { core, caller, cancellation, meta }) {
       const target: Target = handle !== undefined ? { handle } : name !== undefined ? { name } : { id: tool }
-      const { result, code, offer } = await core.gateway.call(caller, { target, arguments: args, id, via: 'http', cancellation, meta })
+      const { result, code, offer } = await core.gateway.call(caller, {
+        target,
+        arguments: args,
+        id,
+        via: 'http',
+        cancellation,
+        meta,
+      })
       return { result, code, replacement: code === 'stale_definition' ? offer : undefined }
     },
   }),

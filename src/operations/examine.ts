@@ -29,17 +29,39 @@ export async function examine(catalog: Catalog, config: LoadedConfig, dataDir: s
   const known = new Directory(draft.catalog)
   for (const { settings, listing, error } of await listAll(draft.catalog, config, dataDir)) {
     const subject = `source ${settings.name}`
-    findings.push(error === undefined ? { level: 'ok', subject, message: listing ? `Tools listed: ${listing.tools.length}.` : 'Its variables are set.' } : { level: 'error', subject, message: error })
+    findings.push(
+      error === undefined
+        ? {
+            level: 'ok',
+            subject,
+            message: listing ? `Tools listed: ${listing.tools.length}.` : 'Its variables are set.',
+          }
+        : { level: 'error', subject, message: error },
+    )
     if (!listing || settings.standIn) continue
-    const problems = recordListing(draft, { source: settings, listed: listing.tools, known: known.inNamespace(settings.namespace), limits })
-    for (const { name, message } of [...(listing.problems ?? []), ...problems]) findings.push({ level: 'error', subject: `${subject}, tool ${name}`, message })
+    const problems = recordListing(draft, {
+      source: settings,
+      listed: listing.tools,
+      known: known.inNamespace(settings.namespace),
+      limits,
+    })
+    for (const { name, message } of [...(listing.problems ?? []), ...problems])
+      findings.push({ level: 'error', subject: `${subject}, tool ${name}`, message })
   }
 
   const doubts = [...config.warnings, ...idlePatterns(draft.catalog, new Directory(draft.catalog))]
-  return [...findings, ...driftIn(draft.catalog), ...doubts.map((message) => ({ level: 'warning' as const, subject: 'config', message }))]
+  return [
+    ...findings,
+    ...driftIn(draft.catalog),
+    ...doubts.map((message) => ({ level: 'warning' as const, subject: 'config', message })),
+  ]
 }
 
-async function listAll(catalog: Catalog, config: LoadedConfig, dataDir: string): Promise<{ settings: SourceSettings; listing?: Listing; error?: string }[]> {
+async function listAll(
+  catalog: Catalog,
+  config: LoadedConfig,
+  dataDir: string,
+): Promise<{ settings: SourceSettings; listing?: Listing; error?: string }[]> {
   const all = [...catalog.sources.values()]
   const ignore = (): void => {}
   const sources = new SourceSet({
@@ -52,11 +74,20 @@ async function listAll(catalog: Catalog, config: LoadedConfig, dataDir: string):
     onHealthChanged: ignore,
     onNotification: ignore,
   })
-  sources.configure(new Map([...connectionsOf(config), ...all.flatMap(({ name, connection }) => (connection ? [[name, connection] as const] : []))]))
+  sources.configure(
+    new Map([
+      ...connectionsOf(config),
+      ...all.flatMap(({ name, connection }) => (connection ? [[name, connection] as const] : [])),
+    ]),
+  )
   const results = all.map(async (settings) => {
     const source = sources.get(settings.name)
     try {
-      return { settings, listing: await source?.list?.(), error: source?.health.state === 'down' ? source.health.detail : undefined }
+      return {
+        settings,
+        listing: await source?.list?.(),
+        error: source?.health.state === 'down' ? source.health.detail : undefined,
+      }
     } catch (error) {
       return { settings, error: source?.health.detail ?? messageOf(error) }
     }
@@ -65,7 +96,8 @@ async function listAll(catalog: Catalog, config: LoadedConfig, dataDir: string):
 }
 
 function driftIn({ tools }: Catalog): Finding[] {
-  const message = 'It is released, but its source now runs code that does not accept it. Move its consumers on and retire it, or restore the source.'
+  const message =
+    'It is released, but its source now runs code that does not accept it. Move its consumers on and retire it, or restore the source.'
   return [...tools.values()].flatMap((tool) =>
     tool.versions
       .filter((version) => version.pools.length > 0 && standingOf(tool, version) === 'drifted')

@@ -16,7 +16,9 @@ export interface Invocation {
   readonly meta?: JsonObject
 }
 
-export type DeepReadonly<Value> = Value extends object ? { readonly [Key in keyof Value]: DeepReadonly<Value[Key]> } : Value
+export type DeepReadonly<Value> = Value extends object
+  ? { readonly [Key in keyof Value]: DeepReadonly<Value[Key]> }
+  : Value
 
 interface Declaration<Input extends z.ZodObject, Output extends z.ZodType, Extra> {
   readonly name: string
@@ -32,8 +34,10 @@ interface Declaration<Input extends z.ZodObject, Output extends z.ZodType, Extra
   ) => DeepReadonly<z.output<Output>> | Promise<DeepReadonly<z.output<Output>>>
 }
 
-export interface Operation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType>
-  extends Omit<Declaration<Input, Output, unknown>, 'handler'> {
+export interface Operation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> extends Omit<
+  Declaration<Input, Output, unknown>,
+  'handler'
+> {
   readonly forConsumers: boolean
   /** Checks the role and the input, then runs. */
   invoke(input: unknown, invocation: Invocation): Promise<unknown>

@@ -10,7 +10,10 @@ export function pageShape<Item extends z.ZodType>(item: Item) {
 }
 
 /** The first `limit` keys after the cursor, in order, so that a write between two pages skips and repeats nothing. */
-export function pageOfKeys(keys: Iterable<string>, { limit, cursor }: { limit: number; cursor?: string }): { keys: string[]; next?: string; total: number } {
+export function pageOfKeys(
+  keys: Iterable<string>,
+  { limit, cursor }: { limit: number; cursor?: string },
+): { keys: string[]; next?: string; total: number } {
   let page: string[] = []
   let total = 0
   let last: string | undefined

@@ -63,10 +63,17 @@ export async function registerFunctions(core: Core, tools: readonly FunctionTool
   return published.map(({ publication }) => publication)
 }
 
-function prepare(tool: FunctionTool, limits: Limits): { submission: Submission; local: LocalFunction; release: boolean } {
+function prepare(
+  tool: FunctionTool,
+  limits: Limits,
+): { submission: Submission; local: LocalFunction; release: boolean } {
   const inputSchema = toJsonSchema(tool.inputSchema, 'input')
   const outputSchema = tool.outputSchema && toJsonSchema(tool.outputSchema, 'output')
-  const { run, release = true, ...written } = parseInput(functionToolSpec, { ...tool, inputSchema, outputSchema }, 'invalid_tool')
+  const {
+    run,
+    release = true,
+    ...written
+  } = parseInput(functionToolSpec, { ...tool, inputSchema, outputSchema }, 'invalid_tool')
   const submission = submissionOf(written, { kind: 'function' })
   // A copy, so that the caller's objects can change and the version cannot. One that is too deep is refused later.
   const definition = isNestedDeeperThan(limits.nesting, submission.definition)
@@ -86,7 +93,8 @@ function toJsonSchema(schema: SchemaInput, side: 'input' | 'output'): unknown {
   if (!isStandardSchema(schema)) return schema
   try {
     const { jsonSchema, vendor } = schema['~standard'] as Partial<StandardJSONSchemaV1.Props>
-    if (!jsonSchema) throw new Error(`this version of ${vendor} gives none. Upgrade it (zod: 4.2 or later), or pass JSON Schema`)
+    if (!jsonSchema)
+      throw new Error(`this version of ${vendor} gives none. Upgrade it (zod: 4.2 or later), or pass JSON Schema`)
     return { ...jsonSchema[side]({ target: 'draft-2020-12' }) }
   } catch (cause) {
     const message = `${side}Schema cannot be written as JSON Schema: ${messageOf(cause)}.`

@@ -26,7 +26,12 @@ export const deprecationShape = z.object({
   message: z.string().optional(),
 })
 
-export const stampShape = z.object({ revision: z.int(), time: z.iso.datetime(), actor: z.string(), reason: z.string().optional() })
+export const stampShape = z.object({
+  revision: z.int(),
+  time: z.iso.datetime(),
+  actor: z.string(),
+  reason: z.string().optional(),
+})
 
 export function showStamp({ revision, time, actor, reason }: Stamp): z.output<typeof stampShape> {
   return { revision, time: new Date(time).toISOString(), actor, reason }
@@ -39,7 +44,14 @@ export const comparisonShape = z.object({
   bump: bumpShape,
   changes: z.array(
     z.object({
-      class: z.enum(['documentation', 'optional-added', 'constraint-changed', 'required-added', 'removed', 'behaviour-changed']),
+      class: z.enum([
+        'documentation',
+        'optional-added',
+        'constraint-changed',
+        'required-added',
+        'removed',
+        'behaviour-changed',
+      ]),
       side: z.enum(['input', 'output', 'tool']),
       path: z.string(),
       verdict: verdictShape,

@@ -49,13 +49,22 @@ export const statusOperations = {
       const sources = [...catalog.sources.values()].map((settings) => sourceStatus(core, settings))
       const { semantic, dictionary } = core.gateway.search.status
       const reachable = Date.now() - ledger.confirmedAt < DEGRADED_AFTER_MS
-      const isWell = reachable && !configError && !sources.some(({ state }) => state !== 'not-configured' && isDown({ state }))
+      const isWell =
+        reachable && !configError && !sources.some(({ state }) => state !== 'not-configured' && isDown({ state }))
       return {
         state: isWell ? ('ok' as const) : ('degraded' as const),
         version: TOOLCRIB_VERSION,
         revision: catalog.revision,
-        store: { reachable, confirmedAt: new Date(ledger.confirmedAt).toISOString(), droppedRecords: core.calls.dropped },
-        config: { file: config.file, error: configError, warnings: [...config.warnings, ...idlePatterns(catalog, core.gateway.directory)] },
+        store: {
+          reachable,
+          confirmedAt: new Date(ledger.confirmedAt).toISOString(),
+          droppedRecords: core.calls.dropped,
+        },
+        config: {
+          file: config.file,
+          error: configError,
+          warnings: [...config.warnings, ...idlePatterns(catalog, core.gateway.directory)],
+        },
         search: { semantic, dictionary },
         tools: [...catalog.tools.keys()].length,
         consumers: [...catalog.consumers.keys()].length,
@@ -71,7 +80,9 @@ export function sourceStatus(core: Core, settings: SourceSettings): DeepReadonly
   const { syncedAt, error, problems = [] } = core.sync.get(name)?.status ?? {}
   const isServed = (id: string): boolean => {
     const tool = core.catalog.tools.get(id)
-    return kind === 'http' ? Boolean(tool?.versions.some(({ binding }) => binding.source === name)) : Boolean(runningOn(tool, name))
+    return kind === 'http'
+      ? Boolean(tool?.versions.some(({ binding }) => binding.source === name))
+      : Boolean(runningOn(tool, name))
   }
   return {
     name,
@@ -104,6 +115,9 @@ function patternsIn({ consumers, policies }: Catalog): { place: string; patterns
       { place: `consumers.${name}.preload`, patterns: preload },
       { place: `consumers.${name}.stages`, patterns: Object.values(stages).flat() },
     ]),
-    ...[...policies.values()].map(({ name, spec }) => ({ place: name, patterns: spec.tools.map((each) => splitReference(each).tool) })),
+    ...[...policies.values()].map(({ name, spec }) => ({
+      place: name,
+      patterns: spec.tools.map((each) => splitReference(each).tool),
+    })),
   ]
 }

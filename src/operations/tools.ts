@@ -15,7 +15,17 @@ import { runnerOf } from '../resolver/servable.ts'
 import { standingOf, STANDINGS, type Standing } from '../resolver/standing.ts'
 import { operation, type DeepReadonly } from './operation.ts'
 import { pageInput, pageOfKeys, pageShape } from './paging.ts'
-import { bumpShape, comparisonShape, definitionShape, deprecationShape, effectShape, reasonField, showStamp, stampShape, verdictShape } from './shapes.ts'
+import {
+  bumpShape,
+  comparisonShape,
+  definitionShape,
+  deprecationShape,
+  effectShape,
+  reasonField,
+  showStamp,
+  stampShape,
+  verdictShape,
+} from './shapes.ts'
 
 const standingShape = z.enum(STANDINGS)
 
@@ -72,7 +82,8 @@ export const toolOperations = {
     }),
     output: pageShape(toolSummaryShape).extend({ total: z.int() }),
     handler({ pattern, standing, ...page }, { core: { catalog, gateway } }) {
-      const stands = (id: string): boolean => headsOf(catalog, requireTool(catalog, id)).some((head) => head?.standing === standing)
+      const stands = (id: string): boolean =>
+        headsOf(catalog, requireTool(catalog, id)).some((head) => head?.standing === standing)
       const ids = gateway.directory.matching(pattern)
       const { keys, next, total } = pageOfKeys(standing ? [...ids].filter(stands) : ids, page)
       return { items: keys.map((id) => summarize(catalog, requireTool(catalog, id))), next, total }
@@ -105,7 +116,11 @@ export const toolOperations = {
     summary: 'One version, with its definition exactly as published',
     role: 'viewer',
     input: toolInput.extend({ version: z.string() }),
-    output: versionShape.extend({ id: z.string(), definition: definitionShape, traits: jsonObjectField.describe('As published, without overrides.') }),
+    output: versionShape.extend({
+      id: z.string(),
+      definition: definitionShape,
+      traits: jsonObjectField.describe('As published, without overrides.'),
+    }),
     handler({ id, version }, { core: { catalog } }) {
       const tool = requireTool(catalog, id)
       const found = requireVersion(tool, version)
@@ -122,7 +137,11 @@ export const toolOperations = {
     handler({ id, from, to }, { core: { catalog } }) {
       const tool = requireTool(catalog, id)
       const [start, end] = [requireVersion(tool, from), requireVersion(tool, to)]
-      const chain = upgradeChain(tool, start, end).map(([a, b]) => ({ from: a.version, to: b.version, ...compareVersions(a, b) }))
+      const chain = upgradeChain(tool, start, end).map(([a, b]) => ({
+        from: a.version,
+        to: b.version,
+        ...compareVersions(a, b),
+      }))
       return { ...compareVersions(start, end), chain }
     },
   }),
@@ -133,7 +152,10 @@ export const toolOperations = {
     role: 'publisher',
     input: z.strictObject({
       manifests: z.array(manifestSpec).min(1),
-      acceptUnknown: z.boolean().optional().describe("An admin's word that what could not be decided is compatible. Needs a reason."),
+      acceptUnknown: z
+        .boolean()
+        .optional()
+        .describe("An admin's word that what could not be decided is compatible. Needs a reason."),
       reason: reasonField,
     }),
     output: z.object({
@@ -151,7 +173,8 @@ export const toolOperations = {
     async handler({ manifests, acceptUnknown, reason }, { core, operator }) {
       for (const { id } of manifests) requireNamespace(operator, namespaceOf(id))
       if (acceptUnknown) requireRole(operator, 'admin')
-      if (acceptUnknown && !reason) throw new ToolcribError('invalid', 'reason_needed', 'Accepting an unknown verdict needs a reason.')
+      if (acceptUnknown && !reason)
+        throw new ToolcribError('invalid', 'reason_needed', 'Accepting an unknown verdict needs a reason.')
       const published = await core.ledger.commit({ actor: operator.name, reason }, (draft) =>
         publishManifests(draft, manifests, { limits: core.limits, acceptUnknown }).map((publication) => ({
           ...publication,
@@ -176,7 +199,9 @@ function standingIn(catalog: Catalog, tool: Tool, version: ToolVersion): Standin
 function headsOf(catalog: Catalog, tool: Tool): [current: Head, waiting: Head | undefined] {
   const all = tool.versions.map((version) => ({ version, standing: standingIn(catalog, tool, version) }))
   const released = all.findIndex(({ standing }) => standing === 'released' || standing === 'deprecated')
-  const waiting = all.slice(0, Math.max(released, 0)).find(({ standing }) => standing === 'held' || standing === 'candidate')
+  const waiting = all
+    .slice(0, Math.max(released, 0))
+    .find(({ standing }) => standing === 'held' || standing === 'candidate')
   return [all[Math.max(released, 0)] as Head, waiting]
 }
 

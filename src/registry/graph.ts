@@ -8,7 +8,10 @@ import type { Tool, ToolVersion } from './model.ts'
 export function upgradeChain(tool: Tool, from: ToolVersion, to: ToolVersion): [ToolVersion, ToolVersion][] {
   const isStop = (version: ToolVersion): boolean =>
     version === to ||
-    (version.semver.compare(from.semver) > 0 && version.semver.compare(to.semver) < 0 && !version.rolledBack && version.semver.prerelease.length === 0)
+    (version.semver.compare(from.semver) > 0 &&
+      version.semver.compare(to.semver) < 0 &&
+      !version.rolledBack &&
+      version.semver.prerelease.length === 0)
   if (from.semver.compare(to.semver) >= 0) return []
 
   const steps: [ToolVersion, ToolVersion][] = []

@@ -17,5 +17,9 @@ export function requireVersion(tool: Tool, version: string): ToolVersion {
   const found = versionOf(tool, version)
   if (found) return found
   const known = tool.versions.slice(0, 10).map((each) => each.version)
-  throw new ToolcribError('not-found', 'unknown_version', `${tool.id} has no version ${version}. It has ${known.join(', ')}.`)
+  throw new ToolcribError(
+    'not-found',
+    'unknown_version',
+    `${tool.id} has no version ${version}. It has ${known.join(', ')}.`,
+  )
 }

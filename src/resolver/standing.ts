@@ -1,7 +1,16 @@
 import type { Tool, ToolVersion } from '../registry/model.ts'
 import { runnerOf } from './servable.ts'
 
-export const STANDINGS = ['released', 'deprecated', 'candidate', 'held', 'drifted', 'absent', 'rolled-back', 'retired'] as const
+export const STANDINGS = [
+  'released',
+  'deprecated',
+  'candidate',
+  'held',
+  'drifted',
+  'absent',
+  'rolled-back',
+  'retired',
+] as const
 
 export type Standing = (typeof STANDINGS)[number]
 

@@ -15,7 +15,9 @@ const ENVELOPE_DEPTH = 8
 /** A route for each operation. */
 export function addApiRoutes(app: FastifyInstance, core: Core, authenticator: Authenticator): void {
   app.removeAllContentTypeParsers()
-  app.addContentTypeParser('application/json', { parseAs: 'string' }, async (_: unknown, text: string) => readBody(text, core.limits))
+  app.addContentTypeParser('application/json', { parseAs: 'string' }, async (_: unknown, text: string) =>
+    readBody(text, core.limits),
+  )
   app.decorateRequest('authentication')
 
   for (const [route, operation] of Object.entries<Operation>(operations)) {
@@ -29,7 +31,13 @@ export function addApiRoutes(app: FastifyInstance, core: Core, authenticator: Au
         const { principal, caller } = request.getDecorator<Authentication>('authentication')
         const cancellation = new Cancellation()
         reply.raw.once('close', () => reply.raw.writableFinished || cancellation.cancel())
-        const output = await operation.invoke(inputOf(request), { core, principal, caller, cancellation, meta: traceContextOf(request) })
+        const output = await operation.invoke(inputOf(request), {
+          core,
+          principal,
+          caller,
+          cancellation,
+          meta: traceContextOf(request),
+        })
         return reply.type('application/json').header('cache-control', 'no-store').send(stringifyJson(output))
       },
     })
@@ -48,7 +56,11 @@ function readBody(text: string, { nesting }: Limits): JsonObject {
   }
   if (!isJsonObject(body)) throw new ToolcribError('invalid', 'invalid_json', 'The body must be a JSON object.')
   if (!isNestedDeeperThan(nesting + ENVELOPE_DEPTH, body)) return body
-  throw new ToolcribError('invalid', 'too_deep', `The body is nested more than ${nesting} levels deep (limits.nesting).`)
+  throw new ToolcribError(
+    'invalid',
+    'too_deep',
+    `The body is nested more than ${nesting} levels deep (limits.nesting).`,
+  )
 }
 
 function inputOf({ query, body, params }: FastifyRequest): JsonObject {

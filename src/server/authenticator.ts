@@ -62,9 +62,11 @@ export class Authenticator {
   #principalOf(headers: IncomingHttpHeaders): Principal {
     const { authorization } = headers
     // A request that a proxy passed on only looks as if it came from this machine.
-    if (authorization === undefined && this.keys.anonymous && !headers.forwarded && !headers['x-forwarded-for']) return this.keys.anonymous
+    if (authorization === undefined && this.keys.anonymous && !headers.forwarded && !headers['x-forwarded-for'])
+      return this.keys.anonymous
     const token = /^bearer +(\S+)$/i.exec(authorization ?? '')?.[1]
-    if (token === undefined) throw new ToolcribError('unauthenticated', 'no_token', 'Send a token, as "Authorization: Bearer TOKEN".')
+    if (token === undefined)
+      throw new ToolcribError('unauthenticated', 'no_token', 'Send a token, as "Authorization: Bearer TOKEN".')
     const principal = this.keys.tokens.get(hashToken(token))
     if (principal) return principal
     throw new ToolcribError('unauthenticated', 'invalid_token', 'This token is unknown, expired or revoked.')

@@ -16,7 +16,14 @@ const PROBLEM = {
   content: {
     'application/problem+json': {
       schema: schemaOf(
-        z.object({ type: z.string(), title: z.string(), status: z.int(), detail: z.string(), code: z.string(), details: z.unknown().optional() }),
+        z.object({
+          type: z.string(),
+          title: z.string(),
+          status: z.int(),
+          detail: z.string(),
+          code: z.string(),
+          details: z.unknown().optional(),
+        }),
         'output',
       ),
     },
@@ -38,15 +45,28 @@ export function openApiDocument(operations: Readonly<Record<string, Operation>>)
   }
 }
 
-function describe(method: string, path: string, { name, summary, role, forConsumers, input, output }: Operation): JsonObject {
+function describe(
+  method: string,
+  path: string,
+  { name, summary, role, forConsumers, input, output }: Operation,
+): JsonObject {
   const { properties = {}, required = [], ...rest } = schemaOf(input, 'input')
   const hasBody = method !== 'GET' && method !== 'DELETE'
   const isInPath = (key: string): boolean => path.includes(`{${key}}`)
   const fields = Object.entries(properties)
   const parameters = fields
     .filter(([key]) => isInPath(key) || !hasBody)
-    .map(([key, schema]) => ({ name: key, in: isInPath(key) ? 'path' : 'query', required: required.includes(key), schema }))
-  const body = { ...rest, properties: Object.fromEntries(fields.filter(([key]) => !isInPath(key))), required: required.filter((key) => !isInPath(key)) }
+    .map(([key, schema]) => ({
+      name: key,
+      in: isInPath(key) ? 'path' : 'query',
+      required: required.includes(key),
+      schema,
+    }))
+  const body = {
+    ...rest,
+    properties: Object.fromEntries(fields.filter(([key]) => !isInPath(key))),
+    required: required.filter((key) => !isInPath(key)),
+  }
   return {
     operationId: name,
     summary,

@@ -8,13 +8,26 @@ export function isLoopback(host: string): boolean {
 }
 
 /** Keeps web pages of other sites out, also those whose name was pointed at this machine (DNS rebinding). */
-export function checkOrigin({ host = '', origin }: IncomingHttpHeaders, onLoopback: boolean, allowed: readonly string[] = []): void {
-  const isTrusted = (name: string): boolean => (onLoopback && isLoopback(name)) || allowed.includes(name.replace(/:\d+$/, '').toLowerCase())
+export function checkOrigin(
+  { host = '', origin }: IncomingHttpHeaders,
+  onLoopback: boolean,
+  allowed: readonly string[] = [],
+): void {
+  const isTrusted = (name: string): boolean =>
+    (onLoopback && isLoopback(name)) || allowed.includes(name.replace(/:\d+$/, '').toLowerCase())
   if (onLoopback && !isTrusted(host)) {
-    throw new ToolcribError('forbidden', 'foreign_host', `This server does not answer to ${JSON.stringify(host)}. To allow that, add it to server.hosts.`)
+    throw new ToolcribError(
+      'forbidden',
+      'foreign_host',
+      `This server does not answer to ${JSON.stringify(host)}. To allow that, add it to server.hosts.`,
+    )
   }
   if (origin === undefined) return
   const from = URL.parse(origin)?.host ?? ''
   if (from !== '' && (from === host || isTrusted(from))) return
-  throw new ToolcribError('forbidden', 'foreign_origin', `Pages from ${JSON.stringify(origin)} may not use this server. To allow that, add the host to server.hosts.`)
+  throw new ToolcribError(
+    'forbidden',
+    'foreign_origin',
+    `Pages from ${JSON.stringify(origin)} may not use this server. To allow that, add the host to server.hosts.`,
+  )
 }

@@ -10,7 +10,8 @@ export function sendProblem(response: ServerResponse, error: unknown, logger: Lo
   if (status === 500) logger.error({ err: error }, 'a request failed inside toolcrib')
   if (response.headersSent) return void response.destroy()
   const problem: ProblemDocument = { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, ...rest }
-  if (status === 401) response.setHeader('www-authenticate', rest.code === 'no_token' ? 'Bearer' : 'Bearer error="invalid_token"')
+  if (status === 401)
+    response.setHeader('www-authenticate', rest.code === 'no_token' ? 'Bearer' : 'Bearer error="invalid_token"')
   response.writeHead(status, { 'content-type': 'application/problem+json' }).end(stringifyJson(problem))
 }
 

@@ -53,11 +53,16 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     bodyLimit: core.limits.requestBytes,
     routerOptions: { maxParamLength: 2000 },
     frameworkErrors: (error, _, reply) => sendProblem(reply.hijack().raw, error, logger),
-    serverFactory: (framework) => createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => admit(request, response, framework)),
+    serverFactory: (framework) =>
+      createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => admit(request, response, framework)),
   })
 
   // MCP is the hot path, so it is taken before the framework sees the request.
-  function admit(request: IncomingMessage, response: ServerResponse, framework: (request: IncomingMessage, response: ServerResponse) => void): void {
+  function admit(
+    request: IncomingMessage,
+    response: ServerResponse,
+    framework: (request: IncomingMessage, response: ServerResponse) => void,
+  ): void {
     const { url = '', headers } = request
     try {
       if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, core.config.config.server?.hosts)
@@ -76,7 +81,11 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     sendProblem(reply.hijack().raw, tooLarge || error, logger)
   })
   app.setNotFoundHandler(({ method, url }) => {
-    throw new ToolcribError('not-found', 'unknown_route', `There is no ${method} ${url.split('?', 1).join()}. See /openapi.json.`)
+    throw new ToolcribError(
+      'not-found',
+      'unknown_route',
+      `There is no ${method} ${url.split('?', 1).join()}. See /openapi.json.`,
+    )
   })
   addApiRoutes(app, core, authenticator)
   app.get('/healthz', async () => 'ok\n')

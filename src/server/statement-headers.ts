@@ -1,7 +1,7 @@
+import type { Statement } from '../access/statement.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { parseInput } from '../base/problems.ts'
 import { contractField, tagsField } from '../registry/specs/fields.ts'
-import type { Statement } from '../access/statement.ts'
 
 type Headers = Readonly<Record<string, string | string[] | undefined>>
 
@@ -17,8 +17,14 @@ export function readStatement(headers: Headers): Statement | undefined {
     consumer: consumer === undefined ? undefined : decode('Toolcrib-Consumer', consumer),
     subject: subject === undefined ? undefined : decode('Toolcrib-Subject', subject),
     stage: stage === undefined ? undefined : decode('Toolcrib-Stage', stage),
-    tags: tags === undefined ? undefined : parseInput(tagsField, readPairs('Toolcrib-Tags', tags, 'tenant=acme'), 'invalid_header'),
-    tools: tools === undefined ? undefined : parseInput(contractField, readPairs('Toolcrib-Tools', tools, 'orders.*=^1'), 'invalid_header'),
+    tags:
+      tags === undefined
+        ? undefined
+        : parseInput(tagsField, readPairs('Toolcrib-Tags', tags, 'tenant=acme'), 'invalid_header'),
+    tools:
+      tools === undefined
+        ? undefined
+        : parseInput(contractField, readPairs('Toolcrib-Tools', tools, 'orders.*=^1'), 'invalid_header'),
   }
 }
 
@@ -37,7 +43,11 @@ function readPairs(header: string, text: string | string[], example: string): Re
     .map((pair): [string, string] => {
       const sign = pair.indexOf('=')
       if (sign > 0) return [decode(header, pair.slice(0, sign)), decode(header, pair.slice(sign + 1))]
-      throw new ToolcribError('invalid', 'invalid_header', `${header} takes pairs with commas between them, such as ${example}.`)
+      throw new ToolcribError(
+        'invalid',
+        'invalid_header',
+        `${header} takes pairs with commas between them, such as ${example}.`,
+      )
     })
   const read = Object.fromEntries(pairs)
   if (Object.keys(read).length === pairs.length) return read

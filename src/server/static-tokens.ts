@@ -12,7 +12,9 @@ export function hashToken(token: string): string {
 
 /** The admin's token and those of the config, by hash. Throws on one that is unset or is given twice. */
 export function staticTokens({ config, locate }: LoadedConfig, adminToken: string): Map<string, Principal> {
-  const principals = new Map<string, Principal>([[hashToken(adminToken), { kind: 'operator', name: 'admin', role: 'admin' }]])
+  const principals = new Map<string, Principal>([
+    [hashToken(adminToken), { kind: 'operator', name: 'admin', role: 'admin' }],
+  ])
   const problems: LocatedProblem[] = []
   for (const [consumer, { token: written }] of Object.entries(config.consumers ?? {})) {
     if (written === undefined) continue
@@ -20,8 +22,10 @@ export function staticTokens({ config, locate }: LoadedConfig, adminToken: strin
     const { value, missing } = fillVariables(written, process.env)
     const token = value.trim()
     if (missing.length > 0) problems.push({ where: '', message: describeUnset(where, missing) })
-    else if (!/^[!-~]+$/.test(token)) problems.push({ where, message: 'A token is printable ASCII with no spaces, and is not empty.' })
-    else if (principals.has(hashToken(token))) problems.push({ where, message: 'Another consumer or the admin has the same token. Give each its own.' })
+    else if (!/^[!-~]+$/.test(token))
+      problems.push({ where, message: 'A token is printable ASCII with no spaces, and is not empty.' })
+    else if (principals.has(hashToken(token)))
+      problems.push({ where, message: 'Another consumer or the admin has the same token. Give each its own.' })
     else principals.set(hashToken(token), { kind: 'consumer', caller: { consumer } })
   }
   if (problems.length > 0) throw problemsError('invalid_config', problems)

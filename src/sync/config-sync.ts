@@ -14,7 +14,9 @@ const owner = 'file'
 
 /** Replaces all that the file owns, deletions included. Throws, with the place, on anything that a rule refuses. */
 export function recordConfig(draft: Draft, { config, manifests, locate, locateManifest }: LoadedConfig): void {
-  const consumers = Object.entries(config.consumers ?? {}).map(([name, { token: _, ...spec }]) => ({ name, owner, spec }) as const)
+  const consumers = Object.entries(config.consumers ?? {}).map(
+    ([name, { token: _, ...spec }]) => ({ name, owner, spec }) as const,
+  )
   const policies = (config.policies ?? []).map((spec, index) => {
     locateErrors(locate(['policies', index, 'require']), () => compilePolicy(spec))
     return { name: spec.name ?? `policies[${index}]`, owner, spec } as const
@@ -30,7 +32,11 @@ function settingsOfSources({ sources = {} }: Config): SourceSettings[] {
   const taken = new Set<string>()
   return Object.entries(sources).map(([name, spec]) => {
     const standIn = sandboxes.has(name) || undefined
-    const settings = sourceSettings(name, spec, { owner, standIn, firstInNamespace: !taken.has(spec.namespace ?? name) })
+    const settings = sourceSettings(name, spec, {
+      owner,
+      standIn,
+      firstInNamespace: !taken.has(spec.namespace ?? name),
+    })
     if (!standIn) taken.add(settings.namespace)
     return settings
   })
@@ -38,7 +44,12 @@ function settingsOfSources({ sources = {} }: Config): SourceSettings[] {
 
 export function limitsOf({ limits = {} }: Config): Limits {
   const pick = (key: keyof Limits): number => limits[key] ?? DEFAULT_LIMITS[key]
-  return { requestBytes: pick('requestBytes'), resultBytes: pick('resultBytes'), definitionBytes: pick('definitionBytes'), nesting: pick('nesting') }
+  return {
+    requestBytes: pick('requestBytes'),
+    resultBytes: pick('resultBytes'),
+    definitionBytes: pick('definitionBytes'),
+    nesting: pick('nesting'),
+  }
 }
 
 /** How to reach each source of the file. One that lacks a variable is broken, and the others serve. */

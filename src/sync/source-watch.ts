@@ -59,7 +59,9 @@ export class SourceWatch {
     const { settings, source } = this.watched
     const { directory, ledger } = this.#context
     const isKnown = (): boolean =>
-      [...directory.inNamespace(settings.namespace)].some((id) => runningOn(ledger.catalog.tools.get(id), settings.name))
+      [...directory.inNamespace(settings.namespace)].some((id) =>
+        runningOn(ledger.catalog.tools.get(id), settings.name),
+      )
     return source.health.state === 'idle' && isKnown() ? Promise.resolve() : this.#hold(this.sync())
   }
 
@@ -110,7 +112,8 @@ export class SourceWatch {
     } catch (thrown) {
       if (this.#closed) return
       const error = source.health.detail ?? messageOf(thrown)
-      if (error !== this.status.error) logger.warn({ source: settings.name, error }, 'could not list the tools of a source')
+      if (error !== this.status.error)
+        logger.warn({ source: settings.name, error }, 'could not list the tools of a source')
       this.status = { ...this.status, error }
       this.#failures++
     }
@@ -124,7 +127,12 @@ export class SourceWatch {
     const found = await ledger.commit({ actor: `sync:${settings.name}` }, (draft) => {
       // A list that was read under other settings may be another deployment's.
       if (draft.catalog.sources.get(settings.name) !== settings) return []
-      return recordListing(draft, { source: settings, listed: tools, known: directory.inNamespace(settings.namespace), limits })
+      return recordListing(draft, {
+        source: settings,
+        listed: tools,
+        known: directory.inNamespace(settings.namespace),
+        limits,
+      })
     })
     return [...problems.map((problem) => ({ ...problem, kind: 'malformed' as const })), ...found]
   }

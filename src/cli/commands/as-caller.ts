@@ -4,7 +4,10 @@ import type { Outcome } from '../action.ts'
 import { connectToServer, type ConnectionOptions } from '../connection.ts'
 import { jsonText, oneLine, plain, table } from '../output.ts'
 
-export async function search(words: string[], options: ConnectionOptions & { category?: string; limit?: number }): Promise<Outcome> {
+export async function search(
+  words: string[],
+  options: ConnectionOptions & { category?: string; limit?: number },
+): Promise<Outcome> {
   const { category, limit } = options
   if (words.length === 0 && !category) throw new ToolcribError('invalid', 'bad_usage', 'Give a query, or --category.')
   const data = await connectToServer(options)('POST /v1/search', { query: words.join(' '), category, limit })
@@ -16,17 +19,27 @@ export async function search(words: string[], options: ConnectionOptions & { cat
 export async function resolve(reference: string, options: ConnectionOptions): Promise<Outcome> {
   const data = await connectToServer(options)('POST /v1/resolve', { tool: reference }).catch((error: unknown) => {
     // That the caller gets nothing is the answer to the question, not a fault in asking it.
-    throw error instanceof ToolcribError && error.kind === 'not-found' ? new ToolcribError('refused', error.code, error.message) : error
+    throw error instanceof ToolcribError && error.kind === 'not-found'
+      ? new ToolcribError('refused', error.code, error.message)
+      : error
   })
   const notes = [data.reason, data.servedBy && `served by ${data.servedBy}`, data.deprecation && 'deprecated']
   return { data, text: oneLine(`${data.id}@${data.version} (${notes.filter(Boolean).join(', ')})`) }
 }
 
 export async function call(reference: string, options: ConnectionOptions & { args?: string }): Promise<Outcome> {
-  const target = reference.includes('#') ? { handle: reference } : reference.includes('.') ? { tool: reference } : { name: reference }
-  const { result, code } = await connectToServer(options)('POST /v1/calls', { ...target, arguments: readArguments(options.args) })
+  const target = reference.includes('#')
+    ? { handle: reference }
+    : reference.includes('.')
+      ? { tool: reference }
+      : { name: reference }
+  const { result, code } = await connectToServer(options)('POST /v1/calls', {
+    ...target,
+    arguments: readArguments(options.args),
+  })
   const blocks = result.content.map(({ type, text }) => (text === undefined ? `[${oneLine(type)}]` : plain(text)))
-  const text = blocks.length > 0 || result.structuredContent === undefined ? blocks.join('\n') : jsonText(result.structuredContent)
+  const text =
+    blocks.length > 0 || result.structuredContent === undefined ? blocks.join('\n') : jsonText(result.structuredContent)
   return { data: result, text, failed: code !== undefined }
 }
 

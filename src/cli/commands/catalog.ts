@@ -5,9 +5,15 @@ import { connectToServer, readPages, type ConnectionOptions } from '../connectio
 import { jsonText, oneLine, paint, plain, table } from '../output.ts'
 import { standingCell } from '../standing.ts'
 
-export async function list(pattern: string | undefined, options: ConnectionOptions & { standing?: Standing; limit?: number }): Promise<Outcome> {
+export async function list(
+  pattern: string | undefined,
+  options: ConnectionOptions & { standing?: Standing; limit?: number },
+): Promise<Outcome> {
   const api = connectToServer(options)
-  const tools = await readPages((page) => api('GET /v1/tools', { pattern, standing: options.standing, ...page }), options.limit)
+  const tools = await readPages(
+    (page) => api('GET /v1/tools', { pattern, standing: options.standing, ...page }),
+    options.limit,
+  )
   const rows = tools.map(({ id, version, standing, waiting, effect, description }) => [
     id,
     waiting ? `${version} (${waiting} waits)` : version,
@@ -15,23 +21,38 @@ export async function list(pattern: string | undefined, options: ConnectionOptio
     effect,
     oneLine(description, 60),
   ])
-  return { data: { tools }, text: rows.length > 0 ? table(rows, ['TOOL', 'VERSION', 'STANDING', 'EFFECT', 'DESCRIPTION']) : 'No tools.' }
+  return {
+    data: { tools },
+    text: rows.length > 0 ? table(rows, ['TOOL', 'VERSION', 'STANDING', 'EFFECT', 'DESCRIPTION']) : 'No tools.',
+  }
 }
 
 export async function show(reference: string, options: ConnectionOptions): Promise<Outcome> {
   const api = connectToServer(options)
   const { tool: id, version } = splitReference(reference)
-  const data = await api('GET /v1/tools/{id}/versions/{version}', { id, version: version ?? (await api('GET /v1/tools/{id}', { id })).current })
+  const data = await api('GET /v1/tools/{id}/versions/{version}', {
+    id,
+    version: version ?? (await api('GET /v1/tools/{id}', { id })).current,
+  })
   const { definition, published, deprecation } = data
   const facts = [
     ['standing', standingCell(data.standing)],
     ['pools', data.pools.join(', ')],
-    ['deprecation', deprecation && Object.entries(deprecation).map((pair) => pair.join(' ')).join(', ')],
+    [
+      'deprecation',
+      deprecation &&
+        Object.entries(deprecation)
+          .map((pair) => pair.join(' '))
+          .join(', '),
+    ],
     ['effect', data.effect],
     ['categories', data.categories?.join(', ')],
     ['wire name', data.name],
     ['handle', data.handle],
-    ['runs on', [data.binding.source ?? 'a local function', data.binding.method, data.binding.path].filter(Boolean).join(' ')],
+    [
+      'runs on',
+      [data.binding.source ?? 'a local function', data.binding.method, data.binding.path].filter(Boolean).join(' '),
+    ],
     ['served by', data.servedBy],
     ['published', `${published.time} by ${published.actor}`],
   ].filter(([, value]) => value)
@@ -49,7 +70,19 @@ export async function history(id: string, options: ConnectionOptions): Promise<O
   const rows = data.versions.map(({ version, standing, pools, name, published }, index) => {
     const edge = data.edges.find(({ from, to }) => to === version && from === data.versions[index + 1]?.version)
     const change = edge && `${edge.verdict}${edge.accepted ? ', accepted' : ''} (${edge.bump})`
-    return [version, standingCell(standing), pools.join(', '), change, name, published.time.slice(0, 19), published.actor, published.reason]
+    return [
+      version,
+      standingCell(standing),
+      pools.join(', '),
+      change,
+      name,
+      published.time.slice(0, 19),
+      published.actor,
+      published.reason,
+    ]
   })
-  return { data, text: table(rows, ['VERSION', 'STANDING', 'POOLS', 'CHANGE', 'WIRE NAME', 'PUBLISHED', 'BY', 'REASON']) }
+  return {
+    data,
+    text: table(rows, ['VERSION', 'STANDING', 'POOLS', 'CHANGE', 'WIRE NAME', 'PUBLISHED', 'BY', 'REASON']),
+  }
 }

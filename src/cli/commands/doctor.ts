@@ -16,7 +16,8 @@ const STYLES: Readonly<Record<Finding['level'], Style>> = { ok: 'green', warning
 export async function doctor(options: PlaceOptions & { store?: string }): Promise<Outcome> {
   const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
   const folder = new DataFolder(options)
-  const location = options.store ?? (process.env.TOOLCRIB_STORE || (existsSync(folder.storeFile) ? folder.storeFile : undefined))
+  const location =
+    options.store ?? (process.env.TOOLCRIB_STORE || (existsSync(folder.storeFile) ? folder.storeFile : undefined))
   const findings = await examine(location ? await readCatalog(location) : emptyCatalog(), config, folder.path)
   try {
     staticTokens(config, process.env.TOOLCRIB_ADMIN_TOKEN ?? '')
@@ -24,7 +25,8 @@ export async function doctor(options: PlaceOptions & { store?: string }): Promis
     findings.push({ level: 'error', subject: 'tokens', message: messageOf(error) })
   }
   const lines = findings.map(
-    ({ level, subject, message }) => `${paint(STYLES[level], level.padEnd(7))} ${oneLine(subject)}: ${plain(message).trimEnd().replaceAll('\n', '\n        ')}`,
+    ({ level, subject, message }) =>
+      `${paint(STYLES[level], level.padEnd(7))} ${oneLine(subject)}: ${plain(message).trimEnd().replaceAll('\n', '\n        ')}`,
   )
   const failed = findings.some(({ level }) => level === 'error')
   return { data: { ok: !failed, findings }, text: lines.join('\n'), failed }

@@ -37,7 +37,9 @@ function text({ versions, edges }: History): string {
   return rising
     .flatMap(({ version, standing, name }, index) => {
       const edge = edges.find(({ from, to }) => to === version && from === rising[index - 1]?.version)
-      const link = edge ? [paint(edge.compatible ? 'green' : 'red', `${edge.compatible ? '│' : '╳'} ${edgeLabel(edge)}`)] : []
+      const link = edge
+        ? [paint(edge.compatible ? 'green' : 'red', `${edge.compatible ? '│' : '╳'} ${edgeLabel(edge)}`)]
+        : []
       return [...link, `● ${version}  ${standing}  ${paint('dim', name)}`]
     })
     .join('\n')
@@ -49,6 +51,8 @@ function mermaid({ versions, edges }: History): string {
   return [
     'flowchart LR',
     ...rising.map(({ version, standing }) => `  ${node(version)}["${version} (${standing})"]`),
-    ...edges.map((edge) => `  ${node(edge.from)} ${edge.compatible ? '-->' : '-.->'}|"${edgeLabel(edge)}"| ${node(edge.to)}`),
+    ...edges.map(
+      (edge) => `  ${node(edge.from)} ${edge.compatible ? '-->' : '-.->'}|"${edgeLabel(edge)}"| ${node(edge.to)}`,
+    ),
   ].join('\n')
 }

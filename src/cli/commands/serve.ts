@@ -47,7 +47,8 @@ export async function serve(options: Options): Promise<void> {
 
 function welcome({ url, core }: Server, folder: DataFolder): string {
   const consumers = Object.entries(core.config.config.consumers ?? {})
-  const [consumer, spec] = consumers.find(([, { anonymous }]) => anonymous) ?? consumers.find(([, { token }]) => token) ?? []
+  const [consumer, spec] =
+    consumers.find(([, { anonymous }]) => anonymous) ?? consumers.find(([, { token }]) => token) ?? []
   const headers = spec?.anonymous ? undefined : { Authorization: `Bearer <the token of ${consumer ?? 'a consumer'}>` }
   const client = { mcpServers: { toolcrib: { type: 'http', url: `${url}/mcp`, headers } } }
   const query = anExample(core.config)

@@ -33,7 +33,13 @@ export async function status(options: ConnectionOptions): Promise<Outcome> {
 
 export function sourcesText(sources: readonly SourceStatus[]): string {
   if (sources.length === 0) return ''
-  const rows = sources.map(({ name, kind, state, tools, version }) => [name, kind, { text: state, style: STATE_STYLES[state] }, tools, version])
+  const rows = sources.map(({ name, kind, state, tools, version }) => [
+    name,
+    kind,
+    { text: state, style: STATE_STYLES[state] },
+    tools,
+    version,
+  ])
   const troubles = sources.flatMap(({ name, detail, problems }) => [
     ...(detail ? [`${name}:\n${indent(detail)}`] : []),
     ...problems.map((problem) => oneLine(`${name}: ${problem.name} (${problem.kind}): ${problem.message}`)),

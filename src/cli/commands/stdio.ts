@@ -20,7 +20,12 @@ export async function stdio(options: Options): Promise<void> {
   const stopFollowing = followConfig(core, (next) => core.applyConfig(next))
   try {
     const { subject, stage, tags } = options
-    const caller = { consumer: chooseConsumer([...core.catalog.consumers.keys()], options.consumer), subject, stage, tags }
+    const caller = {
+      consumer: chooseConsumer([...core.catalog.consumers.keys()], options.consumer),
+      subject,
+      stage,
+      tags,
+    }
     core.gateway.view(caller)
     // Many clients list tools once, so the first list must be whole.
     await Promise.race([stopped, core.sync.ready().then(() => serveMcpStdio(core, caller))])
@@ -34,6 +39,9 @@ export async function stdio(options: Options): Promise<void> {
 function chooseConsumer(names: readonly string[], wanted: string | undefined): string {
   const chosen = wanted ?? (names.length === 1 ? names[0] : undefined)
   if (chosen !== undefined && names.includes(chosen)) return chosen
-  const problem = wanted === undefined ? 'Name a consumer with --consumer.' : `No consumer is named "${wanted}".${didYouMean(wanted, names)}`
+  const problem =
+    wanted === undefined
+      ? 'Name a consumer with --consumer.'
+      : `No consumer is named "${wanted}".${didYouMean(wanted, names)}`
   throw new ToolcribError('invalid', 'unknown_consumer', `${problem} The config has: ${names.join(', ') || 'none'}.`)
 }

@@ -10,7 +10,9 @@ export function addCallerCommands(program: Command): void {
     .option('--limit <number>', 'at most this many (default: 5)', wholeNumber)
     .action(lazy(async () => (await commands()).search))
 
-  asCaller(onServer(program, 'resolve <id>', 'Say which version of ID, or ID@CONSTRAINT, a consumer gets')).action(lazy(async () => (await commands()).resolve))
+  asCaller(onServer(program, 'resolve <id>', 'Say which version of ID, or ID@CONSTRAINT, a consumer gets')).action(
+    lazy(async () => (await commands()).resolve),
+  )
 
   asCaller(onServer(program, 'call <id>', 'Call a tool by its id, wire name or handle'))
     .option('--args <json>', 'the arguments')

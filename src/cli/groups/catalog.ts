@@ -10,7 +10,9 @@ export function addCatalogCommands(program: Command): void {
     .option('--limit <number>', 'at most this many', wholeNumber)
     .action(lazy(async () => (await catalog()).list))
 
-  onServer(program, 'show <id>', "Show a tool's current version, or ID@VERSION").action(lazy(async () => (await catalog()).show))
+  onServer(program, 'show <id>', "Show a tool's current version, or ID@VERSION").action(
+    lazy(async () => (await catalog()).show),
+  )
 
   onServer(program, 'history <id>', "List a tool's versions").action(lazy(async () => (await catalog()).history))
 

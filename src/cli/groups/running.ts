@@ -15,7 +15,9 @@ export function addRunningCommands(program: Command): void {
     .option(...STORE)
     .action(lazy(async () => (await import('../commands/stdio.ts')).stdio))
 
-  onServer(program, 'status', "Show a server's health, and its sources'").action(lazy(async () => (await import('../commands/status.ts')).status))
+  onServer(program, 'status', "Show a server's health, and its sources'").action(
+    lazy(async () => (await import('../commands/status.ts')).status),
+  )
 
   withPlace(program.command('doctor').description('Check commands, variables, logins and drift, and change nothing'))
     .option(...STORE)
