@@ -41,6 +41,14 @@ async function load(connection: Connection, _dataDir: string | undefined, contex
     const { McpSource } = await import('./mcp/mcp-source.ts')
     return new McpSource(connection.mcp, context)
   }
+  if (connection.http) {
+    const { createHttpSource } = await import('./http/http-source.ts')
+    return createHttpSource(connection.http, context)
+  }
+  if (connection.openapi) {
+    const { createOpenApiSource } = await import('./openapi/openapi-source.ts')
+    return createOpenApiSource(connection.openapi, context, Object.keys(connection.forward ?? {}))
+  }
   throw new Error('A source needs one of mcp, openapi and http.')
 }
 

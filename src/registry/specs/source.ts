@@ -32,8 +32,9 @@ const openApiSpec = z.strictObject({
   spec: z.string().min(1).describe('The path or URL of the OpenAPI document.'),
   url: urlField.optional(),
   headers: headersField.optional(),
-  include: z.array(z.string()).optional(),
+  include: z.array(z.string()).optional().describe('Patterns for a tool name, "/path", "GET /path" or "tag:NAME".'),
   exclude: z.array(z.string()).optional(),
+  outputSchemas: z.boolean().optional().describe('true makes the response schemas part of each tool, and binding.'),
 })
 
 const authSpec = z.union([
@@ -91,7 +92,7 @@ export type AuthSpec = z.infer<typeof authSpec>
 /** How a source is reached. It may hold secrets, so a file's connections never enter the log. */
 export type Connection = Pick<
   SourceSpec,
-  'mcp' | 'openapi' | 'http' | 'auth' | 'start' | 'refresh' | 'timeout' | 'concurrency'
+  'mcp' | 'openapi' | 'http' | 'auth' | 'start' | 'refresh' | 'timeout' | 'concurrency' | 'forward'
 >
 
 export function connectionOf({
@@ -103,6 +104,7 @@ export function connectionOf({
   refresh,
   timeout,
   concurrency,
+  forward,
 }: SourceSpec): Connection {
-  return { mcp, openapi, http, auth, start, refresh, timeout, concurrency }
+  return { mcp, openapi, http, auth, start, refresh, timeout, concurrency, forward }
 }

@@ -1,0 +1,50 @@
+import { randomUUID } from 'node:crypto'
+import { isJsonObject, stringifyJson } from '../../base/json.ts'
+import type { Body } from './route.ts'
+import { badArgument, isGiven, joinPairs, ownPairs, plainField, textOf } from './styles.ts'
+
+export interface Content {
+  readonly type: string
+  readonly data: string | Buffer
+}
+
+export function encodeBody(body: Body, value: unknown): Content {
+  const { mediaType: type, encoding, argument = 'body' } = body
+  if (encoding === 'json') return { type, data: stringifyJson(value) }
+  if (encoding === 'text') return { type, data: textOf(value) }
+  if (encoding === 'bytes') return { type, data: bytesOf(argument, value) }
+  if (!isJsonObject(value)) throw badArgument(argument, 'must be an object of form fields')
+  const given = Object.entries(value).filter(([, member]) => isGiven(member))
+  if (encoding === 'multipart') return multipart(given, body)
+  const pairs = given.flatMap(([name, member]) =>
+    ownPairs(body.fields?.get(name) ?? plainField(name, member), member, (key) => Object.hasOwn(value, key)),
+  )
+  return { type, data: joinPairs(pairs, '&') }
+}
+
+function bytesOf(name: string, value: unknown): Buffer {
+  // Buffer skips what is not base64, and would send a damaged file.
+  if (typeof value !== 'string' || !/^[\w+/\s-]*={0,2}$/.test(value.trimEnd()))
+    throw badArgument(name, 'must be base64')
+  return Buffer.from(value, 'base64')
+}
+
+function multipart(fields: readonly [string, unknown][], { files }: Body): Content {
+  const boundary = randomUUID()
+  const parts = fields.flatMap(([name, value]) => {
+    const quoted = `"${name.replace(/["\\\r\n]/g, encodeURIComponent)}"`
+    const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quoted}`
+    return [value].flat().flatMap((item) => {
+      if (files?.has(name)) {
+        return [
+          `${head}; filename=${quoted}\r\nContent-Type: application/octet-stream\r\n\r\n`,
+          bytesOf(name, item),
+          '\r\n',
+        ]
+      }
+      return `${head}${typeof item === 'object' ? '\r\nContent-Type: application/json' : ''}\r\n\r\n${textOf(item)}\r\n`
+    })
+  })
+  const data = Buffer.concat([...parts, `--${boundary}--\r\n`].map((part) => Buffer.from(part)))
+  return { type: `multipart/form-data; boundary=${boundary}`, data }
+}

@@ -1,0 +1,95 @@
+import { unescape } from 'node:querystring'
+import type { JsonObject } from '../../base/json.ts'
+import { memberOf } from '../../schema/pointer.ts'
+import { SourceError } from '../source.ts'
+import { type Content, encodeBody } from './body.ts'
+import { type Body, type Parameter, PLACEHOLDER, type Route } from './route.ts'
+import { badArgument, expand, isGiven, joinPairs, ownPairs, type Pair, percentEncode, plainField } from './styles.ts'
+
+/** The origin is apart from the path, and no argument ever reaches it. */
+export interface HttpRequest {
+  readonly origin: string
+  readonly method: string
+  /** With the query. */
+  readonly path: string
+  /** By lower-case name. */
+  readonly headers: Readonly<Record<string, string>>
+  readonly content?: Content
+}
+
+// Some servers decode a path before they resolve it, take "\" for "/", or drop what follows a ";".
+const DOT_SEGMENT = /(?:^|[/\\])\.\.?(?:[/\\;]|$)/
+const NOT_IN_URL = /[^\w!$%&'()*+,./:;=?@~{}[\]-]+/g
+
+/** Puts each argument in its place as a value. Throws a SourceError for one that cannot be. */
+export function buildRequest(base: URL, route: Route, args: JsonObject): HttpRequest {
+  const [pathTemplate = '', ...queryTemplates] = route.path.split('?')
+  const path = fill(pathTemplate, route, args, true)
+  if (DOT_SEGMENT.test(unescape(path))) {
+    throw new SourceError('invalid_arguments', 'The request\'s path would have a "." or ".." segment.')
+  }
+  const fixed = [base.search.slice(1), fill(queryTemplates.join('?'), route, args, false)].filter(Boolean)
+  const isFixed = (name: string): boolean => fixed.some((query) => new URLSearchParams(query).has(name))
+  const isReserved = (name: string): boolean =>
+    isFixed(name) || [...route.parameters.values()].some((parameter) => parameter.name === name)
+
+  const query: Pair[][] = []
+  const cookies: Pair[][] = []
+  const headers: [string, string][] = []
+  const others: [string, unknown][] = []
+  for (const [argument, value] of Object.entries(args)) {
+    const parameter = route.parameters.get(argument)
+    if (!parameter && route.body) others.push([argument, value])
+    else if (!isGiven(value) || parameter?.in === 'path') continue
+    else if (parameter?.in === 'header')
+      headers.push([parameter.name.toLowerCase(), headerOf(argument, parameter, value)])
+    else if (parameter?.in === 'cookie') cookies.push(ownPairs({ ...parameter, explode: false }, value, isReserved))
+    else if (isFixed(parameter?.name ?? argument))
+      throw badArgument(argument, 'is set by the tool itself; leave it out')
+    else query.push(ownPairs(parameter ?? plainField(argument, value), value, isReserved))
+  }
+  if (cookies.length > 0) headers.push(['cookie', joinPairs(cookies.flat(), '; ')])
+  const search = [...fixed, joinPairs(query.flat(), '&')].filter(Boolean).join('&')
+  return {
+    origin: base.origin,
+    method: route.method,
+    path: base.pathname.replace(/\/$/, '') + path + (search && `?${search}`),
+    headers: { accept: route.accept ?? 'application/json, */*;q=0.8', ...Object.fromEntries(headers) },
+    content: route.body && contentOf(route.body, args, others),
+  }
+}
+
+function fill(template: string, route: Route, args: JsonObject, inPath: boolean): string {
+  // Splitting on a pattern with a group leaves the placeholders' names at the odd indexes.
+  const pieces = template.split(PLACEHOLDER).map((piece, index) => {
+    if (index % 2 === 0) return piece.replace(NOT_IN_URL, percentEncode)
+    const [argument, parameter] = [...route.parameters].find(
+      ([, { name, in: place }]) => place === 'path' && name === piece,
+    )!
+    const value = memberOf(args, argument)
+    if (!isGiven(value)) throw badArgument(argument, 'is required, as part of the address')
+    const text = expand(parameter, value, percentEncode)
+    if (inPath && text === '') throw badArgument(argument, 'must not be empty, since it is part of a path')
+    if (inPath && DOT_SEGMENT.test(unescape(text))) {
+      throw badArgument(argument, 'must not have a "." or ".." segment, since it is part of a path')
+    }
+    return text
+  })
+  return pieces.join('')
+}
+
+function headerOf(argument: string, parameter: Parameter, value: unknown): string {
+  const text = expand(parameter, value, String)
+  if (/\p{Cc}/u.test(text))
+    throw badArgument(argument, 'must have no line break or control character, since it is sent as a header')
+  return text
+}
+
+function contentOf(body: Body, args: JsonObject, others: readonly [string, unknown][]): Content | undefined {
+  if (body.argument !== undefined) {
+    const value = memberOf(args, body.argument)
+    return value === undefined ? undefined : encodeBody(body, value)
+  }
+  if (others.length === 0 && !body.required) return undefined
+  return encodeBody(body, Object.fromEntries(others.map(([key, value]) => [body.renamed?.get(key) ?? key, value])))
+}

@@ -1,0 +1,75 @@
+import { STATUS_CODES } from 'node:http'
+import { MIMEType } from 'node:util'
+import { parseJson } from '../../base/json.ts'
+import type { ContentBlock, ToolResult } from '../../base/tool.ts'
+import { headerOf, type HttpResponse } from './transport.ts'
+
+const MAX_ERROR_TEXT = 8000
+
+export function isJsonType(essence: string): boolean {
+  return /[/+]json$/.test(essence)
+}
+
+export function isTextType(essence: string): boolean {
+  return /^text\/|[/+-](?:xml|yaml|ndjson|jsonl|javascript|graphql|sql|urlencoded)$/.test(essence)
+}
+
+/** An answer as a tool result. Any status but 2xx is an error result, with the body for the model to read. */
+export function resultOf(response: HttpResponse): ToolResult {
+  const { status, body } = response
+  const type = mediaTypeOf(response)
+  const statusLine = `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trim()
+  const text = textOf(body, type)
+  if (status >= 300)
+    return { isError: true, content: [{ type: 'text', text: describeFailure(statusLine, response, text) }] }
+  if (body.length === 0) return { content: [{ type: 'text', text: statusLine }] }
+  if (text === undefined) return { content: [binaryBlock(body, type?.essence)] }
+  const content = [{ type: 'text', text }]
+  const structuredContent = !type || isJsonType(type.essence) ? tryJson(text) : undefined
+  return structuredContent === undefined ? { content } : { content, structuredContent }
+}
+
+function mediaTypeOf(response: HttpResponse): MIMEType | undefined {
+  try {
+    return new MIMEType(headerOf(response, 'content-type') ?? '')
+  } catch {
+    return undefined
+  }
+}
+
+/** Undefined for what is not text. A type that does not say so counts as text if all of it decodes. */
+function textOf(body: Buffer, type: MIMEType | undefined): string | undefined {
+  const essence = type?.essence ?? ''
+  const isText = isJsonType(essence) || isTextType(essence)
+  if (!isText && (/^(?:image|audio|video)\/|\/pdf$/.test(essence) || body.includes(0))) return undefined
+  try {
+    return new TextDecoder(type?.params.get('charset') ?? 'utf-8', { fatal: !isText }).decode(body)
+  } catch {
+    return isText ? body.toString() : undefined
+  }
+}
+
+function tryJson(text: string): unknown {
+  try {
+    return parseJson(text)
+  } catch {
+    return undefined
+  }
+}
+
+function binaryBlock(body: Buffer, mimeType = 'application/octet-stream'): ContentBlock {
+  const data = body.toString('base64')
+  const [kind] = mimeType.split('/')
+  if (kind === 'image' || kind === 'audio') return { type: kind, data, mimeType }
+  return { type: 'resource', resource: { uri: 'toolcrib:response', mimeType, blob: data } }
+}
+
+function describeFailure(statusLine: string, response: HttpResponse, text = ''): string {
+  // The body of a redirect repeats its address, which may be signed.
+  if (response.status < 400 && response.headers.location) {
+    return `${statusLine}: the redirect was not followed, since it leaves the service or does not end.`
+  }
+  const retryAfter = headerOf(response, 'retry-after')
+  const shown = text.length > MAX_ERROR_TEXT ? `${text.slice(0, MAX_ERROR_TEXT)}… (cut short)` : text
+  return [statusLine, retryAfter && `Retry-After: ${retryAfter}`, shown].filter(Boolean).join('\n')
+}

@@ -1,0 +1,45 @@
+/** How a value is written: OpenAPI's styles, or `json` for its JSON text. */
+export type Style = 'simple' | 'label' | 'matrix' | 'form' | 'spaceDelimited' | 'pipeDelimited' | 'deepObject' | 'json'
+
+export interface Field {
+  /** As the API knows it; the argument may have another name. */
+  readonly name: string
+  readonly style: Style
+  readonly explode: boolean
+}
+
+export interface Parameter extends Field {
+  readonly in: 'path' | 'query' | 'header' | 'cookie'
+}
+
+export interface Body {
+  readonly mediaType: string
+  /** `bytes` and the files of a `multipart` form are given in base64. */
+  readonly encoding: 'json' | 'form' | 'multipart' | 'text' | 'bytes'
+  /** The argument that is the whole body. Without one, the body is an object of all arguments that are no parameter. */
+  readonly argument?: string
+  /** An object with no keys is sent all the same. */
+  readonly required: boolean
+  /** The key in the body of each argument that has another name. */
+  readonly renamed?: ReadonlyMap<string, string>
+  /** The form fields that have a style of their own. */
+  readonly fields?: ReadonlyMap<string, Field>
+  readonly files?: ReadonlySet<string>
+}
+
+/** Where each argument of a tool goes in a request. With no `body`, arguments that are no parameter go in the query. */
+export interface Route {
+  readonly method: string
+  /** Relative to the source's URL, with `{placeholders}` and perhaps a fixed query. */
+  readonly path: string
+  /** By argument. */
+  readonly parameters: ReadonlyMap<string, Parameter>
+  readonly body?: Body
+  readonly accept?: string
+}
+
+export const PLACEHOLDER = /\{([^{}]+)\}/g
+
+export function placeholdersOf(path: string): string[] {
+  return [...path.matchAll(PLACEHOLDER)].map(([, name]) => name!)
+}

@@ -1,0 +1,96 @@
+import { createHash } from 'node:crypto'
+import { resolve } from 'node:path'
+import { Cancellation } from '../../base/cancellation.ts'
+import { messageOf } from '../../base/errors.ts'
+import type { OpenApiSpec } from '../../registry/specs/source.ts'
+import { DEFAULT_TIMEOUT_MS, withDeadline } from '../deadline.ts'
+import { HttpClient } from '../http/client.ts'
+import { manifestRoute } from '../http/http-source.ts'
+import { type Source, type SourceContext, SourceError, type SourceHealth } from '../source.ts'
+import { type Api, convertDocument } from './convert.ts'
+import { OpenApiDocument } from './document.ts'
+import { fetchDocument, parseDocument, readDocument } from './load.ts'
+import { baseUrlOf } from './servers.ts'
+
+interface Loaded extends Api {
+  readonly digest: string
+  readonly base: URL
+}
+
+/** The operations of an OpenAPI document as tools. `forwarded` names the headers that carry the caller's identity. */
+export function createOpenApiSource(
+  spec: OpenApiSpec,
+  context: SourceContext,
+  forwarded: readonly string[] = [],
+): Source {
+  const client = new HttpClient(spec.headers, context)
+  const location = /^https?:\/\//i.test(spec.spec) ? new URL(spec.spec) : undefined
+  const hasSecrets = context.credentials !== undefined || Object.keys(spec.headers ?? {}).length + forwarded.length > 0
+  let health: SourceHealth = { state: 'idle' }
+  let loaded: Loaded | undefined
+  let loading: { readonly done: Promise<Loaded>; readonly cancellation: Cancellation } | undefined
+
+  async function load(cancellation: Cancellation): Promise<Loaded> {
+    const bytes = location
+      ? await fetchDocument(location, new URL(spec.url ?? location).origin, client, cancellation)
+      : await readDocument(resolve(context.baseDir, spec.spec))
+    const digest = createHash('sha256').update(bytes).digest('hex')
+    if (digest === loaded?.digest) return loaded
+    const document = new OpenApiDocument(await parseDocument(bytes, cancellation))
+    const base = baseUrlOf(spec, document, location, hasSecrets)
+    return { digest, base, ...(await convertDocument(document, spec, base, forwarded)) }
+  }
+
+  function setHealth(next: SourceHealth): void {
+    const changed = next.state !== health.state
+    health = next
+    if (changed) context.onHealthChanged()
+  }
+
+  async function reload(cancellation: Cancellation): Promise<Loaded> {
+    try {
+      loaded = await withDeadline(DEFAULT_TIMEOUT_MS, cancellation, load)
+      setHealth({ state: 'up' })
+      return loaded
+    } catch (cause) {
+      // A URL's query or password may be a secret.
+      const detail = `${location ? location.origin + location.pathname : spec.spec}: ${messageOf(cause)}`
+      // The API itself may be well, so the last good document stays in use.
+      setHealth({ state: loaded ? 'up' : 'down', detail })
+      throw new Error(detail, { cause })
+    } finally {
+      loading = undefined
+    }
+  }
+
+  function refresh(): Promise<Loaded> {
+    const cancellation = new Cancellation()
+    loading ??= { done: reload(cancellation), cancellation }
+    return loading.done
+  }
+
+  return {
+    get health() {
+      return health
+    },
+    async list() {
+      const { tools, problems } = await refresh()
+      return { tools, problems }
+    },
+    async call(call) {
+      const api =
+        loaded ??
+        (await refresh().catch((cause: unknown) => {
+          throw new SourceError('unavailable', 'The description of the service could not be read.', { cause })
+        }))
+      if (call.binding.kind === 'http') return client.call(api.base, manifestRoute(call.binding), call)
+      const endpoint = api.endpoints.get(call.definition.name)
+      if (!endpoint) throw new SourceError('unavailable', 'The source no longer lists this tool.')
+      return client.call(endpoint.base, endpoint.route, call)
+    },
+    close() {
+      loading?.cancellation.cancel()
+      return client.close()
+    },
+  }
+}

@@ -1,0 +1,129 @@
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { entriesOf, forEachSubschema, listOf, mapSubschemas } from '../../schema/keywords.ts'
+import { patternProblem } from '../../schema/pattern.ts'
+import { fragmentKeys } from '../../schema/pointer.ts'
+import { objectOf, type OpenApiDocument } from './document.ts'
+import { freeName } from './names.ts'
+
+const MAX_SUBSCHEMAS = 50_000
+const MAX_INLINED_DEPTH = 12
+
+// A `$id` or `$schema` would change what the rewritten references mean; the rest say nothing to a model.
+const DROPPED = /^(?:x-.*|\$(?:id|schema|anchor|defs)|definitions|discriminator|example|externalDocs|nullable|xml)$/
+
+/** A request has no `readOnly` properties, and a response no `writeOnly` ones. */
+export type Hidden = 'readOnly' | 'writeOnly'
+
+/**
+ * A schema of the document as JSON Schema 2020-12 that stands alone. What it refers to once is written in place; what
+ * it refers to more often, or recursively, goes under `$defs`.
+ */
+export function standaloneSchema(root: JsonObject, document: OpenApiDocument, hidden: Hidden): JsonObject {
+  const translated = new Map<JsonObject, JsonObject>()
+  const uses = new Map<string, number>()
+  const targetOf = (reference: string): JsonObject => {
+    const target = document.target(reference)
+    return target === false ? { not: {} } : objectOf(target)
+  }
+  const translate = (schema: JsonObject): JsonObject =>
+    translated.get(schema) ?? translateKeywords(schema, document, hidden)
+  const pending = [root]
+  for (const schema of pending) {
+    if (pending.length > MAX_SUBSCHEMAS) throw new Error(`Its schemas have more than ${MAX_SUBSCHEMAS} parts.`)
+    const keywords = translate(schema)
+    translated.set(schema, keywords)
+    forEachSubschema(keywords, (subschema) => pending.push(subschema))
+    if (typeof keywords.$ref !== 'string') continue
+    const earlier = uses.get(keywords.$ref) ?? 0
+    uses.set(keywords.$ref, earlier + 1)
+    if (earlier === 0) pending.push(targetOf(keywords.$ref))
+  }
+
+  const names = new Map<string, string>()
+  const taken = new Set<string>()
+  const write = (schema: JsonObject, depth: number): JsonObject => {
+    const { $ref, ...keywords } = mapSubschemas(translate(schema), (subschema) => write(subschema, depth + 1))
+    if (typeof $ref !== 'string') return keywords
+    if (uses.get($ref) === 1 && depth < MAX_INLINED_DEPTH && Object.keys(keywords).every(isAnnotation)) {
+      return { ...write(targetOf($ref), depth + 1), ...keywords }
+    }
+    if (!names.has($ref))
+      names.set(
+        $ref,
+        freeName(
+          fragmentKeys($ref)
+            .at(-1)!
+            .replace(/[^\w.-]/g, '_'),
+          taken,
+        ),
+      )
+    return { $ref: `#/$defs/${names.get($ref)}`, ...keywords }
+  }
+  const schema = write(root, 0)
+  const definitions: [string, JsonObject][] = []
+  for (const [reference, name] of names) definitions.push([name, write(targetOf(reference), 0)])
+  return definitions.length > 0 ? { ...schema, $defs: Object.fromEntries(definitions) } : schema
+}
+
+export function isAnnotation(keyword: string): boolean {
+  return /^(?:x-.*|\$comment|default|deprecated|description|examples?|externalDocs|readOnly|title|writeOnly|xml)$/.test(
+    keyword,
+  )
+}
+
+/** One schema's own keywords in JSON Schema's terms; its subschemas are left as they are. */
+function translateKeywords(source: JsonObject, document: OpenApiDocument, hidden: Hidden): JsonObject {
+  const onlyRefers = document.isVersion30 && typeof source.$ref === 'string'
+  const schema = Object.fromEntries(
+    Object.entries(source).filter(
+      ([key]) => !DROPPED.test(key) && (!onlyRefers || key === '$ref' || isAnnotation(key)),
+    ),
+  )
+  if (source.example !== undefined) schema.examples ??= [source.example]
+  if (!Array.isArray(schema.examples)) delete schema.examples
+  for (const [bound, exclusive] of [
+    ['minimum', 'exclusiveMinimum'],
+    ['maximum', 'exclusiveMaximum'],
+  ] as const) {
+    if (typeof schema[exclusive] !== 'boolean') continue
+    if (schema[exclusive] && schema[bound] !== undefined) {
+      schema[exclusive] = schema[bound]
+      delete schema[bound]
+    } else delete schema[exclusive]
+  }
+  // A pattern in the server's own regex language is left for the server to check.
+  if (typeof schema.pattern === 'string' && patternProblem(schema.pattern)) delete schema.pattern
+  // The discriminator picks the form, so the forms themselves may overlap.
+  if (source.discriminator && schema.oneOf && !schema.anyOf) {
+    schema.anyOf = schema.oneOf
+    delete schema.oneOf
+  }
+  const absent = hiddenKeys(source, document, hidden)
+  if (isJsonObject(schema.properties) && absent.size > 0) {
+    schema.properties = Object.fromEntries(entriesOf(schema.properties).filter(([key]) => !absent.has(key)))
+  }
+  const required = listOf(schema.required).filter((key) => !absent.has(key))
+  if (required.length > 0) schema.required = required
+  else delete schema.required
+  return source.nullable === true ? orNull(schema) : schema
+}
+
+/** Those of the parts of an `allOf` count too, since one part often requires what another declares. */
+function hiddenKeys(schema: JsonObject, document: OpenApiDocument, hidden: Hidden): Set<unknown> {
+  const parts = [schema, ...listOf(schema.allOf).map((part) => document.follow(part))]
+  const properties = parts.flatMap((part) => entriesOf(part.properties))
+  return new Set(properties.filter(([, property]) => document.follow(property)[hidden] === true).map(([key]) => key))
+}
+
+/** `nullable` as authors mean it, also beside an `enum` or a composition. */
+function orNull(schema: JsonObject): JsonObject {
+  if (['$ref', 'allOf', 'anyOf', 'oneOf'].some((keyword) => keyword in schema)) {
+    const { description, ...rest } = schema
+    return { ...(description !== undefined && { description }), anyOf: [rest, { type: 'null' }] }
+  }
+  return {
+    ...schema,
+    ...(schema.type !== undefined && { type: [...new Set([schema.type, 'null'].flat())] }),
+    ...(Array.isArray(schema.enum) && { enum: [...new Set([...listOf(schema.enum), null])] }),
+  }
+}
