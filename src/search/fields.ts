@@ -16,7 +16,7 @@ const TITLE: Field = { weight: 1, usualLength: 3 }
 const DESCRIPTION: Field = { weight: 1, usualLength: 12 }
 const CATEGORIES: Field = { weight: 1, usualLength: 3 }
 const EXAMPLES: Field = { weight: 0.5, usualLength: 50 }
-const PARAMETER_NAMES: Field = { weight: 0.5, usualLength: 6 }
+const PARAMETER_NAMES: Field = { weight: 0.75, usualLength: 6 }
 const PARAMETER_VALUES: Field = { weight: 0.5, usualLength: 6 }
 const PARAMETER_DESCRIPTIONS: Field = { weight: 0.3, usualLength: 24 }
 

@@ -41,7 +41,8 @@ const AMBIGUITY = -0.35
 const MAX_CLAUSES = 12
 const MAX_CORRECTED_WORDS = 4
 
-const CLAUSE_BREAK = /[.?!;,]\s|[，。；？！\n]|\s(?:and|then|also)\s|然后|并且|同时|以及/i
+// Chinese chains one thought with its commas, so there it takes a connective to start another.
+const CLAUSE_BREAK = /[.?!;,]\s|\n\s*[-*\d]|\s(?:and|then|also)\s|；|[，。]\s*[再并]|然后|并且|同时|以及|另外|此外/i
 const IDENTIFIERS = /[\w-]+(?:\.[\w-]+)*/g
 const COMPOUND = /[_.-]|[a-z][A-Z]/
 
