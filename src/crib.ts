@@ -8,7 +8,7 @@ import { didYouMean } from './base/problems.ts'
 import type { Authorize } from './call/deployment.ts'
 import type { Resolution } from './call/resolution.ts'
 import type { configSpec } from './config/config.ts'
-import { loadConfigObject } from './config/load.ts'
+import { loadConfigFile, loadConfigObject, type LoadedConfig } from './config/load.ts'
 import { openCore } from './core.ts'
 import type { DeepReadonly } from './operations/operation.ts'
 import { registerFunctions, type FunctionTool, type SchemaInput } from './operations/register.ts'
@@ -18,6 +18,8 @@ import type { Embed } from './search/tool-index.ts'
 
 /** All that toolcrib.yaml can say, with paths relative to the working folder, and what only code can give. */
 export interface CribOptions<Context = unknown> extends DeepReadonly<z.input<typeof configSpec>> {
+  /** A toolcrib.yaml to read, in place of giving its sections here. */
+  readonly configFile?: string
   /** A SQLite file or a postgres:// URL. Without one, nothing outlives the process. */
   readonly store?: string
   /** Where `toolcrib source login` keeps its tokens. */
@@ -52,9 +54,9 @@ const HOST: Operator = { kind: 'operator', name: 'library', role: 'admin' }
 
 /** Opens a registry in this process, and waits for the first sync of its sources. */
 export async function createCrib<Context = unknown>(options: CribOptions<Context> = {}): Promise<Crib<Context>> {
-  const { store, dataDir, authorize, embed, embeddingModel, logger = warningLogger, ...config } = options
+  const { configFile, store, dataDir, authorize, embed, embeddingModel, logger = warningLogger, ...config } = options
   const core = await openCore({
-    config: await loadConfigObject(config, '.'),
+    config: await configOf(configFile, config),
     store,
     dataDir,
     logger,
@@ -82,6 +84,17 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
     },
     close: () => core.close(),
   }
+}
+
+function configOf(file: string | undefined, sections: object): Promise<LoadedConfig> {
+  if (file === undefined) return loadConfigObject(sections, '.')
+  const [section] = Object.keys(sections)
+  if (section === undefined) return loadConfigFile(file)
+  throw new ToolcribError(
+    'invalid',
+    'invalid_input',
+    `"${section}" cannot be given beside configFile. Put it in the file.`,
+  )
 }
 
 const TASK_OPTIONS = new Set(['consumer', 'subject', 'stage', 'tags', 'tools', 'context', 'state'])

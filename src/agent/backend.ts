@@ -47,7 +47,7 @@ export function localBackend(
     call: ({ target, arguments: args, id }, cancellation) =>
       gateway.call(caller, { target, arguments: args, id, via, context, cancellation }),
     atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, via),
-    functionOf: ({ id, version }) => gateway.deployment.localFunction(id, version)?.run,
+    functionOf: ({ id, version }) => gateway.deployment.localFunction(id, version)?.registered,
   }
 }
 

@@ -80,7 +80,7 @@ function prepare(
     ? submission.definition
     : (parseJson(stringifyJson(submission.definition)) as Submission['definition'])
   const parser = isStandardSchema(tool.inputSchema) ? tool.inputSchema : undefined
-  return { submission: { ...submission, definition }, local: { run: run.bind(tool), parser }, release }
+  return { submission: { ...submission, definition }, local: { run: run.bind(tool), registered: run, parser }, release }
 }
 
 // The JSON Schema that zod writes carries a hidden `~standard` too, and must still be read as JSON Schema.

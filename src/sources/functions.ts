@@ -30,6 +30,8 @@ export interface RunContext<Context = unknown> {
 
 export interface LocalFunction {
   readonly run: (args: never, context: RunContext) => unknown
+  /** The function as it was given, by which a framework's adapter knows its own tools. */
+  readonly registered?: object
   /** Where the input schema is a Standard Schema, the function gets its parsed output. */
   readonly parser?: StandardSchemaV1
 }

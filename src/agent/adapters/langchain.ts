@@ -61,7 +61,7 @@ export function fromLangChain(
         original,
         name,
         description,
-        inputSchema: toJsonSchema(original.schema) as JsonObject,
+        inputSchema: toJsonSchema(original.schema),
         invoke: (args, native, { callId, context, signal }) =>
           invoke(args, callId, { ...(native ?? { context }), signal }, native !== undefined),
         present,
