@@ -1,4 +1,6 @@
 import { schemaText, splitId, type SearchDocument } from './document.ts'
+import { FULL_IMPACT } from './posting-list.ts'
+import { hashOf, mix, TermTable } from './term-table.ts'
 import { wordsOf, type Word } from './words.ts'
 
 interface Field {
@@ -25,58 +27,76 @@ const SATURATION = 1.4
 const LENGTH_PENALTY = 0.6
 
 const MAX_FIELD_CHARACTERS = 20_000
+const MAX_TERMS = 8192
 
 /** A namespace's words are terms apart, so that a namespace `weather` does not make that word common. */
 export function namespaceTerm(stem: string): string {
   return `@${stem}`
 }
 
-/** The term for two words side by side. */
-export function phraseTerm(first: Word, second: Word): string | undefined {
-  return first.length === 1 && second.length === 1 ? `${first.stem} ${second.stem}` : undefined
+/** The hash of two words side by side, or 0. */
+export function phraseHash(first: Word, second: Word): number {
+  return first.length === 1 && second.length === 1 ? mix(first.hash, second.hash) : 0
 }
 
-/** How well a frequency speaks for a term, from 0 to 1. */
-export function saturate(frequency: number): number {
-  return frequency / (frequency + SATURATION)
+/** A tool's terms, as parallel lists that are valid until the next tool is analysed. */
+export interface Analysis {
+  readonly hashes: Int32Array
+  /** BM25's weight of each term in this tool, up to `FULL_IMPACT`. */
+  readonly impacts: Uint8Array
+  /** The text of each term that tools are looked up by; forms, roots and phrases have none. */
+  readonly terms: readonly (string | undefined)[]
 }
 
-/** Each term's frequency in a tool, weighted by field and by length. */
-export function termFrequencies({ id, definition, categories, examples }: SearchDocument): Map<string, number> {
-  const frequencies = new Map<string, number>()
-  const add = (term: string | undefined, unit: number) => {
-    if (term) frequencies.set(term, (frequencies.get(term) ?? 0) + unit)
-  }
-  const count = (field: Field, text: unknown) => {
-    const all = typeof text === 'string' && text ? wordsOf(text.slice(0, MAX_FIELD_CHARACTERS)) : []
-    const words = field === NAME ? all : all.filter(({ kind }) => kind !== 'particle')
-    let length = 0
-    for (const word of words) length += word.length
-    const unit = field.weight / (1 - LENGTH_PENALTY + (LENGTH_PENALTY * length) / field.usualLength)
-    let previous: Word | undefined
-    for (const word of words) {
-      if (field === NAMESPACE) {
-        add(namespaceTerm(word.stem), unit)
-        continue
-      }
-      add(word.stem, unit)
-      add(word.exact, unit)
-      add(word.root, unit)
-      if (previous && (field === NAME || field === DESCRIPTION)) add(phraseTerm(previous, word), unit)
-      previous = word
-    }
-  }
+const table = new TermTable(MAX_TERMS)
+const frequencies = new Float64Array(MAX_TERMS)
+const impacts = new Uint8Array(MAX_TERMS)
+const terms: (string | undefined)[] = []
 
-  const [namespace, localName] = splitId(id)
+export function analyse({ id, definition, categories, examples }: SearchDocument): Analysis {
+  const [namespace, name] = splitId(id)
   const parameters = schemaText(definition.inputSchema)
-  count(NAME, localName)
-  count(DESCRIPTION, definition.description)
-  count(NAMESPACE, namespace)
-  count(TITLE, definition.title ?? definition.annotations?.title)
-  count(CATEGORIES, categories.join(' '))
-  count(EXAMPLES, examples.join(' '))
-  count(PARAMETER_NAMES, parameters.names.join(' '))
-  count(PARAMETER_VALUES, parameters.values.join(' '))
-  count(PARAMETER_DESCRIPTIONS, parameters.descriptions.join(' '))
-  return frequencies
+  table.clear()
+  countField(NAME, name)
+  countField(NAMESPACE, namespace)
+  countField(TITLE, definition.title ?? definition.annotations?.title)
+  countField(CATEGORIES, categories.join(' '))
+  countField(DESCRIPTION, definition.description)
+  countField(EXAMPLES, examples.join(' '))
+  countField(PARAMETER_NAMES, parameters.names.join(' '))
+  countField(PARAMETER_VALUES, parameters.values.join(' '))
+  countField(PARAMETER_DESCRIPTIONS, parameters.descriptions.join(' '))
+
+  for (let at = 0; at < table.size; at++) {
+    impacts[at] = Math.ceil((FULL_IMPACT * frequencies[at]!) / (frequencies[at]! + SATURATION))
+    frequencies[at] = 0
+  }
+  return { hashes: table.hashes.subarray(0, table.size), impacts, terms }
+}
+
+function countField(field: Field, text: unknown): void {
+  if (typeof text !== 'string' || !text) return
+  const all = wordsOf(text.slice(0, MAX_FIELD_CHARACTERS))
+  const words = field === NAME ? all : all.filter(({ kind }) => kind !== 'particle')
+  const length = words.reduce((total, word) => total + word.length, 0)
+  const unit = field.weight / (1 - LENGTH_PENALTY + (LENGTH_PENALTY * length) / field.usualLength)
+  if (field === NAMESPACE) {
+    for (const { stem } of words) count(hashOf(namespaceTerm(stem)), unit, namespaceTerm(stem))
+    return
+  }
+  let previous: Word | undefined
+  for (const word of words) {
+    count(word.hash, unit, word.stem)
+    count(word.exact, unit, undefined)
+    count(word.root, unit, undefined)
+    if (previous && (field === NAME || field === DESCRIPTION)) count(phraseHash(previous, word), unit, undefined)
+    previous = word
+  }
+}
+
+function count(hash: number, unit: number, term: string | undefined): void {
+  const at = hash === 0 ? -1 : table.add(hash)
+  if (at < 0) return
+  frequencies[at]! += unit
+  terms[at] = term
 }

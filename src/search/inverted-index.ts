@@ -1,12 +1,15 @@
 import { splitId, type SearchDocument } from './document.ts'
-import { saturate, termFrequencies } from './fields.ts'
-import { FULL_IMPACT, PostingList } from './posting-list.ts'
+import { analyse } from './fields.ts'
+import { ForwardIndex } from './forward-index.ts'
+import { PostingList } from './posting-list.ts'
+import { hashOf } from './term-table.ts'
 
 /** Deleted tools are swept out once they hold this share of the slots, so a deletion costs a constant on average. */
 const SWEEP_SHARE = 0.25
 
 /** Tools by term, name and category. Each tool has a slot, a small number that is valid until the next change. */
 export class InvertedIndex<D extends SearchDocument> {
+  readonly forward = new ForwardIndex()
   #documents: (D | undefined)[] = []
   #scores = new Int32Array(0)
   readonly #slots = new Map<string, number>()
@@ -24,11 +27,15 @@ export class InvertedIndex<D extends SearchDocument> {
     const slot = this.span
     this.#documents.push(document)
     this.#slots.set(document.key, slot)
-    termFrequencies(document).forEach((frequency, term) => {
+    const { hashes, impacts, terms } = analyse(document)
+    this.forward.append(hashes, impacts)
+    for (let at = 0; at < hashes.length; at++) {
+      const term = terms[at]
+      if (term === undefined) continue
       let list = this.#postings.get(term)
       if (!list) this.#postings.set(term, (list = new PostingList()))
-      list.append(slot, Math.ceil(saturate(frequency) * FULL_IMPACT))
-    })
+      list.append(slot, impacts[at]!)
+    }
     file(this.#names, splitId(document.id)[1], slot)
     file(this.#names, document.wireName, slot)
     for (const category of document.categories) file(this.#categories, category, slot)
@@ -37,10 +44,12 @@ export class InvertedIndex<D extends SearchDocument> {
   remove(key: string): void {
     const slot = this.#slots.get(key)
     if (slot === undefined) return
-    for (const term of termFrequencies(this.#documents[slot]!).keys()) {
-      const list = this.#postings.get(term)
+    const { hashes, terms } = analyse(this.#documents[slot]!)
+    for (const term of terms.slice(0, hashes.length)) {
+      const list = term === undefined ? undefined : this.#postings.get(term)
       if (list) list.live--
     }
+    this.forward.remove(slot)
     this.#documents[slot] = undefined
     this.#slots.delete(key)
     if (this.#slots.size < this.span * (1 - SWEEP_SHARE)) this.#sweep()
@@ -55,13 +64,13 @@ export class InvertedIndex<D extends SearchDocument> {
   }
 
   postingsOf(term: string): PostingList | undefined {
-    return this.#postings.get(term)
+    // Typo correction asks for hundreds of terms that do not exist, and the counter rules most out sooner.
+    return this.forward.holdersOf(hashOf(term)) > 0 ? this.#postings.get(term) : undefined
   }
 
-  /** BM25's inverse document frequency. */
-  rarityOf(term: string): number {
-    const holders = this.#postings.get(term)?.live ?? 0
-    return Math.log(1 + (this.#slots.size - holders + 0.5) / (holders + 0.5))
+  /** BM25's inverse document frequency of a term that so many tools hold. */
+  rarity(holders: number): number {
+    return Math.log(1 + (Math.max(this.#slots.size - holders, 0) + 0.5) / (holders + 0.5))
   }
 
   /** The tools that have this id, name or wire name, in any case. */
@@ -86,6 +95,7 @@ export class InvertedIndex<D extends SearchDocument> {
     let next = 0
     const moved = Int32Array.from(this.#documents, (document) => (document ? next++ : -1))
     this.#documents = this.#documents.filter(Boolean)
+    this.forward.renumber(moved)
     for (const [key, slot] of this.#slots) this.#slots.set(key, moved[slot]!)
     for (const [term, list] of this.#postings) {
       list.renumber(moved)

@@ -32,6 +32,14 @@ export class PostingList {
     }
   }
 
+  /** The same for a few tools, without reading the whole list. */
+  addToSome(scores: Int32Array, weight: number, flags: number, slots: readonly number[]): void {
+    for (const slot of slots) {
+      const impact = this.impactOn(slot)
+      if (impact > 0) scores[slot] = (scores[slot]! + impact * weight) | flags
+    }
+  }
+
   /** Zero if the tool lacks the term. */
   impactOn(slot: number): number {
     const postings = this.#postings

@@ -1,25 +1,26 @@
 import type { Dictionary } from './dictionary.ts'
 import { synonymsOf } from './english.ts'
-import { namespaceTerm, phraseTerm } from './fields.ts'
+import { namespaceTerm, phraseHash } from './fields.ts'
 import { corrections, isCorrectable } from './typos.ts'
 import { wordsOf, type Word } from './words.ts'
-
-/**
- * A tool fits if it holds a term that `decides`. One that `ranks` orders the tools that fit, and one that `refines` is
- * looked up only for the best of them.
- */
-type Role = 'decides' | 'ranks' | 'refines'
 
 export interface QueryTerm {
   readonly term: string
   readonly weight: number
-  readonly role: Role
+  /** Whether a tool fits for holding this term. The others only order the tools that fit. */
+  readonly decisive: boolean
   /** The part of the request that it comes from. */
   readonly clause: number
 }
 
+/** A word's exact form, its root or a phrase, which is looked for in the best candidates only. */
+interface Refinement extends Pick<QueryTerm, 'weight' | 'clause'> {
+  readonly hash: number
+}
+
 export interface Query {
   readonly terms: readonly QueryTerm[]
+  readonly refinements: readonly Refinement[]
   /** The number of parts of the request. Each may need a tool of its own. */
   readonly clauses: number
   /** What may be a tool's id, name or wire name. */
@@ -40,6 +41,7 @@ const AMBIGUITY = -0.35
 
 const MAX_CLAUSES = 12
 const MAX_CORRECTED_WORDS = 4
+const KEYWORD_QUERY_WORDS = 4
 
 // Chinese chains one thought with its commas, so there it takes a connective to start another.
 const CLAUSE_BREAK = /[.?!;,]\s|\n\s*[-*\d]|\s(?:and|then|also)\s|；|[，。]\s*[再并]|然后|并且|同时|以及|另外|此外/i
@@ -57,17 +59,19 @@ const VALUE_KINDS = [
 /** Turns a request into weighted terms. `isKnown` tells whether any tool that the caller may see holds a term. */
 export function parseQuery(text: string, isKnown: (term: string) => boolean, dictionary?: Dictionary): Query {
   const terms = new Map<string, QueryTerm>()
-  const addTerm = (term: string | undefined, weight: number, role: Role, clause: number) => {
-    if (!term) return
+  const refinements: Refinement[] = []
+  const addTerm = (term: string, weight: number, decisive: boolean, clause: number) => {
     const earlier = terms.get(term)
-    const strongest = earlier && earlier.weight >= weight ? earlier : { term, weight, clause }
-    terms.set(term, { ...strongest, role: earlier?.role === 'decides' ? 'decides' : role })
+    if (earlier && earlier.weight >= weight) ({ weight, clause } = earlier)
+    terms.set(term, { term, weight, decisive: decisive || earlier?.decisive === true, clause })
   }
-  const addStem = (stem: string, weight: number, decides: boolean, clause: number) => {
-    const role = decides ? 'decides' : 'ranks'
-    addTerm(stem, weight, role, clause)
-    addTerm(namespaceTerm(stem), weight, role, clause)
-    for (const synonym of synonymsOf(stem)) addTerm(synonym, weight * SYNONYM_WEIGHT, role, clause)
+  const addStem = (stem: string, weight: number, decisive: boolean, clause: number) => {
+    addTerm(stem, weight, decisive, clause)
+    addTerm(namespaceTerm(stem), weight, decisive, clause)
+    for (const synonym of synonymsOf(stem)) addTerm(synonym, weight * SYNONYM_WEIGHT, decisive, clause)
+  }
+  const refine = (hash: number, weight: number, clause: number) => {
+    if (hash !== 0) refinements.push({ hash, weight, clause })
   }
 
   const parts = text.split(CLAUSE_BREAK)
@@ -83,20 +87,20 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
       const { stem, kind, exact, root } = word
       addStem(stem, WEIGHTS[kind], kind === 'content' || (!hasContent && kind !== 'particle'), clause)
       if (kind === 'particle') continue
-      addTerm(exact, EXACT_WEIGHT, 'refines', clause)
-      addTerm(root, ROOT_WEIGHT, 'refines', clause)
-      addTerm(previous && phraseTerm(previous, word), PHRASE_WEIGHT, 'refines', clause)
+      refine(exact, EXACT_WEIGHT, clause)
+      refine(root, ROOT_WEIGHT, clause)
+      if (previous) refine(phraseHash(previous, word), PHRASE_WEIGHT, clause)
       previous = word
     }
     for (const { pattern, kind } of VALUE_KINDS) {
-      if (pattern.test(part)) for (const { stem } of wordsOf(kind)) addTerm(stem, VALUE_WEIGHT, 'decides', clause)
+      if (pattern.test(part)) for (const { stem } of wordsOf(kind)) addTerm(stem, VALUE_WEIGHT, true, clause)
     }
     for (const { chinese, english } of dictionary?.translate(part) ?? []) {
       const isAside = chinese.length === 1 && text.length > 2
       const weight = english.length ** AMBIGUITY * (isAside ? LONE_CHARACTER_WEIGHT : 1)
       for (const { stem, kind, root } of english) {
         addStem(stem, weight * WEIGHTS[kind], !isAside && kind === 'content', clause)
-        addTerm(root, weight * ROOT_WEIGHT, 'refines', clause)
+        refine(root, weight * ROOT_WEIGHT, clause)
       }
     }
   }
@@ -112,16 +116,17 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
   const identifiers = text.match(IDENTIFIERS)?.filter((token) => COMPOUND.test(token)) ?? []
   return {
     terms: [...terms.values()],
+    refinements,
     clauses: clauses.length,
     names: [...new Set([text.replace(/^["'`]|["'`]$/g, ''), ...identifiers])],
     genericWords: allWords.filter(({ kind }) => kind === 'generic').map(({ form }) => form),
   }
 }
 
-/** The words that may be misspelt. Those in lower case come first, since the others are mostly proper names. */
+/** The words that may be misspelt. In a sentence, an unknown word with a capital is a proper name. */
 function strangersIn(words: readonly Word[], text: string, isKnown: (stem: string) => boolean): Word[] {
   return [...new Map(words.map((word) => [word.stem, word])).values()]
     .filter(({ kind, form }) => kind === 'content' && isCorrectable(form))
+    .filter(({ form }) => words.length <= KEYWORD_QUERY_WORDS || text.includes(form))
     .filter(({ stem }) => synonymsOf(stem).length === 0 && !isKnown(stem))
-    .sort((a, b) => Number(text.includes(b.form)) - Number(text.includes(a.form)))
 }

@@ -1,12 +1,23 @@
 import type { SearchDocument } from './document.ts'
+import { Probe } from './forward-index.ts'
 import type { InvertedIndex } from './inverted-index.ts'
 import { FULL_IMPACT, type PostingList } from './posting-list.ts'
 import type { Query, QueryTerm } from './query.ts'
 import type { Scope } from './scope.ts'
+import { hashOf } from './term-table.ts'
 
 // A first-pass score is an integer: these two flags, above a BM25 sum that is scaled to stay under them.
 const NAMED = 1 << 28
 const FITS = 1 << 27
+
+/**
+ * In a very large catalog, a long request's commonest words are left out of the first pass once it has read so many
+ * postings. They still count for the shortlist.
+ */
+const POSTINGS_BUDGET = 40_000
+const TERMS_ALWAYS_READ = 3
+/** Looking one tool up in a posting list costs as much as reading so many postings. */
+const LOOKUP_COST = 32
 
 /** How many tools get a closer look, unless more are asked for. */
 const SHORTLIST = 24
@@ -19,7 +30,7 @@ const SERVED_DISCOUNT = 0.35
 /** Past so many picks every clause has had its turn, and the rest is simply sorted. */
 const MAX_TURNS = 20
 
-interface Term extends Pick<QueryTerm, 'role' | 'clause'> {
+interface Term extends Pick<QueryTerm, 'decisive' | 'clause'> {
   readonly postings: PostingList
   readonly value: number
 }
@@ -42,35 +53,45 @@ export function rankByKeywords<D extends SearchDocument>(
   query: Query,
   count: number,
 ): Match[] {
-  const terms: Term[] = []
-  for (const { term, weight, role, clause } of query.terms) {
-    const postings = index.postingsOf(term)
-    if (postings) terms.push({ postings, value: weight * index.rarityOf(term), role, clause })
+  const { terms, probe } = weigh(index, query)
+  const scale = FITS / 2 / FULL_IMPACT / sum(terms.map(({ value }) => value))
+  const accumulate = (scores: Int32Array, some: readonly Term[]) => {
+    for (const { postings, value, decisive } of some) {
+      const [weight, flags] = [Math.ceil(value * scale), decisive ? FITS : 0]
+      if (scope.slots && scope.slots.length * LOOKUP_COST < postings.length)
+        postings.addToSome(scores, weight, flags, scope.slots)
+      else postings.addTo(scores, weight, flags)
+    }
+    return scores
   }
+
   const candidates = new Map<number, Candidate>()
   const shortlist = (firstScores: Int32Array, size: number) => {
     for (const slot of scope.best(firstScores, FITS, size)) {
       if (candidates.has(slot)) continue
       const scores = Array<number>(query.clauses).fill(0)
-      for (const { postings, value, clause } of terms)
-        scores[clause]! += (value * postings.impactOn(slot)) / FULL_IMPACT
+      index.forward.score(slot, probe, scores)
       candidates.set(slot, { slot, named: firstScores[slot]! >= NAMED, scores })
     }
   }
 
-  const scores = sumImpacts(terms, index.blankScores())
+  const size = Math.max(count, SHORTLIST)
+  const affordable = withinBudget(terms)
+  const scores = accumulate(index.blankScores(), affordable)
   for (const name of query.names) for (const slot of index.named(name)) scores[slot]! |= NAMED | FITS
   // "add" is too common to make tools fit, except for a tool that has no other name.
   for (const word of query.genericWords) for (const slot of index.named(word)) scores[slot]! |= FITS
-  const size = Math.max(count, SHORTLIST)
   shortlist(scores, size)
+  if (candidates.size < size && affordable.length < terms.length)
+    shortlist(accumulate(scores, terms.slice(affordable.length)), size)
 
   // A large family of tools for one clause can fill the shortlist, so the other clauses get a pass of their own.
   let waiting = candidates.size < size ? [] : terms
   for (let pass = 0; pass < MAX_EXTRA_PASSES; pass++) {
     const unserved = unservedTerms(waiting, [...candidates.values()])
     if (unserved.length === 0 || unserved.length === waiting.length) break
-    shortlist(sumImpacts((waiting = unserved), index.blankScores()), SHORTLIST_PER_CLAUSE)
+    shortlist(accumulate(index.blankScores(), withinBudget(unserved)), SHORTLIST_PER_CLAUSE)
+    waiting = unserved
   }
 
   const keyOf = ({ slot }: Match) => index.documentAt(slot)!.key
@@ -78,12 +99,29 @@ export function rankByKeywords<D extends SearchDocument>(
   return takeTurns(byKey, query.clauses, Math.min(count, MAX_TURNS))
 }
 
-function sumImpacts(terms: readonly Term[], scores: Int32Array): Int32Array {
-  const scale = FITS / 2 / FULL_IMPACT / sum(terms.map(({ value }) => value))
-  for (const { postings, value, role } of terms) {
-    if (role !== 'refines') postings.addTo(scores, Math.ceil(value * scale), role === 'decides' ? FITS : 0)
+/** Gives each term its BM25 value in this catalog. The most valuable come first. */
+function weigh(index: InvertedIndex<SearchDocument>, query: Query): { terms: Term[]; probe: Probe } {
+  const terms: Term[] = []
+  const probe = new Probe(query.terms.length + query.refinements.length)
+  for (const { term, weight, decisive, clause } of query.terms) {
+    const postings = index.postingsOf(term)
+    if (!postings) continue
+    const value = weight * index.rarity(postings.live)
+    terms.push({ postings, value, decisive, clause })
+    probe.add(hashOf(term), value, clause)
   }
-  return scores
+  for (const { hash, weight, clause } of query.refinements) {
+    probe.add(hash, weight * index.rarity(index.forward.holdersOf(hash)), clause)
+  }
+  return { terms: terms.sort((a, b) => b.value - a.value), probe }
+}
+
+function withinBudget(terms: readonly Term[]): readonly Term[] {
+  let postings = 0
+  const over = terms.findIndex(
+    (term, at) => (postings += term.postings.length) > POSTINGS_BUDGET && at >= TERMS_ALWAYS_READ,
+  )
+  return over < 0 ? terms : terms.slice(0, over)
 }
 
 /** The terms of the clauses that matter, and that no candidate is mainly about. */
@@ -91,8 +129,7 @@ function unservedTerms(terms: readonly Term[], candidates: readonly Candidate[])
   const served = new Set(candidates.map(({ scores }) => scores.indexOf(Math.max(...scores))))
   const best = candidates.reduce((most, { scores }) => Math.max(most, sum(scores)), 0)
   const reach = new Map<number, number>()
-  for (const { clause, value, role } of terms)
-    if (role === 'decides') reach.set(clause, (reach.get(clause) ?? 0) + value)
+  for (const { clause, value, decisive } of terms) if (decisive) reach.set(clause, (reach.get(clause) ?? 0) + value)
   return terms.filter(({ clause }) => !served.has(clause) && (reach.get(clause) ?? 0) > MINOR_CLAUSE * best)
 }
 

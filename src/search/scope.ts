@@ -14,6 +14,8 @@ export interface Audience<D> {
 }
 
 const SLOTS = 2 ** 24
+/** Ranks are selected in rounds. The first has a few to spare, for other versions and hidden tools. */
+const SPARE = 8
 const ROUND_GROWTH = 8
 
 const UNASKED = 0
@@ -24,8 +26,8 @@ const HIDDEN = 2
 export class Scope<D extends SearchDocument> {
   readonly #index: InvertedIndex<D>
   readonly #visible: (document: D) => boolean
-  /** Undefined when any slot may be visible. */
-  readonly #slots: readonly number[] | undefined
+  /** The slots that may be visible, ascending; undefined when any may be. */
+  readonly slots: readonly number[] | undefined
   readonly #verdicts: Uint8Array
 
   constructor(index: InvertedIndex<D>, { category, visible, among }: Audience<D>) {
@@ -34,18 +36,18 @@ export class Scope<D extends SearchDocument> {
     this.#verdicts = new Uint8Array(index.span)
     const granted = among && new Set(Array.from(among, (key) => index.slotOf(key)))
     const inCategory = category ? index.inCategory(category) : undefined
-    this.#slots =
+    this.slots =
       inCategory?.filter((slot) => granted?.has(slot) ?? true) ??
-      (granted && [...granted].filter((slot) => slot !== undefined))
-    if (this.#slots) {
+      (granted && [...granted].filter((slot) => slot !== undefined).sort((a, b) => a - b))
+    if (this.slots) {
       this.#verdicts.fill(HIDDEN)
-      for (const slot of this.#slots) this.#verdicts[slot] = UNASKED
+      for (const slot of this.slots) this.#verdicts[slot] = UNASKED
     }
   }
 
   /** The slots that may be visible. */
   candidates(): readonly number[] {
-    return this.#slots ?? Array.from({ length: this.#index.span }, (_, slot) => slot)
+    return this.slots ?? Array.from({ length: this.#index.span }, (_, slot) => slot)
   }
 
   allows(slot: number): boolean {
@@ -59,8 +61,8 @@ export class Scope<D extends SearchDocument> {
   hasTerm(term: string): boolean {
     const list = this.#index.postingsOf(term)
     if (!list) return false
-    if (this.#slots && this.#slots.length < list.length) {
-      return this.#slots.some((slot) => list.impactOn(slot) > 0 && this.allows(slot))
+    if (this.slots && this.slots.length < list.length) {
+      return this.slots.some((slot) => list.impactOn(slot) > 0 && this.allows(slot))
     }
     return list.some((slot) => this.allows(slot))
   }
@@ -69,7 +71,7 @@ export class Scope<D extends SearchDocument> {
   best(scores: Int32Array, floor: number, count: number): number[] {
     const found: number[] = []
     let ceiling = Infinity
-    for (let size = count * 2; ; size *= ROUND_GROWTH) {
+    for (let size = count + SPARE; ; size *= ROUND_GROWTH) {
       const ranks = this.#highest(scores, floor, ceiling, size)
       for (const rank of ranks) {
         const slot = SLOTS - 1 - (rank % SLOTS)
@@ -82,24 +84,35 @@ export class Scope<D extends SearchDocument> {
 
   /** The highest ranks under `ceiling`, descending. A rank packs score and slot into a double, to sort natively. */
   #highest(scores: Int32Array, floor: number, ceiling: number, size: number): Float64Array {
-    const slots = this.#slots
-    const end = slots ? slots.length : scores.length
-    const ranks = new Float64Array(Math.min(size * 2, end + 1))
+    const { slots } = this
+    const considered = slots ? Int32Array.from(slots, (slot) => scores[slot]!) : scores
+    const ranks = new Float64Array(Math.min(size * 2, considered.length + 1))
     let length = 0
     let least = floor
-    for (let at = 0; at < end; at++) {
-      const slot = slots ? slots[at]! : at
-      const score = scores[slot]!
-      if (score < least) continue
-      const rank = score * SLOTS + (SLOTS - 1 - slot)
+    for (let at = nextAtLeast(considered, least, 0); at >= 0; at = nextAtLeast(considered, least, at + 1)) {
+      const rank = considered[at]! * SLOTS + (SLOTS - 1 - (slots ? slots[at]! : at))
       if (rank >= ceiling) continue
       ranks[length++] = rank
       if (length === ranks.length) {
         ranks.sort().copyWithin(0, size)
         length = size
-        least = Math.floor(ranks[0]! / SLOTS)
+        // Slots ascend, so a later tool loses a tie.
+        least = (ranks[0]! / SLOTS + 1) | 0
       }
     }
     return ranks.subarray(0, length).sort().reverse().subarray(0, size)
   }
+}
+
+/** Nearly every score is too low, so four are ruled out with one branch. */
+function nextAtLeast(scores: Int32Array, least: number, from: number): number {
+  const end = scores.length
+  const most = least - 1
+  let at = from
+  for (; at + 3 < end; at += 4) {
+    if (((most - scores[at]!) | (most - scores[at + 1]!) | (most - scores[at + 2]!) | (most - scores[at + 3]!)) < 0)
+      break
+  }
+  for (; at < end; at++) if (scores[at]! > most) return at
+  return -1
 }

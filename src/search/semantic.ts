@@ -114,11 +114,11 @@ export class SemanticIndex {
   }
 
   async #embedQuery(text: string): Promise<Vector | undefined> {
-    const remembered = this.#queries.get(text)
+    const remembered = this.#queries.get(hash(text))
     if (remembered) return remembered
     const values = await this.#queryBackoff.attempt(() => this.#embedder.embed([text], PATIENCE_MS))
     const vector = values && toVector(values[0]!)
-    if (vector) this.#queries.set(text, vector)
+    if (vector) this.#queries.set(hash(text), vector)
     return vector
   }
 
@@ -212,9 +212,9 @@ export class SemanticIndex {
   }
 }
 
-function textOf({ definition: { name, description = '', inputSchema }, examples }: SearchDocument): string {
+function textOf({ definition: { name, description, inputSchema }, examples }: SearchDocument): string {
   const parameters = schemaText(inputSchema).names.join(', ')
-  return [`${name}: ${description.slice(0, 600)}`, ...examples, parameters].join('\n').trim()
+  return [`${name}: ${description?.slice(0, 600) ?? ''}`, ...examples, parameters].join('\n').trim()
 }
 
 function isSameDirection(a: Float32Array, b: Float32Array): boolean {
@@ -222,5 +222,5 @@ function isSameDirection(a: Float32Array, b: Float32Array): boolean {
 }
 
 function hash(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 12)
+  return createHash('sha256').update(text).digest('hex').slice(0, 24)
 }

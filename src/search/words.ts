@@ -1,15 +1,18 @@
 import { stem } from 'porter2'
 import { GENERIC_STEMS, PARTICLES, STOP_WORDS } from './english.ts'
+import { hashOf } from './term-table.ts'
 
 export interface Word {
   /** As written, in lower case and without accents. */
   readonly form: string
   /** What is indexed and looked up. */
   readonly stem: string
-  /** A term for this very form, since a stemmer also merges words that differ: "general", "generate". */
-  readonly exact?: string
-  /** A term for the stem's first letters, which relatives share that a stemmer keeps apart: "photo", "photograph". */
-  readonly root?: string
+  /** The stem's hash. */
+  readonly hash: number
+  /** A hash of this very form, or 0. A stemmer also merges words that differ: "general", "generate". */
+  readonly exact: number
+  /** A hash of the stem's first letters, or 0. Relatives share it that a stemmer keeps apart: "photo", "photograph". */
+  readonly root: number
   /**
    * Only a `content` word is evidence that a tool fits. Chinese, Japanese and Korean are cut into each `character`
    * and each pair of neighbours, which counts as content.
@@ -79,7 +82,7 @@ function addToken(words: Word[], token: string): void {
 function analyseCjk(form: string): Word[] {
   if (CHINESE_STOP_WORDS.has(form)) return []
   const kind = Array.from(form).length === 1 ? 'character' : 'content'
-  return [{ form, stem: form, exact: undefined, root: undefined, kind, length: 0.25 }]
+  return [{ form, stem: form, hash: hashOf(form), exact: 0, root: 0, kind, length: 0.25 }]
 }
 
 function analyseToken(token: string): Word[] {
@@ -96,7 +99,7 @@ function analyseWord(written: string, length: number): Word[] {
   const isNumber = /^\d+$/.test(form)
   const isGeneric = isNumber || form.length === 1 || GENERIC_STEMS.has(wordStem)
   const kind = PARTICLES.has(form) ? 'particle' : isGeneric ? 'generic' : 'content'
-  const exact = kind === 'content' ? `=${form}` : undefined
-  const root = exact && wordStem.length >= ROOT_LENGTH ? `^${wordStem.slice(0, ROOT_LENGTH)}` : undefined
-  return [{ form, stem: wordStem, exact, root, kind, length }]
+  const exact = kind === 'content' ? hashOf(`=${form}`) : 0
+  const root = exact && wordStem.length >= ROOT_LENGTH ? hashOf(`^${wordStem.slice(0, ROOT_LENGTH)}`) : 0
+  return [{ form, stem: wordStem, hash: hashOf(wordStem), exact, root, kind, length }]
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { messageOf } from '../base/errors.ts'
+import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Embed } from '../search/embedder.ts'
 
 export interface EmbeddingsEndpoint {
@@ -15,12 +15,18 @@ const answerSpec = z.object({
 
 /** An `Embed` that asks an OpenAI-compatible endpoint. Its errors are shown in the status, so they hold no secret. */
 export function embeddingsClient({ url, model, apiKey }: EmbeddingsEndpoint): Embed {
+  const address = URL.canParse(url) ? new URL(url) : undefined
+  if (!address || !/^https?:$/.test(address.protocol) || address.username || address.password) {
+    throw invalid('url must be an http or https address with no password in it, such as https://api.openai.com/v1.')
+  }
+  const key = apiKey?.trim()
+  if (key && /[^ -~]/.test(key)) throw invalid('apiKey holds a line break or another character that a header cannot.')
+  address.pathname = address.pathname.replace(/(\/embeddings)?\/*$/, '/embeddings')
+
   return async (texts, signal) => {
-    const address = new URL(url)
-    address.pathname = address.pathname.replace(/(\/embeddings)?\/*$/, '/embeddings')
     const response = await fetch(address, {
       method: 'POST',
-      headers: { 'content-type': 'application/json', ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
+      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
       body: JSON.stringify({ model, input: texts }),
       redirect: 'error',
       signal,
@@ -36,4 +42,8 @@ export function embeddingsClient({ url, model, apiKey }: EmbeddingsEndpoint): Em
     if (!answer.success) throw new Error(`The answer from ${address.host} is not a list of embeddings.`)
     return answer.data.data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding)
   }
+}
+
+function invalid(problem: string): ToolcribError {
+  return new ToolcribError('invalid', 'invalid_config', `search.embeddings.${problem}`)
 }

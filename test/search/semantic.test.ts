@@ -1,0 +1,182 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { text } from 'node:stream/consumers'
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { embeddingsClient } from '../../src/sources/embeddings.ts'
+import { find, indexOf, SHOP, tool } from './catalog.ts'
+
+const CONCEPTS = [/weather|umbrella/, /money|reimburse me/, /email/, /secret/]
+const others = new Map()
+
+/** A stand-in model: an axis for each concept, one for each unrelated text, and an offset that all texts share. */
+function model({ offset = 0, concepts = CONCEPTS } = {}) {
+  return vi.fn(async (texts) =>
+    texts.map((each) => {
+      const vector = [offset, ...concepts.map((concept) => Number(concept.test(each))), ...Array(200).fill(0)]
+      if (!others.has(each)) others.set(each, others.size)
+      vector[1 + concepts.length + others.get(each)] = concepts.some((concept) => concept.test(each)) ? 0.3 : 1
+      return vector
+    }),
+  )
+}
+
+function memoryCache() {
+  const kept = new Map()
+  return {
+    get: async (keys) => new Map(keys.filter((key) => kept.has(key)).map((key) => [key, kept.get(key)])),
+    put: async (vectors) => vectors.forEach((vector, key) => kept.set(key, vector)),
+  }
+}
+
+const toolTexts = (embed) => embed.mock.calls.flatMap(([texts]) => texts).filter((each) => each.includes(': '))
+
+afterEach(() => void vi.useRealTimers())
+
+describe.each([0, 2])('with a model whose vectors share an offset of %d', (offset) => {
+  const index = indexOf([...SHOP, tool('secret.vault', 'A secret.')], { embed: model({ offset }) })
+
+  test('the first search finds a tool that shares no word with it', async () => {
+    expect(await find(index, 'umbrella')).toEqual(['sky.forecast'])
+    expect(index.status.semantic).toEqual({ state: 'ready' })
+  })
+
+  test('a tool that both rankings hold beats the others, and an exact name beats all', async () => {
+    expect(await find(index, 'reimburse me, the customer with invoices')).toEqual([
+      'billing.refund',
+      'billing.list_invoices',
+    ])
+    expect((await find(index, 'get_order money'))[0]).toBe('orders.get_order')
+  })
+
+  test.each(['launch a rocket', 'what is this', 'secret'])('nothing fits %j', async (query) => {
+    expect(await find(index, query, { visible: ({ id }) => id !== 'secret.vault' })).toEqual([])
+  })
+})
+
+test('tools are embedded in batches, once for each digest, and only when needed', async () => {
+  const embed = model()
+  const tools = Array.from({ length: 70 }, (_, n) => tool(`a.t${n}`, 'Text.'))
+  const index = indexOf(tools, { embed, vectors: memoryCache(), model: 'm' })
+  expect(embed).not.toHaveBeenCalled()
+  expect(index.status.semantic.state).toBe('indexing')
+  await index.warm()
+  expect(embed.mock.calls.slice(1).map(([texts]) => texts.length)).toEqual([32, 32, 6])
+
+  embed.mockClear()
+  index.set(tool('b.t1', 'Text.'))
+  index.set(tool('a.t2', 'The weather.'))
+  expect(await find(index, 'umbrella')).toEqual(['a.t2'])
+  expect(toolTexts(embed)).toEqual(['t2: The weather.'])
+  index.delete('a.t2@1.0.0')
+  expect(await find(index, 'umbrella')).toEqual([])
+})
+
+test.each([
+  ['the same name', 'm', 'm', CONCEPTS, 0],
+  ['another name', 'm', 'n', CONCEPTS, SHOP.length],
+  ['no name', undefined, undefined, CONCEPTS, 0],
+  ['no name and other vectors', undefined, undefined, [/nothing/, ...CONCEPTS], SHOP.length],
+])('after a restart with a model of %s', async (_, before, after, concepts, embedded) => {
+  const vectors = memoryCache()
+  await indexOf(SHOP, { embed: model(), vectors, model: before }).warm()
+  const embed = model({ concepts })
+  const index = indexOf(SHOP, { embed, vectors, model: after })
+  await index.warm()
+  expect(toolTexts(embed)).toHaveLength(embedded)
+  expect(await find(index, 'umbrella')).toEqual(['sky.forecast'])
+})
+
+test('tools are embedded again when the model changes its dimensions under one name', async () => {
+  const vectors = memoryCache()
+  await indexOf(SHOP, { embed: model(), vectors, model: 'm' }).warm()
+  const index = indexOf(SHOP, { embed: model({ concepts: [/nothing/, ...CONCEPTS] }), vectors, model: 'm' })
+  expect(await find(index, 'umbrella refund')).toEqual(['billing.refund'])
+  expect(await find(index, 'umbrella')).toEqual(['sky.forecast'])
+})
+
+test('a broken cache only costs work', async () => {
+  const broken = () => Promise.reject(new Error('disk full'))
+  expect(await find(indexOf(SHOP, { embed: model(), vectors: { get: broken, put: broken } }), 'umbrella')).toEqual([
+    'sky.forecast',
+  ])
+})
+
+test.each([
+  ['throws', () => Promise.reject(new Error('down')), /down/],
+  ['hangs', () => new Promise(() => {}), /within 2000 ms/],
+  ['gives too few vectors', async () => [], /one for each text/],
+  ['gives no numbers', async (texts) => texts.map(() => [Number.NaN]), /finite numbers/],
+])('when the model %s, keywords answer until it recovers', async (fault, failure, error) => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] })
+  const embed = vi.fn(failure)
+  const index = indexOf(SHOP, { embed })
+  const first = find(index, 'refund')
+  await vi.advanceTimersByTimeAsync(fault === 'hangs' ? 2000 : 0)
+  expect(await first).toEqual(['billing.refund'])
+  expect(index.status.semantic).toEqual({ state: 'failing', error: expect.stringMatching(error) })
+
+  embed.mockClear()
+  expect(await find(index, 'invoices')).toEqual(['billing.list_invoices'])
+  expect(embed).not.toHaveBeenCalled()
+
+  embed.mockImplementation(model())
+  await vi.advanceTimersByTimeAsync(60_000)
+  expect(await find(index, 'umbrella')).toEqual(['sky.forecast'])
+  expect(index.status.semantic).toEqual({ state: 'ready' })
+})
+
+test('closing aborts the requests in flight', async () => {
+  const embed = vi.fn(() => new Promise(() => {}))
+  const index = indexOf(SHOP, { embed })
+  const warming = index.warm()
+  await expect.poll(() => embed.mock.calls.length).toBe(1)
+  index.close()
+  await warming
+  expect(embed.mock.calls[0][1].aborted).toBe(true)
+})
+
+describe('the endpoint client', () => {
+  async function endpoint(answer) {
+    const requests = []
+    const server = createServer((request, response) => {
+      void text(request).then((body) => {
+        requests.push({ url: request.url, authorization: request.headers.authorization, ...JSON.parse(body) })
+        answer(response)
+      })
+    })
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    onTestFinished(() => server.close().closeAllConnections())
+    return { origin: `http://127.0.0.1:${server.address().port}`, requests }
+  }
+  const { signal } = new AbortController()
+
+  test.each(['/v1', '/v1/', '/v1/embeddings'])('speaks the OpenAI protocol, given %s', async (path) => {
+    const data = [1, 0].map((index) => ({ index, embedding: [index, 0.5] }))
+    const { origin, requests } = await endpoint((response) => response.end(JSON.stringify({ data })))
+    const embed = embeddingsClient({ url: `${origin}${path}?v=1`, model: 'm', apiKey: 'key' })
+    expect(await embed(['a', 'b'], signal)).toEqual([0, 1].map((index) => [index, 0.5]))
+    expect(requests).toEqual([
+      { url: '/v1/embeddings?v=1', authorization: 'Bearer key', model: 'm', input: ['a', 'b'] },
+    ])
+  })
+
+  test.each([
+    [(response) => response.writeHead(401).end('Wrong key: sk-secret'), /answered HTTP 401/],
+    [(response) => response.end('<html>'), /not a list of embeddings/],
+    [(response) => response.destroy(), /could not be reached/],
+  ])('names a failure, and no secret', async (answer, message) => {
+    const { origin } = await endpoint(answer)
+    const embed = embeddingsClient({ url: `${origin}/?key=sk-secret`, model: 'm', apiKey: 'sk-secret' })
+    const error = await embed(['a'], signal).catch((thrown) => thrown)
+    expect(error.message).toMatch(message)
+    expect(error.message).not.toContain('sk-secret')
+  })
+
+  test.each([
+    { url: 'localhost/sk-secret' },
+    { url: 'http://user:sk-secret@127.0.0.1/v1' },
+    { url: 'http://127.0.0.1/v1', apiKey: 'sk-secret\nx' },
+  ])('refuses %j at once, without repeating it', (settings) => {
+    expect(() => embeddingsClient({ model: 'm', ...settings })).toThrow(/^search\.embeddings\.(?!.*sk-secret)/)
+  })
+})

@@ -1,0 +1,98 @@
+import fc from 'fast-check'
+import { expect, test, vi } from 'vitest'
+import { find, indexOf, SHOP, tool } from './catalog.ts'
+
+const isPublic = ({ id }) => !id.startsWith('secret.')
+
+test.each([
+  ['its exact name', 'secret.wipe_disk'],
+  ['its words', 'wipe'],
+  ['a typo of its words', 'shreder'],
+  ['a typo that it has as a word', 'invoces'],
+  ['a typo beside a word that only it has', 'shredder emaul'],
+  ['its category', ''],
+])('a hidden tool leaves no trace for %s', async (_, query) => {
+  const hidden = tool('secret.wipe_disk', 'A shredder for invoces.', { categories: ['Billing'] })
+  const request = { visible: isPublic, category: query ? undefined : 'Billing' }
+  expect(await find(indexOf([hidden, ...SHOP]), query, request)).toEqual(await find(indexOf(SHOP), query, request))
+})
+
+const many = Array.from({ length: 3000 }, (_, n) => tool(`secret.report${n}`, 'Report on a report.'))
+const last = tool('open.summary', 'A long text that mentions a report only in passing, among other matters.')
+const crowded = indexOf([...many, last])
+
+test('visibility is applied before the list is cut, and asked once for each tool', async () => {
+  const visible = vi.fn(isPublic)
+  expect(await find(crowded, 'report', { visible })).toEqual(['open.summary'])
+  expect(visible).toHaveBeenCalledTimes(many.length + 1)
+})
+
+test('a caller who sees everything is asked about a shortlist only', async () => {
+  const visible = vi.fn(() => true)
+  expect(await find(crowded, 'report', { visible })).toHaveLength(5)
+  expect(visible.mock.calls.length).toBeLessThan(30)
+})
+
+test('listed grants spare the other tools, and do not replace visibility', async () => {
+  const visible = vi.fn(isPublic)
+  const among = [last.key, many[7].key, 'gone@1.0.0']
+  expect(await find(crowded, 'report', { visible, among })).toEqual(['open.summary'])
+  expect(visible).toHaveBeenCalledTimes(2)
+})
+
+test('a common word still finds the one visible tool when the first pass cannot afford it', async () => {
+  const words = Array.from('bcdfghjklmnpqrstvwxz', (letter) => `zo${letter}ak`).join(' ')
+  const index = indexOf([...many.map(({ id }, n) => tool(id, n < 2500 ? words : '')), last])
+  expect(await find(index, `${words} report`, { visible: isPublic })).toEqual(['open.summary'])
+})
+
+const word = fc.constantFrom(
+  ...'get list order orders ordre invoice invoce email mail ship shipment 天气 on'.split(' '),
+)
+const text = fc.array(word, { maxLength: 4 }).map((words) => words.join(' '))
+
+test('what fits never depends on hidden tools', async () => {
+  const texts = fc.array(text, { maxLength: 12 })
+  const property = fc.asyncProperty(texts, texts, text, async (open, secret, query) => {
+    const shown = open.map((description, n) => tool(`open.t${n}`, description))
+    const hidden = secret.map((description, n) => tool(`secret.${description || n}`, description))
+    const fitting = async (tools) => (await find(indexOf(tools), query, { visible: isPublic, limit: 50 })).sort()
+    expect(await fitting([...hidden, ...shown])).toEqual(await fitting(shown))
+  })
+  await fc.assert(property, { seed: 1, numRuns: 200 })
+})
+
+test('after any changes, an index answers like one built afresh', async () => {
+  const change = fc.tuple(fc.nat(11), fc.option(text, { freq: 3 }), fc.boolean())
+  const property = fc.asyncProperty(fc.array(change, { maxLength: 60, size: 'max' }), text, async (changes, query) => {
+    const index = indexOf([])
+    const current = new Map()
+    for (const [n, description, warms] of changes) {
+      const document = tool(`a.t${n}`, description ?? '', { categories: [`c${n % 2}`] })
+      if (description === null) {
+        index.delete(document.key)
+        current.delete(n)
+      } else {
+        index.set(document)
+        current.set(n, document)
+      }
+      if (warms) await index.warm()
+    }
+    const fresh = indexOf([...current.values()])
+    expect(index.status.documents).toBe(current.size)
+    for (const [asked, category] of [[query], ['a.t3'], ['', 'c1']]) {
+      expect(await find(index, asked, { category })).toEqual(await find(fresh, asked, { category }))
+    }
+  })
+  await fc.assert(property, { seed: 1, numRuns: 100 })
+})
+
+test('indexing yields to the event loop, and takes in what changes meanwhile', async () => {
+  const index = indexOf(Array.from({ length: 10_000 }, (_, n) => tool(`a.t${n}`, `Ledger number ${n}.`)))
+  const searching = find(index, 'harvest t0', { limit: 1 })
+  setImmediate(() => {
+    index.delete('a.t0@1.0.0')
+    index.set(tool('a.late', 'Harvest.'))
+  })
+  expect(await searching).toEqual(['a.late'])
+})
