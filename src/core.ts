@@ -147,6 +147,7 @@ class WiredCore implements Core {
       unsynced: (name) => this.sync.get(name)?.unsynced,
       catchUp: () => this.ledger.catchUp().catch(() => {}),
       isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
+      nodeCount: () => 1,
       record: this.#recorded.emit,
     }
   }

@@ -4,7 +4,6 @@ import { localBackend } from './agent/backend.ts'
 import { callerOf, createTask, type Task, type TaskOptions } from './agent/task.ts'
 import { ToolcribError } from './base/errors.ts'
 import { silentLogger, type Logger } from './base/logger.ts'
-import { didYouMean } from './base/problems.ts'
 import type { Authorize } from './call/deployment.ts'
 import type { Resolution } from './call/resolution.ts'
 import type { configSpec } from './config/config.ts'
@@ -76,8 +75,8 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
 
   return {
     register: register as Crib<Context>['register'],
-    resolve: (reference, caller = {}) => gateway.resolve(callerOf(checked(caller)), reference),
-    task: (given = {}) => createTask(localBackend(gateway, callerOf(checked(given)), given.context), given),
+    resolve: (reference, caller = {}) => gateway.resolve(callerOf(caller), reference),
+    task: (given = {}) => createTask(localBackend(gateway, callerOf(given), given.context), given),
     async api<Route extends ApiRoute>(route: Route, input: unknown) {
       const { operations } = await import('./operations/table.ts')
       return (await operations[route].invoke(input, { core, principal: HOST, caller: {} })) as ApiOutput<Route>
@@ -95,22 +94,6 @@ function configOf(file: string | undefined, sections: object): Promise<LoadedCon
     'invalid_input',
     `"${section}" cannot be given beside configFile. Put it in the file.`,
   )
-}
-
-const TASK_OPTIONS = new Set(['consumer', 'subject', 'stage', 'tags', 'tools', 'context', 'state'])
-
-// Without a consumer a task sees every tool, so a misspelt option must not pass.
-function checked(options: TaskOptions): TaskOptions {
-  for (const key in options) {
-    if (!TASK_OPTIONS.has(key)) {
-      throw new ToolcribError(
-        'invalid',
-        'invalid_input',
-        `"${key}" is not an option of a task.${didYouMean(key, TASK_OPTIONS)}`,
-      )
-    }
-  }
-  return options
 }
 
 const report: Logger['warn'] = ({ source, tool, error, err }, message) => {

@@ -10,6 +10,7 @@ const TYPE_NAMES = ['bool', 'bytes', 'double', 'int', 'list', 'map', 'null_type'
 
 /** A policy's CEL expression. */
 export interface Condition {
+  readonly text: string
   /** The top-level arguments that it reads. */
   readonly keys: readonly string[]
   /** An error, or any value but true, is false. */
@@ -27,6 +28,7 @@ export function compileCondition(text: string): Condition {
     const keys = argumentsRead([...expressionsIn(parsed.expr)], (name) => environment.funcs.find(name) !== undefined)
     const evaluate = cel.plan(environment, parsed)
     return {
+      text,
       keys,
       holds: ({ args, caller, tool }) =>
         evaluate({ args: toCel(args), caller: toCel(caller), tool: toCel(tool) }) === true,

@@ -1,10 +1,6 @@
 import { ToolcribError } from '../base/errors.ts'
+import { ROLES, type Role } from '../registry/specs/token.ts'
 import type { Caller } from './caller.ts'
-
-export const ROLES = ['viewer', 'publisher', 'admin'] as const
-
-/** Each role may do all that the ones before it may. */
-export type Role = (typeof ROLES)[number]
 
 export interface Operator {
   readonly kind: 'operator'
@@ -20,13 +16,13 @@ export type Principal =
   | Operator
   | { readonly kind: 'consumer'; readonly caller: Caller & { readonly consumer: string } }
 
-export function requireRole(principal: Principal, role: Role): Operator {
+export function requireRole(principal: Principal, role: Role, action = 'This'): Operator {
   if (principal.kind === 'operator' && ROLES.indexOf(principal.role) >= ROLES.indexOf(role)) return principal
   const held = principal.kind === 'operator' ? `has the role ${principal.role}` : "is a consumer's"
   throw new ToolcribError(
     'forbidden',
     'forbidden',
-    `This needs an operator with the role ${role}, and your token ${held}.`,
+    `${action} needs an operator with the role ${role}, and your token ${held}.`,
   )
 }
 

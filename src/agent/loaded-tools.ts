@@ -17,7 +17,7 @@ const entrySpec = z.object({
   deferred: z.boolean(),
 })
 
-const stateSpec = z.object({
+export const stateSpec = z.object({
   tools: z.array(entrySpec).max(2 * MAX_LOADED),
   referenced: z.array(z.string()).max(MAX_REFERENCED),
 })

@@ -1,5 +1,7 @@
 import type { Caller, Contract } from '../access/caller.ts'
 import { ToolcribError } from '../base/errors.ts'
+import { didYouMean, parseInput } from '../base/problems.ts'
+import { contractField } from '../registry/specs/fields.ts'
 import { toHit, type Hit } from '../call/offer.ts'
 import type { SearchRequest } from '../call/view.ts'
 import type { Tags } from '../registry/model.ts'
@@ -45,8 +47,17 @@ export interface Task {
   save(): TaskState
 }
 
-export function callerOf({ consumer, subject, stage, tags, tools }: TaskOptions = {}): Caller {
-  return { consumer, subject, stage, tags, narrowedTo: tools && [tools] }
+const TASK_OPTIONS = new Set(['consumer', 'subject', 'stage', 'tags', 'tools', 'context', 'state'])
+
+export function callerOf(options: TaskOptions = {}): Caller {
+  // Without a consumer a task sees every tool, so a misspelt option must not pass.
+  for (const key in options) {
+    if (TASK_OPTIONS.has(key)) continue
+    throw new ToolcribError('invalid', 'invalid_option', `"${key}" is not an option of a task.${didYouMean(key, TASK_OPTIONS)}`)
+  }
+  const { consumer, subject, stage, tags, tools } = options
+  if (!tools) return { consumer, subject, stage, tags }
+  return { consumer, subject, stage, tags, narrowedTo: [parseInput(contractField, tools, 'invalid_option')] }
 }
 
 export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 'state'> = {}): Task {

@@ -34,5 +34,7 @@ export interface Deployment {
   catchUp(): Promise<void>
   /** Whether the Catalog has gone unconfirmed for too long to be trusted. */
   isStale(now: number): boolean
+  /** How many nodes share each rate limit. */
+  nodeCount(): number
   record(record: CallRecord): void
 }

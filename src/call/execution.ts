@@ -34,7 +34,7 @@ export async function askHost(
     context: request.context,
   }
   const answer = await withDeadline(deployment.timeoutMs, request.cancellation, async () => authorize(question)).catch(
-    (error: unknown) => void deployment.logger.error({ err: error, tool: question.tool.id }, 'authorize failed'),
+    (error: unknown) => deployment.logger.error({ err: error, tool: question.tool.id }, 'authorize failed'),
   )
   if (answer === true) return undefined
   if (request.cancellation?.reason) return new Refusal('cancelled', 'The caller cancelled the call.')

@@ -1,4 +1,5 @@
 import type { Caller } from '../access/caller.ts'
+import { Limiter } from '../access/limiter.ts'
 import { Policies } from '../access/policies.ts'
 import { Scope } from '../access/scope.ts'
 import type { Catalog } from '../registry/catalog.ts'
@@ -20,6 +21,7 @@ export class Gateway implements World {
   readonly catalog: Catalog
   readonly deployment: Deployment
   readonly directory: Directory
+  readonly limiter = new Limiter()
   policies: Policies
   offers: Offers
   search: CatalogIndex

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { Caller } from '../access/caller.ts'
+import type { Passage } from '../access/limiter.ts'
 import { Scope } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
@@ -28,6 +29,7 @@ export async function callTool(world: World, caller: Caller, request: CallReques
     route: undefined,
     placement: undefined,
   }
+  let passage: Passage | undefined
   try {
     let call = decide(world, trace, true)
     if (call instanceof Promise) {
@@ -35,6 +37,9 @@ export async function callTool(world: World, caller: Caller, request: CallReques
       call = decide(world, trace, false)
     }
     if (call instanceof Refusal) return refuse(world, trace, call)
+
+    if (call.scope.spec.limits) passage = world.limiter.enter(call.scope, call.placement.offer.id, performance.now(), deployment.nodeCount())
+    if (passage?.ok === false) return refuse(world, trace, new Refusal('rate_limited', `${passage.message} Nothing was run.`))
 
     const refusal = deployment.authorize && (await askHost(deployment.authorize, deployment, call))
     if (refusal) return refuse(world, trace, refusal)
@@ -50,6 +55,8 @@ export async function callTool(world: World, caller: Caller, request: CallReques
       explain(world, error, trace.placement),
       error instanceof SourceError ? error.rpc : undefined,
     )
+  } finally {
+    if (passage?.ok) passage.leave()
   }
 }
 

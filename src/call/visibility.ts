@@ -1,3 +1,4 @@
+import type { Limiter } from '../access/limiter.ts'
 import type { Policies, PolicySet, Rules } from '../access/policies.ts'
 import type { Denial, Scope } from '../access/scope.ts'
 import type { RouteReason } from '../base/call-record.ts'
@@ -19,6 +20,7 @@ export interface World {
   readonly deployment: Deployment
   readonly policies: Policies
   readonly offers: Offers
+  readonly limiter: Limiter
 }
 
 /** Where a granted tool leads one caller now: access, then the resolver, then the router. */

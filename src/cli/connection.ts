@@ -41,3 +41,8 @@ export async function readPages<Item>(
   } while (cursor !== undefined && items.length < limit)
   return items
 }
+
+/** A command's own options, which are named as its operation's input is. */
+export function inputOf<Options extends ConnectionOptions>({ config, data, json, ...own }: Options): Omit<Options, 'config' | 'data' | 'json'> {
+  return own
+}

@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { newToken } from '../access/tokens.ts'
 
 export const DEFAULT_CONFIG = 'toolcrib.yaml'
 
@@ -30,7 +30,7 @@ export class DataFolder {
   /** Made at the first start. */
   ensureAdminToken(): string {
     if (!this.adminToken)
-      writeFileSync(join(this.path, 'admin-token'), `tca_${randomBytes(32).toString('base64url')}\n`, { mode: 0o600 })
+      writeFileSync(join(this.path, 'admin-token'), `${newToken()}\n`, { mode: 0o600 })
     return this.adminToken ?? ''
   }
 

@@ -28,3 +28,7 @@ export function pairs(text: string, earlier: Record<string, string> = {}): Recor
   })
   return { ...earlier, ...Object.fromEntries(read) }
 }
+
+export function withReason(command: Command): Command {
+  return command.option('--reason <text>', 'why, for the audit trail')
+}

@@ -1,5 +1,7 @@
 import { Command } from 'commander'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
+import { addAccessCommands } from './groups/access.ts'
+import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
 import { addRunningCommands } from './groups/running.ts'
@@ -11,6 +13,8 @@ import { addRunningCommands } from './groups/running.ts'
 const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
   Run: addRunningCommands,
   Catalog: addCatalogCommands,
+  Lifecycle: addLifecycleCommands,
+  Access: addAccessCommands,
   'Act as a consumer': addCallerCommands,
 }
 

@@ -3,6 +3,7 @@ import { consumerSpec } from '../registry/specs/consumer.ts'
 import { nameField, timerField } from '../registry/specs/fields.ts'
 import { policySpec } from '../registry/specs/policy.ts'
 import { sourceSpec } from '../registry/specs/source.ts'
+import { claimsField, operatorFields, PUBLISHER_HAS_NAMESPACES } from '../registry/specs/token.ts'
 
 const limitsSpec = z.strictObject({
   requestBytes: z.int().positive().optional(),
@@ -21,7 +22,27 @@ const searchSpec = z.strictObject({
     .describe('An OpenAI-compatible embeddings endpoint.'),
 })
 
+const operatorSpec = z
+  .strictObject({
+    ...operatorFields,
+    token: z.string().min(1).optional(),
+    claims: claimsField.optional().describe('A JWT with all of these claims is this operator.'),
+  })
+  .refine(...PUBLISHER_HAS_NAMESPACES)
+
+const oidcSpec = z.strictObject({
+  issuer: z.string().min(1),
+  audience: z.string().min(1).describe('A token that was made for another audience is refused.'),
+  jwksUrl: z.string().optional().describe("By default, from the issuer's OpenID configuration."),
+  subject: z.string().optional().describe('The claim that names the user. Default: sub.'),
+  tags: z.record(nameField, z.string()).optional().describe('For each tag, the claim that gives its value.'),
+  scopes: z.array(z.string()).optional().describe('The scopes that MCP clients should ask for.'),
+})
+
+export type OidcSpec = z.infer<typeof oidcSpec>
+
 const serverSpec = z.strictObject({
+  url: z.url({ protocol: /^https?$/ }).optional().describe('The address that clients use, where a proxy is in front.'),
   hosts: z
     .array(z.string().toLowerCase())
     .optional()
@@ -39,6 +60,8 @@ export const configSpec = z.strictObject({
   sources: z.record(nameField, sourceSpec).optional(),
   manifests: z.array(z.string()).optional().describe('Glob patterns of manifest files.'),
   consumers: z.record(nameField, consumerSpec.extend({ token: z.string().min(1).optional() })).optional(),
+  operators: z.record(nameField, operatorSpec).optional(),
+  oidc: oidcSpec.optional(),
   policies: z.array(policySpec).optional(),
   search: searchSpec.optional(),
   limits: limitsSpec.optional(),

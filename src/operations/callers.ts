@@ -8,18 +8,19 @@ import { callerOperation } from './operation.ts'
 import { definitionShape, deprecationShape, effectShape } from './shapes.ts'
 
 const shownFields = { id: z.string(), version: z.string(), name: z.string(), handle: z.string(), effect: effectShape }
-const offerShape = z.object({ ...shownFields, definition: definitionShape })
+export const offerShape = z.object({ ...shownFields, definition: definitionShape })
 
 const callInput = z
   .strictObject({
     handle: z.string().optional().describe('From a search or a turn: the call then runs against what the model saw.'),
     name: z.string().optional().describe('A wire name.'),
     tool: z.string().optional().describe('An id, or id@constraint.'),
+    unloaded: z.string().optional().describe('A wire name that a task has not loaded. The call is recorded and refused.'),
     arguments: z.unknown().optional(),
     id: z.string().min(1).max(200).optional().describe("The model's call id."),
   })
   .refine(
-    ({ handle, name, tool }) => [handle, name, tool].filter((given) => given !== undefined).length === 1,
+    ({ handle, name, tool, unloaded }) => [handle, name, tool, unloaded].filter((given) => given !== undefined).length === 1,
     'Give one of handle, name and tool.',
   )
 
@@ -44,16 +45,17 @@ export const callerOperations = {
     role: 'viewer',
     input: z.strictObject({
       query: z.string(),
+      definitions: z.boolean().optional().describe('Also give each whole definition.'),
       category: z.string().optional(),
       limit: z.int().min(1).max(MAX_SEARCH_LIMIT).optional(),
     }),
     output: z.object({
-      tools: z.array(z.object({ ...shownFields, description: z.string(), inputSchema: jsonObjectField })),
+      tools: z.array(z.object({ ...shownFields, description: z.string(), inputSchema: jsonObjectField, definition: definitionShape.optional() })),
       gap: z.string().optional(),
     }),
-    async handler(request, { core, caller }) {
+    async handler({ definitions, ...request }, { core, caller }) {
       const { offers, gap } = await core.gateway.view(caller).search(request)
-      return { tools: offers.map(toHit), gap }
+      return { tools: offers.map((offer) => ({ ...toHit(offer), definition: definitions ? offer.definition : undefined })), gap }
     },
   }),
 
@@ -72,8 +74,8 @@ export const callerOperations = {
       code: z.enum(CALL_CODES).optional(),
       replacement: offerShape.optional().describe('With stale_definition: the definition to use instead.'),
     }),
-    async handler({ handle, name, tool = '', arguments: args, id }, { core, caller, cancellation, meta }) {
-      const target: Target = handle !== undefined ? { handle } : name !== undefined ? { name } : { id: tool }
+    async handler({ handle, name, tool = '', unloaded, arguments: args, id }, { core, caller, cancellation, meta }) {
+      const target: Target = handle !== undefined ? { handle } : name !== undefined ? { name } : unloaded !== undefined ? { unloaded } : { id: tool }
       const { result, code, offer } = await core.gateway.call(caller, {
         target,
         arguments: args,

@@ -1,9 +1,10 @@
 import type * as z from 'zod'
 import type { Caller } from '../access/caller.ts'
-import { requireRole, type Operator, type Principal, type Role } from '../access/principal.ts'
+import { requireRole, type Operator, type Principal } from '../access/principal.ts'
 import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import { parseInput } from '../base/problems.ts'
+import type { Role } from '../registry/specs/token.ts'
 import type { Core } from './core.ts'
 
 export interface Invocation {

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import type { Table } from '../registry/catalog.ts'
 
 export const pageInput = {
   limit: z.coerce.number<number>().int().min(1).max(1000).default(100),
@@ -27,4 +28,9 @@ export function pageOfKeys(
   }
   page.sort()
   return { keys: page.slice(0, limit), next: page.length > limit ? page[limit - 1] : undefined, total }
+}
+
+export function pageOf<Row, Item>(table: Table<Row>, page: { limit: number; cursor?: string }, show: (row: Row) => Item): { items: Item[]; next?: string } {
+  const { keys, next } = pageOfKeys(table.keys(), page)
+  return { items: keys.map((key) => show(table.get(key) as Row)), next }
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { DURATION, toMilliseconds } from '../base/duration.ts'
 import { EFFECTS } from '../base/tool.ts'
 import type { Stamp } from '../registry/model.ts'
 import { jsonObjectField } from '../registry/specs/manifest.ts'
@@ -65,3 +66,10 @@ export const comparisonShape = z.object({
   input: sideShape,
   output: sideShape,
 })
+
+/** A moment, read as milliseconds since the epoch. */
+export const momentField = z
+  .string()
+  .describe('An ISO date or time, or how long ago: 15m, 24h, 30d.')
+  .transform((text) => (DURATION.test(text) ? Date.now() - toMilliseconds(text) : /^\d{4}-/.test(text) ? Date.parse(text) : Number.NaN))
+  .refine((time) => !Number.isNaN(time), 'Write an ISO date such as 2027-01-31, or how long ago, such as 24h.')

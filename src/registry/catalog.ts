@@ -1,4 +1,4 @@
-import type { Consumer, Policy, Rollout, SourceSettings, Stamp, Tool } from './model.ts'
+import type { Consumer, IssuedToken, Policy, Rollout, SourceSettings, Stamp, Tool } from './model.ts'
 
 /** The part of `Map` that the Catalog uses, so that a draft can stand in for it. */
 export interface Table<Value> {
@@ -18,6 +18,8 @@ export interface Tables {
   readonly revoked: Table<Stamp>
   readonly policies: Table<Policy>
   readonly sources: Table<SourceSettings>
+  /** By hash. */
+  readonly tokens: Table<IssuedToken>
   readonly rollouts: Table<Rollout>
 }
 
@@ -35,6 +37,7 @@ export function emptyCatalog(): Catalog {
     revoked: new Map(),
     policies: new Map(),
     sources: new Map(),
+    tokens: new Map(),
     rollouts: new Map(),
   }
 }

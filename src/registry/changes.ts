@@ -1,4 +1,4 @@
-import type { Consumer, Deprecation, Edge, Policy, PublishedVersion, Rollout, SourceSettings, Stamp } from './model.ts'
+import type { Consumer, Deprecation, Edge, IssuedToken, Policy, PublishedVersion, Rollout, SourceSettings, Stamp } from './model.ts'
 
 interface OfVersion {
   readonly tool: string
@@ -20,7 +20,34 @@ export type Change =
   | ({ readonly type: 'source-set' } & SourceSettings)
   | { readonly type: 'consumer-removed' | 'policy-removed' | 'source-removed'; readonly name: string }
   | { readonly type: 'consumer-revoked' | 'consumer-restored'; readonly name: string }
+  | ({ readonly type: 'token-set' } & IssuedToken)
   | { readonly type: 'rollout-set'; readonly rollout: Rollout }
+
+export const CHANGE_TYPES = Object.keys({
+  'published': true,
+  'released': true,
+  'unreleased': true,
+  'rolled-back': true,
+  'reinstated': true,
+  'thawed': true,
+  'retired': true,
+  'unretired': true,
+  'deprecated': true,
+  'undeprecated': true,
+  'edge-accepted': true,
+  'running': true,
+  'absent': true,
+  'consumer-set': true,
+  'consumer-removed': true,
+  'consumer-revoked': true,
+  'consumer-restored': true,
+  'policy-set': true,
+  'policy-removed': true,
+  'source-set': true,
+  'source-removed': true,
+  'token-set': true,
+  'rollout-set': true,
+} satisfies Record<Change['type'], true>) as Change['type'][]
 
 /** One entry of the change log: all of its changes happen, or none. */
 export interface Revision extends Stamp {

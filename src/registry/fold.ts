@@ -62,6 +62,8 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return catalog.sources.set(change.name, withoutType(change))
     case 'source-removed':
       return catalog.sources.delete(change.name)
+    case 'token-set':
+      return catalog.tokens.set(change.hash, withoutType(change))
     case 'rollout-set':
       return setRollout(catalog, change.rollout)
   }

@@ -1,7 +1,9 @@
 import { ToolcribError } from '../base/errors.ts'
 import { didYouMean } from '../base/problems.ts'
 import type { Catalog } from './catalog.ts'
+import type { Directory } from './directory.ts'
 import { versionOf, type Tool, type ToolVersion } from './model.ts'
+import { splitReference } from './pattern.ts'
 
 const MOST_COMPARED = 5000
 
@@ -22,4 +24,14 @@ export function requireVersion(tool: Tool, version: string): ToolVersion {
     'unknown_version',
     `${tool.id} has no version ${version}. It has ${known.join(', ')}.`,
   )
+}
+
+/** Reads `ID@VERSION`, or `NAMESPACE.*@VERSION` for every tool there that has that version. */
+export function selectVersions(catalog: Catalog, directory: Directory, reference: string): ToolVersion[] {
+  const { tool, version } = splitReference(reference)
+  if (!version) throw new ToolcribError('invalid', 'version_needed', `Name a version: ${tool}@VERSION.`)
+  if (!tool.includes('*')) return [requireVersion(requireTool(catalog, tool), version)]
+  const found = [...directory.matching(tool)].flatMap((id) => versionOf(catalog.tools.get(id), version) ?? [])
+  if (found.length > 0) return found
+  throw new ToolcribError('not-found', 'unknown_version', `No tool that matches ${tool} has a version ${version}.`)
 }

@@ -6,6 +6,7 @@ import type { Traits } from './specs/fields.ts'
 import type { HttpRoute } from './specs/manifest.ts'
 import type { PolicySpec } from './specs/policy.ts'
 import type { Connection, SourceSpec } from './specs/source.ts'
+import type { Grant } from './specs/token.ts'
 
 export const DEFAULT_POOL = 'stable'
 
@@ -114,6 +115,17 @@ export interface SourceSettings extends Pick<
   readonly standIn?: boolean
   /** Only for a source that the API owns, whose connection holds no command, variable or secret. */
   readonly connection?: Connection
+}
+
+export interface IssuedToken {
+  readonly id: string
+  /** Its consumer or operator. */
+  readonly name: string
+  readonly hash: string
+  readonly grant: Grant
+  /** Milliseconds since the epoch. */
+  readonly expiresAt: number
+  readonly revoked: boolean
 }
 
 export type RolloutStep =

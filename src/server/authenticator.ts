@@ -1,74 +1,97 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import type { JWTPayload } from 'jose'
 import type { Caller } from '../access/caller.ts'
+import { principalOfClaims } from '../access/claims.ts'
 import type { Principal } from '../access/principal.ts'
 import { Scope } from '../access/scope.ts'
 import { callerFor } from '../access/statement.ts'
+import { hashToken, principalOf } from '../access/tokens.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { problemsError } from '../base/problems.ts'
-import type { LoadedConfig } from '../config/load.ts'
+import { canonicalJson } from '../base/json.ts'
 import type { Catalog } from '../registry/catalog.ts'
+import { looksLikeJwt } from './jwt.ts'
+import type { Keys } from './keys.ts'
 import { readStatement } from './statement-headers.ts'
-import { hashToken, staticTokens } from './static-tokens.ts'
 
 export interface Authentication {
   readonly principal: Principal
   readonly caller: Caller
-  /** For a stream that outlives its request: whether the same request would still be let in. */
+  /** For a stream that outlives its request: whether the same request would still be let in as the same caller. */
   stillValid(): boolean
 }
 
-/** Who may come in, by one config. */
-export class Keys {
-  readonly tokens: ReadonlyMap<string, Principal>
-  readonly anonymous: Principal | undefined
-
-  /** Throws on a config that cannot be served safely. */
-  constructor(config: LoadedConfig, { adminToken, onLoopback }: { adminToken: string; onLoopback: boolean }) {
-    this.tokens = staticTokens(config, adminToken)
-    const [consumer] = Object.entries(config.config.consumers ?? {}).find(([, { anonymous }]) => anonymous) ?? []
-    this.anonymous = consumer === undefined ? undefined : { kind: 'consumer', caller: { consumer } }
-    if (consumer === undefined || onLoopback) return
-    const message = 'An anonymous consumer is served on loopback only. Give it a token, or leave out --host.'
-    throw problemsError('invalid_config', [{ where: config.locate(['consumers', consumer, 'anonymous']), message }])
-  }
-}
-
 export class Authenticator {
-  readonly #catalog: Catalog
   keys: Keys
+  readonly #catalog: Catalog
+  /** Matching claims reads every consumer, so it is done once for each token and revision. */
+  readonly #matched = new WeakMap<JWTPayload, { revision: number; keys: Keys; principal: Principal }>()
 
   constructor(catalog: Catalog, keys: Keys) {
     this.#catalog = catalog
     this.keys = keys
   }
 
-  /** Throws `unauthenticated`, `forbidden`, or `invalid` for a malformed header. */
-  authenticate(headers: IncomingHttpHeaders): Authentication {
-    const principal = this.#principalOf(headers)
+  /** A promise only for a JWT whose signature must be checked. Fails with `unauthenticated`, `forbidden` or `invalid`. */
+  authenticate(headers: IncomingHttpHeaders): Authentication | Promise<Authentication> {
+    if (headers.authorization === undefined) return this.#admit(headers, () => this.#anonymous(headers))
+    const token = /^bearer +(\S+)$/i.exec(headers.authorization)?.[1]
+    if (token === undefined) throw noToken()
+    const hash = hashToken(token)
+    const { jwt, tokens } = this.keys
+    if (!jwt || tokens.has(hash) || !looksLikeJwt(token)) return this.#admit(headers, () => this.#byHash(hash))
+
+    const admit = (claims: JWTPayload): Authentication => this.#admit(headers, () => this.#byClaims(claims))
+    const claims = jwt.verifier.verify(token, hash)
+    return claims instanceof Promise ? claims.then(admit) : admit(claims)
+  }
+
+  #admit(headers: IncomingHttpHeaders, identify: () => Principal): Authentication {
+    const principal = identify()
     const caller = callerFor(this.#catalog, principal, readStatement(headers))
     // Making a scope refuses a revoked consumer and an unknown stage.
     void new Scope(this.#catalog, caller)
-    return { principal, caller, stillValid: () => this.#admits(headers, caller) }
-  }
-
-  #admits(headers: IncomingHttpHeaders, caller: Caller): boolean {
-    try {
-      return this.authenticate(headers).caller.consumer === caller.consumer
-    } catch {
-      return false
+    const stillValid = (): boolean => {
+      try {
+        const now = this.#admit(headers, identify)
+        return canonicalJson([now.principal, now.caller]) === canonicalJson([principal, caller])
+      } catch {
+        return false
+      }
     }
+    return { principal, caller, stillValid }
   }
 
-  #principalOf(headers: IncomingHttpHeaders): Principal {
-    const { authorization } = headers
+  #anonymous(headers: IncomingHttpHeaders): Principal {
     // A request that a proxy passed on only looks as if it came from this machine.
-    if (authorization === undefined && this.keys.anonymous && !headers.forwarded && !headers['x-forwarded-for'])
-      return this.keys.anonymous
-    const token = /^bearer +(\S+)$/i.exec(authorization ?? '')?.[1]
-    if (token === undefined)
-      throw new ToolcribError('unauthenticated', 'no_token', 'Send a token, as "Authorization: Bearer TOKEN".')
-    const principal = this.keys.tokens.get(hashToken(token))
-    if (principal) return principal
-    throw new ToolcribError('unauthenticated', 'invalid_token', 'This token is unknown, expired or revoked.')
+    const isProxied = headers.forwarded ?? headers['x-forwarded-for'] ?? headers['x-real-ip']
+    if (!this.keys.anonymous || isProxied) throw noToken()
+    return this.keys.anonymous
   }
+
+  #byHash(hash: string): Principal {
+    const configured = this.keys.tokens.get(hash)
+    if (configured) return configured
+    const issued = this.#catalog.tokens.get(hash)
+    if (!issued || issued.revoked || issued.expiresAt <= Date.now()) throw invalidToken()
+    return principalOf(issued.grant)
+  }
+
+  #byClaims(claims: JWTPayload): Principal {
+    const { keys } = this
+    const { revision, consumers } = this.#catalog
+    if (!keys.jwt || keys.jwt.issuer !== claims.iss || (claims.exp ?? 0) * 1000 <= Date.now()) throw invalidToken()
+    const known = this.#matched.get(claims)
+    if (known?.revision === revision && known.keys === keys) return known.principal
+    const principal = principalOfClaims(claims, consumers.values(), keys.jwt.rules)
+    this.#matched.set(claims, { revision, keys, principal })
+    return principal
+  }
+}
+
+function noToken(): ToolcribError {
+  return new ToolcribError('unauthenticated', 'no_token', 'Send a token, as "Authorization: Bearer TOKEN".')
+}
+
+function invalidToken(): ToolcribError {
+  return new ToolcribError('unauthenticated', 'invalid_token', 'This token is unknown, expired or revoked.')
 }

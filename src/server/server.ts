@@ -1,4 +1,4 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { fastify } from 'fastify'
 import { requireRole } from '../access/principal.ts'
@@ -10,9 +10,12 @@ import { openCore } from '../core.ts'
 import type { Core } from '../operations/core.ts'
 import { Metrics } from '../telemetry/metrics.ts'
 import { addApiRoutes } from './api-routes.ts'
-import { Authenticator, Keys } from './authenticator.ts'
+import { Authenticator } from './authenticator.ts'
+import { frontDoor } from './front-door.ts'
+import { keysOf } from './keys.ts'
+import { addResourceMetadata } from './resource-metadata.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
-import { checkOrigin, isLoopback } from './origin.ts'
+import { isLoopback } from './origin.ts'
 import { sendProblem } from './problem.ts'
 
 const DRAIN_MS = 25_000
@@ -39,10 +42,9 @@ export interface Server {
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { host, port, adminToken, logger } = options
+  const { host, port, adminToken } = options
   const onLoopback = isLoopback(host)
-  const keysOf = (config: LoadedConfig): Keys => new Keys(config, { adminToken, onLoopback })
-  const keys = keysOf(options.config)
+  const keys = keysOf(options.config, { adminToken, onLoopback })
   const core = await openCore(options)
   const authenticator = new Authenticator(core.catalog, keys)
   const mcp = createMcpEndpoint(core)
@@ -52,33 +54,14 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const app = fastify({
     bodyLimit: core.limits.requestBytes,
     routerOptions: { maxParamLength: 2000 },
-    frameworkErrors: (error, _, reply) => sendProblem(reply.hijack().raw, error, logger),
-    serverFactory: (framework) =>
-      createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => admit(request, response, framework)),
+    frameworkErrors: (error, _, reply) => sendProblem(core, reply.hijack().raw, error),
+    serverFactory: (framework) => createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, frontDoor({ core, authenticator, mcp, framework, onLoopback })),
   })
-
-  // MCP is the hot path, so it is taken before the framework sees the request.
-  function admit(
-    request: IncomingMessage,
-    response: ServerResponse,
-    framework: (request: IncomingMessage, response: ServerResponse) => void,
-  ): void {
-    const { url = '', headers } = request
-    try {
-      if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, core.config.config.server?.hosts)
-      if (url !== '/mcp' && !/^\/mcp\/?(?:\?|$)/.test(url)) return framework(request, response)
-      const authentication = authenticator.authenticate(headers)
-      if (authentication.principal.kind === 'operator') requireRole(authentication.principal, 'admin')
-      mcp.handle(request, response, authentication)
-    } catch (error) {
-      sendProblem(response, error, logger)
-    }
-  }
 
   app.setErrorHandler((error: { code?: string }, _, reply) => {
     const message = `The request is larger than ${core.limits.requestBytes} bytes (limits.requestBytes).`
     const tooLarge = error.code === 'FST_ERR_CTP_BODY_TOO_LARGE' && new ToolcribError('invalid', 'too_large', message)
-    sendProblem(reply.hijack().raw, tooLarge || error, logger)
+    sendProblem(core, reply.hijack().raw, tooLarge || error)
   })
   app.setNotFoundHandler(({ method, url }) => {
     throw new ToolcribError(
@@ -88,6 +71,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     )
   })
   addApiRoutes(app, core, authenticator)
+  addResourceMetadata(app, core, authenticator)
   app.get('/healthz', async () => 'ok\n')
   app.get('/readyz', async (_, reply) => {
     const isReady = ready && !core.gateway.deployment.isStale(Date.now())
@@ -97,7 +81,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const metrics = new Metrics()
   core.onRecord((record) => metrics.count(record))
   app.get('/metrics', async ({ headers }, reply) => {
-    requireRole(authenticator.authenticate(headers).principal, 'viewer')
+    requireRole((await authenticator.authenticate(headers)).principal, 'viewer')
     return reply.type('text/plain; version=0.0.4').send(metrics.render())
   })
 
@@ -111,7 +95,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     url: urlOf(app.server.address() as AddressInfo),
     core,
     async reload(config) {
-      const next = keysOf(config)
+      const next = keysOf(config, { adminToken, onLoopback })
       await core.applyConfig(config, () => (authenticator.keys = next))
     },
     async close() {

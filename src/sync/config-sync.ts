@@ -53,10 +53,10 @@ export function limitsOf({ limits = {} }: Config): Limits {
 }
 
 /** How to reach each source of the file. One that lacks a variable is broken, and the others serve. */
-export function connectionsOf({ config, locate }: LoadedConfig): Map<string, Connection | { broken: string }> {
+export function connectionsOf({ config, env, locate }: LoadedConfig): Map<string, Connection | { broken: string }> {
   return new Map(
     Object.entries(config.sources ?? {}).map(([name, spec]) => {
-      const { value, missing } = fillVariables(connectionOf(spec), process.env)
+      const { value, missing } = fillVariables(connectionOf(spec), env)
       return [name, missing.length > 0 ? { broken: describeUnset(locate(['sources', name]), missing) } : value]
     }),
   )

@@ -9,9 +9,9 @@ import { embeddingsClient } from '../sources/embeddings.ts'
 import { describeUnset } from './config-sync.ts'
 
 /** The config's `search` section as the index takes it. */
-export function searchOptionsOf({ config, baseDir, locate }: LoadedConfig): ToolIndexOptions {
+export function searchOptionsOf({ config, env, baseDir, locate }: LoadedConfig): ToolIndexOptions {
   const { dictionary, embeddings } = config.search ?? {}
-  const { value: endpoint, missing } = fillVariables(embeddings, process.env)
+  const { value: endpoint, missing } = fillVariables(embeddings, env)
   const unset: Embed = () => Promise.reject(new Error(describeUnset(locate(['search', 'embeddings']), missing)))
   return {
     dictionary: dictionary === undefined ? undefined : () => readDictionary(resolve(baseDir, dictionary)),

@@ -11,6 +11,8 @@ const FORMATS = { 'openai-chat': openaiChat, 'openai-responses': openaiResponses
 /** The model APIs that a turn can speak. */
 export type FormatName = keyof typeof FORMATS
 
+export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[]
+
 /** One entry of a request's `tools`. */
 export type ToolIn<Name extends FormatName> = ReturnType<(typeof FORMATS)[Name]['tools']>[number]
 
@@ -22,6 +24,6 @@ export type ReplyIn<Name extends FormatName> = ReturnType<(typeof FORMATS)[Name]
 
 export function formatNamed(name: FormatName): Format {
   if (Object.hasOwn(FORMATS, name)) return FORMATS[name]
-  const message = `${JSON.stringify(name)} is not a format. Use one of: ${Object.keys(FORMATS).join(', ')}.`
+  const message = `${JSON.stringify(name)} is not a format. Use one of: ${FORMAT_NAMES.join(', ')}.`
   throw new ToolcribError('invalid', 'unknown_format', message)
 }

@@ -27,6 +27,16 @@ export async function resolve(reference: string, options: ConnectionOptions): Pr
   return { data, text: oneLine(`${data.id}@${data.version} (${notes.filter(Boolean).join(', ')})`) }
 }
 
+export async function explain(tool: string, options: ConnectionOptions): Promise<Outcome> {
+  // The caller goes in the body, so that one who would be refused can be asked about.
+  const { consumer, subject, stage, tags, ...place } = options
+  const data = await connectToServer(place)('POST /v1/explain', { tool, consumer, subject, stage, tags })
+  const steps = data.steps.map(({ step, ok, message }) => [{ text: step, style: ok ? 'green' : 'red' } as const, message])
+  const versions = data.versions.map(({ version, outcome, message }) => [version, outcome, message])
+  const head = oneLine(data.version ? `${data.tool}@${data.version} (${data.reason})` : `${data.tool}: nothing (${data.reason})`)
+  return { data, text: [head, table(steps), table(versions)].filter(Boolean).join('\n\n') }
+}
+
 export async function call(reference: string, options: ConnectionOptions & { args?: string }): Promise<Outcome> {
   const target = reference.includes('#')
     ? { handle: reference }

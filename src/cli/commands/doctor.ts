@@ -4,7 +4,7 @@ import { silentLogger } from '../../base/logger.ts'
 import { loadConfigFile } from '../../config/load.ts'
 import { examine, type Finding } from '../../operations/examine.ts'
 import { emptyCatalog, type Catalog } from '../../registry/catalog.ts'
-import { staticTokens } from '../../server/static-tokens.ts'
+import { keysOf } from '../../server/keys.ts'
 import { Ledger } from '../../store/ledger.ts'
 import { openStore } from '../../store/store.ts'
 import type { Outcome } from '../action.ts'
@@ -20,7 +20,7 @@ export async function doctor(options: PlaceOptions & { store?: string }): Promis
     options.store ?? (process.env.TOOLCRIB_STORE || (existsSync(folder.storeFile) ? folder.storeFile : undefined))
   const findings = await examine(location ? await readCatalog(location) : emptyCatalog(), config, folder.path)
   try {
-    staticTokens(config, process.env.TOOLCRIB_ADMIN_TOKEN ?? '')
+    keysOf(config, { adminToken: process.env.TOOLCRIB_ADMIN_TOKEN ?? '', onLoopback: true })
   } catch (error) {
     findings.push({ level: 'error', subject: 'tokens', message: messageOf(error) })
   }

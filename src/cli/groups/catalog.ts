@@ -22,6 +22,14 @@ export function addCatalogCommands(program: Command): void {
     .option('--to <version>', 'where the chain ends (default: the current version)')
     .action(lazy(async () => (await import('../commands/graph.ts')).graph))
 
+  onServer(program, 'audit [name]', 'Show who changed what, when and why; NAME is a tool, consumer, policy or source')
+    .option('--actor <name>', 'only what this actor did')
+    .option('--type <change>', 'only this kind of change, such as released or consumer-revoked')
+    .option('--since <time>', 'an ISO date, or how long ago: 24h')
+    .option('--until <time>', 'likewise')
+    .option('--limit <number>', 'at most this many revisions', wholeNumber, 50)
+    .action(lazy(async () => (await import('../commands/audit.ts')).audit))
+
   onServer(program, 'publish <files...>', 'Publish manifests: all of them, or none')
     .option('--accept-unknown', "an admin's word that a change which cannot be decided breaks no caller")
     .option('--reason <text>', 'why, for the audit trail')

@@ -1,9 +1,25 @@
 import * as z from 'zod'
 import { contractField, nameField, tagsField, toolPatternField } from './fields.ts'
+import { claimsField } from './token.ts'
+
+const limitSpec = z
+  .strictObject({
+    tools: z.array(toolPatternField).min(1).optional().describe('By default, all of them.'),
+    rate: z
+      .string()
+      .regex(/^[1-9]\d{0,8}\/(?:[1-9]\d{0,3})?[smhd]$/, 'Write calls and a period, such as 10/s, 600/m or 100/15m.')
+      .optional(),
+    concurrency: z.int().positive().optional(),
+    per: z.array(z.enum(['tool', 'subject'])).optional().describe('Count each of these apart.'),
+  })
+  .refine(({ rate, concurrency }) => rate ?? concurrency, 'A limit needs a rate or a concurrency.')
+
+export type LimitSpec = z.infer<typeof limitSpec>
 
 /** What a consumer may use. It holds no token, so all of it can enter the log. */
 export const consumerSpec = z.strictObject({
   anonymous: z.boolean().optional().describe('Serve requests without a token as this consumer, on loopback only.'),
+  claims: claimsField.optional().describe('A JWT with all of these claims is this consumer.'),
   tools: contractField.optional().describe('The contract: tool patterns and their version constraints.'),
   deny: z.array(toolPatternField).optional(),
   pool: nameField.optional().describe('Default: stable.'),
@@ -15,6 +31,7 @@ export const consumerSpec = z.strictObject({
   preload: z.array(toolPatternField).optional(),
   stages: z.record(nameField, z.array(toolPatternField)).optional(),
   tags: tagsField.optional(),
+  limits: z.array(limitSpec).optional(),
   asserts: z.array(nameField).optional().describe('What this consumer may state per request: subject, and tag names.'),
 })
 

@@ -1,0 +1,28 @@
+import type { ApiInput, ApiOutput } from '../../operations/table.ts'
+import type { Outcome } from '../action.ts'
+import { connectToServer, inputOf, readPages, type ConnectionOptions } from '../connection.ts'
+import { oneLine, paint } from '../output.ts'
+
+const MOST_SHOWN = 12
+
+type Change = ApiOutput<'GET /v1/audit'>['items'][number]['changes'][number]
+
+export async function audit(name: string | undefined, options: ConnectionOptions & ApiInput<'GET /v1/audit'>): Promise<Outcome> {
+  const api = connectToServer(options)
+  const revisions = await readPages((page) => api('GET /v1/audit', { ...inputOf(options), name, ...page }), options.limit)
+  const lines = revisions.flatMap(({ revision, time, actor, reason, changes, more = 0 }) => {
+    const hidden = Math.max(0, changes.length - MOST_SHOWN) + more
+    return [
+      `${paint('bold', `#${revision}`)} ${oneLine(`${time} ${actor}${reason ? `: ${reason}` : ''}`)}`,
+      ...changes.slice(0, MOST_SHOWN).map((change) => `  ${oneLine(describe(change))}`),
+      ...(hidden > 0 ? [paint('dim', `  … and ${hidden} more`)] : []),
+    ]
+  })
+  return { data: { revisions }, text: lines.join('\n') || 'No change fits.' }
+}
+
+function describe({ type, tool, version, name, pool, source, rollout }: Change): string {
+  const { id, state } = (rollout ?? {}) as { id?: string; state?: string }
+  const subject = [tool, version].filter(Boolean).join('@')
+  return [type, subject, name, pool, source, id, state].filter((part) => typeof part === 'string' && part).join(' ')
+}

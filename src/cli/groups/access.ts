@@ -1,0 +1,47 @@
+import type { Command } from 'commander'
+import { lazy, repeated } from '../action.ts'
+import { onServer, pairs, withReason } from '../options.ts'
+
+const settings = () => import('../commands/settings.ts')
+const tokens = () => import('../commands/tokens.ts')
+
+export function addAccessCommands(program: Command): void {
+  const consumer = program.command('consumer').description('List, set, revoke and restore consumers')
+  onServer(consumer, 'list', 'List consumers').action(lazy(async () => (await settings()).listConsumers))
+  onServer(consumer, 'show <name>', "Show a consumer's contract").action(lazy(async () => (await settings()).showConsumer))
+  addWrites(consumer, 'consumers')
+  withReason(onServer(consumer, 'revoke <name>', 'Shut a consumer out at once')).action(lazy(async () => (await settings()).setAccess('revoke')))
+  withReason(onServer(consumer, 'restore <name>', 'Lift a revocation')).action(lazy(async () => (await settings()).setAccess('restore')))
+
+  const token = program.command('token').description('Issue, list, rotate and revoke tokens')
+  withReason(onServer(token, 'issue <name>', 'Issue a token for a consumer, or with --role for an operator'))
+    .option('--role <role>', 'viewer, publisher or admin')
+    .option('--namespace <name>', 'where a publisher may write; may be repeated', repeated)
+    .option('--subject <user>', "the user whom a consumer's token acts for")
+    .option('--tags <name=value,…>', "the tags of a consumer's token", pairs)
+    .option('--tools <pattern=constraint,…>', "narrows the consumer's contract", pairs)
+    .option('--expires <duration>', 'how long it works (default: 90d)')
+    .action(lazy(async () => (await tokens()).issue))
+  onServer(token, 'list', 'List issued tokens').action(lazy(async () => (await tokens()).list))
+  withReason(onServer(token, 'rotate <id>', 'Replace a token'))
+    .option('--grace <duration>', 'how long the old one still works (default: 0s)')
+    .option('--expires <duration>', 'how long the new one works (default: 90d)')
+    .action(lazy(async () => (await tokens()).rotate))
+  withReason(onServer(token, 'revoke <id>', 'End a token at once')).action(lazy(async () => (await tokens()).revoke))
+
+  const policy = program.command('policy').description('List, set and remove policies')
+  onServer(policy, 'list', 'List policies').action(lazy(async () => (await settings()).listPolicies))
+  addWrites(policy, 'policies')
+
+  const source = program.command('source').description('List, set, sync and log in to sources')
+  onServer(source, 'list', 'List sources and their health').action(lazy(async () => (await settings()).listSources))
+  addWrites(source, 'sources')
+  onServer(source, 'sync <name>', "Read a source's tools now").action(lazy(async () => (await settings()).syncSource))
+}
+
+function addWrites(parent: Command, kind: 'consumers' | 'policies' | 'sources'): void {
+  withReason(onServer(parent, 'set <name> <file>', 'Create or replace one from a YAML or JSON file, written as in the config')).action(
+    lazy(async () => (await settings()).put(kind)),
+  )
+  withReason(onServer(parent, 'remove <name>', 'Remove one that the API owns')).action(lazy(async () => (await settings()).remove(kind)))
+}

@@ -1,0 +1,39 @@
+import * as z from 'zod'
+import { CHANGE_TYPES } from '../registry/changes.ts'
+import { operation } from './operation.ts'
+import { pageInput, pageShape } from './paging.ts'
+import { momentField, showStamp, stampShape } from './shapes.ts'
+
+const MOST_CHANGES_SHOWN = 200
+
+export const auditOperations = {
+  'GET /v1/audit': operation({
+    name: 'audit',
+    summary: 'Who changed what, when and why, newest first',
+    role: 'viewer',
+    input: z.strictObject({
+      actor: z.string().optional(),
+      name: z.string().optional().describe('A tool, consumer, policy, source or rollout. With a final *, a prefix.'),
+      type: z.enum(CHANGE_TYPES).optional(),
+      since: momentField.optional(),
+      until: momentField.optional(),
+      limit: pageInput.limit,
+      cursor: z.string().regex(/^\d{1,15}$/).optional(),
+    }),
+    output: pageShape(
+      stampShape.extend({
+        changes: z.array(z.looseObject({ type: z.string() })),
+        more: z.int().optional().describe('How many further changes the revision has; filter by name to see them.'),
+      }),
+    ),
+    async handler({ type, cursor, ...filter }, { core }) {
+      const { revisions, next } = await core.store.revisions({ ...filter, types: type && [type], before: cursor === undefined ? undefined : Number(cursor) })
+      const items = revisions.map(({ changes, ...stamp }) => ({
+        ...showStamp(stamp),
+        changes: changes.slice(0, MOST_CHANGES_SHOWN).map((change) => ({ ...change, hash: undefined })),
+        more: changes.length > MOST_CHANGES_SHOWN ? changes.length - MOST_CHANGES_SHOWN : undefined,
+      }))
+      return { items, next: next?.toString() }
+    },
+  }),
+}

@@ -1,0 +1,196 @@
+import * as z from 'zod'
+import { requireNamespace, requireRole, type Operator } from '../access/principal.ts'
+import { ToolcribError } from '../base/errors.ts'
+import { movesTo, type Move } from '../call/moves.ts'
+import { parseConstraint } from '../registry/constraint.ts'
+import { Draft } from '../registry/draft.ts'
+import { requireTool, selectVersions } from '../registry/lookup.ts'
+import { acceptUnknown, opensNewLine, release, rollBack, setDeprecation, setRetired, unrelease } from '../registry/marks.ts'
+import { DEFAULT_POOL, referenceOf, runningOn, type ToolVersion } from '../registry/model.ts'
+import { namespaceOf } from '../registry/names.ts'
+import { splitReference } from '../registry/pattern.ts'
+import { nameField } from '../registry/specs/fields.ts'
+import { runnerOf } from '../resolver/servable.ts'
+import type { Core } from './core.ts'
+import { operation } from './operation.ts'
+import { reasonField } from './shapes.ts'
+
+const RECENT_DAYS = 7
+
+const targetInput = z.strictObject({
+  target: z.string().describe('ID@VERSION, or NAMESPACE.*@VERSION for all of them in one revision.'),
+  reason: reasonField,
+  dryRun: z.boolean().optional().describe('Only say what would happen.'),
+})
+const forceField = z.boolean().optional().describe('Go ahead in spite of the objections.')
+const poolField = nameField.default(DEFAULT_POOL)
+
+const outcomeShape = z.object({
+  versions: z.array(z.string()),
+  changed: z.boolean().describe('False where all was so already.'),
+  dryRun: z.boolean(),
+  moves: z
+    .array(z.object({ consumer: z.string(), pool: z.string(), tool: z.string(), from: z.string().optional(), to: z.string().optional() }))
+    .describe('Who gets another version; without `to`, none.'),
+  objections: z.array(z.string()).describe('What `force` overrides.'),
+  notes: z.array(z.string()),
+})
+
+interface Action {
+  /** Adds its changes for one version, and may return something that the operator should know. */
+  readonly apply: (draft: Draft, version: ToolVersion) => string | undefined | void
+  readonly object?: (moves: readonly Move[]) => string[]
+}
+
+async function act(
+  core: Core,
+  operator: Operator,
+  { target, reason, dryRun = false, force = false }: z.output<typeof targetInput> & { force?: boolean },
+  { apply, object }: Action,
+): Promise<z.output<typeof outcomeShape>> {
+  const decide = (draft: Draft): z.output<typeof outcomeShape> => {
+    const versions = selectVersions(draft.catalog, core.gateway.directory, target)
+    const tools = versions.map(({ tool }) => tool)
+    for (const tool of tools) requireNamespace(operator, namespaceOf(tool))
+    const notes = versions.flatMap((version) => apply(draft, version) ?? [])
+    const moves = movesTo(core.gateway, draft.catalog, tools)
+    const changed = draft.changes.length > 0
+    const objections = (changed && object?.(moves)) || []
+    if (objections.length > 0 && !force && !dryRun) {
+      const shown = [...objections.slice(0, 20), ...(objections.length > 20 ? [`… and ${objections.length - 20} more.`] : [])]
+      throw new ToolcribError('refused', 'force_needed', `Nothing was changed:\n  ${shown.join('\n  ')}\nUse --force to go ahead.`, { details: { moves } })
+    }
+    return { versions: versions.map(referenceOf), changed, dryRun, moves, objections, notes }
+  }
+  const by = { actor: operator.name, reason }
+  return dryRun ? decide(new Draft(core.catalog, { ...by, time: Date.now() })) : core.ledger.commit(by, decide)
+}
+
+function stranded(moves: readonly Move[]): string[] {
+  return moves.filter(({ to }) => to === undefined).map(({ consumer, tool }) => `${consumer} would be left with no version of ${tool}.`)
+}
+
+async function recentUse(core: Core, target: string): Promise<string[]> {
+  const versions = selectVersions(core.catalog, core.gateway.directory, target)
+  const wanted = new Set(versions.map(({ tool }) => tool))
+  const tool = wanted.size === 1 ? versions[0]?.tool : `${splitReference(target).tool.split('*', 1).join()}*`
+  const usage = await core.calls.usage({ tool, version: versions[0]?.version, since: Date.now() - RECENT_DAYS * 86_400_000 })
+  return usage
+    .filter((row) => wanted.has(row.tool ?? ''))
+    .map((row) => `${row.consumer ?? 'A caller with no consumer'} called ${row.tool}@${row.version} in the last ${RECENT_DAYS} days (calls: ${row.calls}).`)
+}
+
+export const lifecycleOperations = {
+  'POST /v1/release': operation({
+    name: 'release',
+    summary: 'Add a version to a pool, which also lifts a rollback. A new major needs an admin',
+    role: 'publisher',
+    input: targetInput.extend({ pool: poolField }),
+    output: outcomeShape,
+    handler: ({ pool, ...input }, { core, operator }) =>
+      act(core, operator, input, {
+        apply(draft, version) {
+          const tool = requireTool(draft.catalog, version.tool)
+          if (opensNewLine(tool, version, pool)) requireRole(operator, 'admin', `Releasing ${referenceOf(version)}, a new major,`)
+          release(draft, version, pool)
+          const runner = runnerOf(tool, version)
+          return typeof runner === 'string' ? `${referenceOf(version)} is ${runner}, so nobody gets it until its source runs it again.` : undefined
+        },
+      }),
+  }),
+
+  'POST /v1/unrelease': operation({
+    name: 'unrelease',
+    summary: 'Take a version out of one pool, without marking it',
+    role: 'publisher',
+    input: targetInput.extend({ pool: poolField, force: forceField }),
+    output: outcomeShape,
+    handler: ({ pool, ...input }, { core, operator }) =>
+      act(core, operator, input, { apply: (draft, version) => unrelease(draft, version, pool), object: stranded }),
+  }),
+
+  'POST /v1/rollback': operation({
+    name: 'rollback',
+    summary: 'Take a version out of every pool, until a person releases it again',
+    role: 'publisher',
+    input: targetInput.extend({ force: forceField }),
+    output: outcomeShape,
+    handler: (input, { core, operator }) =>
+      act(core, operator, input, {
+        apply(draft, version) {
+          rollBack(draft, version)
+          const { source = '' } = version.binding
+          const tool = requireTool(draft.catalog, version.tool)
+          const sharesSource = tool.versions.some((other) => other.version !== version.version && other.binding.source === source)
+          if (!sharesSource || runningOn(tool, source)?.version !== version.version) return undefined
+          return `This restores the definition only: ${source} changed in place, and still runs the code of ${referenceOf(version)}.`
+        },
+        object: stranded,
+      }),
+  }),
+
+  'POST /v1/deprecate': operation({
+    name: 'deprecate',
+    summary: 'Tell consumers and models that a version is going away',
+    role: 'publisher',
+    input: targetInput.extend({
+      replacement: z.string().optional().describe('A tool id, or id@constraint.'),
+      sunset: z.iso.date('Write the date as 2027-06-30.').optional(),
+      message: z.string().max(500).optional(),
+    }),
+    output: outcomeShape,
+    handler({ replacement, sunset, message, ...input }, { core, operator }) {
+      if (replacement !== undefined) {
+        const { tool, version } = splitReference(replacement)
+        requireTool(core.catalog, tool)
+        if (version !== undefined) parseConstraint(version)
+      }
+      return act(core, operator, input, { apply: (draft, version) => setDeprecation(draft, version, { replacement, sunset, message }) })
+    },
+  }),
+
+  'POST /v1/undeprecate': operation({
+    name: 'undeprecate',
+    summary: 'Lift a deprecation',
+    role: 'publisher',
+    input: targetInput,
+    output: outcomeShape,
+    handler: (input, { core, operator }) => act(core, operator, input, { apply: (draft, version) => setDeprecation(draft, version, undefined) }),
+  }),
+
+  'POST /v1/retire': operation({
+    name: 'retire',
+    summary: 'End a version. Refused while a contract or recent traffic needs it',
+    role: 'publisher',
+    input: targetInput.extend({ force: forceField }),
+    output: outcomeShape,
+    async handler(input, { core, operator }) {
+      const traffic = await recentUse(core, input.target)
+      return act(core, operator, input, {
+        apply: (draft, version) => setRetired(draft, version, true),
+        object: (moves) => [
+          ...moves.map(({ consumer, tool, from, to }) => `${consumer} gets ${tool}@${from} now, and would get ${to ?? 'no version'}.`),
+          ...traffic,
+        ],
+      })
+    },
+  }),
+
+  'POST /v1/unretire': operation({
+    name: 'unretire',
+    summary: 'Lift a retirement',
+    role: 'publisher',
+    input: targetInput,
+    output: outcomeShape,
+    handler: (input, { core, operator }) => act(core, operator, input, { apply: (draft, version) => setRetired(draft, version, false) }),
+  }),
+
+  'POST /v1/accept': operation({
+    name: 'acceptUnknown',
+    summary: 'Declare that a change which could not be decided breaks no caller',
+    role: 'admin',
+    input: targetInput.extend({ reason: reasonField.unwrap() }),
+    output: outcomeShape,
+    handler: (input, { core, operator }) => act(core, operator, input, { apply: acceptUnknown }),
+  }),
+}

@@ -1,0 +1,197 @@
+import * as z from 'zod'
+import { compilePolicy } from '../access/policies.ts'
+import type { Operator } from '../access/principal.ts'
+import { ToolcribError } from '../base/errors.ts'
+import { stringifyJson } from '../base/json.ts'
+import { didYouMean } from '../base/problems.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import type { Draft } from '../registry/draft.ts'
+import type { Consumer } from '../registry/model.ts'
+import { putSetting, removeSetting, sourceSettings, type SettingKind } from '../registry/settings.ts'
+import { consumerSpec, type ConsumerSpec } from '../registry/specs/consumer.ts'
+import { nameField } from '../registry/specs/fields.ts'
+import { policySpec, type PolicySpec } from '../registry/specs/policy.ts'
+import { connectionOf, sourceSpec, type SourceSpec } from '../registry/specs/source.ts'
+import type { Core } from './core.ts'
+import { operation, type Operation } from './operation.ts'
+import { pageInput, pageOf, pageShape } from './paging.ts'
+import { reasonField, showStamp, stampShape } from './shapes.ts'
+import { idlePatterns, sourceStatus, sourceStatusShape } from './status.ts'
+
+const ownerShape = z.enum(['file', 'api'])
+const namedInput = z.strictObject({ name: nameField, reason: reasonField })
+const writtenShape = z.object({ changed: z.boolean(), warnings: z.array(z.string()) })
+const consumerShape = z.object({ name: z.string(), owner: ownerShape, spec: consumerSpec, revoked: stampShape.optional() })
+
+export const settingsOperations = {
+  'GET /v1/consumers': operation({
+    name: 'listConsumers',
+    summary: 'List consumers',
+    role: 'viewer',
+    input: z.strictObject(pageInput),
+    output: pageShape(consumerShape),
+    handler: (page, { core: { catalog } }) => pageOf(catalog.consumers, page, (consumer) => showConsumer(catalog, consumer)),
+  }),
+
+  'GET /v1/consumers/{name}': operation({
+    name: 'getConsumer',
+    summary: 'One consumer, with its contract',
+    role: 'viewer',
+    input: z.strictObject({ name: z.string() }),
+    output: consumerShape,
+    handler: ({ name }, { core: { catalog } }) => showConsumer(catalog, requireConsumer(catalog, name)),
+  }),
+
+  'PUT /v1/consumers/{name}': operation({
+    name: 'putConsumer',
+    summary: 'Create or replace a consumer that the API owns',
+    role: 'admin',
+    input: namedInput.extend({ spec: consumerSpec }),
+    output: writtenShape,
+    handler: ({ name, spec, reason }, { core, operator }) => write(core, operator, reason, (draft) => putConsumer(draft, name, spec), `consumers.${name}.`),
+  }),
+
+  'DELETE /v1/consumers/{name}': removal('consumer', 'removeConsumer'),
+
+  'POST /v1/consumers/{name}/revoke': operation({
+    name: 'revokeConsumer',
+    summary: 'Shut a consumer out at once, whatever its tokens, until it is restored',
+    role: 'admin',
+    input: namedInput,
+    output: writtenShape,
+    handler: ({ name, reason }, { core, operator }) =>
+      write(core, operator, reason, (draft) => {
+        requireConsumer(draft.catalog, name)
+        if (!draft.catalog.revoked.get(name)) draft.add({ type: 'consumer-revoked', name })
+      }),
+  }),
+
+  'POST /v1/consumers/{name}/restore': operation({
+    name: 'restoreConsumer',
+    summary: 'Lift a revocation',
+    role: 'admin',
+    input: namedInput,
+    output: writtenShape,
+    handler: ({ name, reason }, { core, operator }) =>
+      write(core, operator, reason, (draft) => {
+        if (draft.catalog.revoked.get(name)) draft.add({ type: 'consumer-restored', name })
+        else requireConsumer(draft.catalog, name)
+      }),
+  }),
+
+  'GET /v1/policies': operation({
+    name: 'listPolicies',
+    summary: 'List policies',
+    role: 'viewer',
+    input: z.strictObject(pageInput),
+    output: pageShape(z.object({ name: z.string(), owner: ownerShape, spec: policySpec })),
+    handler: (page, { core }) => pageOf(core.catalog.policies, page, (policy) => policy),
+  }),
+
+  'PUT /v1/policies/{name}': operation({
+    name: 'putPolicy',
+    summary: 'Create or replace a policy that the API owns',
+    role: 'admin',
+    input: namedInput.extend({ spec: policySpec }),
+    output: writtenShape,
+    handler: ({ name, spec, reason }, { core, operator }) => write(core, operator, reason, (draft) => putPolicy(draft, name, spec), `${name}:`),
+  }),
+
+  'DELETE /v1/policies/{name}': removal('policy', 'removePolicy'),
+
+  'GET /v1/sources': operation({
+    name: 'listSources',
+    summary: 'List sources, with their health on this node',
+    role: 'viewer',
+    input: z.strictObject(pageInput),
+    output: pageShape(sourceStatusShape),
+    handler: (page, { core }) => pageOf(core.catalog.sources, page, (settings) => sourceStatus(core, settings)),
+  }),
+
+  'PUT /v1/sources/{name}': operation({
+    name: 'putSource',
+    summary: 'Create or replace a source that the API owns: a URL, with no command, variable or secret',
+    role: 'admin',
+    input: namedInput.extend({ spec: sourceSpec }),
+    output: writtenShape,
+    handler: ({ name, spec, reason }, { core, operator }) => write(core, operator, reason, (draft) => putSource(draft, name, spec)),
+  }),
+
+  'DELETE /v1/sources/{name}': removal('source', 'removeSource'),
+
+  'POST /v1/sources/{name}/sync': operation({
+    name: 'syncSource',
+    summary: "Read a source's tools now",
+    role: 'admin',
+    input: z.strictObject({ name: z.string() }),
+    output: sourceStatusShape,
+    async handler({ name }, { core }) {
+      const watch = core.sync.get(name)
+      if (!watch) throw new ToolcribError('not-found', 'unknown_source', `No source named "${name}" lists tools on this node.`)
+      await watch.sync()
+      return sourceStatus(core, watch.watched.settings)
+    },
+  }),
+}
+
+function removal(kind: SettingKind, operationName: string): Operation<typeof namedInput, typeof writtenShape> {
+  return operation({
+    name: operationName,
+    summary: `Remove a ${kind} that the API owns`,
+    role: 'admin',
+    input: namedInput,
+    output: writtenShape,
+    handler: ({ name, reason }, { core, operator }) => write(core, operator, reason, (draft) => removeSetting(draft, kind, name, 'api')),
+  })
+}
+
+/** Warns of the patterns at `place` that match no tool. */
+async function write(core: Core, operator: Operator, reason: string | undefined, change: (draft: Draft) => void, place?: string): Promise<z.output<typeof writtenShape>> {
+  const changed = await core.ledger.commit({ actor: operator.name, reason }, (draft) => {
+    change(draft)
+    return draft.changes.length > 0
+  })
+  return { changed, warnings: place ? idlePatterns(core.catalog, core.gateway.directory).filter((warning) => warning.startsWith(place)) : [] }
+}
+
+export function requireConsumer({ consumers }: Catalog, name: string): Consumer {
+  const consumer = consumers.get(name)
+  if (consumer) return consumer
+  throw new ToolcribError('not-found', 'unknown_consumer', `No consumer is named ${JSON.stringify(name)}.${didYouMean(name, consumers.keys())}`)
+}
+
+function showConsumer(catalog: Catalog, consumer: Consumer): z.output<typeof consumerShape> {
+  const revoked = catalog.revoked.get(consumer.name)
+  return { ...consumer, revoked: revoked && showStamp(revoked) }
+}
+
+export function putConsumer(draft: Draft, name: string, spec: ConsumerSpec): void {
+  if (spec.anonymous) throw fileOnly('An anonymous consumer')
+  putSetting(draft, 'consumer', { name, owner: 'api', spec })
+}
+
+export function putPolicy(draft: Draft, name: string, spec: PolicySpec): void {
+  compilePolicy(spec)
+  putSetting(draft, 'policy', { name, owner: 'api', spec })
+}
+
+function putSource(draft: Draft, name: string, spec: SourceSpec): void {
+  const connection = connectionOf(spec)
+  const target = spec.mcp ?? spec.openapi ?? spec.http
+  if (!target || 'command' in target) throw fileOnly('A command')
+  if (stringifyJson(connection).includes('${')) throw fileOnly('A variable')
+  if (spec.openapi && !/^https?:\/\//.test(spec.openapi.spec)) throw fileOnly('A document on disk')
+  const urls = [target.url, spec.openapi?.spec].map((url) => URL.parse(url ?? ''))
+  const hasSecret = target.headers !== undefined || (spec.auth ?? 'oauth') !== 'oauth' || urls.some((url) => url?.username || url?.password || url?.search)
+  if (hasSecret) throw fileOnly('What may be a secret (headers, client credentials, a query or password in a URL)')
+  if (spec.sandbox) throw fileOnly('A sandbox')
+
+  const { namespace = name } = spec
+  const others = [...draft.catalog.sources.values()].filter((other) => other.namespace === namespace && !other.standIn)
+  const firstInNamespace = (others[0]?.name ?? name) === name
+  putSetting(draft, 'source', { ...sourceSettings(name, spec, { owner: 'api', firstInNamespace }), connection })
+}
+
+function fileOnly(what: string): ToolcribError {
+  return new ToolcribError('refused', 'file_only', `${what} can come only from the config file, never over the API.`)
+}

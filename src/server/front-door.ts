@@ -1,0 +1,36 @@
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http'
+import { requireRole } from '../access/principal.ts'
+import type { Core } from '../operations/core.ts'
+import type { Authentication, Authenticator } from './authenticator.ts'
+import type { createMcpEndpoint } from './mcp/http-endpoint.ts'
+import { checkOrigin } from './origin.ts'
+import { sendProblem } from './problem.ts'
+
+interface Rooms {
+  readonly core: Core
+  readonly authenticator: Authenticator
+  readonly mcp: ReturnType<typeof createMcpEndpoint>
+  readonly framework: RequestListener
+  readonly onLoopback: boolean
+}
+
+/** Every request passes here. MCP is the hot path, so it is taken before the framework sees it. */
+export function frontDoor({ core, authenticator, mcp, framework, onLoopback }: Rooms): RequestListener {
+  function serveMcp(request: IncomingMessage, response: ServerResponse, authentication: Authentication): void {
+    if (authentication.principal.kind === 'operator') requireRole(authentication.principal, 'admin')
+    mcp.handle(request, response, authentication)
+  }
+
+  return (request, response) => {
+    const { url = '', headers } = request
+    try {
+      if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, core.config.config.server?.hosts)
+      if (url !== '/mcp' && !/^\/mcp\/?(?:\?|$)/.test(url)) return framework(request, response)
+      const authentication = authenticator.authenticate(headers)
+      if (!(authentication instanceof Promise)) return serveMcp(request, response, authentication)
+      authentication.then((verified) => serveMcp(request, response, verified)).catch((error: unknown) => sendProblem(core, response, error))
+    } catch (error) {
+      sendProblem(core, response, error)
+    }
+  }
+}
