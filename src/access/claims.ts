@@ -19,7 +19,11 @@ export function principalOfClaims(claims: JsonObject, consumers: Iterable<Consum
   const subject = textClaim(claims, rules.subject)
   const [consumer, second] = [...consumers].filter(({ spec }) => spec.claims && fits(claims, spec.claims))
   if (consumer && second) {
-    throw new ToolcribError('forbidden', 'ambiguous_token', `This token fits the claims of both ${consumer.name} and ${second.name}.`)
+    throw new ToolcribError(
+      'forbidden',
+      'ambiguous_token',
+      `This token fits the claims of both ${consumer.name} and ${second.name}.`,
+    )
   }
   if (consumer) {
     const tags = Object.entries(rules.tags).flatMap(([tag, claim]) => {
@@ -31,8 +35,17 @@ export function principalOfClaims(claims: JsonObject, consumers: Iterable<Consum
 
   const fitting = rules.operators.filter((rule) => fits(claims, rule.claims)).map(({ operator }) => operator)
   const [highest] = fitting.sort((a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role))
-  if (!highest) throw new ToolcribError('forbidden', 'unmatched_token', 'This token is valid, but fits the claims of no consumer or operator.')
-  return { ...highest, name: subject ? `${highest.name}:${subject}` : highest.name, namespaces: fitting.flatMap(({ namespaces = [] }) => namespaces) }
+  if (!highest)
+    throw new ToolcribError(
+      'forbidden',
+      'unmatched_token',
+      'This token is valid, but fits the claims of no consumer or operator.',
+    )
+  return {
+    ...highest,
+    name: subject ? `${highest.name}:${subject}` : highest.name,
+    namespaces: fitting.flatMap(({ namespaces = [] }) => namespaces),
+  }
 }
 
 function fits(claims: JsonObject, wanted: Wanted): boolean {
@@ -49,11 +62,20 @@ function textClaim(claims: JsonObject, name: string): string | undefined {
 }
 
 function asText(value: unknown): string | undefined {
-  return typeof value === 'string' ? value : typeof value === 'boolean' || Number.isSafeInteger(value) ? JSON.stringify(value) : undefined
+  return typeof value === 'string'
+    ? value
+    : typeof value === 'boolean' || Number.isSafeInteger(value)
+      ? JSON.stringify(value)
+      : undefined
 }
 
 /** A name may be a URL with dots of its own, or a path such as `realm_access.roles`. */
 function claimAt(claims: JsonObject, name: string): unknown {
   if (Object.hasOwn(claims, name)) return claims[name]
-  return name.split('.').reduce<unknown>((holder, key) => (isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined), claims)
+  return name
+    .split('.')
+    .reduce<unknown>(
+      (holder, key) => (isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined),
+      claims,
+    )
 }

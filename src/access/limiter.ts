@@ -13,13 +13,18 @@ interface Limit {
   readonly rate: { readonly calls: number; readonly periodMs: number } | undefined
 }
 
-export type Passage = { readonly ok: true; readonly leave: () => void } | { readonly ok: false; readonly message: string }
+export type Passage =
+  | { readonly ok: true; readonly leave: () => void }
+  | { readonly ok: false; readonly message: string }
 
 const compiled = new WeakMap<readonly LimitSpec[], Limit[]>()
 
 /** Rate and concurrency limits. Each of several nodes enforces its share, so that no call reads the database. */
 export class Limiter {
-  readonly #buckets = new LRUCache<string, { tokens: number; time: number }>({ maxSize: 100_000, sizeCalculation: () => 1 })
+  readonly #buckets = new LRUCache<string, { tokens: number; time: number }>({
+    maxSize: 100_000,
+    sizeCalculation: () => 1,
+  })
   readonly #running = new Map<string, number>()
 
   /** Takes from every limit that applies, or from none. */
@@ -71,7 +76,10 @@ function limitsOf(specs: readonly LimitSpec[]): Limit[] {
   if (!limits) {
     limits = specs.map((spec) => {
       const [calls, period] = spec.rate?.split('/') ?? []
-      const rate = period === undefined ? undefined : { calls: Number(calls), periodMs: toMilliseconds(period.replace(/^(?=\D)/, '1')) }
+      const rate =
+        period === undefined
+          ? undefined
+          : { calls: Number(calls), periodMs: toMilliseconds(period.replace(/^(?=\D)/, '1')) }
       return { key: canonicalJson(spec), spec, fits: compilePatterns(spec.tools ?? ['*']), rate }
     })
     compiled.set(specs, limits)

@@ -12,7 +12,8 @@ export function newToken(): string {
 }
 
 export function principalOf(grant: Grant): Principal {
-  if ('operator' in grant) return { kind: 'operator', name: grant.operator, role: grant.role, namespaces: grant.namespaces }
+  if ('operator' in grant)
+    return { kind: 'operator', name: grant.operator, role: grant.role, namespaces: grant.namespaces }
   const { consumer, subject, tags, tools } = grant
   return { kind: 'consumer', caller: { consumer, subject, tags, narrowedTo: tools && [tools] } }
 }

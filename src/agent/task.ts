@@ -1,10 +1,10 @@
 import type { Caller, Contract } from '../access/caller.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { didYouMean, parseInput } from '../base/problems.ts'
-import { contractField } from '../registry/specs/fields.ts'
 import { toHit, type Hit } from '../call/offer.ts'
 import type { SearchRequest } from '../call/view.ts'
 import type { Tags } from '../registry/model.ts'
+import { contractField } from '../registry/specs/fields.ts'
 import type { TaskBackend } from './backend.ts'
 import type { CallIn, FormatName, ReplyIn } from './formats/formats.ts'
 import { createLayout, requireCounts, type LayoutOptions } from './layout.ts'
@@ -53,7 +53,11 @@ export function callerOf(options: TaskOptions = {}): Caller {
   // Without a consumer a task sees every tool, so a misspelt option must not pass.
   for (const key in options) {
     if (TASK_OPTIONS.has(key)) continue
-    throw new ToolcribError('invalid', 'invalid_option', `"${key}" is not an option of a task.${didYouMean(key, TASK_OPTIONS)}`)
+    throw new ToolcribError(
+      'invalid',
+      'invalid_option',
+      `"${key}" is not an option of a task.${didYouMean(key, TASK_OPTIONS)}`,
+    )
   }
   const { consumer, subject, stage, tags, tools } = options
   if (!tools) return { consumer, subject, stage, tags }

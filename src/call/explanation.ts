@@ -54,23 +54,39 @@ export function explain(world: World, caller: Caller, reference: string): Explan
   const { tool, version: wanted } = splitReference(reference)
   requireTool(world.catalog, tool)
   const scope = scopeOrRefusal(world, caller)
-  if (scope instanceof ToolcribError) return { tool, reason: scope.code, steps: [{ step: 'consumer', ok: false, message: scope.message }], versions: [] }
+  if (scope instanceof ToolcribError)
+    return { tool, reason: scope.code, steps: [{ step: 'consumer', ok: false, message: scope.message }], versions: [] }
 
   const who: Step = { step: 'consumer', ok: true, message: describeCaller(scope) }
   const route = routeOf(world, scope, tool, { asked: wanted === undefined ? undefined : parseConstraint(wanted) })
-  if (typeof route === 'string') return { tool, reason: route, steps: [who, { step: 'grant', ok: false, message: DENIALS[route] }], versions: [] }
+  if (typeof route === 'string')
+    return { tool, reason: route, steps: [who, { step: 'grant', ok: false, message: DENIALS[route] }], versions: [] }
 
   const { constraint, pool, resolved, version } = route
   const steps: Step[] = [
     who,
-    { step: 'grant', ok: true, message: `The pattern ${scope.patternFor(tool)} applies, with the constraint ${constraint.text}.` },
+    {
+      step: 'grant',
+      ok: true,
+      message: `The pattern ${scope.patternFor(tool)} applies, with the constraint ${constraint.text}.`,
+    },
     { step: 'pool', ok: true, message: `The pool is ${pool}.` },
-    { step: 'resolver', ok: Boolean(resolved), message: resolved ? `${resolved.version} is the highest servable version in both.` : 'No servable version is in both.' },
+    {
+      step: 'resolver',
+      ok: Boolean(resolved),
+      message: resolved
+        ? `${resolved.version} is the highest servable version in both.`
+        : 'No servable version is in both.',
+    },
     ...(version ? stepsAfterResolver(route, version) : []),
   ]
   const versions = route.tool.versions.map((each) => {
     const outcome = each === version ? 'chosen' : (route.rejects(each) ?? 'outranked')
-    return { version: each.version, outcome, message: OUTCOMES[outcome] + (outcome === 'uncovered' ? `: ${route.rulesFor(each).uncovered}.` : '') }
+    return {
+      version: each.version,
+      outcome,
+      message: OUTCOMES[outcome] + (outcome === 'uncovered' ? `: ${route.rulesFor(each).uncovered}.` : ''),
+    }
   })
   return { tool, version: version?.version, reason: version ? route.reason : 'no-version', steps, versions }
 }

@@ -38,8 +38,10 @@ export async function callTool(world: World, caller: Caller, request: CallReques
     }
     if (call instanceof Refusal) return refuse(world, trace, call)
 
-    if (call.scope.spec.limits) passage = world.limiter.enter(call.scope, call.placement.offer.id, performance.now(), deployment.nodeCount())
-    if (passage?.ok === false) return refuse(world, trace, new Refusal('rate_limited', `${passage.message} Nothing was run.`))
+    if (call.scope.spec.limits)
+      passage = world.limiter.enter(call.scope, call.placement.offer.id, performance.now(), deployment.nodeCount())
+    if (passage?.ok === false)
+      return refuse(world, trace, new Refusal('rate_limited', `${passage.message} Nothing was run.`))
 
     const refusal = deployment.authorize && (await askHost(deployment.authorize, deployment, call))
     if (refusal) return refuse(world, trace, refusal)

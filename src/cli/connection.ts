@@ -43,6 +43,11 @@ export async function readPages<Item>(
 }
 
 /** A command's own options, which are named as its operation's input is. */
-export function inputOf<Options extends ConnectionOptions>({ config, data, json, ...own }: Options): Omit<Options, 'config' | 'data' | 'json'> {
+export function inputOf<Options extends ConnectionOptions>({
+  config,
+  data,
+  json,
+  ...own
+}: Options): Omit<Options, 'config' | 'data' | 'json'> {
   return own
 }

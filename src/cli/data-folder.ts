@@ -29,8 +29,7 @@ export class DataFolder {
 
   /** Made at the first start. */
   ensureAdminToken(): string {
-    if (!this.adminToken)
-      writeFileSync(join(this.path, 'admin-token'), `${newToken()}\n`, { mode: 0o600 })
+    if (!this.adminToken) writeFileSync(join(this.path, 'admin-token'), `${newToken()}\n`, { mode: 0o600 })
     return this.adminToken ?? ''
   }
 

@@ -1,9 +1,9 @@
 import { Command } from 'commander'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
 import { addAccessCommands } from './groups/access.ts'
-import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
+import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addRunningCommands } from './groups/running.ts'
 
 /**

@@ -7,7 +7,11 @@ import { createApi, type ApiOptions } from './api.ts'
 import { statementHeaders } from './statement-headers.ts'
 
 export function apiAs(options: ApiOptions, statement: Statement, signal?: AbortSignal): Api {
-  return createApi({ ...options, headers: { ...options.headers, ...statementHeaders(statement) }, signal: signal ?? options.signal })
+  return createApi({
+    ...options,
+    headers: { ...options.headers, ...statementHeaders(statement) },
+    signal: signal ?? options.signal,
+  })
 }
 
 export function remoteBackend(options: ApiOptions, statement: Statement): TaskBackend {
@@ -15,18 +19,30 @@ export function remoteBackend(options: ApiOptions, statement: Statement): TaskBa
   return {
     async search(request) {
       const { tools, gap } = await api('POST /v1/search', { ...request, definitions: true })
-      const offers = tools.flatMap(({ id, version, name, handle, effect, definition }) => (definition ? [{ id, version, name, handle, effect, definition }] : []))
+      const offers = tools.flatMap(({ id, version, name, handle, effect, definition }) =>
+        definition ? [{ id, version, name, handle, effect, definition }] : [],
+      )
       return { offers, gap }
     },
-    load: ({ targets, patterns }) => api('POST /v1/load', { patterns, targets: targets.map((target) => ('unloaded' in target ? { name: target.unloaded } : target)) }),
+    load: ({ targets, patterns }) =>
+      api('POST /v1/load', {
+        patterns,
+        targets: targets.map((target) => ('unloaded' in target ? { name: target.unloaded } : target)),
+      }),
     async call({ target, arguments: args, id }, cancellation) {
       try {
         const named = 'id' in target ? { tool: target.id } : target
-        const { result, code, replacement } = await apiAs(options, statement, cancellation?.signal)('POST /v1/calls', { ...named, arguments: args, id })
+        const { result, code, replacement } = await apiAs(
+          options,
+          statement,
+          cancellation?.signal,
+        )('POST /v1/calls', { ...named, arguments: args, id })
         return { result, code, offer: replacement }
       } catch (error) {
         // Every call gets a result, also one that never reached the pipeline.
-        const refusal = cancellation?.reason ? new Refusal('cancelled', `The caller cancelled the call. ${UNCERTAIN}`) : refusalOf(error)
+        const refusal = cancellation?.reason
+          ? new Refusal('cancelled', `The caller cancelled the call. ${UNCERTAIN}`)
+          : refusalOf(error)
         return { result: errorResult(refusal), code: refusal.code }
       }
     },

@@ -42,7 +42,10 @@ const oidcSpec = z.strictObject({
 export type OidcSpec = z.infer<typeof oidcSpec>
 
 const serverSpec = z.strictObject({
-  url: z.url({ protocol: /^https?$/ }).optional().describe('The address that clients use, where a proxy is in front.'),
+  url: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe('The address that clients use, where a proxy is in front.'),
   hosts: z
     .array(z.string().toLowerCase())
     .optional()

@@ -18,7 +18,10 @@ export const auditOperations = {
       since: momentField.optional(),
       until: momentField.optional(),
       limit: pageInput.limit,
-      cursor: z.string().regex(/^\d{1,15}$/).optional(),
+      cursor: z
+        .string()
+        .regex(/^\d{1,15}$/)
+        .optional(),
     }),
     output: pageShape(
       stampShape.extend({
@@ -27,7 +30,11 @@ export const auditOperations = {
       }),
     ),
     async handler({ type, cursor, ...filter }, { core }) {
-      const { revisions, next } = await core.store.revisions({ ...filter, types: type && [type], before: cursor === undefined ? undefined : Number(cursor) })
+      const { revisions, next } = await core.store.revisions({
+        ...filter,
+        types: type && [type],
+        before: cursor === undefined ? undefined : Number(cursor),
+      })
       const items = revisions.map(({ changes, ...stamp }) => ({
         ...showStamp(stamp),
         changes: changes.slice(0, MOST_CHANGES_SHOWN).map((change) => ({ ...change, hash: undefined })),

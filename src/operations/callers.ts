@@ -15,12 +15,16 @@ const callInput = z
     handle: z.string().optional().describe('From a search or a turn: the call then runs against what the model saw.'),
     name: z.string().optional().describe('A wire name.'),
     tool: z.string().optional().describe('An id, or id@constraint.'),
-    unloaded: z.string().optional().describe('A wire name that a task has not loaded. The call is recorded and refused.'),
+    unloaded: z
+      .string()
+      .optional()
+      .describe('A wire name that a task has not loaded. The call is recorded and refused.'),
     arguments: z.unknown().optional(),
     id: z.string().min(1).max(200).optional().describe("The model's call id."),
   })
   .refine(
-    ({ handle, name, tool, unloaded }) => [handle, name, tool, unloaded].filter((given) => given !== undefined).length === 1,
+    ({ handle, name, tool, unloaded }) =>
+      [handle, name, tool, unloaded].filter((given) => given !== undefined).length === 1,
     'Give one of handle, name and tool.',
   )
 
@@ -50,12 +54,22 @@ export const callerOperations = {
       limit: z.int().min(1).max(MAX_SEARCH_LIMIT).optional(),
     }),
     output: z.object({
-      tools: z.array(z.object({ ...shownFields, description: z.string(), inputSchema: jsonObjectField, definition: definitionShape.optional() })),
+      tools: z.array(
+        z.object({
+          ...shownFields,
+          description: z.string(),
+          inputSchema: jsonObjectField,
+          definition: definitionShape.optional(),
+        }),
+      ),
       gap: z.string().optional(),
     }),
     async handler({ definitions, ...request }, { core, caller }) {
       const { offers, gap } = await core.gateway.view(caller).search(request)
-      return { tools: offers.map((offer) => ({ ...toHit(offer), definition: definitions ? offer.definition : undefined })), gap }
+      return {
+        tools: offers.map((offer) => ({ ...toHit(offer), definition: definitions ? offer.definition : undefined })),
+        gap,
+      }
     },
   }),
 
@@ -75,7 +89,14 @@ export const callerOperations = {
       replacement: offerShape.optional().describe('With stale_definition: the definition to use instead.'),
     }),
     async handler({ handle, name, tool = '', unloaded, arguments: args, id }, { core, caller, cancellation, meta }) {
-      const target: Target = handle !== undefined ? { handle } : name !== undefined ? { name } : unloaded !== undefined ? { unloaded } : { id: tool }
+      const target: Target =
+        handle !== undefined
+          ? { handle }
+          : name !== undefined
+            ? { name }
+            : unloaded !== undefined
+              ? { unloaded }
+              : { id: tool }
       const { result, code, offer } = await core.gateway.call(caller, {
         target,
         arguments: args,

@@ -23,6 +23,7 @@ export const explainOperations = {
       steps: z.array(z.object({ step: z.enum(STEPS), ok: z.boolean(), message: z.string() })),
       versions: z.array(z.object({ version: z.string(), outcome: z.string(), message: z.string() })),
     }),
-    handler: ({ tool, tools, ...caller }, { core }) => explain(core.gateway, { ...caller, narrowedTo: tools && [tools] }, tool),
+    handler: ({ tool, tools, ...caller }, { core }) =>
+      explain(core.gateway, { ...caller, narrowedTo: tools && [tools] }, tool),
   }),
 }

@@ -5,7 +5,15 @@ import { movesTo, type Move } from '../call/moves.ts'
 import { parseConstraint } from '../registry/constraint.ts'
 import { Draft } from '../registry/draft.ts'
 import { requireTool, selectVersions } from '../registry/lookup.ts'
-import { acceptUnknown, opensNewLine, release, rollBack, setDeprecation, setRetired, unrelease } from '../registry/marks.ts'
+import {
+  acceptUnknown,
+  opensNewLine,
+  release,
+  rollBack,
+  setDeprecation,
+  setRetired,
+  unrelease,
+} from '../registry/marks.ts'
 import { DEFAULT_POOL, referenceOf, runningOn, type ToolVersion } from '../registry/model.ts'
 import { namespaceOf } from '../registry/names.ts'
 import { splitReference } from '../registry/pattern.ts'
@@ -30,7 +38,15 @@ const outcomeShape = z.object({
   changed: z.boolean().describe('False where all was so already.'),
   dryRun: z.boolean(),
   moves: z
-    .array(z.object({ consumer: z.string(), pool: z.string(), tool: z.string(), from: z.string().optional(), to: z.string().optional() }))
+    .array(
+      z.object({
+        consumer: z.string(),
+        pool: z.string(),
+        tool: z.string(),
+        from: z.string().optional(),
+        to: z.string().optional(),
+      }),
+    )
     .describe('Who gets another version; without `to`, none.'),
   objections: z.array(z.string()).describe('What `force` overrides.'),
   notes: z.array(z.string()),
@@ -57,8 +73,16 @@ async function act(
     const changed = draft.changes.length > 0
     const objections = (changed && object?.(moves)) || []
     if (objections.length > 0 && !force && !dryRun) {
-      const shown = [...objections.slice(0, 20), ...(objections.length > 20 ? [`… and ${objections.length - 20} more.`] : [])]
-      throw new ToolcribError('refused', 'force_needed', `Nothing was changed:\n  ${shown.join('\n  ')}\nUse --force to go ahead.`, { details: { moves } })
+      const shown = [
+        ...objections.slice(0, 20),
+        ...(objections.length > 20 ? [`… and ${objections.length - 20} more.`] : []),
+      ]
+      throw new ToolcribError(
+        'refused',
+        'force_needed',
+        `Nothing was changed:\n  ${shown.join('\n  ')}\nUse --force to go ahead.`,
+        { details: { moves } },
+      )
     }
     return { versions: versions.map(referenceOf), changed, dryRun, moves, objections, notes }
   }
@@ -67,17 +91,26 @@ async function act(
 }
 
 function stranded(moves: readonly Move[]): string[] {
-  return moves.filter(({ to }) => to === undefined).map(({ consumer, tool }) => `${consumer} would be left with no version of ${tool}.`)
+  return moves
+    .filter(({ to }) => to === undefined)
+    .map(({ consumer, tool }) => `${consumer} would be left with no version of ${tool}.`)
 }
 
 async function recentUse(core: Core, target: string): Promise<string[]> {
   const versions = selectVersions(core.catalog, core.gateway.directory, target)
   const wanted = new Set(versions.map(({ tool }) => tool))
   const tool = wanted.size === 1 ? versions[0]?.tool : `${splitReference(target).tool.split('*', 1).join()}*`
-  const usage = await core.calls.usage({ tool, version: versions[0]?.version, since: Date.now() - RECENT_DAYS * 86_400_000 })
+  const usage = await core.calls.usage({
+    tool,
+    version: versions[0]?.version,
+    since: Date.now() - RECENT_DAYS * 86_400_000,
+  })
   return usage
     .filter((row) => wanted.has(row.tool ?? ''))
-    .map((row) => `${row.consumer ?? 'A caller with no consumer'} called ${row.tool}@${row.version} in the last ${RECENT_DAYS} days (calls: ${row.calls}).`)
+    .map(
+      (row) =>
+        `${row.consumer ?? 'A caller with no consumer'} called ${row.tool}@${row.version} in the last ${RECENT_DAYS} days (calls: ${row.calls}).`,
+    )
 }
 
 export const lifecycleOperations = {
@@ -91,10 +124,13 @@ export const lifecycleOperations = {
       act(core, operator, input, {
         apply(draft, version) {
           const tool = requireTool(draft.catalog, version.tool)
-          if (opensNewLine(tool, version, pool)) requireRole(operator, 'admin', `Releasing ${referenceOf(version)}, a new major,`)
+          if (opensNewLine(tool, version, pool))
+            requireRole(operator, 'admin', `Releasing ${referenceOf(version)}, a new major,`)
           release(draft, version, pool)
           const runner = runnerOf(tool, version)
-          return typeof runner === 'string' ? `${referenceOf(version)} is ${runner}, so nobody gets it until its source runs it again.` : undefined
+          return typeof runner === 'string'
+            ? `${referenceOf(version)} is ${runner}, so nobody gets it until its source runs it again.`
+            : undefined
         },
       }),
   }),
@@ -121,7 +157,9 @@ export const lifecycleOperations = {
           rollBack(draft, version)
           const { source = '' } = version.binding
           const tool = requireTool(draft.catalog, version.tool)
-          const sharesSource = tool.versions.some((other) => other.version !== version.version && other.binding.source === source)
+          const sharesSource = tool.versions.some(
+            (other) => other.version !== version.version && other.binding.source === source,
+          )
           if (!sharesSource || runningOn(tool, source)?.version !== version.version) return undefined
           return `This restores the definition only: ${source} changed in place, and still runs the code of ${referenceOf(version)}.`
         },
@@ -145,7 +183,9 @@ export const lifecycleOperations = {
         requireTool(core.catalog, tool)
         if (version !== undefined) parseConstraint(version)
       }
-      return act(core, operator, input, { apply: (draft, version) => setDeprecation(draft, version, { replacement, sunset, message }) })
+      return act(core, operator, input, {
+        apply: (draft, version) => setDeprecation(draft, version, { replacement, sunset, message }),
+      })
     },
   }),
 
@@ -155,7 +195,8 @@ export const lifecycleOperations = {
     role: 'publisher',
     input: targetInput,
     output: outcomeShape,
-    handler: (input, { core, operator }) => act(core, operator, input, { apply: (draft, version) => setDeprecation(draft, version, undefined) }),
+    handler: (input, { core, operator }) =>
+      act(core, operator, input, { apply: (draft, version) => setDeprecation(draft, version, undefined) }),
   }),
 
   'POST /v1/retire': operation({
@@ -169,7 +210,10 @@ export const lifecycleOperations = {
       return act(core, operator, input, {
         apply: (draft, version) => setRetired(draft, version, true),
         object: (moves) => [
-          ...moves.map(({ consumer, tool, from, to }) => `${consumer} gets ${tool}@${from} now, and would get ${to ?? 'no version'}.`),
+          ...moves.map(
+            ({ consumer, tool, from, to }) =>
+              `${consumer} gets ${tool}@${from} now, and would get ${to ?? 'no version'}.`,
+          ),
           ...traffic,
         ],
       })
@@ -182,7 +226,8 @@ export const lifecycleOperations = {
     role: 'publisher',
     input: targetInput,
     output: outcomeShape,
-    handler: (input, { core, operator }) => act(core, operator, input, { apply: (draft, version) => setRetired(draft, version, false) }),
+    handler: (input, { core, operator }) =>
+      act(core, operator, input, { apply: (draft, version) => setRetired(draft, version, false) }),
   }),
 
   'POST /v1/accept': operation({

@@ -30,7 +30,11 @@ export function pageOfKeys(
   return { keys: page.slice(0, limit), next: page.length > limit ? page[limit - 1] : undefined, total }
 }
 
-export function pageOf<Row, Item>(table: Table<Row>, page: { limit: number; cursor?: string }, show: (row: Row) => Item): { items: Item[]; next?: string } {
+export function pageOf<Row, Item>(
+  table: Table<Row>,
+  page: { limit: number; cursor?: string },
+  show: (row: Row) => Item,
+): { items: Item[]; next?: string } {
   const { keys, next } = pageOfKeys(table.keys(), page)
   return { items: keys.map((key) => show(table.get(key) as Row)), next }
 }

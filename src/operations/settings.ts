@@ -21,7 +21,12 @@ import { idlePatterns, sourceStatus, sourceStatusShape } from './status.ts'
 const ownerShape = z.enum(['file', 'api'])
 const namedInput = z.strictObject({ name: nameField, reason: reasonField })
 const writtenShape = z.object({ changed: z.boolean(), warnings: z.array(z.string()) })
-const consumerShape = z.object({ name: z.string(), owner: ownerShape, spec: consumerSpec, revoked: stampShape.optional() })
+const consumerShape = z.object({
+  name: z.string(),
+  owner: ownerShape,
+  spec: consumerSpec,
+  revoked: stampShape.optional(),
+})
 
 export const settingsOperations = {
   'GET /v1/consumers': operation({
@@ -30,7 +35,8 @@ export const settingsOperations = {
     role: 'viewer',
     input: z.strictObject(pageInput),
     output: pageShape(consumerShape),
-    handler: (page, { core: { catalog } }) => pageOf(catalog.consumers, page, (consumer) => showConsumer(catalog, consumer)),
+    handler: (page, { core: { catalog } }) =>
+      pageOf(catalog.consumers, page, (consumer) => showConsumer(catalog, consumer)),
   }),
 
   'GET /v1/consumers/{name}': operation({
@@ -48,7 +54,8 @@ export const settingsOperations = {
     role: 'admin',
     input: namedInput.extend({ spec: consumerSpec }),
     output: writtenShape,
-    handler: ({ name, spec, reason }, { core, operator }) => write(core, operator, reason, (draft) => putConsumer(draft, name, spec), `consumers.${name}.`),
+    handler: ({ name, spec, reason }, { core, operator }) =>
+      write(core, operator, reason, (draft) => putConsumer(draft, name, spec), `consumers.${name}.`),
   }),
 
   'DELETE /v1/consumers/{name}': removal('consumer', 'removeConsumer'),
@@ -94,7 +101,8 @@ export const settingsOperations = {
     role: 'admin',
     input: namedInput.extend({ spec: policySpec }),
     output: writtenShape,
-    handler: ({ name, spec, reason }, { core, operator }) => write(core, operator, reason, (draft) => putPolicy(draft, name, spec), `${name}:`),
+    handler: ({ name, spec, reason }, { core, operator }) =>
+      write(core, operator, reason, (draft) => putPolicy(draft, name, spec), `${name}:`),
   }),
 
   'DELETE /v1/policies/{name}': removal('policy', 'removePolicy'),
@@ -114,7 +122,8 @@ export const settingsOperations = {
     role: 'admin',
     input: namedInput.extend({ spec: sourceSpec }),
     output: writtenShape,
-    handler: ({ name, spec, reason }, { core, operator }) => write(core, operator, reason, (draft) => putSource(draft, name, spec)),
+    handler: ({ name, spec, reason }, { core, operator }) =>
+      write(core, operator, reason, (draft) => putSource(draft, name, spec)),
   }),
 
   'DELETE /v1/sources/{name}': removal('source', 'removeSource'),
@@ -127,7 +136,8 @@ export const settingsOperations = {
     output: sourceStatusShape,
     async handler({ name }, { core }) {
       const watch = core.sync.get(name)
-      if (!watch) throw new ToolcribError('not-found', 'unknown_source', `No source named "${name}" lists tools on this node.`)
+      if (!watch)
+        throw new ToolcribError('not-found', 'unknown_source', `No source named "${name}" lists tools on this node.`)
       await watch.sync()
       return sourceStatus(core, watch.watched.settings)
     },
@@ -141,23 +151,39 @@ function removal(kind: SettingKind, operationName: string): Operation<typeof nam
     role: 'admin',
     input: namedInput,
     output: writtenShape,
-    handler: ({ name, reason }, { core, operator }) => write(core, operator, reason, (draft) => removeSetting(draft, kind, name, 'api')),
+    handler: ({ name, reason }, { core, operator }) =>
+      write(core, operator, reason, (draft) => removeSetting(draft, kind, name, 'api')),
   })
 }
 
 /** Warns of the patterns at `place` that match no tool. */
-async function write(core: Core, operator: Operator, reason: string | undefined, change: (draft: Draft) => void, place?: string): Promise<z.output<typeof writtenShape>> {
+async function write(
+  core: Core,
+  operator: Operator,
+  reason: string | undefined,
+  change: (draft: Draft) => void,
+  place?: string,
+): Promise<z.output<typeof writtenShape>> {
   const changed = await core.ledger.commit({ actor: operator.name, reason }, (draft) => {
     change(draft)
     return draft.changes.length > 0
   })
-  return { changed, warnings: place ? idlePatterns(core.catalog, core.gateway.directory).filter((warning) => warning.startsWith(place)) : [] }
+  return {
+    changed,
+    warnings: place
+      ? idlePatterns(core.catalog, core.gateway.directory).filter((warning) => warning.startsWith(place))
+      : [],
+  }
 }
 
 export function requireConsumer({ consumers }: Catalog, name: string): Consumer {
   const consumer = consumers.get(name)
   if (consumer) return consumer
-  throw new ToolcribError('not-found', 'unknown_consumer', `No consumer is named ${JSON.stringify(name)}.${didYouMean(name, consumers.keys())}`)
+  throw new ToolcribError(
+    'not-found',
+    'unknown_consumer',
+    `No consumer is named ${JSON.stringify(name)}.${didYouMean(name, consumers.keys())}`,
+  )
 }
 
 function showConsumer(catalog: Catalog, consumer: Consumer): z.output<typeof consumerShape> {
@@ -182,7 +208,10 @@ function putSource(draft: Draft, name: string, spec: SourceSpec): void {
   if (stringifyJson(connection).includes('${')) throw fileOnly('A variable')
   if (spec.openapi && !/^https?:\/\//.test(spec.openapi.spec)) throw fileOnly('A document on disk')
   const urls = [target.url, spec.openapi?.spec].map((url) => URL.parse(url ?? ''))
-  const hasSecret = target.headers !== undefined || (spec.auth ?? 'oauth') !== 'oauth' || urls.some((url) => url?.username || url?.password || url?.search)
+  const hasSecret =
+    target.headers !== undefined ||
+    (spec.auth ?? 'oauth') !== 'oauth' ||
+    urls.some((url) => url?.username || url?.password || url?.search)
   if (hasSecret) throw fileOnly('What may be a secret (headers, client credentials, a query or password in a URL)')
   if (spec.sandbox) throw fileOnly('A sandbox')
 

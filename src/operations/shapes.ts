@@ -71,5 +71,7 @@ export const comparisonShape = z.object({
 export const momentField = z
   .string()
   .describe('An ISO date or time, or how long ago: 15m, 24h, 30d.')
-  .transform((text) => (DURATION.test(text) ? Date.now() - toMilliseconds(text) : /^\d{4}-/.test(text) ? Date.parse(text) : Number.NaN))
+  .transform((text) =>
+    DURATION.test(text) ? Date.now() - toMilliseconds(text) : /^\d{4}-/.test(text) ? Date.parse(text) : Number.NaN,
+  )
   .refine((time) => !Number.isNaN(time), 'Write an ISO date such as 2027-01-31, or how long ago, such as 24h.')

@@ -1,14 +1,14 @@
 import type * as z from 'zod'
-import { callerOperations } from './callers.ts'
-import type { DeepReadonly, Operation } from './operation.ts'
-import { lifecycleOperations } from './lifecycle.ts'
-import { explainOperations } from './explain.ts'
-import { settingsOperations } from './settings.ts'
-import { tokenOperations } from './tokens.ts'
 import { auditOperations } from './audit.ts'
-import { turnOperations } from './turns.ts'
+import { callerOperations } from './callers.ts'
+import { explainOperations } from './explain.ts'
+import { lifecycleOperations } from './lifecycle.ts'
+import type { DeepReadonly, Operation } from './operation.ts'
+import { settingsOperations } from './settings.ts'
 import { statusOperations } from './status.ts'
+import { tokenOperations } from './tokens.ts'
 import { toolOperations } from './tools.ts'
+import { turnOperations } from './turns.ts'
 
 /** Every operation, by its HTTP route. The server, the OpenAPI document and the clients' types all derive from this. */
 export const operations = {

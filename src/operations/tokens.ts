@@ -13,8 +13,16 @@ import { pageInput, pageOfKeys, pageShape } from './paging.ts'
 import { requireConsumer } from './settings.ts'
 import { reasonField } from './shapes.ts'
 
-const lifeField = durationField.refine((text) => !(toMilliseconds(text) > toMilliseconds('3650d')), 'Use at most 3650d.')
-const tokenShape = z.object({ id: z.string(), grant: grantSpec, expiresAt: z.iso.datetime(), state: z.enum(['active', 'expired', 'revoked']) })
+const lifeField = durationField.refine(
+  (text) => !(toMilliseconds(text) > toMilliseconds('3650d')),
+  'Use at most 3650d.',
+)
+const tokenShape = z.object({
+  id: z.string(),
+  grant: grantSpec,
+  expiresAt: z.iso.datetime(),
+  state: z.enum(['active', 'expired', 'revoked']),
+})
 const issuedShape = tokenShape.extend({ token: z.string().describe('Shown only now; the store keeps its hash.') })
 const tokenInput = z.strictObject({ id: z.string(), reason: reasonField })
 
@@ -38,14 +46,18 @@ export const tokenOperations = {
     role: 'admin',
     input: z.strictObject({ grant: grantSpec, expires: lifeField.default('90d'), reason: reasonField }),
     output: issuedShape,
-    handler: ({ grant, expires, reason }, { core, operator }) => core.ledger.commit({ actor: operator.name, reason }, (draft) => issue(draft, grant, expires)),
+    handler: ({ grant, expires, reason }, { core, operator }) =>
+      core.ledger.commit({ actor: operator.name, reason }, (draft) => issue(draft, grant, expires)),
   }),
 
   'POST /v1/tokens/{id}/rotate': operation({
     name: 'rotateToken',
     summary: 'Issue a token with the same grant, and end the old one',
     role: 'admin',
-    input: tokenInput.extend({ expires: lifeField.default('90d'), grace: lifeField.default('0s').describe('How long the old token still works.') }),
+    input: tokenInput.extend({
+      expires: lifeField.default('90d'),
+      grace: lifeField.default('0s').describe('How long the old token still works.'),
+    }),
     output: issuedShape,
     handler: ({ id, expires, grace, reason }, { core, operator }) =>
       core.ledger.commit({ actor: operator.name, reason }, (draft) => {
@@ -53,7 +65,12 @@ export const tokenOperations = {
         if (old.revoked) throw new ToolcribError('refused', 'revoked', `The token ${id} is revoked. Issue a new one.`)
         const graceMs = toMilliseconds(grace)
         // Without grace it is revoked, which binds other nodes whatever their clocks say.
-        draft.add({ type: 'token-set', ...old, expiresAt: Math.min(old.expiresAt, draft.stamp.time + graceMs), revoked: graceMs === 0 })
+        draft.add({
+          type: 'token-set',
+          ...old,
+          expiresAt: Math.min(old.expiresAt, draft.stamp.time + graceMs),
+          revoked: graceMs === 0,
+        })
         return issue(draft, old.grant, expires)
       }),
   }),
@@ -91,9 +108,18 @@ function issue(draft: Draft, grant: Grant, expires: string): z.output<typeof iss
 function requireToken({ tokens }: Catalog, id: string): IssuedToken {
   const token = [...tokens.values()].find((each) => each.id === id)
   if (token) return token
-  throw new ToolcribError('not-found', 'unknown_token', 'No token has that id. Ids start with tok_; "toolcrib token list" shows them.')
+  throw new ToolcribError(
+    'not-found',
+    'unknown_token',
+    'No token has that id. Ids start with tok_; "toolcrib token list" shows them.',
+  )
 }
 
 function show({ id, grant, expiresAt, revoked }: IssuedToken): z.output<typeof tokenShape> {
-  return { id, grant, expiresAt: new Date(expiresAt).toISOString(), state: revoked ? 'revoked' : expiresAt <= Date.now() ? 'expired' : 'active' }
+  return {
+    id,
+    grant,
+    expiresAt: new Date(expiresAt).toISOString(),
+    state: revoked ? 'revoked' : expiresAt <= Date.now() ? 'expired' : 'active',
+  }
 }

@@ -19,7 +19,11 @@ const layoutInput = z.strictObject({
   state: stateSpec.optional().describe('From the last answer in this conversation. It grants nothing.'),
 })
 
-const targetShape = z.union([z.strictObject({ handle: z.string() }), z.strictObject({ name: z.string() }), z.strictObject({ id: z.string() })])
+const targetShape = z.union([
+  z.strictObject({ handle: z.string() }),
+  z.strictObject({ name: z.string() }),
+  z.strictObject({ id: z.string() }),
+])
 
 function backendOf({ core, caller }: Invocation): TaskBackend {
   return localBackend(core.gateway, caller, undefined, 'http')
@@ -54,20 +58,29 @@ export const turnOperations = {
     name: 'runTurn',
     summary: "Run the model's calls against the versions that its turn showed",
     role: 'admin',
-    input: layoutInput.extend({ calls: z.array(z.unknown()).max(1000).describe("The model's tool calls, as the provider gave them.") }),
+    input: layoutInput.extend({
+      calls: z.array(z.unknown()).max(1000).describe("The model's tool calls, as the provider gave them."),
+    }),
     output: z.object({ replies: z.array(z.unknown()).describe('One for each call, in order.'), state: stateSpec }),
     async handler({ state, calls, ...options }, invocation) {
       const task = createTask(backendOf(invocation), { state })
-      const replies = await task.run(calls as CallIn<FormatName>[], { ...options, signal: invocation.cancellation?.signal })
+      const replies = await task.run(calls as CallIn<FormatName>[], {
+        ...options,
+        signal: invocation.cancellation?.signal,
+      })
       return { replies, state: task.save() }
     },
   }),
 
   'POST /v1/load': callerOperation({
     name: 'load',
-    summary: 'The definitions that the caller gets now for tools that it knows, for a client that lays out turns itself',
+    summary:
+      'The definitions that the caller gets now for tools that it knows, for a client that lays out turns itself',
     role: 'viewer',
-    input: z.strictObject({ targets: z.array(targetShape).max(MOST_TARGETS), patterns: z.array(z.string()).max(MOST_PATTERNS) }),
+    input: z.strictObject({
+      targets: z.array(targetShape).max(MOST_TARGETS),
+      patterns: z.array(z.string()).max(MOST_PATTERNS),
+    }),
     output: z.object({
       found: z.array(offerShape.nullable()),
       matched: z.array(z.array(offerShape)),

@@ -1,4 +1,14 @@
-import type { Consumer, Deprecation, Edge, IssuedToken, Policy, PublishedVersion, Rollout, SourceSettings, Stamp } from './model.ts'
+import type {
+  Consumer,
+  Deprecation,
+  Edge,
+  IssuedToken,
+  Policy,
+  PublishedVersion,
+  Rollout,
+  SourceSettings,
+  Stamp,
+} from './model.ts'
 
 interface OfVersion {
   readonly tool: string
@@ -24,19 +34,19 @@ export type Change =
   | { readonly type: 'rollout-set'; readonly rollout: Rollout }
 
 export const CHANGE_TYPES = Object.keys({
-  'published': true,
-  'released': true,
-  'unreleased': true,
+  published: true,
+  released: true,
+  unreleased: true,
   'rolled-back': true,
-  'reinstated': true,
-  'thawed': true,
-  'retired': true,
-  'unretired': true,
-  'deprecated': true,
-  'undeprecated': true,
+  reinstated: true,
+  thawed: true,
+  retired: true,
+  unretired: true,
+  deprecated: true,
+  undeprecated: true,
   'edge-accepted': true,
-  'running': true,
-  'absent': true,
+  running: true,
+  absent: true,
   'consumer-set': true,
   'consumer-removed': true,
   'consumer-revoked': true,

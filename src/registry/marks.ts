@@ -1,16 +1,17 @@
 import { ToolcribError } from '../base/errors.ts'
+import { canonicalJson } from '../base/json.ts'
 import { lineOf } from './bump.ts'
 import type { Draft } from './draft.ts'
 import { requireTool } from './lookup.ts'
 import { referenceOf, type Deprecation, type Tool, type ToolVersion } from './model.ts'
-import { canonicalJson } from '../base/json.ts'
 
 // What a person can do to a version. Doing it again changes nothing.
 
 /** A person's release, which is also what lifts a rollback. */
 export function release(draft: Draft, found: ToolVersion, pool: string): void {
   const { tool, version } = found
-  if (found.retired) throw new ToolcribError('refused', 'retired', `${referenceOf(found)} is retired. Unretire it first.`)
+  if (found.retired)
+    throw new ToolcribError('refused', 'retired', `${referenceOf(found)} is retired. Unretire it first.`)
   if (found.rolledBack) draft.add({ type: 'reinstated', tool, version })
   if (requireTool(draft.catalog, tool).frozen) draft.add({ type: 'thawed', tool })
   if (!found.pools.includes(pool)) draft.add({ type: 'released', tool, version, pool })
@@ -24,7 +25,8 @@ export function unrelease(draft: Draft, { tool, version, pools }: ToolVersion, p
 export function rollBack(draft: Draft, { tool, version, rolledBack }: ToolVersion): void {
   if (!rolledBack) draft.add({ type: 'rolled-back', tool, version })
   const rollout = draft.catalog.rollouts.get(requireTool(draft.catalog, tool).rollout ?? '')
-  if (rollout?.tools[tool]?.candidate === version) draft.add({ type: 'rollout-set', rollout: { ...rollout, state: 'rolled-back' } })
+  if (rollout?.tools[tool]?.candidate === version)
+    draft.add({ type: 'rollout-set', rollout: { ...rollout, state: 'rolled-back' } })
 }
 
 export function setRetired(draft: Draft, { tool, version, retired }: ToolVersion, wanted: boolean): void {
@@ -40,8 +42,11 @@ export function setDeprecation(draft: Draft, found: ToolVersion, deprecation: De
 /** An admin's word that the undecided changes leading to a version break no caller. */
 export function acceptUnknown(draft: Draft, found: ToolVersion): void {
   const { tool, version } = found
-  const undecided = requireTool(draft.catalog, tool).edges.filter(({ to, verdict }) => to === version && verdict === 'unknown')
-  if (undecided.length === 0) throw new ToolcribError('refused', 'nothing_to_accept', `No verdict on ${referenceOf(found)} is unknown.`)
+  const undecided = requireTool(draft.catalog, tool).edges.filter(
+    ({ to, verdict }) => to === version && verdict === 'unknown',
+  )
+  if (undecided.length === 0)
+    throw new ToolcribError('refused', 'nothing_to_accept', `No verdict on ${referenceOf(found)} is unknown.`)
   for (const { from, accepted } of undecided) if (!accepted) draft.add({ type: 'edge-accepted', tool, version, from })
 }
 

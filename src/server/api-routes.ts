@@ -26,7 +26,8 @@ export function addApiRoutes(app: FastifyInstance, core: Core, authenticator: Au
       method,
       url: path.replaceAll(/\{(\w+)\}/g, ':$1'),
       // Before the body is read, so that a stranger cannot make us parse anything.
-      onRequest: async (request) => request.setDecorator('authentication', await authenticator.authenticate(request.headers)),
+      onRequest: async (request) =>
+        request.setDecorator('authentication', await authenticator.authenticate(request.headers)),
       async handler(request, reply) {
         const { principal, caller } = request.getDecorator<Authentication>('authentication')
         const cancellation = new Cancellation()

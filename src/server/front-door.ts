@@ -28,7 +28,9 @@ export function frontDoor({ core, authenticator, mcp, framework, onLoopback }: R
       if (url !== '/mcp' && !/^\/mcp\/?(?:\?|$)/.test(url)) return framework(request, response)
       const authentication = authenticator.authenticate(headers)
       if (!(authentication instanceof Promise)) return serveMcp(request, response, authentication)
-      authentication.then((verified) => serveMcp(request, response, verified)).catch((error: unknown) => sendProblem(core, response, error))
+      authentication
+        .then((verified) => serveMcp(request, response, verified))
+        .catch((error: unknown) => sendProblem(core, response, error))
     } catch (error) {
       sendProblem(core, response, error)
     }

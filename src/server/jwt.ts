@@ -31,20 +31,36 @@ export class JwtVerifier {
     const { jwtVerify, errors } = await import('jose')
     const { issuer, audience } = this.#spec
     try {
-      const { payload } = await jwtVerify(token, await (this.#keys ??= this.#findKeys()), { issuer, audience, requiredClaims: ['exp'] })
+      const { payload } = await jwtVerify(token, await (this.#keys ??= this.#findKeys()), {
+        issuer,
+        audience,
+        requiredClaims: ['exp'],
+      })
       this.#verified.set(hash, payload)
       return payload
     } catch (cause) {
-      const isProvidersFault = !(cause instanceof errors.JOSEError) || ['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT', 'ERR_JWKS_INVALID'].includes(cause.code)
-      if (isProvidersFault) throw new ToolcribError('unavailable', 'provider_unavailable', `The keys of ${issuer} could not be read: ${messageOf(cause)}`, { cause })
-      throw new ToolcribError('unauthenticated', 'invalid_token', `This token is not valid: ${messageOf(cause)}.`, { cause })
+      const isProvidersFault =
+        !(cause instanceof errors.JOSEError) ||
+        ['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT', 'ERR_JWKS_INVALID'].includes(cause.code)
+      if (isProvidersFault)
+        throw new ToolcribError(
+          'unavailable',
+          'provider_unavailable',
+          `The keys of ${issuer} could not be read: ${messageOf(cause)}`,
+          { cause },
+        )
+      throw new ToolcribError('unauthenticated', 'invalid_token', `This token is not valid: ${messageOf(cause)}.`, {
+        cause,
+      })
     }
   }
 
   async #findKeys(): Promise<JWTVerifyGetKey> {
     const { createRemoteJWKSet } = await import('jose')
     try {
-      return createRemoteJWKSet(new URL(this.#spec.jwksUrl ?? (await discoverKeys(this.#spec.issuer))), { timeoutDuration: FETCH_TIMEOUT_MS })
+      return createRemoteJWKSet(new URL(this.#spec.jwksUrl ?? (await discoverKeys(this.#spec.issuer))), {
+        timeoutDuration: FETCH_TIMEOUT_MS,
+      })
     } catch (error) {
       // Tried again soon, but not for each request.
       setTimeout(() => (this.#keys = undefined), 1000).unref()
@@ -54,8 +70,13 @@ export class JwtVerifier {
 }
 
 async function discoverKeys(issuer: string): Promise<string> {
-  const response = await fetch(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) })
+  const response = await fetch(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`, {
+    signal: AbortSignal.timeout(FETCH_TIMEOUT_MS),
+  })
   const metadata: unknown = response.ok ? await response.json() : undefined
-  if (isJsonObject(metadata) && metadata.issuer === issuer && typeof metadata.jwks_uri === 'string') return metadata.jwks_uri
-  throw new Error(`its OpenID configuration (HTTP ${response.status}) does not name this issuer and a jwks_uri. Check oidc.issuer, or set oidc.jwksUrl.`)
+  if (isJsonObject(metadata) && metadata.issuer === issuer && typeof metadata.jwks_uri === 'string')
+    return metadata.jwks_uri
+  throw new Error(
+    `its OpenID configuration (HTTP ${response.status}) does not name this issuer and a jwks_uri. Check oidc.issuer, or set oidc.jwksUrl.`,
+  )
 }

@@ -16,8 +16,13 @@ export interface Keys {
 }
 
 /** Throws on a config that cannot be served safely, such as one whose token is an unset variable. */
-export function keysOf({ config, env, locate }: LoadedConfig, { adminToken, onLoopback }: { adminToken: string; onLoopback: boolean }): Keys {
-  const tokens = new Map<string, Principal>([[hashToken(adminToken), { kind: 'operator', name: 'admin', role: 'admin' }]])
+export function keysOf(
+  { config, env, locate }: LoadedConfig,
+  { adminToken, onLoopback }: { adminToken: string; onLoopback: boolean },
+): Keys {
+  const tokens = new Map<string, Principal>([
+    [hashToken(adminToken), { kind: 'operator', name: 'admin', role: 'admin' }],
+  ])
   const problems: LocatedProblem[] = []
   const refuse = (path: Path, message: string): number => problems.push({ where: locate(path), message })
 
@@ -32,7 +37,8 @@ export function keysOf({ config, env, locate }: LoadedConfig, { adminToken, onLo
     const token = fill(path, written)?.trim()
     if (token === undefined) return
     if (!/^[!-~]+$/.test(token)) refuse(path, 'A token is printable ASCII with no spaces, and is not empty.')
-    else if (tokens.has(hashToken(token))) refuse(path, 'Another consumer or operator has the same token. Give each its own.')
+    else if (tokens.has(hashToken(token)))
+      refuse(path, 'Another consumer or operator has the same token. Give each its own.')
     else tokens.set(hashToken(token), principal)
   }
 
@@ -43,7 +49,10 @@ export function keysOf({ config, env, locate }: LoadedConfig, { adminToken, onLo
     if (spec.claims && !config.oidc) refuse(['consumers', consumer, 'claims'], NEEDS_OIDC)
     if (spec.anonymous) anonymous = principal
     if (spec.anonymous && !onLoopback) {
-      refuse(['consumers', consumer, 'anonymous'], 'An anonymous consumer is served on loopback only. Give it a token, or leave out --host.')
+      refuse(
+        ['consumers', consumer, 'anonymous'],
+        'An anonymous consumer is served on loopback only. Give it a token, or leave out --host.',
+      )
     }
   }
 

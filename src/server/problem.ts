@@ -11,7 +11,8 @@ export function sendProblem(core: Core, response: ServerResponse, error: unknown
   if (status === 500) core.logger.error({ err: error }, 'a request failed inside toolcrib')
   if (response.headersSent) return void response.destroy()
   const problem: ProblemDocument = { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, ...rest }
-  if (status === 401) response.setHeader('www-authenticate', challenge(rest.code, resourceMetadataUrl(core, response.req.headers)))
+  if (status === 401)
+    response.setHeader('www-authenticate', challenge(rest.code, resourceMetadataUrl(core, response.req.headers)))
   response.writeHead(status, { 'content-type': 'application/problem+json' }).end(stringifyJson(problem))
 }
 
@@ -26,6 +27,9 @@ function describe(error: unknown): Omit<ProblemDocument, 'type' | 'title'> {
 }
 
 function challenge(code: string, metadataUrl: string | undefined): string {
-  const parameters = [metadataUrl && `resource_metadata="${metadataUrl}"`, code !== 'no_token' && 'error="invalid_token"']
+  const parameters = [
+    metadataUrl && `resource_metadata="${metadataUrl}"`,
+    code !== 'no_token' && 'error="invalid_token"',
+  ]
   return `Bearer ${parameters.filter(Boolean).join(', ')}`.trimEnd()
 }

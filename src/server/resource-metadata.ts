@@ -11,7 +11,8 @@ export function addResourceMetadata(app: FastifyInstance, core: Core, authentica
   for (const path of [PATH, `${PATH}/mcp`]) {
     app.get(path, async ({ headers }) => {
       const { jwt } = authenticator.keys
-      if (!jwt) throw new ToolcribError('not-found', 'no_oidc', 'This server takes its own tokens, and has no OAuth provider.')
+      if (!jwt)
+        throw new ToolcribError('not-found', 'no_oidc', 'This server takes its own tokens, and has no OAuth provider.')
       return {
         resource: `${publicUrl(core, headers)}/mcp`,
         authorization_servers: [jwt.issuer],
@@ -28,5 +29,8 @@ export function resourceMetadataUrl(core: Core, headers: IncomingHttpHeaders): s
 
 function publicUrl({ config }: Core, headers: IncomingHttpHeaders): string {
   const scheme = headers['x-forwarded-proto'] === 'https' ? 'https' : 'http'
-  return config.config.server?.url?.replace(/\/+$/, '') ?? `${scheme}://${(headers.host ?? '').replaceAll(/[^\w.:[\]-]/g, '')}`
+  return (
+    config.config.server?.url?.replace(/\/+$/, '') ??
+    `${scheme}://${(headers.host ?? '').replaceAll(/[^\w.:[\]-]/g, '')}`
+  )
 }

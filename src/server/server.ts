@@ -13,10 +13,10 @@ import { addApiRoutes } from './api-routes.ts'
 import { Authenticator } from './authenticator.ts'
 import { frontDoor } from './front-door.ts'
 import { keysOf } from './keys.ts'
-import { addResourceMetadata } from './resource-metadata.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
 import { isLoopback } from './origin.ts'
 import { sendProblem } from './problem.ts'
+import { addResourceMetadata } from './resource-metadata.ts'
 
 const DRAIN_MS = 25_000
 /** Longer than a load balancer's idle time, so that it is never the one to find a connection closed. */
@@ -55,7 +55,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     bodyLimit: core.limits.requestBytes,
     routerOptions: { maxParamLength: 2000 },
     frameworkErrors: (error, _, reply) => sendProblem(core, reply.hijack().raw, error),
-    serverFactory: (framework) => createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, frontDoor({ core, authenticator, mcp, framework, onLoopback })),
+    serverFactory: (framework) =>
+      createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, frontDoor({ core, authenticator, mcp, framework, onLoopback })),
   })
 
   app.setErrorHandler((error: { code?: string }, _, reply) => {

@@ -31,9 +31,14 @@ export async function explain(tool: string, options: ConnectionOptions): Promise
   // The caller goes in the body, so that one who would be refused can be asked about.
   const { consumer, subject, stage, tags, ...place } = options
   const data = await connectToServer(place)('POST /v1/explain', { tool, consumer, subject, stage, tags })
-  const steps = data.steps.map(({ step, ok, message }) => [{ text: step, style: ok ? 'green' : 'red' } as const, message])
+  const steps = data.steps.map(({ step, ok, message }) => [
+    { text: step, style: ok ? 'green' : 'red' } as const,
+    message,
+  ])
   const versions = data.versions.map(({ version, outcome, message }) => [version, outcome, message])
-  const head = oneLine(data.version ? `${data.tool}@${data.version} (${data.reason})` : `${data.tool}: nothing (${data.reason})`)
+  const head = oneLine(
+    data.version ? `${data.tool}@${data.version} (${data.reason})` : `${data.tool}: nothing (${data.reason})`,
+  )
   return { data, text: [head, table(steps), table(versions)].filter(Boolean).join('\n\n') }
 }
 

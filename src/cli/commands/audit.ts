@@ -7,9 +7,15 @@ const MOST_SHOWN = 12
 
 type Change = ApiOutput<'GET /v1/audit'>['items'][number]['changes'][number]
 
-export async function audit(name: string | undefined, options: ConnectionOptions & ApiInput<'GET /v1/audit'>): Promise<Outcome> {
+export async function audit(
+  name: string | undefined,
+  options: ConnectionOptions & ApiInput<'GET /v1/audit'>,
+): Promise<Outcome> {
   const api = connectToServer(options)
-  const revisions = await readPages((page) => api('GET /v1/audit', { ...inputOf(options), name, ...page }), options.limit)
+  const revisions = await readPages(
+    (page) => api('GET /v1/audit', { ...inputOf(options), name, ...page }),
+    options.limit,
+  )
   const lines = revisions.flatMap(({ revision, time, actor, reason, changes, more = 0 }) => {
     const hidden = Math.max(0, changes.length - MOST_SHOWN) + more
     return [

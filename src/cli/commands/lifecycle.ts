@@ -20,10 +20,17 @@ export function lifecycle(verb: LifecycleVerb): (target: string, options: Connec
     const data = await connectToServer(options)(`POST /v1/${verb}`, { target, ...inputOf(options) })
     const { versions, changed, dryRun, moves, objections, notes } = data
     const head = !changed ? paint('dim', 'unchanged') : paint('green', dryRun ? `would be ${DONE[verb]}` : DONE[verb])
-    const rows = moves.map(({ consumer, pool, tool, from = 'none', to = 'none' }) => [consumer, pool, tool, `${from} → ${to}`])
+    const rows = moves.map(({ consumer, pool, tool, from = 'none', to = 'none' }) => [
+      consumer,
+      pool,
+      tool,
+      `${from} → ${to}`,
+    ])
     const sections = [
       `${head} ${oneLine(versions.join(', '))}`,
-      rows.length > 0 ? table(rows, ['CONSUMER', 'POOL', 'TOOL', 'MOVES']) : changed && 'No consumer gets another version.',
+      rows.length > 0
+        ? table(rows, ['CONSUMER', 'POOL', 'TOOL', 'MOVES'])
+        : changed && 'No consumer gets another version.',
       ...[...objections, ...notes].map((note) => paint('yellow', oneLine(note))),
     ]
     return { data, text: sections.filter(Boolean).join('\n') }

@@ -17,7 +17,12 @@ export async function listConsumers(options: Options): Promise<Outcome> {
     name,
     revoked ? ({ text: 'revoked', style: 'red' } as const) : 'active',
     owner,
-    oneLine(Object.entries(spec.tools ?? {}).map((entry) => entry.join('@')).join(', '), 80),
+    oneLine(
+      Object.entries(spec.tools ?? {})
+        .map((entry) => entry.join('@'))
+        .join(', '),
+      80,
+    ),
   ])
   return { data: { consumers }, text: table(rows, ['CONSUMER', 'STATE', 'OWNER', 'TOOLS']) }
 }
@@ -30,7 +35,13 @@ export async function showConsumer(name: string, options: Options): Promise<Outc
 export async function listPolicies(options: Options): Promise<Outcome> {
   const api = connectToServer(options)
   const policies = await readPages((page) => api('GET /v1/policies', page))
-  const rows = policies.map(({ name, owner, spec }) => [name, owner, spec.tools.join(', '), Object.keys(spec.bind ?? {}).join(', '), spec.require])
+  const rows = policies.map(({ name, owner, spec }) => [
+    name,
+    owner,
+    spec.tools.join(', '),
+    Object.keys(spec.bind ?? {}).join(', '),
+    spec.require,
+  ])
   return { data: { policies }, text: table(rows, ['POLICY', 'OWNER', 'TOOLS', 'BINDS', 'REQUIRES']) }
 }
 
@@ -48,19 +59,34 @@ export async function syncSource(name: string, options: Options): Promise<Outcom
 export function put(kind: Kind): (name: string, file: string, options: Options) => Promise<Outcome> {
   return async (name, file, options) => {
     const [document, second] = parseDocuments(readTextFile(file), file)
-    if (!document || second) throw new ToolcribError('invalid', 'invalid_input', `${file} must hold exactly one document.`)
+    if (!document || second)
+      throw new ToolcribError('invalid', 'invalid_input', `${file} must hold exactly one document.`)
     // The server checks it, and says what is wrong.
     const spec = document.value as never
-    return written('set', name, await connectToServer(options)(`PUT /v1/${kind}/{name}`, { name, spec, reason: options.reason }))
+    return written(
+      'set',
+      name,
+      await connectToServer(options)(`PUT /v1/${kind}/{name}`, { name, spec, reason: options.reason }),
+    )
   }
 }
 
 export function remove(kind: Kind): (name: string, options: Options) => Promise<Outcome> {
-  return async (name, options) => written('removed', name, await connectToServer(options)(`DELETE /v1/${kind}/{name}`, { name, reason: options.reason }))
+  return async (name, options) =>
+    written(
+      'removed',
+      name,
+      await connectToServer(options)(`DELETE /v1/${kind}/{name}`, { name, reason: options.reason }),
+    )
 }
 
 export function setAccess(verb: 'revoke' | 'restore'): (name: string, options: Options) => Promise<Outcome> {
-  return async (name, options) => written(`${verb}d`, name, await connectToServer(options)(`POST /v1/consumers/{name}/${verb}`, { name, reason: options.reason }))
+  return async (name, options) =>
+    written(
+      `${verb}d`,
+      name,
+      await connectToServer(options)(`POST /v1/consumers/{name}/${verb}`, { name, reason: options.reason }),
+    )
 }
 
 function written(done: string, name: string, data: ApiOutput<'PUT /v1/consumers/{name}'>): Outcome {

@@ -13,9 +13,19 @@ interface Options extends ConnectionOptions {
   readonly reason?: string
 }
 
-export async function issue(name: string, { role, namespace, subject, tags, tools, expires, reason, ...place }: Options): Promise<Outcome> {
+export async function issue(
+  name: string,
+  { role, namespace, subject, tags, tools, expires, reason, ...place }: Options,
+): Promise<Outcome> {
   // Every option is sent, so that one which does not fit this kind of token is refused and not dropped.
-  const grant = { [role ? 'operator' : 'consumer']: name, role, namespaces: namespace, subject, tags, tools } as unknown as Grant
+  const grant = {
+    [role ? 'operator' : 'consumer']: name,
+    role,
+    namespaces: namespace,
+    subject,
+    tags,
+    tools,
+  } as unknown as Grant
   return issued(await connectToServer(place)('POST /v1/tokens', { grant, expires, reason }))
 }
 
@@ -31,7 +41,12 @@ export async function revoke(id: string, { reason, ...place }: Options): Promise
 export async function list(options: Options): Promise<Outcome> {
   const api = connectToServer(options)
   const tokens = await readPages((page) => api('GET /v1/tokens', page))
-  const rows = tokens.map(({ id, grant, state, expiresAt }) => [id, 'role' in grant ? `${grant.operator} (${grant.role})` : grant.consumer, state, expiresAt])
+  const rows = tokens.map(({ id, grant, state, expiresAt }) => [
+    id,
+    'role' in grant ? `${grant.operator} (${grant.role})` : grant.consumer,
+    state,
+    expiresAt,
+  ])
   return { data: { tokens }, text: table(rows, ['ID', 'FOR', 'STATE', 'EXPIRES']) }
 }
 

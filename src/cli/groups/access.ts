@@ -8,10 +8,16 @@ const tokens = () => import('../commands/tokens.ts')
 export function addAccessCommands(program: Command): void {
   const consumer = program.command('consumer').description('List, set, revoke and restore consumers')
   onServer(consumer, 'list', 'List consumers').action(lazy(async () => (await settings()).listConsumers))
-  onServer(consumer, 'show <name>', "Show a consumer's contract").action(lazy(async () => (await settings()).showConsumer))
+  onServer(consumer, 'show <name>', "Show a consumer's contract").action(
+    lazy(async () => (await settings()).showConsumer),
+  )
   addWrites(consumer, 'consumers')
-  withReason(onServer(consumer, 'revoke <name>', 'Shut a consumer out at once')).action(lazy(async () => (await settings()).setAccess('revoke')))
-  withReason(onServer(consumer, 'restore <name>', 'Lift a revocation')).action(lazy(async () => (await settings()).setAccess('restore')))
+  withReason(onServer(consumer, 'revoke <name>', 'Shut a consumer out at once')).action(
+    lazy(async () => (await settings()).setAccess('revoke')),
+  )
+  withReason(onServer(consumer, 'restore <name>', 'Lift a revocation')).action(
+    lazy(async () => (await settings()).setAccess('restore')),
+  )
 
   const token = program.command('token').description('Issue, list, rotate and revoke tokens')
   withReason(onServer(token, 'issue <name>', 'Issue a token for a consumer, or with --role for an operator'))
@@ -40,8 +46,10 @@ export function addAccessCommands(program: Command): void {
 }
 
 function addWrites(parent: Command, kind: 'consumers' | 'policies' | 'sources'): void {
-  withReason(onServer(parent, 'set <name> <file>', 'Create or replace one from a YAML or JSON file, written as in the config')).action(
-    lazy(async () => (await settings()).put(kind)),
+  withReason(
+    onServer(parent, 'set <name> <file>', 'Create or replace one from a YAML or JSON file, written as in the config'),
+  ).action(lazy(async () => (await settings()).put(kind)))
+  withReason(onServer(parent, 'remove <name>', 'Remove one that the API owns')).action(
+    lazy(async () => (await settings()).remove(kind)),
   )
-  withReason(onServer(parent, 'remove <name>', 'Remove one that the API owns')).action(lazy(async () => (await settings()).remove(kind)))
 }

@@ -14,7 +14,9 @@ export function addCallerCommands(program: Command): void {
     lazy(async () => (await commands()).resolve),
   )
 
-  asCaller(onServer(program, 'explain <id>', 'Show each step from grant to version, and why the others lost')).action(lazy(async () => (await commands()).explain))
+  asCaller(onServer(program, 'explain <id>', 'Show each step from grant to version, and why the others lost')).action(
+    lazy(async () => (await commands()).explain),
+  )
 
   asCaller(onServer(program, 'call <id>', 'Call a tool by its id, wire name or handle'))
     .option('--args <json>', 'the arguments')

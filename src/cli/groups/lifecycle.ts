@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { lazy } from '../action.ts'
-import { onServer, withReason } from '../options.ts'
 import type { LifecycleVerb } from '../commands/lifecycle.ts'
+import { onServer, withReason } from '../options.ts'
 
 const POOL = ['--pool <name>', 'the pool (default: stable)'] as const
 const FORCE = ['--force', 'go ahead in spite of who still needs it'] as const
@@ -12,8 +12,12 @@ export function addLifecycleCommands(program: Command): void {
       .option('--dry-run', 'only say what would happen')
       .action(lazy(async () => (await import('../commands/lifecycle.ts')).lifecycle(verb)))
 
-  add('release', 'Add a version to a pool, and lift its rollback; NAMESPACE.*@VERSION takes all at once').option(...POOL)
-  add('unrelease', 'Take a version out of one pool').option(...POOL).option(...FORCE)
+  add('release', 'Add a version to a pool, and lift its rollback; NAMESPACE.*@VERSION takes all at once').option(
+    ...POOL,
+  )
+  add('unrelease', 'Take a version out of one pool')
+    .option(...POOL)
+    .option(...FORCE)
   add('rollback', 'Take a version out of every pool, until a person releases it again').option(...FORCE)
   add('deprecate', 'Tell consumers and models that a version is going away')
     .option('--replacement <id>', 'the tool to use instead')

@@ -10,7 +10,10 @@ const limitSpec = z
       .regex(/^[1-9]\d{0,8}\/(?:[1-9]\d{0,3})?[smhd]$/, 'Write calls and a period, such as 10/s, 600/m or 100/15m.')
       .optional(),
     concurrency: z.int().positive().optional(),
-    per: z.array(z.enum(['tool', 'subject'])).optional().describe('Count each of these apart.'),
+    per: z
+      .array(z.enum(['tool', 'subject']))
+      .optional()
+      .describe('Count each of these apart.'),
   })
   .refine(({ rate, concurrency }) => rate ?? concurrency, 'A limit needs a rate or a concurrency.')
 

@@ -12,12 +12,15 @@ export const operatorFields = {
 }
 
 export const PUBLISHER_HAS_NAMESPACES = [
-  ({ role, namespaces }: { role: Role; namespaces?: readonly string[] }) => (role === 'publisher') === (namespaces !== undefined),
+  ({ role, namespaces }: { role: Role; namespaces?: readonly string[] }) =>
+    (role === 'publisher') === (namespaces !== undefined),
   'A publisher needs namespaces, and the other roles take none.',
 ] as const
 
 /** Claims that a JWT must all have. One that holds a list must hold this value. */
-export const claimsField = z.record(z.string().min(1), z.string()).refine((claims) => Object.keys(claims).length > 0, 'Name at least one claim.')
+export const claimsField = z
+  .record(z.string().min(1), z.string())
+  .refine((claims) => Object.keys(claims).length > 0, 'Name at least one claim.')
 
 /** Whom an issued token stands for. */
 export const grantSpec = z.union([
