@@ -1,19 +1,15 @@
-import { canonicalJson, type JsonObject } from '../base/json.ts'
+import { ToolcribError } from '../base/errors.ts'
+import { isJsonObject, type JsonObject } from '../base/json.ts'
 import type { Effect } from '../base/tool.ts'
+import { type Bump, largestBump, type ToolChange, type Verdict, withBump, worstVerdict } from './compat/change.ts'
+import type { Side } from './compat/contract.ts'
+import { sameJson } from './compat/sameness.ts'
+import { compareSchemas, isBreakInSchema } from './compat/schema-changes.ts'
+import { assertSchema } from './compat/subschema.ts'
+import { compareFields } from './compat/tool-changes.ts'
+import { isSubschema } from './is-subschema.ts'
 
-/** `compatible` is proved, `breaking` is shown, and `unknown` is neither. */
-export type Verdict = 'compatible' | 'breaking' | 'unknown'
-
-/** The least step in version that a change needs. */
-export type Bump = 'none' | 'patch' | 'minor' | 'major'
-
-export type ChangeClass =
-  | 'documentation'
-  | 'optional-added'
-  | 'constraint-changed'
-  | 'required-added'
-  | 'removed'
-  | 'behaviour-changed'
+export type { Bump, ChangeClass, ToolChange, Verdict } from './compat/change.ts'
 
 /** An MCP Tool or a manifest. Its `name`, `id` and `version` say which tool it is, and are not compared. */
 export interface ComparableTool {
@@ -26,24 +22,9 @@ export interface ComparableTool {
   readonly [key: string]: unknown
 }
 
-export interface ToolChange {
-  readonly class: ChangeClass
-  readonly side: 'input' | 'output' | 'tool'
-  /** Where in the arguments or the result, such as `filter.tags[]`; empty for the whole. On the `tool` side, the field. */
-  readonly path: string
-  readonly verdict: Verdict
-  readonly bump: Bump
-  readonly message: string
-  /** For a break in a schema: an old call, or a new result, that shows it. */
-  readonly witness?: unknown
-  /** For a removed key: the like key that came in its place. */
-  readonly renamedTo?: string
-  /** For `unknown`: the keyword that stopped the proof. */
-  readonly keyword?: string
-}
-
 export interface SchemaVerdict {
   readonly verdict: Verdict
+  /** With `breaking`: an old call, or a new result, that shows it. */
   readonly witness?: unknown
 }
 
@@ -52,30 +33,58 @@ export interface ToolComparison {
   readonly verdict: Verdict
   readonly bump: Bump
   readonly changes: ToolChange[]
+  /** Of the input schemas alone. */
   readonly input: SchemaVerdict
+  /** Of the output schemas alone. */
   readonly output: SchemaVerdict
 }
 
-/** What the callers of `oldTool` experience when `newTool` takes its place. */
+/** What the callers of `oldTool` experience when `newTool` takes its place. Throws for a schema that is invalid. */
 export function compareTools(oldTool: ComparableTool, newTool: ComparableTool): ToolComparison {
-  const changes: ToolChange[] = []
-  const differs = (key: string) => canonicalJson(oldTool[key]) !== canonicalJson(newTool[key])
-  for (const key of new Set([...Object.keys(oldTool), ...Object.keys(newTool)])) {
-    if (['name', 'id', 'version'].includes(key) || !differs(key)) continue
-    const message = `The tool's ${key} changed.`
-    const side = key === 'inputSchema' ? 'input' : key === 'outputSchema' ? 'output' : 'tool'
-    changes.push(
-      side === 'tool' && key !== 'effect' && key !== 'annotations'
-        ? { class: 'documentation', side, path: key, verdict: 'compatible', bump: 'patch', message }
-        : { class: 'constraint-changed', side, path: '', verdict: 'unknown', bump: 'major', message },
-    )
-  }
-  const unknown = changes.some((change) => change.verdict === 'unknown')
+  assertTool(oldTool, 'old')
+  assertTool(newTool, 'new')
+  const input = schemaChanges('input', oldTool.inputSchema, newTool.inputSchema)
+  const output = outputChanges(oldTool.outputSchema, newTool.outputSchema)
+  const changes = [...input, ...output, ...compareFields(oldTool, newTool)]
   return {
-    verdict: unknown ? 'unknown' : 'compatible',
-    bump: unknown ? 'major' : changes.length > 0 ? 'patch' : 'none',
+    verdict: worstVerdict(changes),
+    bump: largestBump(changes),
     changes,
-    input: { verdict: differs('inputSchema') ? 'unknown' : 'compatible' },
-    output: { verdict: differs('outputSchema') ? 'unknown' : 'compatible' },
+    input: schemaVerdict(input),
+    output: schemaVerdict(output),
   }
+}
+
+function assertTool(tool: unknown, age: 'old' | 'new'): void {
+  if (!isJsonObject(tool) || !isJsonObject(tool.inputSchema)) {
+    throw new ToolcribError('invalid', 'invalid_schema', `The ${age} tool needs an inputSchema, which is an object.`)
+  }
+  assertSchema(tool.inputSchema, `The ${age} tool's inputSchema`)
+  assertSchema(tool.outputSchema ?? true, `The ${age} tool's outputSchema`)
+}
+
+function schemaChanges(side: Side, before: JsonObject, after: JsonObject): ToolChange[] {
+  const changes = compareSchemas(side, before, after)
+  if (changes.length > 0 || sameJson(before, after)) return changes
+  const message = `The ${side} schema was rewritten, and means the same.`
+  return [withBump({ class: 'documentation', side, path: '', verdict: 'compatible', message })]
+}
+
+function outputChanges(before: JsonObject | undefined, after: JsonObject | undefined): ToolChange[] {
+  const whole = { side: 'output', path: '' } as const
+  if (before && after) return schemaChanges('output', before, after)
+  if (after) {
+    const message = 'An output schema was added.'
+    return [withBump({ ...whole, class: 'optional-added', verdict: 'compatible', message })]
+  }
+  if (!before) return []
+  const { witness = null } = isSubschema(true, before)
+  const message = 'The output schema was removed, so results need no longer have the structure that callers expect.'
+  return [withBump({ ...whole, class: 'removed', verdict: 'breaking', message, witness })]
+}
+
+function schemaVerdict(changes: readonly ToolChange[]): SchemaVerdict {
+  const shown = changes.find(isBreakInSchema)
+  if (shown) return { verdict: 'breaking', witness: shown.witness }
+  return { verdict: changes.some(({ verdict }) => verdict === 'unknown') ? 'unknown' : 'compatible' }
 }

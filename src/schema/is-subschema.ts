@@ -1,8 +1,16 @@
-import { canonicalJson } from '../base/json.ts'
+import { isJsonObject } from '../base/json.ts'
+import { Budget } from './compat/budget.ts'
+import { NormalForm } from './compat/normal-form.ts'
+import { sameRules } from './compat/sameness.ts'
+import { Solver } from './compat/solver.ts'
+import { assertSchema, Subschema } from './compat/subschema.ts'
+import { Terms } from './compat/terms.ts'
+import { judge } from './compat/witness.ts'
+import type { Dialect, Schema } from './keywords.ts'
 
 export interface SubschemaOptions {
   /** The draft of a schema that has no `$schema`. By default 2020-12. */
-  readonly dialect?: '2020-12' | 'draft-07'
+  readonly dialect?: Dialect
 }
 
 export interface SubschemaResult {
@@ -13,7 +21,34 @@ export interface SubschemaResult {
   readonly keyword?: string
 }
 
-/** Is every value that is valid under `a` also valid under `b`? */
-export function isSubschema(a: unknown, b: unknown, _options: SubschemaOptions = {}): SubschemaResult {
-  return { verdict: canonicalJson(a) === canonicalJson(b) ? 'yes' : 'unknown' }
+/**
+ * Is every value that is valid under `a` also valid under `b`? Throws for a schema that is invalid.
+ *
+ * @example isSubschema({ type: 'number' }, { type: 'integer' }) // { verdict: 'no', witness: 1.5 }
+ */
+export function isSubschema(a: unknown, b: unknown, { dialect }: SubschemaOptions = {}): SubschemaResult {
+  const inner = checked(a, dialect, 'The first schema')
+  const outer = checked(b, dialect, 'The second schema')
+  const terms = new Terms(new Budget())
+  const normal = new NormalForm(terms)
+  const outcome = new Solver(terms).ask(() => {
+    const [first, second] = [Subschema.root(inner), Subschema.root(outer)]
+    if (sameRules(first, second, terms.budget)) return terms.false
+    return terms.all([normal.of(first), terms.not(normal.of(second))])
+  })
+
+  if (outcome.status === 'none') return { verdict: 'yes' }
+  if (outcome.status === 'unknown') return { verdict: 'unknown', keyword: outcome.keyword }
+  const confirmed = judge(inner)(outcome.value) === 'valid' && judge(outer)(outcome.value) === 'invalid'
+  return confirmed
+    ? { verdict: 'no', witness: outcome.value }
+    : { verdict: 'unknown', keyword: terms.budget.costliest() }
+}
+
+function checked(schema: unknown, dialect: Dialect | undefined, name: string): Schema {
+  const needsDialect = dialect && isJsonObject(schema) && schema.$schema === undefined
+  const path = dialect?.startsWith('draft') ? dialect : `draft/${dialect}`
+  const stated = needsDialect ? { ...schema, $schema: `https://json-schema.org/${path}/schema` } : schema
+  assertSchema(stated, name)
+  return stated
 }

@@ -117,7 +117,7 @@ export function isMultipleOf(value: Numeric, divisor: Numeric): boolean {
   return (a.exponent > b.exponent ? (a.digits * scale) % b.digits : a.digits % (b.digits * scale)) === 0n
 }
 
-function toDecimal(value: Numeric): { digits: bigint; exponent: number } {
+export function toDecimal(value: Numeric): { digits: bigint; exponent: number } {
   if (typeof value === 'bigint') return { digits: value, exponent: 0 }
   const [mantissa = '', exponent = 0] = String(value).split('e')
   const [whole = '', fraction = ''] = mantissa.split('.')

@@ -1,0 +1,68 @@
+/** Steps for one whole comparison. Real tools need a few hundred. */
+const STEPS = 3_000_000
+/** Nested calls, well within the call stack of any Node. */
+const DEPTH = 600
+
+class Exhausted extends Error {}
+
+/** Counts work in steps rather than time, so that a comparison ends the same way on every machine. */
+export class Budget {
+  #left = STEPS
+  #floor = 0
+  #depth = 0
+  /** Each keyword's share of the steps, which says what to blame. */
+  #shares = new Map<string, number>()
+  #keyword = 'properties'
+  #leftAtSwitch = STEPS
+
+  spend(steps: number): void {
+    if (!(this.#left - steps >= this.#floor)) {
+      this.#left = this.#floor
+      throw new Exhausted()
+    }
+    this.#left -= steps
+  }
+
+  /** Puts the steps from here on down to a keyword. Returns the one before it. */
+  chargeTo(keyword: string): string {
+    const previous = this.#keyword
+    if (keyword !== previous) this.#settle(keyword)
+    return previous
+  }
+
+  enter(): void {
+    this.spend(1)
+    if (++this.#depth > DEPTH) throw new Exhausted()
+  }
+
+  leave(): void {
+    this.#depth--
+  }
+
+  /** Runs a task on half of the steps that are left, so that one hard question cannot starve those after it. */
+  attempt<Result>(task: () => Result, giveUp: (keyword: string) => Result): Result {
+    const [floor, depth] = [this.#floor, this.#depth]
+    this.#floor += Math.floor((this.#left - floor) / 2)
+    try {
+      return task()
+    } catch (error) {
+      if (!(error instanceof Exhausted)) throw error
+      return giveUp(this.costliest())
+    } finally {
+      this.#floor = floor
+      this.#depth = depth
+    }
+  }
+
+  #settle(next: string): void {
+    this.#shares.set(this.#keyword, (this.#shares.get(this.#keyword) ?? 0) + this.#leftAtSwitch - this.#left)
+    this.#leftAtSwitch = this.#left
+    this.#keyword = next
+  }
+
+  /** The keyword that has taken the most steps. */
+  costliest(): string {
+    this.#settle(this.#keyword)
+    return [...this.#shares].reduce((most, share) => (share[1] > most[1] ? share : most))[0]
+  }
+}

@@ -1,0 +1,187 @@
+import { listOf } from '../keywords.ts'
+import type { NormalForm } from './normal-form.ts'
+import { type Child, invitesOtherKeys, isFreeForm, listsKeys, looksInside, Outline } from './outline.ts'
+import { sameRules } from './sameness.ts'
+import type { Subschema } from './subschema.ts'
+import type { Term, Terms } from './terms.ts'
+
+export type Side = 'input' | 'output'
+
+/**
+ * What callers rely on, as terms. An input is an old call, which the new schema must accept; an output is a new
+ * result, which the old schema must accept. Either way, no key that the old schema declares may be lost.
+ */
+export class Contract {
+  readonly #side: Side
+  readonly #normal: NormalForm
+  readonly #terms: Terms
+
+  constructor(side: Side, normal: NormalForm) {
+    this.#side = side
+    this.#normal = normal
+    this.#terms = normal.terms
+  }
+
+  /** The values that travel: old calls, or new results. */
+  sent(before: Subschema, after: Subschema): Term {
+    if (this.#side === 'output') return this.#normal.of(after)
+    return this.#terms.all([this.#normal.of(before), this.#usesOnlyDeclared([before])])
+  }
+
+  /** The values that the receiving schema rejects, or that lose a key. */
+  broken(before: Subschema, after: Subschema, isRoot = false): Term {
+    const receiver = this.#side === 'input' ? after : before
+    return this.#terms.not(this.#terms.all([this.#normal.of(receiver), this.keeps(before, [after], isRoot)]))
+  }
+
+  /** The values in which each key that `before` declares (and that a call uses) is declared by `after` too. */
+  keeps(before: Subschema, after: readonly Subschema[], isRoot = false): Term {
+    const terms = this.#terms
+    if (!this.#hasInside(before) || after.some((schema) => sameRules(before, schema, terms.budget))) return terms.true
+    return terms.lazy(`keeps ${this.#side} ${isRoot} ${before.id} ${idsOf(after)}`, () => {
+      const [was, is] = [new Outline([before], this.#normal), new Outline(after, this.#normal)]
+      const inside = (olds: readonly Child[], news: readonly Child[], place: (value: Term) => Term) =>
+        olds
+          .filter(({ schema }) => this.#hasInside(schema))
+          .map(({ schema, when }) =>
+            terms.implies(
+              when,
+              this.#underSome(news, (now) => place(this.keeps(schema, now))),
+            ),
+          )
+      const names = [...new Set([...was.names, ...is.names])]
+      const length = Math.max(was.tupleLength, is.tupleLength)
+      return terms.all([
+        ...this.#keepsKeys(was, is, isRoot),
+        ...names.flatMap((key) => inside(was.member(key), is.member(key), (value) => terms.property(key, value))),
+        ...itemPlaces(length, terms).flatMap((place, index) => inside(was.item(index), is.item(index), place)),
+        ...was.others.flatMap((old) => {
+          const twins = is.others.filter(({ keys }) => keys === old.keys)
+          const keys = terms.all([old.keys, terms.not(terms.among(names))])
+          return inside([old], twins.length > 0 ? twins : is.others, (value) => terms.members(keys, value))
+        }),
+      ])
+    })
+  }
+
+  #keepsKeys(was: Outline, is: Outline, isRoot: boolean): Term[] {
+    const terms = this.#terms
+    const listing = is.parts.filter(({ schema, isTest }) => !isTest && !isFreeForm(schema))
+    // An argument that has become free-form takes whatever it took; a tool's own parameters never become that.
+    const takesAll = this.#side === 'input' && !isRoot ? terms.not(anyApplies(listing, terms)) : terms.false
+    const declared = (outline: Outline, key: string) =>
+      anyApplies(
+        outline.declaring(key).filter(({ schema }) => !schema.forbids),
+        terms,
+      )
+    return was.names.map((key) => {
+      const matters = this.#side === 'input' ? terms.has(key) : terms.is('object')
+      return terms.implies(terms.all([matters, declared(was, key)]), terms.any([declared(is, key), takesAll]))
+    })
+  }
+
+  /** The values that use only keys which these schemas declare, at every level that lists its keys. */
+  #usesOnlyDeclared(candidates: readonly Subschema[]): Term {
+    const terms = this.#terms
+    const schemas = candidates.filter((schema) => this.#hasInside(schema))
+    if (schemas.length === 0) return terms.true
+    return terms.lazy(`declared ${idsOf(schemas)}`, () => {
+      const outline = new Outline(schemas, this.#normal)
+      const inside = (children: readonly Child[], place: (value: Term) => Term) =>
+        children.some(({ schema }) => this.#hasInside(schema))
+          ? this.#underSome(children, (applying) => place(this.#usesOnlyDeclared(applying)))
+          : terms.true
+      // `contains` may declare keys for some items only.
+      const searched = outline.parts.some(({ schema }) => this.#hasInside(schema.child(schema.keywords.contains)))
+      const items = searched ? [] : itemPlaces(outline.tupleLength, terms)
+      const { others } = outline
+      const unnamed = others.length > 0 ? terms.not(terms.among(outline.names)) : terms.false
+      return terms.all([
+        terms.implies(this.#isClosed(outline), this.#hasOnlyMentionedKeys(outline)),
+        ...outline.names.map((key) => inside(outline.member(key), (value) => terms.property(key, value))),
+        ...items.map((place, index) => inside(outline.item(index), place)),
+        ...others
+          .filter(({ schema }) => this.#hasInside(schema))
+          .map(({ keys, when }) => {
+            const value = this.#usesOnlyDeclared(others.map(({ schema }) => schema))
+            return terms.implies(when, terms.members(terms.all([keys, unnamed]), value))
+          }),
+      ])
+    })
+  }
+
+  /** The values for which some part lists the keys, and none allows for more. */
+  #isClosed({ parts }: Outline): Term {
+    const terms = this.#terms
+    const listing = parts.filter(({ schema, isTest }) => !isTest && listsKeys(schema))
+    const freeBranches = parts
+      .filter((holder) => !listing.some(({ when }) => when === terms.true || when === holder.when))
+      .flatMap(({ schema, when }) =>
+        schema
+          .children('anyOf')
+          .filter((branch) => !this.#normal.partsOf(branch).some((part) => listsKeys(part.schema)))
+          .map((branch) => ({ when: terms.all([when, this.#normal.of(branch)]) })),
+      )
+    const inviting = parts.filter(({ schema }) => invitesOtherKeys(schema))
+    return terms.all([anyApplies(listing, terms), terms.not(anyApplies([...inviting, ...freeBranches], terms))])
+  }
+
+  /** A key that is only required, or only asked about, counts too: otherwise such a schema would have no calls. */
+  #hasOnlyMentionedKeys({ parts }: Outline): Term {
+    const terms = this.#terms
+    const mentions = new Map<string, Term[]>()
+    for (const { schema, when, isTest } of parts) {
+      const dependent = schema.dependencies.flatMap(([key, others]) => [key, ...(listOf(others) as string[])])
+      for (const key of [...schema.names, ...schema.required, ...dependent]) {
+        if (!mentions.has(key)) mentions.set(key, [])
+        mentions.get(key)!.push(isTest ? terms.true : when)
+      }
+    }
+    const conditional = [...mentions].filter(([, whens]) => !whens.includes(terms.true))
+    return terms.all([
+      terms.members(terms.not(terms.among([...mentions.keys()])), terms.false),
+      ...conditional.map(([key, whens]) => terms.implies(terms.has(key), terms.any(whens))),
+    ])
+  }
+
+  /**
+   * Holds if `demand` does for the children that always apply, with some of the others that apply now. The choices
+   * unfold as the search makes them, so branches that exclude each other are never combined.
+   */
+  #underSome(children: readonly Child[], demand: (applying: readonly Subschema[]) => Term): Term {
+    const terms = this.#terms
+    const telling = children.filter(({ schema }) => Object.keys(schema.keywords).length > 0)
+    const always = telling.filter(({ when }) => when === terms.true).map(({ schema }) => schema)
+    const sometimes = telling.filter(({ when }) => when !== terms.true)
+    if (sometimes.length === 0) return demand(always)
+    const extending = (chosen: readonly Subschema[], from: number): Term[] =>
+      sometimes.slice(from).map(({ schema, when }, offset) => {
+        const more = [...chosen, schema]
+        return terms.all([
+          when,
+          terms.lazy(undefined, () => terms.any([demand(more), ...extending(more, from + offset + 1)])),
+        ])
+      })
+    return terms.any([terms.all([terms.not(anyApplies(sometimes, terms)), demand(always)]), ...extending(always, 0)])
+  }
+
+  #hasInside(schema: Subschema): boolean {
+    return this.#normal.partsOf(schema).some((part) => looksInside(part.schema))
+  }
+}
+
+function anyApplies(guarded: readonly { readonly when: Term }[], terms: Terms): Term {
+  return terms.any(guarded.map(({ when }) => when))
+}
+
+/** How to demand something of each item of a tuple, and lastly of all that follow. */
+function itemPlaces(tupleLength: number, terms: Terms): ((value: Term) => Term)[] {
+  return Array.from(
+    { length: tupleLength + 1 },
+    (_, index) => (value: Term) => (index < tupleLength ? terms.item(index, value) : terms.items(index, value)),
+  )
+}
+
+function idsOf(schemas: readonly Subschema[]): string {
+  return [...new Set(schemas.map(({ id }) => id))].sort((a, b) => a - b).join()
+}

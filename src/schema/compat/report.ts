@@ -1,0 +1,63 @@
+import { type ChangeClass, type ToolChange, withBump } from './change.ts'
+import type { Side } from './contract.ts'
+import type { Finding } from './examiner.ts'
+import { describeValue, nameOf, sentence } from './wording.ts'
+
+/** The changes found in one schema, in words. */
+export class Report {
+  changes: ToolChange[] = []
+  readonly #side: Side
+
+  constructor(side: Side) {
+    this.#side = side
+  }
+
+  /** `predicate` follows the place's name: "is now optional". */
+  harmless(kind: ChangeClass, path: string, predicate: string): void {
+    this.#add(kind, path, `${nameOf(this.#side, path)} ${predicate}`, { verdict: 'compatible' })
+  }
+
+  notes(path: string, what: string): void {
+    this.#add('documentation', path, `the ${what} of ${nameOf(this.#side, path)} changed`, { verdict: 'compatible' })
+  }
+
+  behaviour(path: string, text: string, witness: unknown): void {
+    this.#add('behaviour-changed', path, text, { verdict: 'breaking', ...(witness !== undefined && { witness }) })
+  }
+
+  /** Reports what a finding shows, if it is a break or leaves one possible. Returns whether it did. */
+  fault(kind: ChangeClass, path: string, predicate: string, finding: Finding, renamedTo?: string): boolean {
+    const text = `${nameOf(this.#side, path)} ${predicate}`
+    const rename = renamedTo === undefined ? {} : { renamedTo }
+    if (finding.status === 'found')
+      this.#add(kind, path, text, { verdict: 'breaking', witness: finding.witness, ...rename })
+    else if (finding.status === 'unknown') {
+      const { keyword } = finding
+      const doubt = `${text}. Whether that breaks callers could not be decided, because of "${keyword}"`
+      this.#add(kind, path, doubt, { verdict: 'unknown', keyword, ...rename })
+    } else return false
+    return true
+  }
+
+  /** The same, for a change in which values are allowed. `edits` names the keywords. */
+  narrowed(path: string, edits: string, finding: Finding): boolean {
+    const detail = edits && `: ${edits}`
+    if (finding.status !== 'found') return this.fault('constraint-changed', path, `changed${detail}`, finding)
+    const example = finding.value === undefined ? undefined : describeValue(finding.value)
+    const predicate =
+      this.#side === 'input'
+        ? `no longer accepts ${example ?? 'all that it did'}`
+        : `can now be ${example ?? 'something'}, which the old schema does not allow`
+    return this.fault('constraint-changed', path, predicate + detail, finding)
+  }
+
+  #add(
+    kind: ChangeClass,
+    path: string,
+    text: string,
+    rest: Omit<ToolChange, 'class' | 'side' | 'path' | 'bump' | 'message'>,
+  ) {
+    const { verdict, ...details } = rest
+    this.changes.push(withBump({ class: kind, side: this.#side, path, verdict, message: sentence(text), ...details }))
+  }
+}

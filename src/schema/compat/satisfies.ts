@@ -1,0 +1,83 @@
+import { canonicalJson, type JsonObject } from '../../base/json.ts'
+import { compilePattern } from '../pattern.ts'
+import { isMultipleOf } from '../validator/scalars.ts'
+import type { Budget } from './budget.ts'
+import { type Atom, kindOf, type Numeric, type Term } from './terms.ts'
+
+/** Whether a value is in a term's set. */
+export function satisfies(value: unknown, term: Term, budget: Budget): boolean {
+  budget.enter()
+  const result = evaluate(value, term, budget)
+  budget.leave()
+  return result
+}
+
+function evaluate(value: unknown, term: Term, budget: Budget): boolean {
+  switch (term.op) {
+    case 'all':
+      for (const member of term.terms) if (!satisfies(value, member, budget)) return false
+      return true
+    case 'not':
+      return !evaluate(value, term.term, budget)
+    case 'lazy':
+      return satisfies(value, term.force(), budget)
+    case 'among':
+      return term.values.has(textOf(value, budget))
+    default:
+      return kindOf(value) !== term.kind || passes(value, term, budget)
+  }
+}
+
+function passes(value: unknown, atom: Atom, budget: Budget): boolean {
+  const [number, items, object] = [value as Numeric, value as unknown[], value as JsonObject]
+  switch (atom.op) {
+    case 'never':
+      return false
+    case 'format':
+      return true
+    case 'minimum':
+      return number >= atom.number
+    case 'maximum':
+      return number <= atom.number
+    case 'multipleOf':
+      return isMultipleOf(number, atom.number)
+    case 'minSize':
+      return sizeOf(value, budget) >= atom.size
+    case 'maxSize':
+      return sizeOf(value, budget) <= atom.size
+    case 'pattern':
+      return matches(atom.source, value as string, budget)
+    case 'item':
+      return atom.index >= items.length || satisfies(items[atom.index], atom.value, budget)
+    case 'some':
+      return items.slice(atom.start).filter((item) => satisfies(item, atom.value, budget)).length >= atom.count
+    case 'unique':
+      return new Set(items.map((item) => textOf(item, budget))).size === items.length
+    case 'property':
+      return !Object.hasOwn(object, atom.key) || satisfies(object[atom.key], atom.value, budget)
+    case 'members':
+      return Object.keys(object).every(
+        (key) => !satisfies(key, atom.keys, budget) || satisfies(object[key], atom.value, budget),
+      )
+  }
+}
+
+function textOf(value: unknown, budget: Budget): string {
+  const text = canonicalJson(value)
+  budget.spend(text.length >> 3)
+  return text
+}
+
+function sizeOf(value: unknown, budget: Budget): number {
+  if (Array.isArray(value)) return value.length
+  const { length } = typeof value === 'string' ? Array.from(value) : Object.keys(value as JsonObject)
+  budget.spend(length >> 5)
+  return length
+}
+
+export function matches(source: string, text: string, budget: Budget): boolean {
+  const keyword = budget.chargeTo('pattern')
+  const result = compilePattern(source)(text, budget)
+  budget.chargeTo(keyword)
+  return result
+}

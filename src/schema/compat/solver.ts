@@ -1,0 +1,210 @@
+import { isJsonObject } from '../../base/json.ts'
+import { findArray } from './arrays.ts'
+import { findNumber } from './numbers.ts'
+import { findObject } from './objects.ts'
+import { type Finder, firstFound, found, NONE, type Outcome, unknown } from './outcome.ts'
+import { satisfies } from './satisfies.ts'
+import { findString } from './strings.ts'
+import { type Kind, kindOf, KINDS, type Literal, type Term, type Terms } from './terms.ts'
+
+/** Finds a value in a term's set, or proves the set empty. */
+export class Solver implements Finder {
+  readonly terms: Terms
+  readonly #outcomes = new Map<Term, Outcome>()
+  /** The terms being solved, and whether each has been met again inside itself. */
+  readonly #open = new Map<Term, boolean>()
+  /** Terms without a value, in the order in which that was settled. */
+  readonly #failed: Term[] = []
+
+  constructor(terms: Terms) {
+    this.terms = terms
+  }
+
+  /** Builds a term and solves it. Running out of budget at either step is `unknown`. */
+  ask(build: () => Term): Outcome {
+    const settled = this.#failed.length
+    return this.terms.budget.attempt(
+      () => this.find(build()),
+      (keyword) => {
+        this.#open.clear()
+        this.#forgetFailures(settled)
+        return unknown(keyword)
+      },
+    )
+  }
+
+  find(term: Term): Outcome {
+    const { budget } = this.terms
+    budget.spend(1)
+    const known = this.#outcomes.get(term)
+    if (known) return known
+    if (this.#open.has(term)) {
+      // The smallest value in a set holds no other value of that set, so assuming none here loses nothing.
+      this.#open.set(term, true)
+      return NONE
+    }
+
+    const settled = this.#failed.length
+    this.#open.set(term, false)
+    budget.enter()
+    const outcome = firstFound(KINDS, (kind) => new Search(this, term, kind).assume(term))
+    budget.leave()
+    if (outcome.status !== 'none' && this.#open.get(term)) this.#forgetFailures(settled)
+    this.#open.delete(term)
+    this.#outcomes.set(term, outcome)
+    if (outcome.status !== 'found') this.#failed.push(term)
+    return outcome
+  }
+
+  /** These may rest on an assumption that did not hold. */
+  #forgetFailures(from: number): void {
+    for (const term of this.#failed.splice(from)) this.#outcomes.delete(term)
+  }
+}
+
+/**
+ * Looks for a value of one kind. It builds a candidate from the atoms that must hold, and splits only on a
+ * choice that the candidate fails, so the disjunctive normal form is never written out.
+ */
+class Search {
+  readonly #finder: Finder
+  readonly #goal: Term
+  readonly #kind: Kind
+  readonly #assumed = new Set<Term>()
+  /** The assumed terms, in order, so that they can be taken back. */
+  readonly #trail: Term[] = []
+
+  constructor(finder: Finder, goal: Term, kind: Kind) {
+    this.#finder = finder
+    this.#goal = goal
+    this.#kind = kind
+  }
+
+  assume(term: Term): Outcome {
+    const { budget } = this.#finder.terms
+    const mark = this.#trail.length
+    budget.enter()
+    const outcome = this.#add(term) ? this.#decide() : NONE
+    budget.leave()
+    while (this.#trail.length > mark) this.#assumed.delete(this.#trail.pop()!)
+    return outcome
+  }
+
+  /** Takes on a term and all that plainly follows from it. False on a contradiction. */
+  #add(first: Term): boolean {
+    const { terms } = this.#finder
+    const queue = [first]
+    for (const term of queue) {
+      terms.budget.spend(1)
+      const known = this.#truthOf(term)
+      if (known === false) return false
+      if (known) continue
+      this.#assumed.add(term)
+      this.#trail.push(term)
+      if (term.op === 'all') for (const member of term.terms) queue.push(member)
+      else if (term.op === 'lazy') queue.push(term.force())
+      else if (term.op === 'not') {
+        const opposite = term.term
+        if (opposite.op === 'lazy') queue.push(terms.not(opposite.force()))
+        else if (opposite.op === 'all') {
+          const options = this.#optionsOf(opposite.terms)
+          if (options?.length === 0) return false
+          if (options?.length === 1) queue.push(options[0]!)
+        } else if (opposite.op === 'among' && (this.#kind === 'array' || this.#kind === 'object')) {
+          for (const value of this.#valuesIn(opposite.values)) queue.push(terms.not(spellOut(value, terms)))
+        }
+      }
+    }
+    return true
+  }
+
+  /** What the kind and the assumptions say of a term, without looking inside it. */
+  #truthOf(term: Term): boolean | undefined {
+    const atom = term.op === 'not' ? term.term : term
+    if ('kind' in atom) {
+      if (atom.kind !== this.#kind) return atom === term
+      if (atom.op === 'never') return atom !== term
+    }
+    if (this.#assumed.has(term)) return true
+    return term.negation && this.#assumed.has(term.negation) ? false : undefined
+  }
+
+  /** The ways left to fail one of these terms; undefined if one fails already. */
+  #optionsOf(members: readonly Term[]): Term[] | undefined {
+    const { terms } = this.#finder
+    const options: Term[] = []
+    terms.budget.spend(members.length)
+    for (const member of members) {
+      const known = this.#truthOf(member)
+      if (known === false) return undefined
+      if (known === undefined) options.push(terms.not(member))
+    }
+    return options
+  }
+
+  #valuesIn(values: ReadonlyMap<string, unknown>): unknown[] {
+    this.#finder.terms.budget.spend(values.size)
+    return [...values.values()].filter((value) => kindOf(value) === this.#kind)
+  }
+
+  #decide(): Outcome {
+    const { budget } = this.#finder.terms
+    const literals: Literal[] = []
+    const excluded: unknown[][] = []
+    const choices: { readonly term: Term; readonly members: readonly Term[] }[] = []
+    budget.spend(this.#trail.length)
+    for (const term of this.#trail) {
+      if (term.op === 'among') return this.#firstOf(this.#valuesIn(term.values))
+      const atom = term.op === 'not' ? term.term : term
+      if ('kind' in atom) literals.push({ atom, holds: atom === term })
+      else if (atom.op === 'among') excluded.push(this.#valuesIn(atom.values))
+      else if (atom.op === 'all' && atom !== term) choices.push({ term, members: atom.terms })
+    }
+    if (this.#kind === 'null') return this.#firstOf([null])
+    if (this.#kind === 'boolean') return this.#firstOf([true, false])
+
+    const candidate = this.#build(literals, excluded.flat())
+    if (candidate.status === 'none') return candidate
+    let narrowest: { readonly term: Term; readonly options: Term[] } | undefined
+    for (const { term, members } of choices) {
+      const options = this.#optionsOf(members)
+      if (!options || (narrowest && options.length >= narrowest.options.length)) continue
+      if (candidate.status === 'unknown' || !satisfies(candidate.value, term, budget)) narrowest = { term, options }
+    }
+    if (!narrowest) return candidate
+
+    const keyword = narrowest.term.keyword ?? narrowest.term.negation?.keyword
+    if (keyword) budget.chargeTo(keyword)
+    return firstFound(narrowest.options, (option) => this.assume(option))
+  }
+
+  #build(literals: readonly Literal[], excluded: unknown[]): Outcome {
+    const { budget } = this.#finder.terms
+    if (this.#kind === 'number') return findNumber(literals, excluded as number[], budget)
+    if (this.#kind === 'string') return findString(literals, excluded as string[], budget)
+    return this.#kind === 'array' ? findArray(literals, this.#finder) : findObject(literals, this.#finder)
+  }
+
+  #firstOf(values: readonly unknown[]): Outcome {
+    const { budget } = this.#finder.terms
+    return firstFound(values, (value) => (satisfies(value, this.#goal, budget) ? found(value) : NONE))
+  }
+}
+
+/** One array or object as atoms, so that "any other value" can be reasoned about. */
+function spellOut(value: unknown, terms: Terms): Term {
+  const equals = (member: unknown) => terms.among([member])
+  if (isJsonObject(value)) {
+    const members = Object.entries(value).flatMap(([key, member]) => [
+      terms.has(key),
+      terms.property(key, equals(member)),
+    ])
+    return terms.all([terms.size('maxSize', 'object', members.length / 2), ...members])
+  }
+  const items = (value as unknown[]).map((item, index) => terms.item(index, equals(item)))
+  return terms.all([
+    terms.size('minSize', 'array', items.length),
+    terms.size('maxSize', 'array', items.length),
+    ...items,
+  ])
+}

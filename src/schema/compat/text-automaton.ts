@@ -1,0 +1,243 @@
+import type * as Refa from 'refa'
+import type { Budget } from './budget.ts'
+
+const LAST_CHARACTER = 0x10ffff
+const SURROGATES = { min: 0xd800, max: 0xdfff }
+
+/** What the rest of a text must be, given the character before it (none at the start). */
+type Rest = (previous: number | undefined) => State
+
+type Shape =
+  | { readonly op: 'read'; readonly characters: Refa.CharSet; readonly next: Rest }
+  | { readonly op: 'all'; readonly states: readonly State[] }
+  | { readonly op: 'not'; readonly state: State }
+
+/** A condition on the rest of a text: a Boolean formula over "the next character is one of these, and then …". */
+export type State = Shape & { readonly id: number }
+
+interface Step {
+  readonly character: number
+  readonly state: State
+}
+
+type Alternatives = readonly Refa.Concatenation[]
+
+/**
+ * An alternating automaton, built only as far as it is explored. Look-aheads, complement and intersection are all
+ * just `all` and `not`, so none of them multiplies states in advance.
+ */
+export class TextAutomaton {
+  readonly #refa: typeof Refa
+  readonly #budget: Budget
+  readonly #known = new Map<string, State>()
+  readonly #steps = new Map<State, readonly Step[]>()
+  /** The sets that look-behinds test, such as `\b` does. */
+  readonly #behind: Refa.CharSet[] = []
+  readonly #anything: Refa.CharSet
+  readonly #true: State
+  readonly #false: State
+  readonly #more: State
+  #count = 0
+
+  constructor(refa: typeof Refa, budget: Budget) {
+    this.#refa = refa
+    this.#budget = budget
+    this.#anything = refa.CharSet.all(LAST_CHARACTER)
+    this.#true = this.#create({ op: 'all', states: [] })
+    this.#false = this.not(this.#true)
+    this.#more = this.#read(this.#anything, () => this.#true)
+  }
+
+  not(state: State): State {
+    return state.op === 'not' ? state.state : this.#intern(`!${state.id}`, { op: 'not', state })
+  }
+
+  all(members: readonly State[]): State {
+    const flat = new Set(members.flatMap((member) => (member.op === 'all' ? member.states : [member])))
+    this.#budget.spend(flat.size)
+    const states = [...flat].sort((a, b) => a.id - b.id)
+    if (flat.has(this.#false) || states.some((state) => state.op === 'not' && flat.has(state.state))) return this.#false
+    if (states.length < 2) return states[0] ?? this.#true
+    return this.#intern(states.map((state) => state.id).join(), { op: 'all', states })
+  }
+
+  /** This text and no other. */
+  exactly(text: string): State {
+    const characters = this.#refa.Words.fromStringToUnicode(text)
+    const from = (index: number): State => {
+      if (index === characters.length) return this.not(this.#more)
+      let next: State | undefined
+      const character = this.#refa.CharSet.fromCharacter(LAST_CHARACTER, characters[index]!)
+      return this.#read(character, () => (next ??= from(index + 1)))
+    }
+    return from(0)
+  }
+
+  /** The texts that have a match somewhere; undefined if the expression is beyond an automaton. */
+  searching(expression: Refa.Expression): State | undefined {
+    if (!this.#admit(expression)) return undefined
+    const here = this.#choice(expression.alternatives, () => this.#true)
+    const anywhere: Rest = (previous) => this.#any([here(previous), later])
+    const later = this.#read(this.#anything, anywhere)
+    return this.#startsAnchored(expression) ? here(undefined) : anywhere(undefined)
+  }
+
+  /** Whether the text may end here. */
+  accepts(state: State): boolean {
+    this.#budget.spend(1)
+    if (state.op === 'read') return false
+    return state.op === 'not' ? !this.accepts(state.state) : state.states.every((member) => this.accepts(member))
+  }
+
+  /** One step for each class of characters that the state tells apart, the most readable first. */
+  stepsFrom(state: State): readonly Step[] {
+    let steps = this.#steps.get(state)
+    if (!steps) {
+      let classes = [this.#anything]
+      for (const set of this.#setsIn(state, new Set(this.#behind))) {
+        this.#budget.spend(classes.length * (2 + (set.ranges.length >> 3)))
+        classes = classes.flatMap((each) => [each.intersect(set), each.without(set)]).filter((each) => !each.isEmpty)
+      }
+      steps = classes
+        .map((each) => this.#refa.Words.pickMostReadableCharacter(each)!)
+        .sort((a, b) => oddness(a) - oddness(b) || a - b)
+        .map((character) => ({ character, state: this.#after(state, character) }))
+        .filter((step) => step.state !== this.#false)
+      this.#steps.set(state, steps)
+    }
+    return steps
+  }
+
+  #setsIn(state: State, sets: Set<Refa.CharSet>): Set<Refa.CharSet> {
+    this.#budget.spend(1)
+    if (state.op === 'read') sets.add(state.characters)
+    else for (const member of state.op === 'not' ? [state.state] : state.states) this.#setsIn(member, sets)
+    return sets
+  }
+
+  #after(state: State, character: number): State {
+    if (state.op === 'read') return state.characters.has(character) ? state.next(character) : this.#false
+    if (state.op === 'not') return this.not(this.#after(state.state, character))
+    this.#budget.enter()
+    const next = this.all(state.states.map((member) => this.#after(member, character)))
+    this.#budget.leave()
+    return next
+  }
+
+  /** Notes the look-behinds. False for a back-reference, a longer look-behind, or a set that splits characters. */
+  #admit(expression: Refa.Expression): boolean {
+    let fits = true
+    this.#refa.visitAst(expression, {
+      onUnknownEnter: () => void (fits = false),
+      onAssertionEnter: (assertion: Refa.Assertion) => {
+        if (assertion.kind === 'ahead') return
+        const set = this.#soleCharacter(assertion)
+        if (set) this.#behind.push(set)
+        else fits = false
+      },
+      onCharacterClassEnter: ({ characters, parent }: Refa.CharacterClass) => {
+        // Without the Unicode flag a pattern reads UTF-16 units, which matters unless it only looks for an end.
+        if (characters.maximum === LAST_CHARACTER || characters.isDisjointWith(SURROGATES)) return
+        if (!characters.isAll || parent.parent.type !== 'Assertion' || parent.elements.length > 1) fits = false
+      },
+    })
+    return fits
+  }
+
+  #soleCharacter({ alternatives: [first, ...others] }: Refa.Assertion): Refa.CharSet | undefined {
+    const element = others.length === 0 && first?.elements.length === 1 ? first.elements[0] : undefined
+    return element?.type === 'CharacterClass' ? this.#widened(element.characters) : undefined
+  }
+
+  #startsAnchored({ alternatives }: Refa.Expression): boolean {
+    return alternatives.every(
+      ({ elements: [first] }) =>
+        first?.type === 'Assertion' && first.kind === 'behind' && first.negate && this.#soleCharacter(first)!.isAll,
+    )
+  }
+
+  #widened(characters: Refa.CharSet): Refa.CharSet {
+    return characters.isAll ? this.#anything : characters.resize(LAST_CHARACTER)
+  }
+
+  #choice(alternatives: Alternatives, next: Rest): Rest {
+    const options = alternatives.map(({ elements }) =>
+      elements.reduceRight((rest, element) => this.#element(element, rest), next),
+    )
+    return (previous) => {
+      this.#budget.enter()
+      const state = this.#any(options.map((option) => option(previous)))
+      this.#budget.leave()
+      return state
+    }
+  }
+
+  #element(element: Refa.Element, next: Rest): Rest {
+    this.#budget.enter()
+    const rest = this.#compile(element, next)
+    this.#budget.leave()
+    return rest
+  }
+
+  #compile(element: Refa.Element, next: Rest): Rest {
+    switch (element.type) {
+      case 'CharacterClass': {
+        const state = this.#read(this.#widened(element.characters), next)
+        return () => state
+      }
+      case 'Quantifier':
+        return this.#repeat(element, 0, next)
+      case 'Assertion': {
+        const behind = element.kind === 'behind' ? this.#soleCharacter(element) : undefined
+        const test: Rest = behind
+          ? (previous) => (previous !== undefined && behind.has(previous) ? this.#true : this.#false)
+          : this.#choice(element.alternatives, () => this.#true)
+        return (previous) => this.all([element.negate ? this.not(test(previous)) : test(previous), next(previous)])
+      }
+      default:
+        return this.#choice((element as Refa.Alternation).alternatives, next)
+    }
+  }
+
+  /** The quantifier after `done` rounds. Later rounds are compiled when a text gets to them. */
+  #repeat(quantifier: Refa.Quantifier, done: number, next: Rest): Rest {
+    if (done >= quantifier.max) return next
+    const optional = done >= quantifier.min
+    let round: Rest | undefined
+    let inside = false
+    const rest: Rest = (previous) => {
+      // A round that reads nothing comes back here, and adds no text.
+      if (inside) return this.#false
+      const loops = optional && quantifier.max === Infinity
+      round ??= this.#choice(quantifier.alternatives, loops ? rest : this.#repeat(quantifier, done + 1, next))
+      inside = loops
+      const again = round(previous)
+      inside = false
+      return optional ? this.#any([again, next(previous)]) : again
+    }
+    return rest
+  }
+
+  #any(members: readonly State[]): State {
+    return this.not(this.all(members.map((member) => this.not(member))))
+  }
+
+  #read(characters: Refa.CharSet, next: Rest): State {
+    return this.#create({ op: 'read', characters, next })
+  }
+
+  #intern(key: string, shape: Shape): State {
+    let state = this.#known.get(key)
+    if (!state) this.#known.set(key, (state = this.#create(shape)))
+    return state
+  }
+
+  #create(shape: Shape): State {
+    this.#budget.spend(2)
+    return { ...shape, id: this.#count++ }
+  }
+}
+
+function oddness(character: number): number {
+  return [/[a-z]/, /\d/, /[A-Z]/, /[!-~]/, /[^]/].findIndex((group) => group.test(String.fromCodePoint(character)))
+}
