@@ -129,6 +129,7 @@ class WiredCore implements Core {
 
   async #close(): Promise<void> {
     this.sync.close()
+    this.gateway.search.close()
     await this.sources.close()
     await this.calls.close()
     await this.ledger.close()

@@ -1,6 +1,6 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
-import type { ToolVersion } from '../registry/model.ts'
+import { referenceOf, type ToolVersion } from '../registry/model.ts'
 import type { CatalogIndex, VersionDocument } from './catalog-index.ts'
 import type { Offer } from './offer.ts'
 import type { Target } from './request.ts'
@@ -9,6 +9,7 @@ import type { SearchRequest, SearchResult, View } from './view.ts'
 import { routeOf, type Route, type World } from './visibility.ts'
 
 const DEFAULT_SEARCH_LIMIT = 5
+const FEW_TOOLS = 200
 
 const NO_FIT =
   'No tool that you can use fits this request. Search once more in other words; ' +
@@ -55,7 +56,7 @@ export class CallerView implements View {
 
   async search({ query, category, limit = DEFAULT_SEARCH_LIMIT }: SearchRequest): Promise<SearchResult> {
     const find = (visible: (document: VersionDocument) => boolean): Promise<VersionDocument[]> =>
-      this.#index.index.search({ query, category, limit, visible })
+      this.#index.index.search({ query, category, limit, visible, among: this.#fewGranted() })
 
     let found = await find((document) => this.#standingOf(document) !== undefined)
     const blocked = found.flatMap((document) => {
@@ -93,6 +94,15 @@ export class CallerView implements View {
       this.#revision = catalog.revision
     }
     return this.#scope
+  }
+
+  /** For a caller with few tools, the versions of them all, which spares search from asking about every other match. */
+  #fewGranted(): string[] | undefined {
+    const granted: string[] = []
+    for (const [, ids] of this.#world.directory.near(this.#current.patterns)) {
+      for (const id of ids) if (granted.push(id) > FEW_TOOLS) return undefined
+    }
+    return granted.flatMap((id) => this.#world.catalog.tools.get(id)?.versions.map(referenceOf) ?? [])
   }
 
   #routeOf(id: string): Route | undefined {

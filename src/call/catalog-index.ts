@@ -47,6 +47,10 @@ export class CatalogIndex {
     }
   }
 
+  close(): void {
+    this.#index?.close()
+  }
+
   #put(version: ToolVersion | undefined): void {
     if (!version) return
     const { tool: id, wireName, digest, definition } = version

@@ -49,6 +49,7 @@ export class Gateway implements World {
   }
 
   configureSearch(options: ToolIndexOptions): void {
+    this.search.close()
     this.search = new CatalogIndex(this.catalog, this.directory, options)
   }
 
