@@ -22,12 +22,12 @@ type Handler = (...args: never[]) => Promise<Outcome | void> | Outcome | void
  */
 export function lazy(load: () => Promise<Handler>): (this: Command) => Promise<void> {
   return async function () {
-    const options = this.optsWithGlobals<{ json?: boolean }>()
+    const options = this.optsWithGlobals<{ json?: boolean; format?: string }>()
     const args: unknown[] = this.processedArgs
     const handler = await load()
     const outcome = await handler(...([...args, options] as never[]))
     if (!outcome) return
-    const text = options.json ? jsonText(outcome.data) : outcome.text
+    const text = options.json || options.format === 'json' ? jsonText(outcome.data) : outcome.text
     if (text) process.stdout.write(`${text}\n`)
     if (outcome.failed) process.exitCode = 1
   }
@@ -42,4 +42,9 @@ export function wholeNumber(text: string): number {
 /** Parses an option that may be given several times. */
 export function repeated(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value]
+}
+
+/** Parses a list that may be given as `a,b`, or by repeating the option. */
+export function commaSeparated(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...value.split(/[,\n]/).map((item) => item.trim())].filter(Boolean)
 }

@@ -10,11 +10,11 @@ export interface ConnectionOptions extends PlaceOptions, Omit<Statement, 'tools'
   readonly json?: boolean
 }
 
-/** The server at TOOLCRIB_URL, or else the one that runs on the data folder. */
-export function connectToServer(options: ConnectionOptions): Api {
+/** The server that is named or at TOOLCRIB_URL, or else the one that runs on the data folder. */
+export function connectToServer(options: ConnectionOptions, named?: string): Api {
   const { TOOLCRIB_URL, TOOLCRIB_TOKEN, TOOLCRIB_ADMIN_TOKEN } = process.env
   const folder = new DataFolder(options)
-  const url = TOOLCRIB_URL || folder.serverUrl
+  const url = named || TOOLCRIB_URL || folder.serverUrl
   if (!url) {
     const message =
       `No server runs on ${folder.path}. Start one with "toolcrib serve", name its folder with --data, ` +

@@ -21,7 +21,7 @@ export async function main(args: readonly string[]): Promise<void> {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return
     const error = thrown instanceof CommanderError ? usageError(thrown) : thrown
     const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args
-    report(error, ownArgs.includes('--json'))
+    report(error, ownArgs.includes('--json') || /(?:^| )--format[ =]json\b/.test(ownArgs.join(' ')))
     process.exitCode = error instanceof ToolcribError ? EXIT_CODES[error.kind] : 2
   }
 }

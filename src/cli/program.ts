@@ -1,17 +1,20 @@
 import { Command } from 'commander'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
 import { addAccessCommands } from './groups/access.ts'
+import { addAuthoringCommands, addInitCommand } from './groups/authoring.ts'
 import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
 import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addRunningCommands } from './groups/running.ts'
 
 /**
- * Each file in groups/ declares commands and imports nothing but commander, action.ts and options.ts, since all of them load on
- * every start. The code of a command is in commands/, and loads when that command runs.
+ * Each file in groups/ declares commands and imports nothing but commander, action.ts and options.ts, since all
+ * of them load on every start. The code of a command is in commands/, and loads when that command runs.
  */
 const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
+  'Set up': addInitCommand,
   Run: addRunningCommands,
+  'Check a change, with no server': addAuthoringCommands,
   Catalog: addCatalogCommands,
   Lifecycle: addLifecycleCommands,
   Access: addAccessCommands,

@@ -2,18 +2,8 @@ import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, pa
 import { isNestedDeeperThan } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import { formatPath, type Path, problemsError } from '../base/problems.ts'
+import type { SourceDocument } from './source-document.ts'
 import { explainYamlFault, type YamlFault } from './yaml-faults.ts'
-
-/** One document of a YAML or JSON file. */
-export interface SourceDocument {
-  readonly value: unknown
-  /** The line of a key, or of the nearest one above it that was written. */
-  readonly lineOf: (path: Path) => number
-  /** Such as `toolcrib.yaml:12: consumers.a.token`. */
-  readonly locate: (path: Path) => string
-  /** A number or a boolean as it was typed: `1.10`, `007`. */
-  readonly spellingOf: (path: Path) => string | undefined
-}
 
 const OPTIONS = { schema: 'core', merge: true, stringKeys: true, resolveKnownTags: false, prettyErrors: false } as const
 

@@ -7,7 +7,7 @@ import type { Manifest } from '../registry/specs/manifest.ts'
 import { checkDocument } from './check-document.ts'
 import { type Config, configSpec } from './config.ts'
 import { conflictsIn, doubtsAbout, reservedKeysIn } from './cross-checks.ts'
-import type { SourceDocument } from './documents.ts'
+import type { SourceDocument } from './source-document.ts'
 import { readTextFile, shownPath } from './text-file.ts'
 import type { Environment } from './variables.ts'
 

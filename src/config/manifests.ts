@@ -5,7 +5,8 @@ import { ToolcribError } from '../base/errors.ts'
 import { type LocatedProblem, type Path, problemsError } from '../base/problems.ts'
 import { type Manifest, manifestSpec } from '../registry/specs/manifest.ts'
 import { checkDocument } from './check-document.ts'
-import { parseDocuments, type SourceDocument } from './documents.ts'
+import { parseDocuments } from './documents.ts'
+import { partOf, type SourceDocument } from './source-document.ts'
 import { readTextFile, shownPath } from './text-file.ts'
 
 export interface LocatedManifest {
@@ -63,27 +64,29 @@ export function manifestOf(document: SourceDocument): Manifest {
 /** A list counts as its items, which is how a JSON file holds several manifests. */
 function itemsOf(document: SourceDocument): SourceDocument[] {
   if (!Array.isArray(document.value)) return [document]
-  return document.value.map((value: unknown, index) => ({
-    value,
-    lineOf: (path) => document.lineOf([index, ...path]),
-    locate: (path) => document.locate([index, ...path]),
-    spellingOf: (path) => document.spellingOf([index, ...path]),
-  }))
+  return document.value.map((value, index) => partOf(document, [index], value))
 }
 
 /** A `flatMap` that goes on after bad input, and then throws all of it as one error. */
 export function gatherProblems<Item, Result>(items: readonly Item[], read: (item: Item) => Result[]): Result[] {
-  const problems: LocatedProblem[] = []
+  const errors: ToolcribError[] = []
   const results = items.flatMap((item) => {
     try {
       return read(item)
     } catch (error) {
       if (!(error instanceof ToolcribError)) throw error
-      const details = error.details as { problems?: LocatedProblem[] } | undefined
-      problems.push(...(details?.problems ?? [{ where: '', message: error.message }]))
+      errors.push(error)
       return []
     }
   })
-  if (problems.length > 0) throw problemsError('invalid_manifest', problems)
+  if (errors.length > 0) throw combinedError(errors)
   return results
+}
+
+export function combinedError(errors: readonly ToolcribError[]): ToolcribError {
+  const problems = errors.flatMap(
+    ({ details, message }) =>
+      (details as { problems?: LocatedProblem[] } | undefined)?.problems ?? [{ where: '', message }],
+  )
+  return problemsError('invalid_manifest', problems)
 }

@@ -1,8 +1,10 @@
 import compareNumbers from 'semver/functions/compare.js'
 import { locateErrors, ToolcribError } from '../base/errors.ts'
+import { canonicalJson } from '../base/json.ts'
 import type { Catalog } from './catalog.ts'
 import type { Draft } from './draft.ts'
 import { publishAndReleaseFirst } from './lifecycle.ts'
+import { versionOf } from './model.ts'
 import { namespaceOf } from './names.ts'
 import type { Publication, PublishOptions } from './publish.ts'
 import type { Manifest } from './specs/manifest.ts'
@@ -19,9 +21,20 @@ export function publishManifests(
     .map((manifest) =>
       locateErrors(options.locate?.(manifest), () => {
         checkSource(draft.catalog, manifest)
-        return publishAndReleaseFirst(draft, manifestSubmission(manifest), options)
+        const publication = publishAndReleaseFirst(draft, manifestSubmission(manifest), options)
+        markDeprecated(draft, manifest)
+        return publication
       }),
     )
+}
+
+// A manifest that is silent lifts no mark, since a person may have set it.
+function markDeprecated(draft: Draft, { id: tool, version, deprecated }: Manifest): void {
+  if (!deprecated) return
+  const marked = versionOf(draft.catalog.tools.get(tool), version)?.deprecation
+  const deprecation = deprecated === true ? (marked ?? {}) : deprecated
+  if (canonicalJson(marked) !== canonicalJson(deprecation))
+    draft.add({ type: 'deprecated', tool, version, deprecation })
 }
 
 // A publisher must reach no host or secret outside the tool's own namespace.

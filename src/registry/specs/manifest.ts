@@ -14,6 +14,12 @@ export const httpRouteSpec = z.strictObject({
   path: z.string().startsWith('/', 'A path starts with "/" and is relative to the URL of its source.'),
 })
 
+const deprecationSpec = z.strictObject({
+  replacement: z.string().optional(),
+  sunset: z.iso.date('Write a date, such as 2030-01-31.').optional(),
+  message: z.string().optional(),
+})
+
 /** One version of one tool, as its author writes it. */
 export const manifestSpec = z.strictObject({
   $schema: z.string().optional(),
@@ -27,6 +33,10 @@ export const manifestSpec = z.strictObject({
   _meta: jsonObjectField.optional(),
   ...traitsSpec.shape,
   http: httpRouteSpec,
+  deprecated: z
+    .union([z.boolean(), deprecationSpec])
+    .optional()
+    .describe('A mark beside the version: setting it needs no bump.'),
 })
 
 export type Manifest = z.infer<typeof manifestSpec>

@@ -1,0 +1,74 @@
+import { type Approval, judgeApproval, type Review } from './approval.ts'
+import { bumpFindings } from './bump-rules.ts'
+import type { Comparison, Group } from './comparison.ts'
+import { type Diff, diffTools, summarize, versionsById } from './diff.ts'
+import { labelOf, placeOf } from './entry.ts'
+import type { Finding } from './finding.ts'
+import { assessBreaks, type Break, type Impact } from './staging.ts'
+
+export interface CheckOptions {
+  /** The files in which to look for call sites. Without them, impact is not checked. */
+  readonly scan?: readonly string[]
+  readonly maxSites: number
+  readonly approvers: readonly string[]
+  readonly acceptUnknown: boolean
+  /** Asked only when there is a break. */
+  readonly review: () => Promise<Review>
+}
+
+export interface CheckReport {
+  readonly base: string
+  readonly diff: Diff
+  readonly approval?: Approval
+  readonly impacts?: readonly Impact[]
+  /** The check passes when there are none. */
+  readonly findings: readonly Finding[]
+  readonly warnings: readonly string[]
+}
+
+/** The three checks: the bump covers each change, a break is approved, and a wide one is staged. */
+export async function runChecks(
+  { base, groups, files, warnings }: Comparison,
+  options: CheckOptions,
+): Promise<CheckReport> {
+  const compared = groups.map((group) => ({ group, diff: diffTools(group.before, group.after) }))
+  const findings = compared.flatMap(({ group, diff }) => bumpFindings(group, diff, options.acceptUnknown))
+  const breaks = compared.flatMap(({ group, diff }) => breaksIn(group, diff))
+
+  const approval = breaks.length > 0 ? judgeApproval(await options.review(), options.approvers) : undefined
+  if (approval?.approved === false) findings.push(...breaks.map((broken) => unapproved(broken, approval)))
+
+  const own = new Set(files)
+  const assessed =
+    options.scan &&
+    assessBreaks(
+      breaks,
+      options.scan.filter((file) => !own.has(file)),
+      options.maxSites,
+    )
+  findings.push(...(assessed?.findings ?? []))
+
+  const unchanged = compared.reduce((total, { diff }) => total + diff.unchanged, 0)
+  const diff = summarize(
+    compared.flatMap((each) => each.diff.tools),
+    unchanged,
+  )
+  return { base, diff, approval, impacts: assessed?.impacts, findings, warnings }
+}
+
+/** What cannot be proved compatible counts as a break. */
+function breaksIn(group: Group, { tools }: Diff): Break[] {
+  const [olds, news] = [versionsById(group.before), versionsById(group.after)]
+  return tools.flatMap((change) => {
+    const { id, before, verdict } = change
+    if (!before || verdict === 'compatible') return []
+    return [{ before, change, group: { ...group, before: olds.get(id) ?? [], after: news.get(id) ?? [] } }]
+  })
+}
+
+function unapproved({ before, change }: Break, approval: Approval): Finding {
+  const cause = change.changes.find(({ verdict }) => verdict === change.verdict)?.message ?? ''
+  const message = `Callers of ${labelOf(before)} ${change.verdict === 'unknown' ? 'may' : 'would'} break. ${cause} ${approval.message}`
+  const place = change.after ? placeOf(change.after) : { file: before.file }
+  return { rule: 'break_not_approved', message, tool: before.id, ...place }
+}

@@ -1,0 +1,162 @@
+import { existsSync } from 'node:fs'
+import { basename, dirname, resolve } from 'node:path'
+import { ToolcribError } from '../base/errors.ts'
+import type { ToolEntry } from './entry.ts'
+import {
+  findTools,
+  type FoundTools,
+  readSettings,
+  type Selection,
+  type Snapshot,
+  toolsAmong,
+  workingTree,
+} from './find-tools.ts'
+import { BaseTree, headCommit } from './git.ts'
+import { type ReleaseVersions, releaseVersions } from './release-version.ts'
+
+/** Tools that are compared with each other: all manifests, or one server's list. */
+export interface Group {
+  readonly before: readonly ToolEntry[]
+  readonly after: readonly ToolEntry[]
+  /** For manifests: the sources whose wire names have no namespace. */
+  readonly unprefixed?: readonly string[]
+  /** For a list: the namespace that its tools have in a registry. */
+  readonly namespace?: string
+  /** For a list: the version of the server, then and now. */
+  readonly release?: ReleaseVersions
+}
+
+/** The two sides of a check. */
+export interface Comparison {
+  /** Such as `origin/main (3f2c1ab)`. */
+  readonly base: string
+  readonly groups: readonly Group[]
+  /** The absolute paths of the files that define the tools, which are no call sites. */
+  readonly files: readonly string[]
+  readonly warnings: readonly string[]
+}
+
+export interface ComparisonOptions extends Selection {
+  readonly namespace?: string
+  readonly versionFrom?: string
+  /** What the server lists now, which counts in place of its file. */
+  readonly live?: Snapshot
+}
+
+/** Sets the working folder against the commit at which it left a git ref. */
+export async function compareWithGit(ref: string, options: ComparisonOptions): Promise<Comparison> {
+  const tree = new BaseTree(ref)
+  const warnings: string[] = []
+  const onBadFile = (message: string) =>
+    void warnings.push(`Not compared, since it was unreadable in the base: ${message}`)
+  const base = await findTools(tree, options, { onBadFile })
+  const head = await currentTools(options, base)
+  tree.refuseUntrackable([...head.files.keys()].filter((file) => !tree.has(file)))
+
+  const moved = await movedHere(tree, base, head)
+  const before = [...base.manifests, ...moved.manifests]
+  const pairs = pairSnapshots([...base.snapshots, ...moved.snapshots], head.snapshots)
+  if (options.versionFrom && head.snapshots.length !== 1) {
+    const message = `--version-from is the version of one server, and there are ${head.snapshots.length} snapshots. Name it with --snapshot.`
+    throw new ToolcribError('invalid', 'bad_usage', message)
+  }
+  const groups = pairs.map(({ earlier, now, file }): Group => {
+    const release =
+      options.versionFrom && now ? releaseVersions(options.versionFrom, tree, earlier?.file, file) : undefined
+    if (earlier && release && !release.before)
+      warnings.push(`The base has no version in ${release.file}, so the bump was not checked.`)
+    return {
+      before: earlier?.tools ?? [],
+      after: now?.tools ?? [],
+      namespace: options.namespace ?? namespaceFor(file),
+      release,
+    }
+  })
+
+  if (before.length === 0 && !pairs.some(({ earlier }) => earlier))
+    warnings.push(`${ref} has none of these tools, so all are new.`)
+  else if (tree.commit === headCommit()) warnings.push(`${ref} holds HEAD, so only uncommitted changes were checked.`)
+  return {
+    base: `${ref} (${tree.commit.slice(0, 7)})`,
+    groups: [
+      { before, after: head.manifests, unprefixed: readSettings(tree, options.config, () => {}).unprefixed },
+      ...groups,
+    ],
+    files: [...head.files.keys()],
+    warnings,
+  }
+}
+
+/** The tools in the working folder. Finding none, here or in the base, is an error. */
+export async function currentTools({ live, ...selection }: ComparisonOptions, base?: FoundTools): Promise<FoundTools> {
+  const found = await findTools(workingTree(), selection, { earlier: base })
+  const snapshots = live ? [...found.snapshots.filter(({ file }) => file !== live.file), live] : found.snapshots
+  const lost = found.unmatched.filter(
+    (path) => (base?.unmatched.includes(path) ?? true) && resolve(path) !== live?.file,
+  )
+  const where = base ? 'here or in the base' : 'here'
+  if (lost.length > 0) {
+    const message = `No manifest or tool list matches ${lost.map((path) => JSON.stringify(path)).join(' or ')}, ${where}. Files that git ignores do not count.`
+    throw new ToolcribError('invalid', 'empty_match', message)
+  }
+  if (found.files.size + snapshots.length + (base?.files.size ?? 0) === 0) {
+    const message = `There is no manifest or tool list under ${process.cwd()}, ${where}. Name the files, or make one with "toolcrib snapshot".`
+    throw new ToolcribError('invalid', 'empty_match', message)
+  }
+  return { ...found, snapshots }
+}
+
+/** `orders.tools.json` and `orders/tools.json` are both the list of `orders`. */
+export function namespaceFor(snapshot: string): string {
+  const [stem = ''] = basename(snapshot).split('.')
+  return ['', 'tools', 'snapshot'].includes(stem) ? basename(dirname(snapshot)) : stem
+}
+
+/** Tools that were outside the selection in the base. They would look new, and so escape every rule. */
+async function movedHere(
+  tree: BaseTree,
+  base: FoundTools,
+  head: FoundTools,
+): Promise<Pick<FoundTools, 'manifests' | 'snapshots'>> {
+  const gone = await toolsAmong(
+    tree,
+    tree.deleted().filter((file) => !base.files.has(file)),
+  )
+  const arrivals = head.snapshots.filter(({ file }) => !base.files.has(file))
+  const ids = new Set(head.manifests.map(({ id }) => id))
+  const moved = [...gone.files].filter(([, { entries }]) => entries.some(({ id }) => ids.has(id))).map(([file]) => file)
+  // When a whole folder moved, a manifest that did not arrive was removed on the way.
+  const folders = new Set(moved.map((file) => dirname(file)).filter((folder) => !existsSync(folder)))
+  const left = new Set(
+    [...gone.files].filter(([file]) => folders.has(dirname(file))).flatMap(([, { entries }]) => entries),
+  )
+  return {
+    manifests: gone.manifests.filter((entry) => ids.has(entry.id) || left.has(entry)),
+    snapshots: gone.snapshots.filter((old) => arrivals.some((current) => overlap(old, current) > 0)),
+  }
+}
+
+interface SnapshotPair {
+  readonly file: string
+  readonly earlier?: Snapshot
+  readonly now?: Snapshot
+}
+
+/** By path, and those that were renamed by the tools that they share. */
+function pairSnapshots(olds: readonly Snapshot[], news: readonly Snapshot[]): SnapshotPair[] {
+  const unpaired = new Set(olds.filter((old) => !news.some(({ file }) => file === old.file)))
+  const pairs = news.map((now) => {
+    const [likeliest] = [...unpaired]
+      .filter((old) => overlap(old, now) > 0)
+      .sort((a, b) => overlap(b, now) - overlap(a, now))
+    const earlier = olds.find(({ file }) => file === now.file) ?? likeliest
+    if (earlier) unpaired.delete(earlier)
+    return { file: now.file, earlier, now }
+  })
+  return [...pairs, ...[...unpaired].map((earlier) => ({ file: earlier.file, earlier }))]
+}
+
+function overlap(a: Snapshot, b: Snapshot): number {
+  const names = new Set(a.tools.map(({ id }) => id))
+  return b.tools.filter(({ id }) => names.has(id)).length
+}

@@ -1,0 +1,135 @@
+import SemVer from 'semver/classes/semver.js'
+import { canonicalJson } from '../base/json.ts'
+import { DEFAULT_LIMITS } from '../base/limits.ts'
+import { type LocatedProblem, problemsError } from '../base/problems.ts'
+import { compareVersions } from '../registry/acceptance.ts'
+import { largestBump, lineOf } from '../registry/bump.ts'
+import { definitionProblem } from '../registry/definition.ts'
+import type { Bump, ToolChange, ToolComparison, Verdict } from '../schema/compare-tools.ts'
+import { labelOf, type ToolEntry, whereIs } from './entry.ts'
+
+/** What became of one version of one tool. */
+export interface ToolDiff extends Pick<ToolComparison, 'verdict' | 'bump' | 'changes'> {
+  readonly id: string
+  readonly status: 'added' | 'changed' | 'removed'
+  readonly before?: ToolEntry
+  readonly after?: ToolEntry
+  readonly input?: ToolComparison['input']
+  readonly output?: ToolComparison['output']
+}
+
+export interface Diff {
+  readonly verdict: Verdict
+  readonly bump: Bump
+  /** Breaks first. */
+  readonly tools: readonly ToolDiff[]
+  readonly unchanged: number
+}
+
+const BY_SEVERITY: readonly Verdict[] = ['breaking', 'unknown', 'compatible']
+
+/** Pairs tools by id and version, wherever they were written, and compares each pair. */
+export function diffTools(before: readonly ToolEntry[], after: readonly ToolEntry[]): Diff {
+  const [olds, news] = [versionsById(before), versionsById(after)]
+  const ids = [...new Set([...olds.keys(), ...news.keys()])].sort()
+  const pairs = ids.flatMap((id) => pairVersions(olds.get(id) ?? [], news.get(id) ?? []))
+  const differing = pairs.filter(([old, current]) => !old || !current || !isSame(old, current))
+  refuseInvalid(differing.flatMap(([, current]) => current ?? []))
+
+  const tools = differing.flatMap(([old, current]) => describe(old, current, news) ?? [])
+  return summarize(tools, pairs.length - differing.length)
+}
+
+export function summarize(tools: readonly ToolDiff[], unchanged: number): Diff {
+  const sorted = tools.toSorted((a, b) => BY_SEVERITY.indexOf(a.verdict) - BY_SEVERITY.indexOf(b.verdict))
+  const verdict = sorted[0]?.verdict ?? 'compatible'
+  return { verdict, bump: largestBump(tools.map(({ bump }) => bump)), tools: sorted, unchanged }
+}
+
+/** Throws for definitions that could not be published, with the path of each fault. */
+export function refuseInvalid(entries: readonly ToolEntry[]): void {
+  const problems = entries.flatMap((entry) => {
+    const problem = definitionProblem(entry.definition, DEFAULT_LIMITS)
+    return problem ? [{ where: whereIs(entry), message: `${labelOf(entry)}: ${problem}.` }] : []
+  })
+  if (problems.length > 0) throw problemsError('invalid_definition', problems)
+}
+
+export function byVersion(a: ToolEntry, b: ToolEntry): number {
+  return a.version && b.version ? new SemVer(a.version).compare(b.version) : 0
+}
+
+export function isSameLine(a: ToolEntry, b: ToolEntry): boolean {
+  return !a.version || !b.version || lineOf(new SemVer(a.version)) === lineOf(new SemVer(b.version))
+}
+
+/** Each tool's versions, the lowest first. */
+export function versionsById(entries: readonly ToolEntry[]): Map<string, ToolEntry[]> {
+  const byId = new Map<string, ToolEntry[]>()
+  const problems: LocatedProblem[] = []
+  for (const entry of entries) {
+    const versions = byId.get(entry.id) ?? []
+    const twin = versions.find((other) => byVersion(other, entry) === 0)
+    if (!twin) byId.set(entry.id, [...versions, entry].sort(byVersion))
+    else if (!isSame(twin, entry)) {
+      problems.push({
+        where: whereIs(entry),
+        message: `${labelOf(entry)} is also at ${whereIs(twin)}, with other content.`,
+      })
+    }
+  }
+  if (problems.length > 0) throw problemsError('duplicate_tool', problems)
+  return byId
+}
+
+type Pair = readonly [before: ToolEntry | undefined, after: ToolEntry | undefined]
+
+/** A version is paired with itself, else with the one below it, else with one above it that went away. */
+function pairVersions(olds: readonly ToolEntry[], news: readonly ToolEntry[]): Pair[] {
+  const gone = olds.filter((old) => !news.some((current) => byVersion(old, current) === 0))
+  const pairs = news.map((current): Pair => [olds.findLast((old) => byVersion(old, current) <= 0) ?? gone[0], current])
+  const unpaired = gone.filter((old) => !pairs.some(([paired]) => paired === old))
+  return [...pairs, ...unpaired.map((old): Pair => [old, undefined])]
+}
+
+function isSame(a: ToolEntry, b: ToolEntry): boolean {
+  const content = ({ version, definition, traits, binding }: ToolEntry) =>
+    canonicalJson([version, definition, traits, binding])
+  return (a.definition === b.definition && a.version === b.version) || content(a) === content(b)
+}
+
+function describe(
+  before: ToolEntry | undefined,
+  after: ToolEntry | undefined,
+  news: ReadonlyMap<string, readonly ToolEntry[]>,
+): ToolDiff | undefined {
+  if (before && after) return { id: after.id, status: 'changed', before, after, ...compare(before, after) }
+  if (after) return { id: after.id, status: 'added', after, verdict: 'compatible', bump: 'minor', changes: [] }
+  if (!before) return undefined
+
+  const remaining = news.get(before.id) ?? []
+  const takesOver = (other: ToolEntry): boolean => byVersion(before, other) < 0 && isSameLine(before, other)
+  if (remaining.some(takesOver)) return undefined
+  const message =
+    remaining.length > 0 ? 'This version was removed, and no later one of its line is left.' : 'The tool was removed.'
+  const change: ToolChange = { class: 'removed', side: 'tool', path: '', verdict: 'breaking', bump: 'major', message }
+  return { id: before.id, status: 'removed', before, verdict: 'breaking', bump: 'major', changes: [change] }
+}
+
+const NEW_BINDING: ToolChange = {
+  class: 'documentation',
+  side: 'tool',
+  path: 'http',
+  verdict: 'compatible',
+  bump: 'patch',
+  message: 'The tool has a new binding.',
+}
+
+function compare(before: ToolEntry, after: ToolEntry): ToolComparison {
+  // Only manifests have traits, so beside a listed tool they would all seem to have changed.
+  const comparable = (entry: ToolEntry) => (before.binding && after.binding ? entry : { ...entry, traits: {} })
+  const comparison = compareVersions(comparable(before), comparable(after))
+  if (!before.binding || !after.binding || canonicalJson(before.binding) === canonicalJson(after.binding))
+    return comparison
+  return { ...comparison, bump: largestBump([comparison.bump, 'patch']), changes: [...comparison.changes, NEW_BINDING] }
+}

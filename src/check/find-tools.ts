@@ -1,0 +1,186 @@
+import { readFileSync, statSync } from 'node:fs'
+import { dirname, isAbsolute, resolve } from 'node:path'
+import picomatch from 'picomatch'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import { isJsonObject } from '../base/json.ts'
+import { parseDocuments } from '../config/documents.ts'
+import { combinedError, gatherProblems, MANIFEST_FILE, manifestOf } from '../config/manifests.ts'
+import { readDocuments } from '../config/read-documents.ts'
+import type { SourceDocument } from '../config/source-document.ts'
+import { decodeText, shownPath } from '../config/text-file.ts'
+import type { ToolEntry } from './entry.ts'
+import { type FileEntry, toolsIn } from './tool-file.ts'
+import { isFile, posixRelative, walk } from './walk.ts'
+
+/** The files on disk, or those of a commit. Paths are absolute. */
+export interface Tree {
+  has(file: string): boolean
+  list(folder: string, wanted: RegExp): string[]
+  read(files: readonly string[]): Map<string, Buffer>
+}
+
+export function workingTree(): Tree {
+  return {
+    has: isFile,
+    list: (folder, wanted) =>
+      !isFile(folder) && statSync(folder, { throwIfNoEntry: false }) ? walk(folder, wanted) : [],
+    read: (files) => new Map(files.map((file) => [file, readFileSync(file)])),
+  }
+}
+
+export interface Selection {
+  /** Files, folders and patterns (`!` excludes). With none: the config's manifests, and what is found by its look. */
+  readonly paths: readonly string[]
+  readonly config?: string
+}
+
+/** The list of one MCP server's tools. */
+export interface Snapshot {
+  readonly file: string
+  readonly tools: readonly ToolEntry[]
+}
+
+export interface FoundTools {
+  readonly manifests: ToolEntry[]
+  readonly snapshots: Snapshot[]
+  /** Each file that holds tools. */
+  readonly files: ReadonlyMap<string, ToolFile>
+  /** The paths that led to no tool file. */
+  readonly unmatched: string[]
+}
+
+interface ToolFile {
+  readonly bytes: Buffer
+  readonly entries: readonly FileEntry[]
+}
+
+interface Reading {
+  /** What another tree had. A file that held tools there must be readable here, and an unchanged one is not parsed. */
+  readonly earlier?: FoundTools
+  /** Makes a bad file a warning: the past cannot be mended, and must not block the change that mends it. */
+  readonly onBadFile?: (message: string) => void
+}
+
+/** Finds the manifests and tool lists in a tree. Throws with the problems of all its files. */
+export async function findTools(tree: Tree, { paths, config }: Selection, reading: Reading = {}): Promise<FoundTools> {
+  const known = [...(reading.earlier?.files.keys() ?? [])].filter((file) => tree.has(file))
+  const named = paths.filter((path) => !path.startsWith('!'))
+  const exclusions = paths.filter((path) => path.startsWith('!'))
+  const select = (pattern: string, dir: string, others: readonly string[]) =>
+    matching(tree, known, dir, pattern, others)
+
+  const declared = named.length === 0 ? readSettings(tree, config, reading.onBadFile).manifests : []
+  const matches = new Map([
+    ...named.map((path) => [path, select(path, '.', exclusions)] as const),
+    ...declared
+      .filter((pattern) => !pattern.startsWith('!'))
+      .map((pattern) => [pattern, select(pattern, dirname(config ?? '.'), declared)] as const),
+  ])
+  const selected = new Set([...matches.values()].flat())
+  const candidates = new Set([...selected, ...(named.length === 0 ? select('.', '.', exclusions) : [])])
+  const certain = new Set([...known, ...(declared.length > 0 ? selected : named.map((path) => resolve(path)))])
+
+  const files = await readToolFiles(tree, [...candidates], certain, reading)
+  for (const [file, { entries }] of files) {
+    // Where the config names its manifests, any others are not published.
+    if (declared.length > 0 && !selected.has(file) && entries.some(isManifest)) files.delete(file)
+  }
+  const unmatched = [...matches].filter(([, found]) => !found.some((file) => files.has(file))).map(([path]) => path)
+  return sortTools(files, unmatched)
+}
+
+/** Those of these files that look like tool files. */
+export async function toolsAmong(tree: Tree, files: readonly string[]): Promise<FoundTools> {
+  const data = files.filter((file) => MANIFEST_FILE.test(file) && tree.has(file))
+  return sortTools(await readToolFiles(tree, data, new Set(), { onBadFile: () => {} }), [])
+}
+
+function isManifest({ binding }: ToolEntry): boolean {
+  return binding !== undefined
+}
+
+function sortTools(files: ReadonlyMap<string, ToolFile>, unmatched: string[]): FoundTools {
+  const manifests = [...files.values()].flatMap(({ entries }) => entries.filter(isManifest))
+  const snapshots = [...files]
+    .filter(([, { entries }]) => entries.length === 0 || !entries.every(isManifest))
+    .map(([file, { entries }]) => ({ file, tools: entries.filter((entry) => !isManifest(entry)) }))
+  return { manifests, snapshots, files, unmatched }
+}
+
+function matching(
+  tree: Tree,
+  known: readonly string[],
+  dir: string,
+  written: string,
+  others: readonly string[],
+): string[] {
+  if (tree.has(resolve(dir, written))) return [resolve(dir, written)]
+  const globsOf = (text: string): string[] => {
+    const pattern = (isAbsolute(text) ? posixRelative(dir, text) : text).replace(/^\.(?:\/|$)|\/$/g, '')
+    return pattern === '' ? ['**'] : [pattern, `${pattern}/**`]
+  }
+  const ignore = others.filter((other) => other.startsWith('!')).flatMap((other) => globsOf(other.slice(1)))
+  const fits = picomatch(globsOf(written), { dot: true, ignore })
+  const listed = tree.list(resolve(dir, picomatch.scan(written, { unescape: true }).base), MANIFEST_FILE)
+  return [...new Set([...listed, ...known])].filter((file) => fits(posixRelative(dir, file)))
+}
+
+/** The little of a config that a check needs. The rest of it is not a check's concern, and may be wrong. */
+export function readSettings(tree: Tree, config: string | undefined, onBadFile: Reading['onBadFile']) {
+  const file = resolve(config ?? '.')
+  const bytes = tree.has(file) ? tree.read([file]).get(file) : undefined
+  let settings: unknown
+  try {
+    settings = bytes && parseDocuments(decodeText(bytes, shownPath(file)), shownPath(file))[0]?.value
+  } catch (error) {
+    if (!onBadFile) throw error
+    onBadFile(messageOf(error))
+  }
+  const { manifests, sources } = isJsonObject(settings) ? settings : {}
+  const unprefixed = Object.entries(isJsonObject(sources) ? sources : {})
+    .filter(([, source]) => isJsonObject(source) && source.prefix === false)
+    .map(([name]) => name)
+  return { manifests: [manifests ?? []].flat().map(String), unprefixed }
+}
+
+async function readToolFiles(
+  tree: Tree,
+  files: readonly string[],
+  certain: ReadonlySet<string>,
+  { earlier, onBadFile }: Reading,
+): Promise<Map<string, ToolFile>> {
+  const read = new Map<string, ToolFile>()
+  const errors: ToolcribError[] = []
+  for (const [file, bytes] of tree.read(files)) {
+    if (!certain.has(file) && !/input_?schema/i.test(bytes.toString('latin1'))) continue
+    try {
+      const same = earlier?.files.get(file)
+      const entries = same?.bytes.equals(bytes)
+        ? same.entries
+        : await entriesOf(bytes, shownPath(file), certain.has(file))
+      if (!entries) continue
+      // A manifest is held to all that `publish` asks of it.
+      if (!onBadFile) gatherProblems(entries, ({ document }) => (document ? [manifestOf(document)] : []))
+      read.set(file, { bytes, entries })
+    } catch (error) {
+      if (!(error instanceof ToolcribError)) throw error
+      if (onBadFile) onBadFile(error.message)
+      else errors.push(error)
+    }
+  }
+  if (errors.length > 0) throw combinedError(errors)
+  return read
+}
+
+async function entriesOf(bytes: Buffer, name: string, isCertain: boolean): Promise<FileEntry[] | undefined> {
+  const documents = await readDocuments(decodeText(bytes, name), name)
+  return isCertain || documents.some(looksLikeTools) ? toolsIn(documents, name) : undefined
+}
+
+function looksLikeTools({ value }: SourceDocument): boolean {
+  const result = isJsonObject(value) ? (value.result ?? value) : value
+  const items = [isJsonObject(result) ? (result.tools ?? result) : result].flat()
+  return items.some(
+    (item) => isJsonObject(item) && (item.id ?? item.name) && (item.inputSchema ?? (item.version && item.http)),
+  )
+}

@@ -1,0 +1,108 @@
+import { appendFileSync } from 'node:fs'
+import { ToolcribError } from '../../base/errors.ts'
+import type { Review } from '../../check/approval.ts'
+import { type CheckReport, runChecks } from '../../check/check.ts'
+import { type Comparison, compareWithGit, type ComparisonOptions } from '../../check/comparison.ts'
+import { headCommit } from '../../check/git.ts'
+import { readGitHubReview } from '../../check/github.ts'
+import { filesToScan } from '../../check/scan.ts'
+import { readTextFile } from '../../config/text-file.ts'
+import type { Outcome } from '../action.ts'
+import { DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import type { ServerOptions } from '../live-tools.ts'
+import { checkAnnotations, checkData, checkMarkdown, checkText } from '../reports/check-report.ts'
+
+interface CheckFlags extends ServerOptions, PlaceOptions {
+  readonly base?: string
+  readonly against?: string | true
+  readonly namespace?: string
+  readonly snapshot?: string
+  readonly update?: boolean
+  readonly versionFrom?: string
+  readonly scan?: readonly string[]
+  readonly maxSites: number
+  readonly acceptUnknown?: boolean
+  readonly approvers?: readonly string[]
+  readonly label?: readonly string[]
+  readonly approvedBy?: readonly string[]
+  readonly author?: string
+  readonly format: keyof typeof FORMATS
+}
+
+const FORMATS = { text: checkText, json: checkText, markdown: checkMarkdown, github: checkAnnotations }
+
+export async function check(operands: string[], flags: CheckFlags): Promise<Outcome> {
+  // The parser drops the "--" that ends the paths and starts the server's command.
+  const dashes = process.argv.indexOf('--')
+  const command = dashes < 0 ? [] : process.argv.slice(dashes + 1)
+  const paths = operands.slice(0, operands.length - command.length)
+  const hasServer = command.length > 0 || flags.url !== undefined
+  refuseBadUsage(flags, hasServer)
+  if (flags.config) readTextFile(flags.config)
+
+  const scan = flags.scan && filesToScan(flags.scan)
+  const { snapshot, namespace, versionFrom, config = DEFAULT_CONFIG } = flags
+  const verified =
+    snapshot && hasServer ? await (await import('./snapshot.ts')).verifySnapshot(snapshot, command, flags) : undefined
+  const selection = {
+    paths: snapshot ? [...paths, snapshot] : paths,
+    config,
+    namespace,
+    versionFrom,
+    live: verified?.live,
+  }
+
+  const checked = await runChecks(await compare(flags, selection), {
+    scan,
+    maxSites: flags.maxSites,
+    approvers: flags.approvers ?? [],
+    acceptUnknown: flags.acceptUnknown ?? false,
+    review: () => readReview(flags),
+  })
+  const report: CheckReport = {
+    ...checked,
+    findings: [...(verified?.findings ?? []), ...checked.findings],
+    warnings: [...(verified?.updated ? [`${snapshot} was rewritten. Commit it.`] : []), ...checked.warnings],
+  }
+  const summaryFile = process.env.GITHUB_STEP_SUMMARY
+  if (flags.format === 'github' && summaryFile) appendFileSync(summaryFile, `${checkMarkdown(report)}\n`)
+  return { data: checkData(report), text: FORMATS[flags.format](report), failed: report.findings.length > 0 }
+}
+
+function refuseBadUsage(flags: CheckFlags, hasServer: boolean): void {
+  const { base, against, snapshot, update, versionFrom, approvers, approvedBy, author } = flags
+  const problems = [
+    !base === !against && 'Name what to compare with: either --base GIT_REF or --against a registry.',
+    hasServer && !snapshot && "Name the file that holds the server's tools with --snapshot FILE.",
+    update && !hasServer && '--update needs the server: end the line with -- COMMAND, or give --url.',
+    versionFrom && against && '--version-from needs --base, which has the version before.',
+    approvedBy && !author && "--approved-by needs --author, since the author's own approval does not count.",
+    approvers?.length === 0 && '--approvers names nobody. Leave it out if the label is enough.',
+    approvers?.some((name) => name.includes('/')) && '--approvers takes the names of users, not of teams.',
+  ]
+  const problem = problems.find(Boolean)
+  if (problem) throw new ToolcribError('invalid', 'bad_usage', problem)
+}
+
+async function compare({ base, against, data }: CheckFlags, selection: ComparisonOptions): Promise<Comparison> {
+  if (base) return compareWithGit(base, selection)
+  return (await import('../registry-tools.ts')).compareWithRegistry(against === true ? undefined : against, {
+    ...selection,
+    data,
+  })
+}
+
+/** Flags say it all where any is given. Otherwise GitHub is asked, if this is one of its pull requests. */
+async function readReview({ label, approvedBy, author }: CheckFlags): Promise<Review> {
+  if (!label && !approvedBy) return (await readGitHubReview(process.env)) ?? { labels: [], approvals: [] }
+  const approvals = (approvedBy ?? []).map((written) => {
+    const [, user = written, commit] = /^(.+)@([\da-f]{7,64})$/.exec(written) ?? []
+    return { user, commit }
+  })
+  return {
+    labels: label ?? [],
+    author,
+    approvals,
+    commit: approvals.some(({ commit }) => commit) ? headCommit() : undefined,
+  }
+}

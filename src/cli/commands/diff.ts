@@ -1,0 +1,59 @@
+import { existsSync, statSync } from 'node:fs'
+import { ToolcribError } from '../../base/errors.ts'
+import { type Diff, diffTools, refuseInvalid } from '../../check/diff.ts'
+import type { ToolEntry } from '../../check/entry.ts'
+import { parseToolFile } from '../../check/tool-file.ts'
+import { decodeText, readTextFile, shownPath } from '../../config/text-file.ts'
+import type { Outcome } from '../action.ts'
+import type { PlaceOptions } from '../data-folder.ts'
+import { diffData, diffLines, diffMarkdown, diffSummary } from '../reports/diff-report.ts'
+import { markdownComment } from '../reports/markdown.ts'
+
+interface DiffOptions extends PlaceOptions {
+  readonly format: 'text' | 'markdown' | 'json'
+  readonly failOn: keyof typeof FAILS
+}
+
+const FAILS = {
+  breaking: ({ verdict }: Diff) => verdict === 'breaking',
+  unknown: ({ verdict }: Diff) => verdict !== 'compatible',
+  any: ({ tools }: Diff) => tools.length > 0,
+}
+
+export async function diff(oldSide: string, newSide: string, options: DiffOptions): Promise<Outcome> {
+  const [before, after] = alike(await readSide(oldSide, options), await readSide(newSide, options))
+  const result = diffTools(before, after)
+  refuseInvalid(result.tools.flatMap((tool) => (tool.verdict === 'unknown' && tool.before) || []))
+  const text =
+    options.format === 'markdown'
+      ? markdownComment([`**${diffSummary(result)}**`, '', ...diffMarkdown(result)])
+      : [...diffLines(result), diffSummary(result)].join('\n')
+  return { data: diffData(result), text, failed: FAILS[options.failOn](result) }
+}
+
+async function readSide(side: string, place: PlaceOptions): Promise<ToolEntry[]> {
+  if (side === '-') {
+    const name = 'standard input'
+    return parseToolFile(decodeText(Buffer.concat(await process.stdin.toArray()), name), name)
+  }
+  if (!existsSync(side) && /^[\w-]+\.[^@]+@(?!.*\.(?:json|ya?ml)$)/.test(side)) {
+    return [await (await import('../registry-tools.ts')).publishedVersion(side, place)]
+  }
+  if (!statSync(side, { throwIfNoEntry: false })?.isDirectory())
+    return parseToolFile(readTextFile(side), shownPath(side))
+
+  const { findTools, workingTree } = await import('../../check/find-tools.ts')
+  const { manifests, snapshots } = await findTools(workingTree(), { paths: [side] })
+  const entries = [...manifests, ...snapshots.flatMap(({ tools }) => tools)]
+  if (entries.length === 0) throw new ToolcribError('invalid', 'no_tools', `${side} holds no manifest or tool list.`)
+  return entries
+}
+
+/** A tool list knows no namespace, so beside one, manifests go by their bare names too. */
+function alike(...sides: [ToolEntry[], ToolEntry[]]): [ToolEntry[], ToolEntry[]] {
+  const [before, after] = sides
+  const hasIds = (side: ToolEntry[]): boolean => side.some(({ binding }) => binding)
+  if (hasIds(before) === hasIds(after) || sides.some((side) => side.length === 0)) return sides
+  const byName = (entry: ToolEntry): ToolEntry => ({ ...entry, id: entry.definition.name })
+  return [before.map(byName), after.map(byName)]
+}

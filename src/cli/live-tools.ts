@@ -1,0 +1,59 @@
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import { isJsonObject } from '../base/json.ts'
+import { DEFAULT_LIMITS } from '../base/limits.ts'
+import { silentLogger } from '../base/logger.ts'
+import { parseInput } from '../base/problems.ts'
+import { type Connection, sourceSpec } from '../registry/specs/source.ts'
+import { SourceSet } from '../sources/source-set.ts'
+
+export interface ServerOptions {
+  readonly url?: string
+  readonly header?: readonly string[]
+  readonly timeout?: string
+}
+
+const NAME = 'server'
+
+/** Starts or reaches an MCP server, and gives all of its tools, sorted by name so that a snapshot is stable. */
+export async function listLiveTools(command: readonly string[], options: ServerOptions): Promise<unknown[]> {
+  const connection = connectionTo(command, options)
+  const ignore = (): void => {}
+  const sources = new SourceSet({
+    baseDir: process.cwd(),
+    limits: DEFAULT_LIMITS,
+    timeoutMs: 60_000,
+    logger: silentLogger,
+    onToolsChanged: ignore,
+    onHealthChanged: ignore,
+    onNotification: ignore,
+  })
+  sources.configure(new Map([[NAME, connection]]))
+  const source = sources.get(NAME)
+  try {
+    const tools = (await source?.list?.())?.tools ?? []
+    const nameOf = (tool: unknown): string => (isJsonObject(tool) ? String(tool.name) : '')
+    return tools.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1))
+  } catch (cause) {
+    const message = `The server gave no list of tools: ${source?.health.detail ?? messageOf(cause)}`
+    throw new ToolcribError('unavailable', 'server_unavailable', message, { cause })
+  } finally {
+    await sources.close()
+  }
+}
+
+function connectionTo([command, ...args]: readonly string[], { url, header = [], timeout }: ServerOptions): Connection {
+  if ((command === undefined) === (url === undefined)) {
+    throw new ToolcribError('invalid', 'bad_usage', 'Name the server either with --url URL or with -- COMMAND.')
+  }
+  // The command is the user's own, so it gets their environment as a shell would give it, less toolcrib's tokens.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^TOOLCRIB_.*TOKEN$/.test(name)))
+  const mcp =
+    command === undefined ? { url, headers: Object.fromEntries(header.map(parseHeader)) } : { command, args, env }
+  return parseInput(sourceSpec, { mcp, timeout })
+}
+
+function parseHeader(text: string): [name: string, value: string] {
+  const colon = text.indexOf(':')
+  if (colon < 1) throw new ToolcribError('invalid', 'bad_usage', 'Write a header as "Name: value".')
+  return [text.slice(0, colon).trim(), text.slice(colon + 1).trim()]
+}

@@ -1,0 +1,153 @@
+import { homedir } from 'node:os'
+import { basename, resolve, sep } from 'node:path'
+import { parseEnv } from 'node:util'
+import { messageOf } from '../../base/errors.ts'
+import { parseInput } from '../../base/problems.ts'
+import { type SourceSpec, sourceSpec } from '../../registry/specs/source.ts'
+import { readTextFile } from '../text-file.ts'
+import { escapeVariables } from '../variables.ts'
+import { type ClientFile, type ClientServer, clientServerSpec } from './client-file.ts'
+import { looksSecret, type SecretFile, variableName } from './secrets.ts'
+
+export interface Imported {
+  readonly sources: Record<string, SourceSpec>
+  /** Variables that only the client can fill in, so it must hand them to toolcrib; in the client's own syntax. */
+  readonly clientEnv: Record<string, string>
+  readonly skipped: { readonly name: string; readonly reason: string }[]
+  readonly warnings: string[]
+}
+
+interface Target {
+  /** The folder of the new config. */
+  readonly baseDir: string
+  readonly secrets: SecretFile
+}
+
+/** Turns a client's servers into sources that run the same. One that cannot be is skipped, with the reason. */
+export function importServers(client: ClientFile, target: Target): Imported {
+  const imported: Imported = { sources: {}, clientEnv: {}, skipped: [], warnings: [] }
+  for (const [written, entry] of Object.entries(client.servers)) {
+    try {
+      const server = parseInput(clientServerSpec, entry)
+      const reason = reasonToSkip(server)
+      if (reason) {
+        imported.skipped.push({ name: written, reason })
+        continue
+      }
+      const name = freeName(written, imported.sources)
+      const mcp = new ServerImport(name, server, client, target, imported).connection()
+      imported.sources[name] = parseInput(sourceSpec, { mcp })
+    } catch (error) {
+      imported.skipped.push({ name: written, reason: messageOf(error) })
+    }
+  }
+  return imported
+}
+
+function reasonToSkip({ disabled, command, args, url }: ClientServer): string | undefined {
+  if (disabled) return 'It is disabled.'
+  if (command === undefined && url === undefined) return 'It has neither a command nor a url.'
+  return args?.includes('stdio') && args.includes('--consumer') ? 'It is toolcrib itself.' : undefined
+}
+
+function freeName(written: string, taken: object): string {
+  const stem =
+    written
+      .replace(/[^\w-]+/g, '-')
+      .replace(/^[-_]+|[-_]+$/g, '')
+      .slice(0, 60) || 'server'
+  let name = stem
+  for (let number = 2; Object.hasOwn(taken, name); number++) name = `${stem}-${number}`
+  return name
+}
+
+class ServerImport {
+  readonly #name: string
+  readonly #server: ClientServer
+  readonly #client: ClientFile
+  readonly #target: Target
+  readonly #imported: Imported
+  readonly #workspace: string
+
+  constructor(name: string, server: ClientServer, client: ClientFile, target: Target, imported: Imported) {
+    this.#name = name
+    this.#server = server
+    this.#client = client
+    this.#target = target
+    this.#imported = imported
+    this.#workspace = client.workspace ?? target.baseDir
+  }
+
+  connection(): SourceSpec['mcp'] {
+    const { type, command, args, env, envFile, cwd, url = '', headers } = this.#server
+    if (command === undefined) {
+      return {
+        url: this.#value(url, 'url', looksSecret(url)),
+        headers: this.#values(headers, () => true),
+        transport: type === 'sse' ? 'sse' : undefined,
+      }
+    }
+    const folder = resolve(this.#workspace, this.#translate(cwd ?? '.'))
+    const fromFile = envFile && parseEnv(readTextFile(resolve(this.#workspace, this.#translate(envFile))))
+    const variables = { ...this.#values(fromFile || {}, () => true), ...this.#values(env, looksSecret) }
+    return {
+      command: this.#value(command, 'command', /\s/.test(command) && looksSecret(command)),
+      args: args?.map((arg, index) => {
+        const flag = /^--?([\w-]+)$/.exec(args[index - 1] ?? '')?.[1]
+        return this.#value(arg, flag ?? `arg${index + 1}`, looksSecret(arg, arg.startsWith('--') ? '' : flag))
+      }),
+      env: Object.keys(variables).length > 0 ? variables : undefined,
+      cwd: folder === this.#target.baseDir ? undefined : cwd?.startsWith('${env:') ? this.#translate(cwd) : folder,
+    }
+  }
+
+  #values(
+    written: Record<string, string | null | undefined> | null | undefined,
+    isSecret: (value: string, name: string) => boolean,
+  ): Record<string, string> | undefined {
+    const entries = Object.entries(written ?? {}).flatMap(([name, value]) =>
+      typeof value === 'string' ? [[name, this.#value(value, name, isSecret(value, name))] as const] : [],
+    )
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined
+  }
+
+  #value(written: string, label: string, isSecret: boolean): string {
+    const translated = this.#translate(written)
+    if (!isSecret || written === '') return translated
+    const usesVariables = translated !== escapeVariables(written)
+    const name = usesVariables ? undefined : this.#target.secrets.keep(this.#prefixed(label), written)
+    if (name) return `\${${name}}`
+    // Around a variable there is mostly a word such as "Bearer", but a default may be the secret itself.
+    if (!usesVariables || /:-[^}]/.test(written) || looksSecret(written.replace(/\$\{[^}]*\}/g, ''))) {
+      this.#imported.warnings.push(`The ${label} of ${this.#name} may hold a secret, and is in the config as it was.`)
+    }
+    return translated
+  }
+
+  #prefixed(label: string): string {
+    return variableName(label).startsWith(`${variableName(this.#name)}_`) ? label : `${this.#name}_${label}`
+  }
+
+  /** Rewrites the client's variables as ours, and fills in those that stand for a folder. */
+  #translate(text: string): string {
+    if (!this.#client.hasVariables) return escapeVariables(text)
+    const places = new Map([
+      ['workspaceFolder', this.#workspace],
+      ['workspaceFolderBasename', basename(this.#workspace)],
+      ['userHome', homedir()],
+      ['pathSeparator', sep],
+      ['/', sep],
+    ])
+    return text.replace(/\$\{([^}]*)\}/g, (written, inner: string) => {
+      const place = places.get(inner)
+      if (place !== undefined) return place
+      const [, name, fallback = ''] = /^(?:env:)?([A-Za-z_]\w*)(:-.*)?$/.exec(inner) ?? []
+      // A server such as mcp-remote fills in its own arguments from the `env` that it is given.
+      const own = name === inner ? this.#server.env?.[inner] : undefined
+      if (typeof own === 'string' && !own.includes(written)) return escapeVariables(written)
+      const variable = name ?? variableName(inner.replace(/^input:/, ''))
+      this.#imported.clientEnv[variable] = written
+      return `\${${variable}${fallback}}`
+    })
+  }
+}
