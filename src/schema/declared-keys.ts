@@ -31,7 +31,12 @@ class Place {
     this.#tupleLength = this.#schemas.reduce((most, schema) => Math.max(most, itemSchemas(schema).prefix.length), 0)
   }
 
+  get isEmpty(): boolean {
+    return this.#schemas.length === 0
+  }
+
   child(key: string | number): Place {
+    if (this.isEmpty) return this
     // Keys and indexes that no keyword tells apart share one place.
     const slot = typeof key === 'number' ? Math.min(key, this.#tupleLength) : this.keys.has(key) ? key : undefined
     const shared = slot !== undefined || this.#patterns.length === 0
@@ -84,20 +89,30 @@ export function declares(schema: JsonObject, path: Path): boolean {
   return typeof key === 'string' && holder.keys.has(key)
 }
 
-/** Where a value has keys that the schema does not name, at any depth, each before those below it. */
-export function undeclaredPaths(schema: JsonObject, value: unknown): (string | number)[][] {
+/**
+ * Where a value has keys that the schema does not name, at any depth, each before those below it. With `among`, only
+ * the keys that one of those schemas does name, and the parts of the value that none of them describes are not read.
+ */
+export function undeclaredPaths(
+  schema: JsonObject,
+  value: unknown,
+  among?: readonly JsonObject[],
+): (string | number)[][] {
   const found: (string | number)[][] = []
-  if (typeof value === 'object' && value !== null) collect(rootOf(schema), value, [], found)
-  return found
-}
-
-function collect(place: Place, holder: object, path: (string | number)[], found: (string | number)[][]): void {
-  for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
-    const member = (holder as JsonObject)[key]
-    if (typeof key === 'string' && member !== undefined && !place.keys.has(key)) found.push([...path, key])
-    if (typeof member !== 'object' || member === null) continue
-    path.push(key)
-    collect(place.child(key), member, path, found)
-    path.pop()
+  const path: (string | number)[] = []
+  function collect(holder: object, place: Place, others: readonly Place[] | undefined): void {
+    for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
+      const member = (holder as JsonObject)[key]
+      const isUndeclared = typeof key === 'string' && member !== undefined && !place.keys.has(key)
+      if (isUndeclared && (!others || others.some(({ keys }) => keys.has(key)))) found.push([...path, key])
+      if (typeof member !== 'object' || member === null) continue
+      const inner = others?.map((other) => other.child(key)).filter(({ isEmpty }) => !isEmpty)
+      if (inner?.length === 0) continue
+      path.push(key)
+      collect(member, place.child(key), inner)
+      path.pop()
+    }
   }
+  if (typeof value === 'object' && value !== null) collect(value, rootOf(schema), among?.map(rootOf))
+  return found
 }

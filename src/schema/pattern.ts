@@ -52,14 +52,19 @@ export function compilePattern(source: string): Matcher {
 function createMatcher(source: string): Matcher {
   const { ast, native } = parsePattern(source)
   const stepsByLengthBits: number[] = []
-  let automaton: { readonly run: Matcher | undefined } | undefined
+  // An automaton can be large, and is quickly built again.
+  let kept: WeakRef<Matcher> | undefined
+  let isRegular = true
   return (text, budget) => {
     const bits = 32 - Math.clz32(text.length)
     const steps = (stepsByLengthBits[bits] ??= worstCaseSteps(ast, 2 ** bits))
     const cheap = steps <= CHEAP_STEPS_PER_CHARACTER * (text.length + 16) && text.length < 2 ** 18
-    if (!cheap) {
-      automaton ??= { run: buildAutomaton(ast, native.flags) }
-      if (automaton.run) return automaton.run(text, budget)
+    if (!cheap && isRegular) {
+      const known = kept?.deref()
+      const automaton = known ?? buildAutomaton(ast, native.flags, budget)
+      if (automaton && !known) kept = new WeakRef(automaton)
+      if (automaton) return automaton(text, budget)
+      isRegular = false
     }
     budget.spend(steps / NATIVE_STEPS_PER_UNIT)
     return native.test(text)

@@ -11,7 +11,7 @@ export class Undecided extends Error {}
 const MAX_STATES = 300_000
 
 interface Search {
-  readonly text: readonly number[]
+  readonly text: Uint32Array
   readonly budget: Budget
   /** For each look-around that was needed: the positions where its body matches. */
   readonly found: Map<State, Uint8Array>
@@ -33,6 +33,7 @@ interface State {
 export function buildAutomaton(
   pattern: AST.Pattern,
   flags: string,
+  budget: Budget,
 ): ((text: string, budget: Budget) => boolean) | undefined {
   const characterTests = new Map<AST.Node, (code: number) => boolean>()
   let size = 0
@@ -114,6 +115,8 @@ export function buildAutomaton(
   } catch (error) {
     if (error instanceof Undecided) return undefined
     throw error
+  } finally {
+    budget.spend(size)
   }
 }
 
@@ -152,13 +155,14 @@ function scan(start: State, search: Search, backward: boolean, found?: Uint8Arra
 }
 
 function codesOf(text: string, flags: string): Search['text'] {
-  const codes: number[] = []
+  const codes = new Uint32Array(text.length)
+  let length = 0
   for (let index = 0; index < text.length; index++) {
     const code = flags ? text.codePointAt(index)! : text.charCodeAt(index)
     if (code > 0xffff) index++
-    codes.push(code)
+    codes[length++] = code
   }
-  return codes
+  return codes.subarray(0, length)
 }
 
 /** The engine's own answer for one character, which keeps the meaning of every class and property escape. */

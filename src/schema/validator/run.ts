@@ -3,6 +3,7 @@ import type { Dialect } from '../keywords.ts'
 import { toPointer } from '../pointer.ts'
 import type { References, Resource } from '../references.ts'
 import { type Budget, Undecided } from '../regex/automaton.ts'
+import { shorten } from './wording.ts'
 
 export interface Violation {
   /** A JSON Pointer into the value; empty for the value as a whole. */
@@ -29,6 +30,7 @@ export interface Compiler {
 export const MAX_VIOLATIONS = 10
 
 const BASE_STEPS = 2_000_000
+const MAX_STEPS = 100_000_000
 const STEPS_PER_VALUE = 200
 const STEPS_PER_CHARACTER = 16
 
@@ -52,7 +54,7 @@ export class Run implements Budget {
   /** The budget grows with the value, which is measured only if the base runs out. */
   spend(steps: number): void {
     if ((this.#steps -= steps) >= 0) return
-    this.#steps += allowanceFor(this.#unmeasured)
+    this.#steps += Math.min(allowanceFor(this.#unmeasured), MAX_STEPS)
     this.#unmeasured = undefined
     if (!(this.#steps >= 0)) throw new Undecided('the schema takes too much work on this value')
   }
@@ -64,7 +66,7 @@ export class Run implements Budget {
 
   fail(message: string | (() => string), key?: string | number): false {
     if (this.hasEnough) return false
-    const path = toPointer(key === undefined ? this.path! : [...this.path!, key])
+    const path = shorten(toPointer(key === undefined ? this.path! : [...this.path!, key]), 1000)
     this.violations!.push({ path, message: typeof message === 'string' ? message : message() })
     return false
   }

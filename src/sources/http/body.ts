@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { isJsonObject, stringifyJson } from '../../base/json.ts'
 import type { Body } from './route.ts'
-import { badArgument, isGiven, joinPairs, ownPairs, plainField, textOf } from './styles.ts'
+import { badArgument, isGiven, joinPairs, ownPairs, textOf } from './styles.ts'
 
 export interface Content {
   readonly type: string
@@ -17,7 +17,11 @@ export function encodeBody(body: Body, value: unknown): Content {
   const given = Object.entries(value).filter(([, member]) => isGiven(member))
   if (encoding === 'multipart') return multipart(given, body)
   const pairs = given.flatMap(([name, member]) =>
-    ownPairs(body.fields?.get(name) ?? plainField(name, member), member, (key) => Object.hasOwn(value, key)),
+    ownPairs(
+      body.fields?.get(name) ?? { name, style: isJsonObject(member) ? 'json' : 'form', explode: true },
+      member,
+      (key) => Object.hasOwn(value, key),
+    ),
   )
   return { type, data: joinPairs(pairs, '&') }
 }

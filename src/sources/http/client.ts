@@ -5,6 +5,7 @@ import type { ToolResult } from '../../base/tool.ts'
 import { TOOLCRIB_VERSION } from '../../base/version.ts'
 import { addCallerHeaders } from '../mcp/headers.ts'
 import { type SourceCall, type SourceContext, SourceError } from '../source.ts'
+import { LoginWatch } from './login-watch.ts'
 import { buildRequest, type HttpRequest } from './request.ts'
 import { resultOf } from './result.ts'
 import type { Route } from './route.ts'
@@ -16,12 +17,14 @@ export const MAX_REDIRECTS = 5
 
 /** The connections and credentials of one source. */
 export class HttpClient {
+  readonly login: LoginWatch
   readonly #context: SourceContext
   readonly #headers: Headers
   // The caller's deadline is the only one.
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
 
   constructor(headers: Headers | undefined, context: SourceContext) {
+    this.login = new LoginWatch(context)
     this.#context = context
     this.#headers = normalized(headers)
   }
@@ -38,7 +41,8 @@ export class HttpClient {
         throw this.#failure(error, redirects > 0)
       })
       const next = redirectOf(request, response)
-      if (next?.origin !== base.origin || redirects === MAX_REDIRECTS) return resultOf(response)
+      if (next?.origin !== base.origin || redirects === MAX_REDIRECTS)
+        return resultOf(response, call.definition.outputSchema !== undefined)
       request = next
     }
   }
@@ -56,7 +60,10 @@ export class HttpClient {
     const response = await sendWith(authorization)
     if (response.status !== 401 || !credentials) return response
     const renewed = await credentials.renew(authorization, headerOf(response, 'www-authenticate'))
-    return renewed ? sendWith(await credentials.authorization()) : response
+    if (renewed) return sendWith(await credentials.authorization())
+    if (!credentials.needsLogin) return response
+    this.login.start(authorization)
+    throw new SourceError('unavailable', "The tool's source needs its operator to log in.")
   }
 
   send(request: HttpRequest, bounds: Bounds): Promise<HttpResponse> {
@@ -65,6 +72,7 @@ export class HttpClient {
   }
 
   close(): Promise<void> {
+    this.login.stop()
     return this.#agent.destroy()
   }
 
@@ -82,7 +90,7 @@ export class HttpClient {
 /** Names in lower case, so that one header replaces another, and values as their UTF-8 bytes. */
 function normalized(headers: Headers = {}): Headers {
   return Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), Buffer.from(value).toString('latin1')]),
+    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), Buffer.from(value.trim()).toString('latin1')]),
   )
 }
 

@@ -4,7 +4,17 @@ import { memberOf } from '../../schema/pointer.ts'
 import { SourceError } from '../source.ts'
 import { type Content, encodeBody } from './body.ts'
 import { type Body, type Parameter, PLACEHOLDER, type Route } from './route.ts'
-import { badArgument, expand, isGiven, joinPairs, ownPairs, type Pair, percentEncode, plainField } from './styles.ts'
+import {
+  badArgument,
+  expand,
+  isGiven,
+  joinPairs,
+  ownPairs,
+  type Pair,
+  percentEncode,
+  plainField,
+  stemOf,
+} from './styles.ts'
 
 /** The origin is apart from the path, and no argument ever reaches it. */
 export interface HttpRequest {
@@ -29,9 +39,11 @@ export function buildRequest(base: URL, route: Route, args: JsonObject): HttpReq
     throw new SourceError('invalid_arguments', 'The request\'s path would have a "." or ".." segment.')
   }
   const fixed = [base.search.slice(1), fill(queryTemplates.join('?'), route, args, false)].filter(Boolean)
-  const isFixed = (name: string): boolean => fixed.some((query) => new URLSearchParams(query).has(name))
-  const isReserved = (name: string): boolean =>
-    isFixed(name) || [...route.parameters.values()].some((parameter) => parameter.name === name)
+  const reserved = new Set(fixed.length > 0 ? new URLSearchParams(fixed.join('&')).keys() : [])
+  for (const { name } of route.parameters.values()) reserved.add(name)
+  const isReserved = (name: string): boolean => reserved.has(name)
+  const imitates = (name: string, stem = stemOf(name)): boolean =>
+    reserved.has(name) || (stem !== name && (reserved.has(stem) || Object.hasOwn(args, stem)))
 
   const query: Pair[][] = []
   const cookies: Pair[][] = []
@@ -44,8 +56,8 @@ export function buildRequest(base: URL, route: Route, args: JsonObject): HttpReq
     else if (parameter?.in === 'header')
       headers.push([parameter.name.toLowerCase(), headerOf(argument, parameter, value)])
     else if (parameter?.in === 'cookie') cookies.push(ownPairs({ ...parameter, explode: false }, value, isReserved))
-    else if (isFixed(parameter?.name ?? argument))
-      throw badArgument(argument, 'is set by the tool itself; leave it out')
+    else if (!parameter && imitates(argument))
+      throw badArgument(argument, 'would replace another parameter; leave it out')
     else query.push(ownPairs(parameter ?? plainField(argument, value), value, isReserved))
   }
   if (cookies.length > 0) headers.push(['cookie', joinPairs(cookies.flat(), '; ')])

@@ -15,7 +15,7 @@ export function isTextType(essence: string): boolean {
 }
 
 /** An answer as a tool result. Any status but 2xx is an error result, with the body for the model to read. */
-export function resultOf(response: HttpResponse): ToolResult {
+export function resultOf(response: HttpResponse, expectsJson: boolean): ToolResult {
   const { status, body } = response
   const type = mediaTypeOf(response)
   const statusLine = `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trim()
@@ -25,7 +25,7 @@ export function resultOf(response: HttpResponse): ToolResult {
   if (body.length === 0) return { content: [{ type: 'text', text: statusLine }] }
   if (text === undefined) return { content: [binaryBlock(body, type?.essence)] }
   const content = [{ type: 'text', text }]
-  const structuredContent = !type || isJsonType(type.essence) ? tryJson(text) : undefined
+  const structuredContent = expectsJson || !type || isJsonType(type.essence) ? tryJson(text) : undefined
   return structuredContent === undefined ? { content } : { content, structuredContent }
 }
 

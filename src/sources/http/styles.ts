@@ -83,11 +83,16 @@ function bracketed(key: string, value: unknown): Pair[] {
  */
 export function ownPairs(field: Field, value: unknown, reserved: (name: string) => boolean): Pair[] {
   if (field.explode && isJsonObject(value) && field.style !== 'deepObject' && field.style !== 'json') {
-    const stolen = Object.keys(value).find((key) => key !== field.name && reserved(key))
+    const stolen = Object.keys(value).find((key) => key !== field.name && (reserved(key) || reserved(stemOf(key))))
     if (stolen !== undefined)
       throw badArgument(field.name, `cannot have the key ${JSON.stringify(stolen)}, which is another parameter`)
   }
   return toPairs(field, value)
+}
+
+/** Many servers read `user[]` and `user[0]` as more values of `user`. */
+export function stemOf(name: string): string {
+  return name.split('[', 1)[0]!
 }
 
 export function joinPairs(pairs: readonly Pair[], separator: string): string {

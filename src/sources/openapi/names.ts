@@ -8,14 +8,6 @@ interface Nameable {
   readonly operationId?: string
 }
 
-/** The wanted name, or that with a number after it; it is added to `taken`. */
-export function freeName(wanted: string, taken: Set<string>): string {
-  let name = wanted
-  for (let number = 2; taken.has(name); number++) name = `${wanted}_${number}`
-  taken.add(name)
-  return name
-}
-
 /**
  * A tool name for each operation. Operations that would share one all get a hash of their method and path, so that
  * reordering a document never moves a name to another operation; only an id that is used as written keeps its name.

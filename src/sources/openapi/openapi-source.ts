@@ -71,7 +71,7 @@ export function createOpenApiSource(
 
   return {
     get health() {
-      return health
+      return client.login.health ?? health
     },
     async list() {
       const { tools, problems } = await refresh()

@@ -1,10 +1,10 @@
 import type { JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
+import { freeName } from '../../schema/free-name.ts'
 import { entriesOf, listOf } from '../../schema/keywords.ts'
 import { isJsonType } from '../http/result.ts'
 import type { Body, Parameter, Route } from '../http/route.ts'
 import { objectOf, type OpenApiDocument, stringOf } from './document.ts'
-import { freeName } from './names.ts'
 import { type DescribedParameter, describeParameters, essenceOf } from './parameters.ts'
 import { describeBody, type DescribedBody } from './request-body.ts'
 import { standaloneSchema } from './schemas.ts'
@@ -130,7 +130,10 @@ function outputSchemaOf(contents: readonly [string, unknown][][], document: Open
   if (schemas.length === 0 || schemas.includes(undefined)) return undefined
   const forms = schemas.map((schema) => document.follow(schema))
   const isObject = forms.every(({ type, nullable }) => type === 'object' && nullable !== true)
-  const root = forms.length === 1 ? forms[0]! : { ...(isObject && { type: 'object' }), anyOf: schemas }
+  const root = {
+    ...(isObject && { type: 'object' }),
+    ...(schemas.length === 1 ? objectOf(schemas[0]) : { anyOf: schemas }),
+  }
   return standaloneSchema(root, document, 'writeOnly')
 }
 

@@ -56,6 +56,7 @@ export function describeParameters(
   isSupplied: (parameter: Parameter) => boolean,
 ): DescribedParameter[] {
   const placeholders = placeholdersOf(path)
+  const fixedQuery = new URLSearchParams(path.split('?')[1])
   const described = new Map<string, DescribedParameter>()
   // Documents often forget to declare a placeholder, or declare one that is not there.
   const implied = placeholders.map((name) => ({ name, in: 'path', schema: { type: 'string' } }))
@@ -63,6 +64,7 @@ export function describeParameters(
     const entry = describeParameter(document.follow(source))
     const { name, in: place } = entry.parameter
     if (place === 'path' ? !placeholders.includes(name) : isSupplied(entry.parameter)) continue
+    if (place === 'query' && fixedQuery.has(name)) continue
     if (place === 'header' && isReservedHeader(name.toLowerCase())) continue
     described.set(`${place} ${place === 'header' ? name.toLowerCase() : name}`, entry)
   }

@@ -20,7 +20,8 @@ export interface DescribedBody {
 }
 
 const PREFERENCE: readonly Body['encoding'][] = ['json', 'form', 'multipart', 'text', 'bytes']
-const PLAIN_KEYWORDS = /^(?:type|properties|required|additionalProperties|allOf|nullable|discriminator|\$id|\$schema)$/
+const PLAIN_KEYWORDS =
+  /^(?:type|properties|required|additionalProperties|allOf|nullable|discriminator|\$ref|\$id|\$schema)$/
 const MAX_PARTS = 100
 const BASE64 = { type: 'string', contentEncoding: 'base64' }
 
@@ -92,12 +93,13 @@ function fileSchema(name: string, property: unknown, document: OpenApiDocument):
 }
 
 function plainObjectOf(schema: JsonObject, document: OpenApiDocument): PlainObject | undefined {
-  const parts = [document.follow(schema)]
+  const parts = [schema]
   for (const part of parts) {
     const saysMore = !Object.keys(part).every((keyword) => PLAIN_KEYWORDS.test(keyword) || isAnnotation(keyword))
     const isMap = typeof part.additionalProperties === 'object' && entriesOf(part.additionalProperties).length > 0
     if (saysMore || isMap || (part.type ?? 'object') !== 'object' || parts.length > MAX_PARTS) return undefined
-    parts.push(...listOf(part.allOf).map((inner) => document.follow(inner)))
+    parts.push(...listOf(part.allOf).map(objectOf))
+    if (typeof part.$ref === 'string') parts.push(objectOf(document.target(part.$ref)))
   }
   const properties = new Map<string, unknown>()
   const readOnly = new Set<unknown>()

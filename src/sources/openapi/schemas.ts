@@ -1,9 +1,9 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { freeName } from '../../schema/free-name.ts'
 import { entriesOf, forEachSubschema, listOf, mapSubschemas } from '../../schema/keywords.ts'
 import { patternProblem } from '../../schema/pattern.ts'
 import { fragmentKeys } from '../../schema/pointer.ts'
 import { objectOf, type OpenApiDocument } from './document.ts'
-import { freeName } from './names.ts'
 
 const MAX_SUBSCHEMAS = 50_000
 const MAX_INLINED_DEPTH = 12
@@ -44,7 +44,9 @@ export function standaloneSchema(root: JsonObject, document: OpenApiDocument, hi
   const write = (schema: JsonObject, depth: number): JsonObject => {
     const { $ref, ...keywords } = mapSubschemas(translate(schema), (subschema) => write(subschema, depth + 1))
     if (typeof $ref !== 'string') return keywords
-    if (uses.get($ref) === 1 && depth < MAX_INLINED_DEPTH && Object.keys(keywords).every(isAnnotation)) {
+    const isRedundant = (key: string): boolean =>
+      isAnnotation(key) || (key === 'type' && keywords.type === targetOf($ref).type)
+    if (uses.get($ref) === 1 && depth < MAX_INLINED_DEPTH && Object.keys(keywords).every(isRedundant)) {
       return { ...write(targetOf($ref), depth + 1), ...keywords }
     }
     if (!names.has($ref))

@@ -1,0 +1,292 @@
+import { writeFileSync } from 'node:fs'
+import { describe, expect, test } from 'vitest'
+import { checkSchema } from '../../src/schema/check-schema.ts'
+import { createValidator } from '../../src/schema/validate.ts'
+import { reply, startService } from '../support/http-service.ts'
+import { scratchFolder } from '../support/scratch.ts'
+import { mountSource } from '../support/sources.ts'
+
+const string = { type: 'string' }
+const object = (properties, rest = {}) => ({ type: 'object', properties, ...rest })
+const ref = (name) => ({ $ref: `#/components/schemas/${name}` })
+const body = (schema, type = 'application/json', rest = {}) => ({
+  required: true,
+  content: { [type]: { schema, ...rest } },
+})
+const documentOf = (paths, rest = {}) => JSON.stringify({ openapi: '3.0.3', paths, ...rest })
+const accepts = (schema, value) => createValidator(schema)(value).length === 0
+
+async function mount(text: string, openapi = {}, connection = {}) {
+  const service = await startService()
+  const baseDir = scratchFolder({ spec: text })
+  const mounted = mountSource({ openapi: { spec: 'spec', url: service.url, ...openapi }, ...connection }, { baseDir })
+  const { tools, problems }: any = await mounted.source.list!()
+  for (const { inputSchema, outputSchema = {} } of tools)
+    expect([...checkSchema(inputSchema), ...checkSchema(outputSchema)]).toEqual([])
+  const sent = async (args, rest = {}) => {
+    await mounted.call(tools[0].name, args, rest)
+    return service.requests.at(-1)
+  }
+  return { ...mounted, baseDir, tools, problems, input: tools[0]?.inputSchema, sent }
+}
+
+describe('parameters', () => {
+  const values = ['blue', ['blue', 'a,b'], { R: 1, G: 2 }]
+  test.for([
+    ['path', 'simple', false, ['/blue', '/blue,a%2Cb', '/R,1,G,2']],
+    ['path', 'simple', true, ['/blue', '/blue,a%2Cb', '/R=1,G=2']],
+    ['path', 'label', false, ['/.blue', '/.blue,a%2Cb', '/.R,1,G,2']],
+    ['path', 'label', true, ['/.blue', '/.blue.a%2Cb', '/.R=1.G=2']],
+    ['path', 'matrix', false, ['/;c=blue', '/;c=blue,a%2Cb', '/;c=R,1,G,2']],
+    ['path', 'matrix', true, ['/;c=blue', '/;c=blue;c=a%2Cb', '/;R=1;G=2']],
+    ['query', undefined, undefined, ['/?c=blue', '/?c=blue&c=a%2Cb', '/?R=1&G=2']],
+    ['query', 'form', false, ['/?c=blue', '/?c=blue,a%2Cb', '/?c=R,1,G,2']],
+    ['query', 'spaceDelimited', false, ['/?c=blue', '/?c=blue%20a%2Cb', '/?c=R%201%20G%202']],
+    ['query', 'pipeDelimited', false, ['/?c=blue', '/?c=blue%7Ca%2Cb', '/?c=R%7C1%7CG%7C2']],
+    ['query', 'deepObject', true, ['/?c=blue', '/?c%5B0%5D=blue&c%5B1%5D=a%2Cb', '/?c%5BR%5D=1&c%5BG%5D=2']],
+  ])('%s, %s, explode %s', async ([place, style, explode, expected]) => {
+    const parameters = [{ name: 'c', in: place, style, explode }]
+    const { sent } = await mount(documentOf({ [place === 'path' ? '/{c}' : '/']: { get: { parameters } } }))
+    const urls = []
+    for (const c of values) urls.push((await sent({ c })).url)
+    expect(urls).toEqual(expected)
+  })
+
+  test('one name in several places gives several arguments', async () => {
+    const parameters = ['cookie', 'header', 'query', 'path'].map((place) => ({ name: 'id', in: place, schema: string }))
+    const requestBody = body(object({ id: string, note: string }, { required: ['id'] }))
+    const { input, sent } = await mount(documentOf({ '/a/{id}': { parameters, put: { requestBody } } }))
+    expect(input.required).toEqual(['id', 'body_id'])
+    expect(
+      await sent({ id: 'p', query_id: 'q', header_id: 'h', cookie_id: 'c; x=1', body_id: 'b', note: 'n' }),
+    ).toMatchObject({
+      url: '/a/p?id=q',
+      headers: { id: 'h', cookie: 'id=c%3B%20x%3D1' },
+      body: '{"id":"b","note":"n"}',
+    })
+  })
+
+  test('a parameter with JSON content is sent as JSON', async () => {
+    const parameters = [{ name: 'f', in: 'query', content: { 'application/json': { schema: object({}) } } }]
+    const { sent } = await mount(documentOf({ '/': { get: { parameters } } }))
+    expect((await sent({ f: { a: 1 } })).url).toBe('/?f=%7B%22a%22%3A1%7D')
+  })
+
+  test('headers that steer the request or that the operator sets are no arguments', async () => {
+    const parameters = ['Host', 'Authorization', 'X-Key', 'X-User', 'X-Note'].map((name) => ({ name, in: 'header' }))
+    const text = documentOf({ '/': { get: { parameters } } })
+    const { input, sent } = await mount(
+      text,
+      { headers: { 'x-key': 'k' } },
+      { forward: { 'X-User': 'caller.subject' } },
+    )
+    expect(input).toEqual(object({ 'X-Note': {} }, { additionalProperties: false }))
+    await expect(sent({ 'X-Note': 'a\r\nX-Admin: 1' })).rejects.toMatchObject({ code: 'invalid_arguments' })
+  })
+
+  test('an exploded object cannot set another parameter', async () => {
+    const parameters = ['owner', 'filter'].map((name) => ({ name, in: 'query' }))
+    const { sent } = await mount(documentOf({ '/': { get: { parameters } } }))
+    await expect(sent({ owner: 'ann', filter: { owner: 'bob' } })).rejects.toThrow('is another parameter')
+  })
+})
+
+describe('bodies', () => {
+  const post = (requestBody, schemas = {}, rest = {}) =>
+    mount(documentOf({ '/': { post: { requestBody } } }, { components: { schemas }, ...rest }))
+
+  test('the properties of an object are arguments, without the read-only ones', async () => {
+    const Base = object({ id: { ...string, readOnly: true }, name: string }, { required: ['id', 'name'] })
+    const { input } = await post(body({ allOf: [ref('Base'), object({ tag: string })] }), { Base })
+    expect(input).toEqual(object({ name: string, tag: string }, { required: ['name'] }))
+  })
+
+  test('in 3.1, keywords beside a $ref add to it', async () => {
+    const { input } = await post(
+      body({ ...ref('A'), properties: { b: string } }),
+      { A: object({ a: string }) },
+      { openapi: '3.1.0' },
+    )
+    expect(Object.keys(input.properties).sort()).toEqual(['a', 'b'])
+  })
+
+  test('an optional body may be left out, but not be incomplete', async () => {
+    const { input, sent } = await post({
+      ...body(object({ a: string, b: string }, { required: ['a'] })),
+      required: false,
+    })
+    expect([{}, { a: '' }, { b: '' }].map((value) => accepts(input, value))).toEqual([true, true, false])
+    expect((await sent({})).headers['content-type']).toBeUndefined()
+  })
+
+  test.for([
+    ['application/json', { type: 'array' }, [2n ** 60n], '[1152921504606846976]'],
+    ['application/merge-patch+json', { type: 'object' }, { a: null }, '{"a":null}'],
+    ['text/csv', string, 'a,b', 'a,b'],
+    ['application/octet-stream', { ...string, format: 'binary' }, 'aGk=', 'hi'],
+  ])('any other %s is the argument "body"', async ([type, schema, value, text]) => {
+    const { input, sent } = await post(body(schema, type))
+    expect(input.required).toEqual(['body'])
+    expect(await sent({ body: value })).toMatchObject({ headers: { 'content-type': type }, body: text })
+  })
+
+  test('a form follows its encoding', async () => {
+    const encoding = { meta: { style: 'deepObject', explode: true } }
+    const { sent } = await post(body(object({ q: string }), 'application/x-www-form-urlencoded', { encoding }))
+    const request = await sent({ q: 'a&b=c', tags: [1, 2], meta: { k: 'v' }, doc: { n: 1 } })
+    expect(request.body).toBe('q=a%26b%3Dc&tags=1&tags=2&meta%5Bk%5D=v&doc=%7B%22n%22%3A1%7D')
+  })
+
+  test('a multipart form takes its files in base64', async () => {
+    const { input, sent } = await post(
+      body(object({ note: string, file: { ...string, format: 'binary' } }), 'multipart/form-data'),
+    )
+    expect(input.properties.file).toEqual({ ...string, contentEncoding: 'base64' })
+    const { bytes, headers } = await sent({ note: 'é\r\n--', file: 'AP8=' })
+    const form: any = await new Response(bytes, { headers }).formData()
+    expect([form.get('note'), ...new Uint8Array(await form.get('file').arrayBuffer())]).toEqual(['é\r\n--', 0, 255])
+    await expect(sent({ file: 'not base64!' })).rejects.toThrow('"file" must be base64')
+  })
+
+  test('recursive schemas go under $defs, and unused ones stay out', async () => {
+    const Node = object({ name: ref('Name'), children: { type: 'array', items: ref('Node') } })
+    const { input } = await post(body(ref('Node')), { Node, Name: string, Unused: string })
+    expect(Object.keys(input.$defs).sort()).toEqual(['Name', 'Node'])
+    expect(['a', 1].map((name) => accepts(input, { children: [{ children: [{ name }] }] }))).toEqual([true, false])
+  })
+
+  test("3.0's schema language becomes JSON Schema", async () => {
+    const properties = {
+      a: { ...string, enum: ['x'], nullable: true, example: 'x', xml: {}, 'x-go-name': 'A' },
+      b: { minimum: 0, exclusiveMinimum: true, maximum: 9, exclusiveMaximum: false },
+      c: { ...ref('C'), nullable: true },
+      d: { pattern: '(?i)java' },
+      nullable: { default: { $ref: 'data' } },
+    }
+    expect((await post(body(object(properties)), { C: string })).input.properties).toEqual({
+      a: { type: ['string', 'null'], enum: ['x', null], examples: ['x'] },
+      b: { exclusiveMinimum: 0, maximum: 9 },
+      c: { anyOf: [string, { type: 'null' }] },
+      d: {},
+      nullable: { default: { $ref: 'data' } },
+    })
+  })
+})
+
+describe('tools', () => {
+  const paths = {
+    '/pets/{id}': { get: { tags: ['read'] }, delete: { operationId: 'pets/remove' } },
+    '/admin/users': { get: { operationId: 'listUsers', tags: ['read'] } },
+  }
+
+  test.for([
+    [{}, ['get_pets_by_id', 'pets_remove', 'listUsers']],
+    [{ include: ['tag:read'], exclude: ['/admin/*'] }, ['get_pets_by_id']],
+    [{ include: ['list*', 'pets/remove'] }, ['pets_remove', 'listUsers']],
+    [{ exclude: ['DELETE *'] }, ['get_pets_by_id', 'listUsers']],
+  ])('names with %j', async ([filters, expected]) => {
+    expect(await (await mount(documentOf(paths), filters)).names()).toEqual(expected)
+  })
+
+  test('operations that share an id get names that do not depend on their order', async () => {
+    const twin = { get: { operationId: 'same' } }
+    const names = await (await mount(documentOf({ '/a': twin, '/b': twin }))).names()
+    expect(new Set(names).size).toBe(2)
+    expect(await (await mount(documentOf({ '/b': twin, '/a': twin }))).names()).toEqual(names.toReversed())
+  })
+
+  test('a bad operation is set aside alone, and a remote $ref is not fetched', async () => {
+    const other = await startService()
+    const { tools, problems } = await mount(
+      documentOf({
+        '/remote': { post: { requestBody: body({ $ref: `${other.url}/a.json` }) } },
+        '/dangling': { post: { requestBody: body(ref('Gone')) } },
+        '/loop': { $ref: '#/paths/~1loop' },
+        '/nameless': { get: { parameters: [null] } },
+        '/good': { get: {} },
+      }),
+    )
+    expect(tools.map(({ name }) => name)).toEqual(['get_good'])
+    expect(Object.fromEntries(problems.map(({ name, message }) => [name, message]))).toEqual({
+      post_remote: expect.stringContaining('never fetched'),
+      post_dangling: expect.stringContaining('not in the document'),
+      '/loop': expect.stringContaining('refers to itself'),
+      get_nameless: 'GET /nameless: A parameter has no name.',
+    })
+    expect(other.requests).toEqual([])
+  })
+
+  test('output schemas are taken on request', async () => {
+    const User = object({ name: string, password: { writeOnly: true } }, { required: ['name', 'password'] })
+    const text = documentOf(
+      { '/': { get: { responses: { 200: body(ref('User')), 404: {} } } } },
+      { components: { schemas: { User } } },
+    )
+    expect((await mount(text)).tools[0].outputSchema).toBeUndefined()
+    expect((await mount(text, { outputSchemas: true })).tools[0].outputSchema).toEqual(
+      object({ name: string }, { required: ['name'] }),
+    )
+  })
+})
+
+describe('documents', () => {
+  test('YAML reads like JSON, with exact integers', async () => {
+    const yaml = [
+      '\ufeffopenapi: 3.1.0',
+      'paths:',
+      '  /a:',
+      '    get:',
+      '      parameters:',
+      '        - { name: "no", in: query, schema: { minimum: 1, maximum: 9223372036854775807, default: 2020-01-01 } }',
+    ]
+    expect((await mount(yaml.join('\r\n'))).input.properties).toEqual({
+      no: { minimum: 1, maximum: 2n ** 63n - 1n, default: '2020-01-01' },
+    })
+  })
+
+  test.for([
+    ['{"swagger":"2.0"}', 'Swagger 2.0'],
+    ['<html>', 'not an OpenAPI 3 document'],
+    ['openapi: 3.0.0', 'no "paths"'],
+    ['a: [', 'line 1'],
+    ['{"openapi":', 'JSON'],
+  ])('%s fails the listing, and the last good one still runs', async ([text, message]) => {
+    const { source, baseDir, sent } = await mount(documentOf({ '/a': { get: {} } }))
+    writeFileSync(`${baseDir}/spec`, text)
+    await expect(source.list!()).rejects.toThrow(message)
+    expect([source.health.state, (await sent({})).url]).toEqual(['up', '/a'])
+  })
+
+  test('a source with no document is down', async () => {
+    const { source } = mountSource({ openapi: { spec: 'absent.yaml' } }, { baseDir: scratchFolder() })
+    await expect(source.list!()).rejects.toThrow('absent.yaml')
+    expect(source.health.state).toBe('down')
+  })
+
+  const serve = (servers) =>
+    startService((_, response) => reply(response, 200, {}, documentOf({ '/a': { get: {} } }, { servers })))
+  const headers = { 'x-key': 'secret' }
+
+  test('a fetched document can name its server relative to itself, and loads for the first call', async () => {
+    const { url, requests } = await serve([{ url: '/{v}', variables: { v: { default: 'v2' } } }])
+    await mountSource({ openapi: { spec: `${url}/docs/api.json`, headers } }).call('get_a')
+    expect(requests).toMatchObject([
+      { url: '/docs/api.json', headers },
+      { url: '/v2/a', headers },
+    ])
+  })
+
+  test('a fetched document cannot send the credentials elsewhere', async () => {
+    const other = await startService()
+    const { url } = await serve([{ url: other.url }])
+    await expect(mountSource({ openapi: { spec: url, headers } }).names()).rejects.toThrow('Set openapi.url')
+  })
+
+  test("a document's host is not given the credentials of the API", async () => {
+    const host = await serve([])
+    const api = await startService((_, response) => reply(response, 302, { location: host.url }))
+    for (const spec of [host.url, api.url])
+      expect(await mountSource({ openapi: { spec, url: api.url, headers } }).names()).toEqual(['get_a'])
+    expect(host.requests.map((request) => request.headers['x-key'])).toEqual([undefined, undefined])
+  })
+})
