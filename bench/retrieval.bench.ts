@@ -132,9 +132,9 @@ async function speed() {
   const rows = []
   for (const size of [10_000, 100_000]) {
     for (const [name, engine] of Object.entries(ENGINES)) {
-      // The peers take a tenth of a second and more for a query at the larger size.
-      const count = name === 'toolcrib' || size === 10_000 ? QUERIES : QUERIES / 15
-      const warmUp = spread(name === 'toolcrib' ? count : count / 10, 1)
+      // The peers take up to a second for a query at the larger size.
+      const count = size === 10_000 ? QUERIES / 3 : name === 'toolcrib' ? QUERIES : QUERIES / 30
+      const warmUp = spread(name === 'toolcrib' ? QUERIES : count / 10, 1)
       rows.push({
         Tools: size,
         Engine: name,
@@ -149,7 +149,7 @@ async function speed() {
   for (const granted of [10_000, 1000, 10]) {
     const keys = new Set(catalog.filter((_, at) => at % (catalog.length / granted) === 0).map(({ key }) => key))
     const visible = ({ key }: SearchDocument) => keys.has(key)
-    for (const among of granted > 1000 ? [undefined] : [undefined, keys]) {
+    for (const among of granted > 10 ? [undefined] : [undefined, keys]) {
       const search: Search = (query, limit) => index.search({ query, limit, visible, among })
       const caller = { 'Visible of 100,000': granted, 'Grants are': among ? 'listed' : 'asked one by one' }
       narrow.push({ ...caller, ...(await latency(search, spread(QUERIES / 3), spread(20, 1))) })

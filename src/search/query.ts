@@ -1,5 +1,5 @@
 import type { Dictionary } from './dictionary.ts'
-import { synonymsOf } from './english.ts'
+import { GENERIC_STEMS, synonymsOf } from './english.ts'
 import { namespaceTerm, phraseHash } from './fields.ts'
 import { corrections, isCorrectable } from './typos.ts'
 import { wordsOf, type Word } from './words.ts'
@@ -109,7 +109,12 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
   const strangers = strangersIn(allWords, text, isStem)
   for (const { form, stem } of strangers.slice(0, MAX_CORRECTED_WORDS)) {
     for (const corrected of corrections(form, strangers.length === 1, isStem)) {
-      addStem(corrected, CORRECTION_WEIGHT, true, terms.get(stem)!.clause)
+      addStem(
+        corrected,
+        CORRECTION_WEIGHT,
+        !GENERIC_STEMS.has(corrected) || allWords.length === 1,
+        terms.get(stem)!.clause,
+      )
     }
   }
 

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache'
 import { Backoff } from './backoff.ts'
 import { schemaText, type SearchDocument } from './document.ts'
 import { Embedder, type Embed } from './embedder.ts'
-import { cosine, toVector, type Vector } from './vector.ts'
+import { agreeingBits, centreOf, cosine, sketchOf, toVector, type Vector } from './vector.ts'
 
 /** Keeps vectors between runs. */
 export interface VectorCache {
@@ -18,8 +18,13 @@ export interface SemanticStatus {
   readonly error?: string
 }
 
-/** How near a tool is to a request: up to 1, or 0 if it is no nearer than unrelated tools are. */
-export type Nearness = (key: string) => number
+/** How near each tool is to one request. */
+export interface Nearness {
+  /** A whole number that is quick to get and grows with nearness; 0 for a tool that is not embedded yet. */
+  roughly(key: string): number
+  /** Up to 1, or 0 if the tool is not clearly nearer than unrelated ones are. */
+  exactly(key: string): number
+}
 
 const BATCH = 32
 const BATCH_TIMEOUT_MS = 30_000
@@ -44,6 +49,7 @@ const SAME_MODEL_COSINE = 0.98
 
 interface Model {
   readonly yardsticks: readonly Vector[]
+  readonly centre: Float32Array
   readonly dimensions: number
   /** Starts the cache key of each vector that this model made. */
   readonly prefix: string
@@ -55,7 +61,7 @@ export class SemanticIndex {
   readonly #cache: VectorCache | undefined
   readonly #modelName: string | undefined
   readonly #waiting = new Map<string, SearchDocument>()
-  readonly #embedded = new Map<string, { document: SearchDocument; vector: Vector }>()
+  readonly #embedded = new Map<string, { document: SearchDocument; vector: Vector; sketch: Int32Array }>()
   readonly #queries = new LRUCache<string, Vector>({ max: REMEMBERED_QUERIES })
   readonly #batchBackoff = new Backoff()
   readonly #queryBackoff = new Backoff()
@@ -102,10 +108,17 @@ export class SemanticIndex {
     }
     const level = model.yardsticks.map((vector) => cosine(query, vector)).sort((a, b) => a - b)[YARDSTICKS.length >> 1]!
     if (level > SAME_MODEL_COSINE) return undefined
-    return (key) => {
-      const vector = this.#embedded.get(key)?.vector
-      const nearness = vector ? (cosine(query, vector) - level) / (1 - level) : 0
-      return nearness < LEAST_NEARNESS ? 0 : nearness
+    const sketch = sketchOf(query, model.centre)
+    return {
+      roughly: (key) => {
+        const tool = this.#embedded.get(key)
+        return tool ? 1 + agreeingBits(sketch, tool.sketch) : 0
+      },
+      exactly: (key) => {
+        const tool = this.#embedded.get(key)
+        const nearness = tool ? (cosine(query, tool.vector) - level) / (1 - level) : 0
+        return nearness < LEAST_NEARNESS ? 0 : nearness
+      },
     }
   }
 
@@ -149,7 +162,8 @@ export class SemanticIndex {
       for (const [at, document] of batch.entries()) {
         if (this.#model !== model || this.#waiting.get(document.key) !== document) continue
         this.#waiting.delete(document.key)
-        this.#embedded.set(document.key, { document, vector: toVector(vectors[at]!) })
+        const vector = toVector(vectors[at]!)
+        this.#embedded.set(document.key, { document, vector, sketch: sketchOf(vector, model.centre) })
       }
       await setImmediate()
     }
@@ -187,8 +201,10 @@ export class SemanticIndex {
         await this.#write(new Map(keys.map((key, at) => [key, fresh[at]!])))
       }
     }
+    const yardsticks = vectors.map(toVector)
     return {
-      yardsticks: vectors.map(toVector),
+      yardsticks,
+      centre: centreOf(yardsticks),
       dimensions: vectors[0]!.length,
       prefix: `${name}:${hash(vectors.join())}`,
     }

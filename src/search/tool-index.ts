@@ -38,7 +38,8 @@ const SLICE_MS = 8
 /** How far down each ranking is read for fusion, and the constant of reciprocal rank fusion. */
 const FUSION_DEPTH = 24
 const FUSION_DAMPING = 60
-const NEARNESS_STEPS = 2 ** 20
+/** So many of the roughly nearest tools are compared exactly. */
+const SEMANTIC_SHORTLIST = 500
 
 /** Finds the tools that fit a request. Changes are only noted, and indexed by the next search or by `warm`. */
 export class ToolIndex<D extends SearchDocument> {
@@ -130,9 +131,15 @@ export class ToolIndex<D extends SearchDocument> {
     const scores = this.#keywords.blankScores()
     for (const slot of scope.candidates()) {
       const document = this.#keywords.documentAt(slot)
-      if (document) scores[slot] = nearness(document.key) * NEARNESS_STEPS
+      if (document) scores[slot] = nearness.roughly(document.key)
     }
-    return scope.best(scores, 1, Math.max(limit, FUSION_DEPTH))
+    return scope
+      .best(scores, 1, Math.max(limit, SEMANTIC_SHORTLIST))
+      .map((slot) => ({ slot, score: nearness.exactly(this.#keywords.documentAt(slot)!.key) }))
+      .filter(({ score }) => score > 0)
+      .sort((a, b) => b.score - a.score)
+      .slice(0, Math.max(limit, FUSION_DEPTH))
+      .map(({ slot }) => slot)
   }
 
   #indexInSlices(): Promise<void> | undefined {

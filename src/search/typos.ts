@@ -1,6 +1,21 @@
 import { stem } from 'porter2'
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyz'
+const VOWELS = 'aeiouy'
+const KEYBOARD = ['qwertyuiop', 'asdfghjkl', 'zxcvbnm']
+const SOUND_ALIKES = [VOWELS, 'csz', 'ckq', 'gj', 'mn']
+
+/** For each letter, those that are typed in its place: its neighbours on the keyboard, and those that sound like it. */
+const SLIPS = new Map(
+  KEYBOARD.flatMap((keys, row) =>
+    Array.from(keys, (letter, column) => {
+      const near = (inRow: number, from: number, to: number) => KEYBOARD[inRow]?.slice(Math.max(from, 0), to + 1) ?? ''
+      const neighbours =
+        near(row - 1, column, column + 1) + near(row, column - 1, column + 1) + near(row + 1, column - 1, column)
+      return [letter, new Set(neighbours + SOUND_ALIKES.filter((group) => group.includes(letter)).join(''))] as const
+    }),
+  ),
+)
 
 /** Whether a word is one that is worth correcting at all. */
 export function isCorrectable(form: string): boolean {
@@ -37,9 +52,9 @@ function* otherEdits(word: string, length: number): Generator<string> {
   if (length < 5) return
   for (let at = 1; at <= word.length; at++) {
     const [before, rest, after] = [word.slice(0, at), word.slice(at), word.slice(at + 1)]
-    for (const letter of LETTERS) yield before + letter + rest
+    for (const letter of length < 6 ? VOWELS : LETTERS) yield before + letter + rest
     if (length < 6 || !rest) continue
     yield before + after
-    for (const letter of LETTERS) yield before + letter + after
+    for (const letter of length < 9 ? SLIPS.get(word[at]!)! : LETTERS) yield before + letter + after
   }
 }

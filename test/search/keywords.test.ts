@@ -78,6 +78,7 @@ test.each([
   'launch a rocket to Mars',
   'get horoscope',
   'cook pasta',
+  'stock lost',
   '__proto__ constructor',
   '请帮我',
 ])('nothing fits %j', async (query) => expect(await find(shop, query)).toEqual([]))

@@ -94,6 +94,19 @@ test('tools are embedded again when the model changes its dimensions under one n
   expect(await find(index, 'umbrella')).toEqual(['sky.forecast'])
 })
 
+test('among thousands of dense vectors, the nearest is found', async () => {
+  const noise = (seed) => Array.from({ length: 256 }, (_, at) => (Math.sin(seed * 257 + at) * 43_758.5453) % 1)
+  const vectorOf = (each) => {
+    const number = Number(/\d+/.exec(each)?.[0] ?? -each.length)
+    const blur = noise(each.startsWith('near') ? 9999 : number)
+    return noise(number).map((value, at) => 1 + value + blur[at])
+  }
+  const tools = Array.from({ length: 3000 }, (_, n) => tool(`a.t${n}`))
+  const index = indexOf(tools, { embed: async (texts) => texts.map(vectorOf) })
+  await index.warm()
+  for (const n of [7, 1500, 2999]) expect((await find(index, `near x0${n}`))[0]).toBe(`a.t${n}`)
+})
+
 test('a broken cache only costs work', async () => {
   const broken = () => Promise.reject(new Error('disk full'))
   expect(await find(indexOf(SHOP, { embed: model(), vectors: { get: broken, put: broken } }), 'umbrella')).toEqual([
