@@ -86,7 +86,7 @@ export class GuardedSource implements Source {
           const guarded = { ...work, cancellation, progressed }
           if (!repeatable) return send(guarded)
           return send(guarded).catch((error: unknown) => {
-            const transient = error instanceof SourceError && error.code === 'unavailable'
+            const transient = error instanceof SourceError && error.code === 'unavailable' && !error.final
             if (!transient || cancellation.reason) throw error
             return send(guarded)
           })
@@ -98,7 +98,8 @@ export class GuardedSource implements Source {
           },
           (cause: unknown) => {
             const error = asSourceError(cause)
-            if (error.code === 'unavailable' || error.code === 'timeout') this.#breaker.failed(subject, error)
+            if (error.code === 'timeout' || (error.code === 'unavailable' && !error.final))
+              this.#breaker.failed(subject, error)
             else if (error.rpc) this.#breaker.succeeded()
             this.#release()
             reject(error)

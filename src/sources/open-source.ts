@@ -1,17 +1,43 @@
 import { messageOf } from '../base/errors.ts'
 import type { Connection } from '../registry/specs/source.ts'
-import { type Source, type SourceContext, SourceError, type SourceHealth } from './source.ts'
+import {
+  type Credentials,
+  loginNeeded,
+  type Source,
+  type SourceContext,
+  SourceError,
+  type SourceHealth,
+} from './source.ts'
 
 /** A source whose code is loaded at its first use, so that a program without one loads no network library. */
 export function openSource(connection: Connection, dataDir: string | undefined, context: SourceContext): Source {
   const unused: SourceHealth = { state: connection.http ? 'up' : connection.start === 'lazy' ? 'idle' : 'starting' }
   let source: Source | undefined
+  let credentials: Credentials | undefined
   let loading: Promise<Source> | undefined
   let closing: Promise<void> | undefined
 
+  async function open(): Promise<Source> {
+    if (connection.auth) {
+      const { createCredentials } = await import('./auth/credentials.ts')
+      const onChange = (): void => {
+        if (!credentials?.needsLogin) source?.wake?.()
+        context.onHealthChanged()
+      }
+      credentials = createCredentials(connection, { name: context.name, dataDir, onChange })
+    }
+    return load(connection, { ...context, credentials })
+  }
+
+  async function close(): Promise<void> {
+    const loaded = await loading
+    credentials?.close?.()
+    await loaded?.close()
+  }
+
   async function use<Result>(work: (source: Source) => Promise<Result> | undefined): Promise<Result> {
     if (!closing) {
-      source = await (loading ??= load(connection, dataDir, context).catch((error: unknown) => {
+      source = await (loading ??= open().catch((error: unknown) => {
         source = brokenSource(messageOf(error))
         context.onHealthChanged()
         return source
@@ -24,6 +50,8 @@ export function openSource(connection: Connection, dataDir: string | undefined, 
 
   return {
     get health() {
+      // An MCP source has a session of its own, and so knows better whether a 401 was about the login.
+      if (credentials?.needsLogin && !connection.mcp) return loginNeeded(context.name)
       return source?.health ?? unused
     },
     get features() {
@@ -32,11 +60,11 @@ export function openSource(connection: Connection, dataDir: string | undefined, 
     call: (call) => (source ? source.call(call) : use((loaded) => loaded.call(call))),
     list: connection.http ? undefined : () => use((loaded) => loaded.list?.()),
     request: connection.mcp && ((...request) => use((loaded) => loaded.request?.(...request))),
-    close: () => (closing ??= Promise.resolve(loading).then((loaded) => loaded?.close())),
+    close: () => (closing ??= close()),
   }
 }
 
-async function load(connection: Connection, _dataDir: string | undefined, context: SourceContext): Promise<Source> {
+async function load(connection: Connection, context: SourceContext): Promise<Source> {
   if (connection.mcp) {
     const { McpSource } = await import('./mcp/mcp-source.ts')
     return new McpSource(connection.mcp, context)

@@ -16,6 +16,10 @@ export function isDown({ state }: SourceHealth): boolean {
   return state === 'down' || state === 'needs-login'
 }
 
+export function loginNeeded(source: string): SourceHealth {
+  return { state: 'needs-login', detail: `It needs a login. Run: toolcrib source login ${source}` }
+}
+
 export interface Notification {
   readonly method: string
   readonly params?: JsonObject
@@ -75,17 +79,20 @@ export interface Source {
   call(call: SourceCall): Promise<ToolResult>
   /** Any other MCP request: prompts, resources, completions. */
   request?(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject>
+  /** Ends any pause before the next attempt to connect, because there are new credentials. */
+  wake?(): void
   close(): Promise<void>
 }
 
 /** Upstream authentication that expires. */
 export interface Credentials {
-  /** Whether it takes a person's `source login` to mend a 401 that `renew` could not. */
+  /** Set after a 401 that only a person's `source login` can mend. */
   readonly needsLogin?: boolean
   /** The Authorization header's value. */
   authorization(): Promise<string | undefined>
   /** After a 401 to `rejected`: whether there is now another value to try. One refresh serves all who wait. */
   renew(rejected: string | undefined, challenge: string | undefined): Promise<boolean>
+  close?(): void
 }
 
 export interface SourceContext {
@@ -123,15 +130,18 @@ export class SourceError extends Error {
   readonly sent: boolean
   /** The upstream's own JSON-RPC error. */
   readonly rpc: RpcError | undefined
+  /** Not even a read is sent again as it is, and the circuit breaker does not count it. */
+  readonly final: boolean
 
   constructor(
     code: SourceError['code'],
     message: string,
-    options: { sent?: boolean; rpc?: RpcError; cause?: unknown } = {},
+    options: { sent?: boolean; rpc?: RpcError; final?: boolean; cause?: unknown } = {},
   ) {
     super(message, options)
     this.code = code
     this.sent = options.sent ?? false
     this.rpc = options.rpc
+    this.final = options.final ?? false
   }
 }

@@ -46,7 +46,9 @@ export interface UpstreamScript {
   answers?: Record<string, object>
   /** What is sent when the script changes. Default: that the tools changed. */
   announce?: { method: string; params?: object }[]
+  /** Methods that it never answers, and that it does not know. */
   ignores?: string[]
+  lacks?: string[]
   exitsOn?: string
   /** Writes this to stderr and exits at start. */
   crash?: string

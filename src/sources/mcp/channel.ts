@@ -127,7 +127,11 @@ export class Channel implements Receiver {
     if (typeof method !== 'string') this.#settle(Number(id ?? carrier), message)
     else if (id === undefined) this.#notice(method, isJsonObject(params) ? params : undefined, carrier)
     else if (method === 'ping') void this.post({ id, result: {} })
-    else this.#events.onQuestion(this, { id, method, params }, this.#attribute(carrier))
+    else {
+      // Roots may widen what a server can reach for the whole session, so only a call's own stream may ask for them.
+      const placeable = method !== 'roots/list' || carrier !== undefined
+      this.#events.onQuestion(this, { id, method, params }, placeable ? this.#attribute(carrier) : undefined)
+    }
   }
 
   awaits(id: number): boolean {

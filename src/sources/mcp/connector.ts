@@ -1,4 +1,3 @@
-import type { JsonObject } from '../../base/json.ts'
 import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
 import type { Exchange, SourceContext } from '../source.ts'
 import { Channel, type ChannelEvents } from './channel.ts'
@@ -12,12 +11,14 @@ import { detailOf, Fault, type Headers, type Receiver, type Transport } from './
 const START_TIMEOUT_MS = 120_000
 const CONNECT_TIMEOUT_MS = 30_000
 
+/** The older revisions learn once per session what a client can do, so a session offers what any call may bring. */
+const OFFERED = { elicitation: { form: {}, url: {} }, sampling: {} }
+
 export type SessionEvents = Omit<ChannelEvents, 'onClosing'>
 
 /** The one caller whom a session serves. */
 export interface SessionUser {
   readonly headers: Exchange['headers']
-  readonly capabilities: JsonObject | undefined
 }
 
 type Dial = (receiver: Receiver, headers: Headers) => Transport
@@ -53,7 +54,7 @@ export class Connector {
   async #start(spec: StdioSpec, events: SessionEvents, caller: SessionUser | undefined): Promise<Session> {
     const { StdioTransport } = await import('./stdio-transport.ts')
     const dial: Dial = (receiver) => new StdioTransport(spec, this.#context, receiver)
-    const legacy = (channel: Channel): Promise<Greeting> => initialize(channel, offeredCapabilities(caller, false))
+    const legacy = (channel: Channel): Promise<Greeting> => initialize(channel, OFFERED)
     if (this.#last?.modern === false) {
       this.#last = undefined
       return this.#open(dial, events, caller, legacy)
@@ -79,7 +80,7 @@ export class Connector {
         (receiver, headers) => new SseTransport(endpoint, receiver, headers),
         events,
         caller,
-        (channel) => initialize(channel, offeredCapabilities(caller, false)),
+        (channel) => initialize(channel, OFFERED),
       )
     if (spec.transport === 'sse' || (caller && this.#last?.kind === 'sse')) return overSse()
     try {
@@ -89,7 +90,7 @@ export class Connector {
         caller,
         async (channel) => {
           const greeting = caller ? undefined : await discover(channel)
-          return greeting ?? initialize(channel, offeredCapabilities(caller, true))
+          return greeting ?? initialize(channel, caller ? { ...OFFERED, roots: {} } : OFFERED)
         },
       )
     } catch (error) {
@@ -134,14 +135,4 @@ export class Connector {
       clearTimeout(timer)
     }
   }
-}
-
-/**
- * The older revisions learn once per session what a client can do, so a shared session offers what any caller may have.
- * A server asks for roots outside any call and may let them widen its access, so only a caller's own HTTP session has them.
- */
-function offeredCapabilities(caller: SessionUser | undefined, withRoots: boolean): JsonObject {
-  if (!caller) return { elicitation: { form: {}, url: {} }, sampling: {} }
-  const { elicitation, sampling, roots } = caller.capabilities ?? {}
-  return { elicitation, sampling, roots: withRoots && roots ? {} : undefined }
 }

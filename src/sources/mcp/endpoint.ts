@@ -3,6 +3,8 @@ import { createParser, type EventSourceMessage, type EventSourceParser } from 'e
 import { type Dispatcher, Pool } from 'undici'
 import { messageOf } from '../../base/errors.ts'
 import type { RemoteSpec } from '../../registry/specs/source.ts'
+import { TokenRefused } from '../auth/token.ts'
+import { basicAuthOf } from '../http/client.ts'
 import type { Credentials, SourceContext, SourceError } from '../source.ts'
 import { Fault, type Headers, tooLarge } from './transport.ts'
 
@@ -40,10 +42,8 @@ export class Endpoint {
     this.path = this.url.pathname + this.url.search
     // Calls have time-outs of their own, and a stream of notifications may be silent for days.
     this.pool = new Pool(this.url.origin, { headersTimeout: 0, bodyTimeout: 0 })
-    const { username, password } = this.url
-    const login = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`)
     this.headers = {
-      ...(username && { authorization: `Basic ${login.toString('base64')}` }),
+      ...basicAuthOf(this.url),
       ...Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
     }
     this.credentials = credentials
@@ -188,7 +188,7 @@ class HttpExchange implements Dispatcher.DispatchHandler {
   }
 
   #failToAuthorize(error: unknown): void {
-    this.#fail(new Fault('unreachable', messageOf(error)))
+    this.#fail(new Fault(error instanceof TokenRefused ? 'unauthorized' : 'unreachable', messageOf(error)))
   }
 
   #fail(error: SourceError): void {

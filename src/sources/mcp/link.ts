@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { type Exchange, SourceError } from '../source.ts'
@@ -7,9 +8,12 @@ import type { Session } from './session.ts'
 import { Fault } from './transport.ts'
 
 const MAX_SUBSCRIPTIONS = 10_000
+const MAX_PAUSE_MS = 30_000
 
 export interface LinkEvents extends SessionEvents {
   onConnected?(session: Session): void
+  /** Rejects if the upstream, which may have been replaced, no longer has this definition. */
+  confirm(session: Session, definition: ToolDefinition): Promise<void>
 }
 
 /** A session that is opened again when it is lost or forgotten, with the resource subscriptions that it had. */
@@ -21,6 +25,7 @@ export class Link {
   readonly #events: LinkEvents
   readonly #caller: SessionUser | undefined
   #connecting: Promise<Session> | undefined
+  #wasConnected = false
   #retired = false
 
   constructor(connector: Connector, events: LinkEvents, caller?: SessionUser) {
@@ -38,11 +43,11 @@ export class Link {
   request(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
     const { session } = this
     const send = (to: Session): Promise<JsonObject> => to.request(method, params, exchange, definition)
-    if (!session) return this.connect().then(send)
+    if (!session) return this.#sendWhenConnected(send, this.#wasConnected ? definition : undefined)
     return send(session).catch((error: unknown) => {
       if (error instanceof Fault && error.kind === 'expired') {
         this.drop(session, error)
-        return this.connect().then(send)
+        return this.#sendWhenConnected(send, definition)
       }
       if (error instanceof Fault) this.#events.onDoubt()
       throw error
@@ -55,6 +60,7 @@ export class Link {
     this.session = undefined
     session.channel.retire()
     this.#events.onLost(fault)
+    if (this.#caller) void this.#restore()
   }
 
   retire(): void {
@@ -86,20 +92,44 @@ export class Link {
     else await this.session?.request('resources/unsubscribe', { uri }, exchange)
   }
 
+  /** A caller who only waits for updates sends nothing that would open its session again. */
+  async #restore(): Promise<void> {
+    for (let pauseMs = 500; this.subscribers.size > 0; pauseMs = Math.min(pauseMs * 2, MAX_PAUSE_MS)) {
+      await sleep(pauseMs, undefined, { ref: false })
+      if (this.#retired || (await this.connect().catch(() => false))) return
+    }
+  }
+
+  async #sendWhenConnected(
+    send: (to: Session) => Promise<JsonObject>,
+    toConfirm?: ToolDefinition,
+  ): Promise<JsonObject> {
+    const session = await this.connect()
+    if (toConfirm) await this.#events.confirm(session, toConfirm)
+    return send(session)
+  }
+
   async #open(): Promise<Session> {
+    let session: Session | undefined
+    let lost: Fault | undefined
+    const onLost = (fault: Fault): void => {
+      lost = fault
+      if (session) this.drop(session, fault)
+    }
     try {
-      const onLost = (fault: Fault): void => this.drop(session, fault)
-      const session: Session = await this.#connector.connect({ ...this.#events, onLost }, this.#caller)
-      this.session = session
+      session = await this.#connector.connect({ ...this.#events, onLost }, this.#caller)
       const uris = [...this.subscribers.keys()]
       if (session.modern) await session.listen(uris)
       else for (const uri of uris) session.request('resources/subscribe', { uri }).catch(() => {})
-      // The requests that waited for the session are sent first.
-      if (this.#retired) setImmediate(() => session.channel.retire())
-      if (this.session === session) this.#events.onConnected?.(session)
-      return session
+      if (lost) throw lost
     } finally {
       this.#connecting = undefined
     }
+    this.session = session
+    this.#wasConnected = true
+    // The requests that waited for the session are sent first.
+    if (this.#retired) setImmediate(() => this.retire())
+    this.#events.onConnected?.(session)
+    return session
   }
 }

@@ -1,4 +1,7 @@
-import { type JsonObject, stringifyJson } from '../../base/json.ts'
+import { canonicalJson, isJsonObject, type JsonObject, stringifyJson } from '../../base/json.ts'
+import type { ToolDefinition } from '../../base/tool.ts'
+import { SourceError } from '../source.ts'
+import type { Session } from './session.ts'
 
 const MAX_PAGES = 20_000
 const MAX_BYTES = 256 * 2 ** 20
@@ -23,4 +26,25 @@ export async function readAllTools(readPage: (params: JsonObject) => Promise<Jso
     }
     cursors.add((cursor = nextCursor))
   }
+}
+
+export function findTool(tools: readonly unknown[], name: string): JsonObject | undefined {
+  return tools.filter(isJsonObject).find((tool) => tool.name === name)
+}
+
+const listings = new WeakMap<Session, Promise<unknown[]>>()
+
+/** A call that waited for a new session was checked against the old upstream, and a new release may have come since. */
+export async function confirmDefinition(session: Session, { name, inputSchema }: ToolDefinition): Promise<void> {
+  let listing = listings.get(session)
+  if (!listing) {
+    listing = readAllTools((params) => session.request('tools/list', params)).finally(() => listings.delete(session))
+    listings.set(session, listing)
+  }
+  const tools = await listing.catch((cause: unknown) => {
+    throw new SourceError('unavailable', "The tool's source is restarting. Try again.", { cause, final: true })
+  })
+  if (canonicalJson(findTool(tools, name)?.inputSchema) === canonicalJson(inputSchema)) return
+  const message = "The tool's source restarted and this tool changed, so the call was not sent. Try again."
+  throw new SourceError('unavailable', message, { final: true })
 }

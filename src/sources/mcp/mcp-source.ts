@@ -15,7 +15,7 @@ import {
 } from '../source.ts'
 import { Connector } from './connector.ts'
 import { Link } from './link.ts'
-import { readAllTools } from './listing.ts'
+import { confirmDefinition, findTool, readAllTools } from './listing.ts'
 import { ParkedCalls } from './parked-calls.ts'
 import { META, RPC } from './protocol.ts'
 import { toToolResult, withoutEnvelope, withoutKey } from './results.ts'
@@ -58,6 +58,7 @@ export class McpSource implements Source {
         onNotification: (notification) => this.#notice(notification),
         onQuestion: (...question) => this.#parked.ask(...question),
         onInterrupted: () => this.#announceChanges(),
+        confirm: confirmDefinition,
       },
     })
     this.#callerLinks = new LRUCache<string, Link>({
@@ -116,7 +117,16 @@ export class McpSource implements Source {
     const link = this.#linkFor(exchange, channel.transport.stateful)
     const uri = String(params.uri)
     await (method === 'resources/subscribe' ? link.subscribe(uri, exchange) : link.unsubscribe(uri, exchange))
+    const key = callerKey(exchange)
+    // A subscriber is never idle.
+    if (this.#callerLinks.peek(key) === link) {
+      this.#callerLinks.set(key, link, { ttl: link.subscribers.size > 0 ? 0 : CALLER_IDLE_MS })
+    }
     return {}
+  }
+
+  wake(): void {
+    this.#supervisor.wake()
   }
 
   async close(): Promise<void> {
@@ -135,7 +145,7 @@ export class McpSource implements Source {
   async #callAfresh(call: SourceCall, refusal: unknown): Promise<ToolResult> {
     this.#context.onToolsChanged()
     const { tools } = await this.list().catch((): Listing => ({ tools: [] }))
-    const tool = tools.filter(isJsonObject).find(({ name }) => name === call.definition.name)
+    const tool = findTool(tools, call.definition.name)
     if (!isJsonObject(tool?.inputSchema)) throw refusal
     return toToolResult(await this.#callAs(call, { name: call.definition.name, inputSchema: tool.inputSchema }))
   }
@@ -157,15 +167,26 @@ export class McpSource implements Source {
     const resumed = this.#parked.resume(method, params, exchange)
     if (resumed) return resumed
     const { session } = this.#supervisor.link
-    if (!session) return this.#supervisor.connect().then(() => this.#send(method, params, exchange, definition))
+    if (!session) return this.#sendWhenConnected(method, params, exchange, definition)
     return this.#linkFor(exchange, session.channel.transport.stateful).request(method, params, exchange, definition)
+  }
+
+  async #sendWhenConnected(
+    method: string,
+    params: JsonObject,
+    exchange: Exchange,
+    definition?: ToolDefinition,
+  ): Promise<JsonObject> {
+    const restarting = this.#supervisor.greeting !== undefined
+    const session = await this.#supervisor.connect()
+    if (restarting && definition) await confirmDefinition(session, definition)
+    return this.#send(method, params, exchange, definition)
   }
 
   #linkFor(exchange: Exchange, stateful: boolean): Link {
     if (!stateful && !this.#processPerCaller) return this.#supervisor.link
     const { owner, headers } = exchange
-    // A session is opened with the user's headers, so it serves no other user.
-    const key = headers ? `${owner}\n${canonicalJson(headers)}` : owner
+    const key = callerKey(exchange)
     let link = this.#callerLinks.get(key)
     if (!link) {
       const check = (): void => void this.#supervisor.check()
@@ -177,8 +198,9 @@ export class McpSource implements Source {
           onInterrupted: () => {},
           onDoubt: check,
           onLost: check,
+          confirm: confirmDefinition,
         },
-        { headers, capabilities: exchange.relay?.clientCapabilities },
+        { headers },
       )
       this.#callerLinks.set(key, link)
     }
@@ -200,6 +222,11 @@ export class McpSource implements Source {
       if (this.features?.capabilities[kind]) this.#context.onNotification({ method })
     }
   }
+}
+
+/** A session is opened with the user's headers, so it serves no other user. */
+function callerKey({ owner, headers }: Exchange): string {
+  return headers ? canonicalJson([owner, headers]) : JSON.stringify(owner)
 }
 
 function rpcCodeOf(error: unknown): number | undefined {

@@ -32,7 +32,11 @@ export class ParkedCalls {
 
   ask(channel: Channel, question: Question, asker: OpenRequest | undefined): void {
     if (!asker) {
-      return refuse(channel, question, 'The gateway cannot tell which of its callers this request is for.')
+      return refuse(
+        channel,
+        question,
+        'The gateway cannot tell which of its callers this request is for. For a command, set perCaller: true.',
+      )
     }
     let conversation = this.#conversations.get(asker)
     if (!conversation) {

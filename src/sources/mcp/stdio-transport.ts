@@ -84,7 +84,7 @@ export class StdioTransport implements Transport {
 
   #read(line: string): void {
     // A server that prints without a line break leaves its text in front of the next message.
-    const message = line.startsWith('{') ? parseMessage(line) : parseMessage(line.slice(line.search(MESSAGE_START)))
+    const message = parseMessage(line) ?? parseMessage(line.slice(line.search(MESSAGE_START)))
     if (message) this.#receiver.receive(message)
     else this.#keep(`${line}\n`)
   }

@@ -1,7 +1,7 @@
-import type { SourceContext, SourceHealth } from '../source.ts'
-import type { Connector, SessionEvents } from './connector.ts'
+import { loginNeeded, type SourceContext, type SourceHealth } from '../source.ts'
+import type { Connector } from './connector.ts'
 import type { Greeting } from './handshake.ts'
-import { Link } from './link.ts'
+import { Link, type LinkEvents } from './link.ts'
 import type { Session } from './session.ts'
 import { detailOf, Fault } from './transport.ts'
 
@@ -10,10 +10,13 @@ const CHECK_TIMEOUT_MS = 10_000
 const FIRST_PAUSE_MS = 250
 /** A session that lasted this long was no part of a crash loop. */
 const STABLE_MS = 10_000
+/** Servers behind a load balancer may forget each session at once, and then a new one is no cure. */
+const MAX_QUICK_EXPIRIES = 5
+const MAX_UNAUTHORIZED_PAUSE_MS = 30_000
 
 export interface SupervisorOptions {
   readonly context: SourceContext
-  readonly events: Pick<SessionEvents, 'onNotification' | 'onQuestion' | 'onInterrupted'>
+  readonly events: Pick<LinkEvents, 'onNotification' | 'onQuestion' | 'onInterrupted' | 'confirm'>
   readonly maxPauseMs: number
 }
 
@@ -24,6 +27,7 @@ export class Supervisor {
   greeting: Greeting | undefined
   readonly #options: SupervisorOptions
   #failures = 0
+  #quickExpiries = 0
   #connectedAt = 0
   /** Set during the pause before the next attempt. */
   #fault: Fault | undefined
@@ -78,6 +82,13 @@ export class Supervisor {
     }
   }
 
+  wake(): void {
+    if (!this.#fault || this.#stopped) return
+    clearTimeout(this.#timer)
+    this.#fault = undefined
+    this.connect().catch(() => {})
+  }
+
   stop(): void {
     this.#stopped = true
     clearTimeout(this.#timer)
@@ -100,8 +111,12 @@ export class Supervisor {
   #lost(fault: Fault): void {
     if (this.#stopped) return
     clearTimeout(this.#timer)
-    if (Date.now() - this.#connectedAt > STABLE_MS) this.#failures = 0
-    if (fault.kind !== 'expired') {
+    const lastedMs = Date.now() - this.#connectedAt
+    if (lastedMs > STABLE_MS) this.#failures = 0
+    if (fault.kind === 'expired') {
+      this.#quickExpiries = lastedMs < 1000 ? this.#quickExpiries + 1 : 0
+      if (this.#quickExpiries > MAX_QUICK_EXPIRIES) return void this.#pause(fault)
+    } else {
       if (this.#failures > 0) return void this.#pause(fault)
       this.#failures++
       this.#report({ state: 'starting', detail: fault.detail })
@@ -115,12 +130,12 @@ export class Supervisor {
     const fault = new Fault(unauthorized ? 'unauthorized' : 'unreachable', detailOf(error))
     if (this.#stopped) return fault
     this.#fault = fault
-    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, maxPauseMs)
+    const pauseMs = Math.min(
+      FIRST_PAUSE_MS * 2 ** this.#failures++,
+      unauthorized ? MAX_UNAUTHORIZED_PAUSE_MS : maxPauseMs,
+    )
     clearTimeout(this.#timer)
-    this.#timer = setTimeout(() => {
-      this.#fault = undefined
-      this.connect().catch(() => {})
-    }, pauseMs).unref()
+    this.#timer = setTimeout(() => this.wake(), pauseMs).unref()
     this.#report(unauthorized ? unauthorizedHealth(fault, context) : { state: 'down', detail: fault.detail })
     return fault
   }
@@ -133,7 +148,7 @@ export class Supervisor {
 }
 
 function unauthorizedHealth({ detail }: Fault, { name, credentials }: SourceContext): SourceHealth {
-  if (credentials?.needsLogin) return { state: 'needs-login', detail: `Run: toolcrib source login ${name}` }
+  if (credentials?.needsLogin) return loginNeeded(name)
   const advice = credentials ? "Check the source's auth." : "Check the source's headers, or set auth: oauth."
   return { state: 'down', detail: `${advice} ${detail}` }
 }

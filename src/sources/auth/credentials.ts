@@ -1,0 +1,33 @@
+import type { Connection } from '../../registry/specs/source.ts'
+import type { Credentials } from '../source.ts'
+import { ClientCredentials } from './client-credentials.ts'
+import { LoginCredentials } from './login-credentials.ts'
+import { LoginFile } from './login-file.ts'
+
+export interface CredentialsOptions {
+  readonly name: string
+  readonly dataDir: string | undefined
+  readonly onChange: () => void
+}
+
+export function createCredentials(
+  connection: Connection,
+  { name, dataDir, onChange }: CredentialsOptions,
+): Credentials {
+  const { auth, mcp } = connection
+  const upstream = addressOf(connection)
+  if (mcp && 'command' in mcp) throw new Error('A command takes no auth. Give it its credentials in env.')
+  if (typeof auth === 'object' && 'clientCredentials' in auth) {
+    const spec = auth.clientCredentials
+    return new ClientCredentials(spec, mcp || spec.tokenUrl === undefined ? upstream : undefined)
+  }
+  if (upstream === undefined) throw new Error('A source with auth: oauth needs a url.')
+  if (dataDir === undefined) throw new Error('A source with auth: oauth needs a data folder to keep its login in.')
+  const clientSecret = typeof auth === 'object' ? auth.oauth.clientSecret : undefined
+  return new LoginCredentials({ file: new LoginFile(dataDir, name), upstream, clientSecret, onChange })
+}
+
+/** Where a source's requests go, if its configuration says. */
+export function addressOf({ mcp, http, openapi }: Connection): string | undefined {
+  return mcp && 'url' in mcp ? mcp.url : (http ?? openapi)?.url
+}

@@ -1,0 +1,134 @@
+import { readFileSync, statSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { logIn } from '../../src/sources/auth/log-in.ts'
+import { browse, DESKTOP, SERVICE, startProtectedUpstream } from '../support/oauth.ts'
+import { scratchFolder } from '../support/scratch.ts'
+import { mountSource } from '../support/sources.ts'
+import { startUpstream } from '../support/upstream.ts'
+
+const many = (call) => Promise.all(Array.from({ length: 20 }, () => call('echo')))
+
+describe('client credentials', () => {
+  test.each(['given', 'discovered'])('with a %s token URL, one new token serves all waiting calls', async (how) => {
+    const { url, tokenUrl, state, rejectUsedTokens } = await startProtectedUpstream()
+    const clientCredentials = { ...SERVICE, ...(how === 'given' && { tokenUrl }) }
+    const { call } = mountSource({ mcp: { url }, auth: { clientCredentials } })
+    await many(call)
+    expect(state.grants).toHaveLength(1)
+    rejectUsedTokens()
+    await many(call)
+    expect(state.grants).toEqual(['client_credentials', 'client_credentials'])
+  })
+
+  test('a wrong secret is reported, and never shown', async () => {
+    const { url, tokenUrl } = await startProtectedUpstream()
+    const clientCredentials = { ...SERVICE, tokenUrl, clientSecret: 'mistyped' }
+    const { source } = mountSource({ mcp: { url }, auth: { clientCredentials } })
+    await expect(source.list!()).rejects.toThrow('invalid_client')
+    expect(source.health).toEqual({ state: 'down', detail: expect.stringContaining("Check the source's auth") })
+    expect(source.health.detail).not.toContain('mistyped')
+  })
+})
+
+describe('login', () => {
+  async function prepare(auth: unknown = 'oauth', options = {}) {
+    const server = await startProtectedUpstream(options)
+    const dataDir = scratchFolder()
+    const connection: any = { mcp: { url: server.url }, auth }
+    return {
+      ...server,
+      dataDir,
+      mount: (other = connection) => mountSource(other, { dataDir }),
+      login: (rest = {}) => logIn({ name: 'up', connection, dataDir, port: 0, visit: browse, ...rest }),
+    }
+  }
+
+  test.each([
+    ['registers itself', 'oauth'],
+    ['has a given id', { oauth: DESKTOP }],
+  ])('a client that %s logs in, and a running source picks that up', async (_, auth) => {
+    const { mount, login } = await prepare(auth)
+    const { source, names, seen } = mount()
+    await expect(names()).rejects.toThrow('401')
+    expect(source.health).toEqual({ state: 'needs-login', detail: expect.stringContaining('toolcrib source login up') })
+
+    const { file, renewable } = await login()
+    expect([renewable, statSync(file).mode & 0o777, statSync(dirname(file)).mode & 0o777]).toEqual([true, 0o600, 0o700])
+    await expect.poll(() => seen.toolsChanged).toBeGreaterThan(0)
+    expect(await names()).toEqual(['echo'])
+  })
+
+  test('one refresh serves all who wait, in every process on the data folder', async () => {
+    const { mount, login, state, rejectUsedTokens } = await prepare()
+    await login()
+    const gateways = [mount(), mount(), mount()]
+    for (const refreshes of [0, 1, 2]) {
+      await Promise.all(gateways.map(({ call }) => many(call)))
+      expect(state.grants.filter((grant) => grant === 'refresh_token')).toHaveLength(refreshes)
+      rejectUsedTokens()
+    }
+  })
+
+  test('a token that is about to expire is replaced before it is used', async () => {
+    const { mount, login, state } = await prepare()
+    const { file } = await login()
+    const saved = JSON.parse(readFileSync(file, 'utf8'))
+    writeFileSync(file, JSON.stringify({ ...saved, token: { ...saved.token, renewAt: 0 } }))
+    await many(mount().call)
+    expect(state.grants).toEqual(['authorization_code', 'refresh_token'])
+    expect(state.used).not.toContain(saved.token.accessToken)
+  })
+
+  test('a revoked login is asked for again', async () => {
+    const { mount, login, revokeGrant, rejectUsedTokens } = await prepare()
+    await login()
+    const { source, call } = mount()
+    await call('echo')
+    await revokeGrant()
+    rejectUsedTokens()
+    await expect(call('echo')).rejects.toMatchObject({ code: 'unavailable', sent: false })
+    await expect.poll(() => source.health.state).toBe('needs-login')
+    await login()
+    await expect.poll(() => source.health.state).toBe('up')
+  })
+
+  test('an HTTP source says that it needs a login too', async () => {
+    const { mount, login, url } = await prepare()
+    const connection = { http: { url }, auth: 'oauth' }
+    const { source, call } = mount(connection)
+    const get = () => call('get', {}, { binding: { kind: 'http', source: 'up', method: 'GET', path: '/plain' } })
+    expect(await get()).toMatchObject({ isError: true })
+    expect(source.health.state).toBe('needs-login')
+    await login({ connection })
+    await expect.poll(() => source.health.state).toBe('up')
+    expect((await get()).content[0].text).toBe('plain HTTP')
+  })
+
+  test("the token does not follow the source's name to another address", async () => {
+    const { mount, login } = await prepare()
+    await login()
+    const other = await startUpstream({ transport: 'http' })
+    await mount({ mcp: other.mcp, auth: 'oauth' }).names()
+    expect(other.received('tools/list')[0].headers).not.toHaveProperty('authorization')
+  })
+
+  test('an answer with another state is ignored', async () => {
+    const { login } = await prepare()
+    const visit = async (page: URL) => {
+      const forged = await fetch(`${page.searchParams.get('redirect_uri')}?code=forged&state=other`)
+      expect(forged.status).toBe(400)
+      await browse(page)
+    }
+    expect(await login({ visit })).toMatchObject({ renewable: true })
+  })
+
+  test('says why it failed', async () => {
+    const { login, state } = await prepare()
+    state.denies = true
+    await expect(login()).rejects.toThrow('access_denied')
+    state.resource = `${state.resource}-of-another`
+    await expect(login()).rejects.toThrow("not this source's address")
+    await expect((await prepare('oauth', { registration: false })).login()).rejects.toThrow('auth.oauth.clientId')
+  })
+})

@@ -1,0 +1,107 @@
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
+import { Cancellation } from '../../src/base/cancellation.ts'
+import { GuardedSource } from '../../src/sources/guard.ts'
+import { SourceError } from '../../src/sources/source.ts'
+
+const OK = { content: [] }
+const hang = () => new Promise(() => {})
+const drop = () => Promise.reject(new SourceError('unavailable', 'Dropped.', { sent: true }))
+
+function guard(behaviour, options = {}) {
+  const sent = vi.fn(behaviour)
+  const onHealthChanged = vi.fn()
+  const inner = { health: { state: 'up' }, call: sent, close: async () => {} } as const
+  const source = new GuardedSource(inner, { timeoutMs: 1000, onHealthChanged, ...options })
+  /** Resolves to the error's code, or to `ok`. */
+  const call = (name = 'a', rest = {}) =>
+    source.call({ definition: { name }, effect: 'write', cancellation: new Cancellation(), ...rest } as any).then(
+      () => 'ok',
+      (error) => error.code,
+    )
+  return { source, sent, call, onHealthChanged }
+}
+
+beforeEach(() => void vi.useFakeTimers())
+afterEach(() => void vi.useRealTimers())
+
+describe('retries', () => {
+  test.each([
+    ['read', 2],
+    ['write', 1],
+    ['destructive', 1],
+  ])('a %s that is dropped is sent %i times', async (effect, times) => {
+    const { call, sent } = guard(drop)
+    expect(await call('a', { effect })).toBe('unavailable')
+    expect(sent).toHaveBeenCalledTimes(times)
+  })
+
+  test.each(['read', 'write'])('a %s that times out is cancelled, and not sent again', async (effect) => {
+    const { call, sent } = guard(
+      ({ cancellation }) => new Promise((resolve) => cancellation.onCancel(() => resolve(drop()))),
+    )
+    const calling = call('a', { effect })
+    await vi.advanceTimersByTimeAsync(5000)
+    expect(await calling).toBe('timeout')
+    expect(sent).toHaveBeenCalledOnce()
+    expect(sent.mock.calls[0][0].cancellation.reason).toBeDefined()
+  })
+})
+
+test('progress starts the time-out again', async () => {
+  const { call } = guard(({ progressed }) => {
+    for (const ms of [900, 1800]) setTimeout(progressed, ms)
+    return new Promise((resolve) => setTimeout(resolve, 2700, OK))
+  })
+  const calling = call()
+  await vi.advanceTimersByTimeAsync(3000)
+  expect(await calling).toBe('ok')
+})
+
+describe('the circuit breaker', () => {
+  test('takes a failing source down, and lets one trial through later', async () => {
+    const { source, call, sent, onHealthChanged } = guard(drop)
+    for (const name of 'ababab') await call(name)
+    expect(sent).toHaveBeenCalledTimes(5)
+    expect(source.health).toEqual({ state: 'down', detail: '5 calls in a row failed. The last: Dropped.' })
+
+    await vi.advanceTimersByTimeAsync(5000)
+    expect([source.health.state, onHealthChanged.mock.calls.length]).toEqual(['up', 2])
+    sent.mockResolvedValue(OK)
+    expect(await Promise.all([call(), call()])).toEqual(['ok', 'unavailable'])
+    expect(await Promise.all([call(), call()])).toEqual(['ok', 'ok'])
+  })
+
+  test('stops one failing tool alone', async () => {
+    const { source, call, sent } = guard(({ definition }) => (definition.name === 'bad' ? drop() : Promise.resolve(OK)))
+    for (let i = 0; i < 8; i++) await call('bad')
+    expect(sent).toHaveBeenCalledTimes(5)
+    expect([await call('good'), source.health.state]).toEqual(['ok', 'up'])
+  })
+
+  test("does not count a tool's own errors", async () => {
+    const { call, sent } = guard(() => Promise.reject(new SourceError('tool_error', 'No such order.')))
+    for (const name of 'abababab') await call(name)
+    expect(sent).toHaveBeenCalledTimes(8)
+  })
+})
+
+describe('concurrency', () => {
+  test('queues in order, without the calls that were cancelled', async () => {
+    const { call, sent } = guard(() => new Promise((resolve) => setTimeout(resolve, 100, OK)), { concurrency: 2 })
+    const cancellation = new Cancellation()
+    const calls = [call('a'), call('b'), call('c', { cancellation }), call('d'), call('e')]
+    expect(sent).toHaveBeenCalledTimes(2)
+    cancellation.cancel()
+    await vi.advanceTimersByTimeAsync(500)
+    expect(await Promise.all(calls)).toEqual(['ok', 'ok', 'cancelled', 'ok', 'ok'])
+    expect(sent.mock.calls.map(([{ definition }]) => definition.name).join('')).toBe('abde')
+  })
+
+  test('refuses at once when the queue is full, and after the time-out in it', async () => {
+    const { call } = guard(({ progressed }) => (setInterval(progressed, 500), hang()), { concurrency: 1 })
+    const [, ...queued] = Array.from({ length: 1025 }, () => call())
+    expect(await call()).toBe('rate_limited')
+    await vi.advanceTimersByTimeAsync(1000)
+    expect(new Set(await Promise.all(queued))).toEqual(new Set(['rate_limited']))
+  })
+})
