@@ -1,6 +1,8 @@
 import { Cancellation } from '../base/cancellation.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
+import { DEFAULT_LIMITS } from '../base/limits.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
+import { readArguments } from '../call/arguments.ts'
 import { parseSearchArguments } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { errorResult, Refusal } from '../call/refusal.ts'
@@ -94,7 +96,8 @@ function search(
   call: ModelCall,
   cancellation?: Cancellation,
 ): Promise<Answer> | Answer {
-  const request = parseSearchArguments(tool.projection.restore(call.arguments))
+  const sent = readArguments(tool.projection.restore(call.arguments), DEFAULT_LIMITS)
+  const request = sent instanceof Refusal ? sent : parseSearchArguments(sent.args)
   if (request instanceof Refusal) return failure(call, request.code, request.message)
   return new Promise((resolve, reject) => {
     cancellation?.onCancel(({ message }) => resolve(failure(call, 'cancelled', message)))

@@ -1,3 +1,5 @@
+import { ToolcribError } from '../base/errors.ts'
+import { didYouMean } from '../base/problems.ts'
 import { searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import type { TaskBackend } from './backend.ts'
@@ -38,6 +40,7 @@ const MAX_QUERY_LENGTH = 2000
 
 export async function openTurn(backend: TaskBackend, loaded: LoadedTools, options: TurnOptions): Promise<Turn> {
   const { limit, preload = [], history = [] } = options
+  requireKnown(options)
   requireCounts({ limit })
   const layout = await createLayout(options)
   const before = loaded.entries
@@ -93,6 +96,19 @@ export async function openTurn(backend: TaskBackend, loaded: LoadedTools, option
     omitted: [...[...new Set(gone)].map((id): Omission => ({ id, reason: 'unavailable' })), ...overflow],
     run: (calls, runOptions) => runCalls(scene, calls, runOptions) as Promise<ReplyIn<FormatName>[]>,
   }
+}
+
+const OPTIONS = new Set('format strict search maxTokens maxTools query limit preload stage history'.split(' '))
+
+// A misspelt stage or budget would quietly show more than the host meant to.
+function requireKnown(options: TurnOptions): void {
+  const key = Object.keys(options).find((each) => !OPTIONS.has(each))
+  if (key === undefined) return
+  throw new ToolcribError(
+    'invalid',
+    'invalid_option',
+    `"${key}" is not an option of a turn.${didYouMean(key, OPTIONS)}`,
+  )
 }
 
 const NO_INPUT = { type: 'object' }

@@ -5,6 +5,7 @@ import { addAuthoringCommands, addInitCommand } from './groups/authoring.ts'
 import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
 import { addLifecycleCommands } from './groups/lifecycle.ts'
+import { addMeasuringCommands } from './groups/measuring.ts'
 import { addRunningCommands } from './groups/running.ts'
 
 /**
@@ -19,6 +20,7 @@ const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
   Lifecycle: addLifecycleCommands,
   Access: addAccessCommands,
   'Act as a consumer': addCallerCommands,
+  Measure: addMeasuringCommands,
 }
 
 export function createProgram(): Command {

@@ -4,7 +4,8 @@ import { problemsError, type LocatedProblem, type Path } from '../../base/proble
 import type { Offer } from '../../call/offer.ts'
 import { parseToolId } from '../../registry/names.ts'
 
-export const caseSpec = z.object({
+export const caseSpec = z.strictObject({
+  id: z.unknown().optional(),
   query: z.string().trim().min(1, 'Write the request as a user would.'),
   tools: z.array(z.string(), 'List the tools that the request needs, or [] for none.'),
   arguments: z.record(z.string(), z.unknown()).optional(),

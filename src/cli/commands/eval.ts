@@ -1,0 +1,120 @@
+import { localBackend } from '../../agent/backend.ts'
+import { caseSpec, resolveCases, type WrittenCase } from '../../agent/evaluation/cases.ts'
+import { chatClient, type ModelEndpoint } from '../../agent/evaluation/chat-client.ts'
+import { measureModel } from '../../agent/evaluation/model.ts'
+import { shortfallsOf, type Report, type Thresholds } from '../../agent/evaluation/report.ts'
+import { measureRetrieval } from '../../agent/evaluation/retrieval.ts'
+import { callerOf, createTask, type TaskOptions } from '../../agent/task.ts'
+import { ToolcribError } from '../../base/errors.ts'
+import { silentLogger } from '../../base/logger.ts'
+import { problemsError } from '../../base/problems.ts'
+import { parseToolFile } from '../../check/tool-file.ts'
+import { checkDocument } from '../../config/check-document.ts'
+import { loadConfigFile, loadConfigObject } from '../../config/load.ts'
+import { readDocuments } from '../../config/read-documents.ts'
+import { partOf, type SourceDocument } from '../../config/source-document.ts'
+import { readTextFile, shownPath } from '../../config/text-file.ts'
+import { openCore } from '../../core.ts'
+import type { Core } from '../../operations/core.ts'
+import { registerFunctions, type FunctionTool } from '../../operations/register.ts'
+import { findConfusable } from '../../search/confusable.ts'
+import { isDown } from '../../sources/source.ts'
+import type { Outcome } from '../action.ts'
+import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { evaluationText } from '../evaluation-text.ts'
+import { warn } from '../output.ts'
+
+interface Options extends PlaceOptions, Thresholds, Pick<TaskOptions, 'consumer' | 'subject' | 'stage' | 'tags'> {
+  readonly tools?: string
+  readonly limit: number
+  readonly model?: string
+  readonly url?: string
+}
+
+export async function evaluate(file: string, options: Options): Promise<Outcome> {
+  const { consumer, subject, stage, tags, limit } = options
+  const endpoint = endpointOf(options)
+  const written = await readCases(file)
+  const config = await (options.tools ? loadConfigObject({}, '.') : loadConfigFile(options.config ?? DEFAULT_CONFIG))
+  // In memory, so that a run reads the config as it stands and leaves a server's store alone.
+  const core = await openCore({ config, dataDir: new DataFolder(options).path, logger: silentLogger })
+  try {
+    if (options.tools) await registerFunctions(core, await readTools(options.tools))
+    await core.sync.ready()
+    warnOfMissingSources(core)
+    const caller = callerOf({ consumer, subject, stage, tags })
+    const offers = core.gateway.view(caller).list()
+    const cases = resolveCases(written, offers)
+    const catalog = { offers, limit, newTask: () => createTask(localBackend(core.gateway, caller)) }
+    const report: Report = {
+      cases: cases.length,
+      tools: offers.length,
+      limit,
+      ...(await measureRetrieval(cases, catalog)),
+      model: endpoint && (await measureModel(cases, catalog, chatClient(endpoint))),
+      confusable: findConfusable(offers).map(({ first, second, ...rest }) => ({
+        tools: [first.id, second.id],
+        ...rest,
+      })),
+    }
+    const shortfalls = shortfallsOf(report, options)
+    const failed = shortfalls.length > 0
+    return { data: { ok: !failed, shortfalls, ...report }, text: evaluationText(report, shortfalls), failed }
+  } finally {
+    await core.close()
+  }
+}
+
+function endpointOf({ model, url, minSelection, minArguments }: Options): ModelEndpoint | undefined {
+  const refuse = (message: string): Error => new ToolcribError('invalid', 'invalid_input', message)
+  if (model === undefined) {
+    if ((url ?? minSelection ?? minArguments) === undefined) return undefined
+    throw refuse('--url, --min-selection and --min-arguments need --model.')
+  }
+  const address = URL.parse(url ?? process.env.OPENAI_BASE_URL ?? '')
+  if (address && /^https?:$/.test(address.protocol)) return { url: address, model, apiKey: process.env.OPENAI_API_KEY }
+  throw refuse(
+    'Give the http(s) address of the model with --url or OPENAI_BASE_URL, such as https://api.openai.com/v1.',
+  )
+}
+
+/** A JSON Lines file as the array that it stands for, with every item still on its line. */
+function readList(file: string): string {
+  const text = readTextFile(file)
+  return /\.(?:jsonl|ndjson)$/i.test(file) ? `[${text.trimEnd().replaceAll(/\S[ \t\r]*$(?=\n)/gm, '$&,')}]` : text
+}
+
+async function readCases(file: string): Promise<WrittenCase[]> {
+  const itemsOf = (document: SourceDocument): SourceDocument[] =>
+    Array.isArray(document.value) ? document.value.map((item, index) => partOf(document, [index], item)) : [document]
+  const items = (await readDocuments(readList(file), shownPath(file))).flatMap(itemsOf)
+  const checked = items.map((item) => ({ ...checkDocument(caseSpec, item), locate: item.locate }))
+  const problems = checked.flatMap((each) =>
+    each.ok ? [] : each.problems.map(({ path, message }) => ({ where: each.locate(path), message })),
+  )
+  if (items.length === 0) problems.push({ where: shownPath(file), message: 'There is no case in this file.' })
+  if (problems.length > 0) throw problemsError('invalid_cases', problems)
+  return checked.flatMap((each) => (each.ok ? { ...each.value, locate: each.locate } : []))
+}
+
+async function readTools(file: string): Promise<FunctionTool[]> {
+  const entries = await parseToolFile(readList(file), shownPath(file))
+  return entries.map(({ id, version, definition: { title, description, inputSchema }, traits }) => ({
+    // A tool list knows no namespace.
+    id: version === undefined ? `tools.${id}` : id,
+    version,
+    title,
+    description,
+    inputSchema,
+    ...traits,
+    run: () => Promise.reject(new Error('An evaluation runs no tool.')),
+  }))
+}
+
+function warnOfMissingSources({ catalog, sources }: Core): void {
+  for (const name of catalog.sources.keys()) {
+    const health = sources.get(name)?.health
+    if (!health || isDown(health))
+      warn(`The source ${name} is down, so its tools are left out. ${health?.detail ?? ''}`)
+  }
+}
