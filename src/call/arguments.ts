@@ -30,7 +30,7 @@ export function strayKey(tool: Tool, served: ToolVersion, args: JsonObject): str
   if (tool.versions.length === 1) return undefined
   const isElsewhere = (path: readonly (string | number)[]): boolean =>
     tool.versions.some(({ digest, definition }) => digest !== served.digest && declares(definition.inputSchema, path))
-  return undeclaredPaths(served.definition.inputSchema, args).find(isElsewhere)?.join('.')
+  return undeclaredPaths(served.definition.inputSchema, args, isElsewhere)[0]?.join('.')
 }
 
 /** Sets arguments from the caller's identity, over anything that the model sent. */

@@ -43,12 +43,12 @@ export function definitionProblem(definition: Record<string, unknown>, limits: L
     return 'inputSchema must be a JSON Schema of type "object"'
   }
   return (
-    schemaProblem('inputSchema', inputSchema) ??
-    (outputSchema ? schemaProblem('outputSchema', outputSchema) : undefined)
+    schemaProblem('inputSchema', inputSchema, limits) ??
+    (outputSchema ? schemaProblem('outputSchema', outputSchema, limits) : undefined)
   )
 }
 
-function schemaProblem(field: string, schema: unknown): string | undefined {
-  const [problem] = checkSchema(schema)
+function schemaProblem(field: string, schema: unknown, limits: Limits): string | undefined {
+  const [problem] = checkSchema(schema, limits.nesting)
   return problem && `${field}${problem.path ? ` at ${problem.path}` : ''}: ${problem.message.replace(/\.$/, '')}`
 }

@@ -8,6 +8,7 @@ import { coversBump, largestBump, lineOf, nextVersion } from './bump.ts'
 import { definitionProblem } from './definition.ts'
 import { digestOf } from './digest.ts'
 import type { Draft } from './draft.ts'
+import { httpPathProblem } from './http-path.ts'
 import { referenceOf, versionOf, type Edge, type PublishedVersion, type ToolVersion } from './model.ts'
 import type { Submission } from './submission.ts'
 import { newWireName } from './wire-name.ts'
@@ -31,7 +32,9 @@ export interface Publication {
 /** The publish gate. It adds a version to the draft, or throws and adds nothing. It releases nothing. */
 export function publish(draft: Draft, submission: Submission, options: PublishOptions): Publication {
   const { tool, definition, binding, traits } = submission
-  const problem = definitionProblem(definition, options.limits)
+  const problem =
+    definitionProblem(definition, options.limits) ??
+    (binding.kind === 'http' ? httpPathProblem(binding.path, definition.inputSchema) : undefined)
   if (problem) throw new ToolcribError('invalid', 'invalid_definition', `${tool} cannot be published: ${problem}.`)
 
   const digest = digestOf(definition)

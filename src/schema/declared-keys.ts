@@ -84,35 +84,33 @@ export function topLevelKeys(schema: JsonObject): ReadonlySet<string> {
 
 /** Whether `properties` names the last key of this path, there and in any branch. Numbers are array indexes. */
 export function declares(schema: JsonObject, path: Path): boolean {
+  let holder = rootOf(schema)
+  for (let index = 0; index < path.length - 1 && !holder.isEmpty; index++) holder = holder.child(path[index]!)
   const key = path.at(-1)
-  const holder = path.slice(0, -1).reduce((place, step) => place.child(step), rootOf(schema))
   return typeof key === 'string' && holder.keys.has(key)
 }
 
 /**
- * Where a value has keys that the schema does not name, at any depth, each before those below it. With `among`, only
- * the keys that one of those schemas does name, and the parts of the value that none of them describes are not read.
+ * Where a value has keys that the schema does not name, at any depth, each before those below it. A free-form value can
+ * have very many, so `matters` chooses among them before they are copied.
  */
 export function undeclaredPaths(
   schema: JsonObject,
   value: unknown,
-  among?: readonly JsonObject[],
+  matters?: (path: Path) => boolean,
 ): (string | number)[][] {
   const found: (string | number)[][] = []
   const path: (string | number)[] = []
-  function collect(holder: object, place: Place, others: readonly Place[] | undefined): void {
+  function collect(holder: object, place: Place): void {
     for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
       const member = (holder as JsonObject)[key]
       const isUndeclared = typeof key === 'string' && member !== undefined && !place.keys.has(key)
-      if (isUndeclared && (!others || others.some(({ keys }) => keys.has(key)))) found.push([...path, key])
-      if (typeof member !== 'object' || member === null) continue
-      const inner = others?.map((other) => other.child(key)).filter(({ isEmpty }) => !isEmpty)
-      if (inner?.length === 0) continue
       path.push(key)
-      collect(member, place.child(key), inner)
+      if (isUndeclared && (!matters || matters(path))) found.push([...path])
+      if (typeof member === 'object' && member !== null) collect(member, place.child(key))
       path.pop()
     }
   }
-  if (typeof value === 'object' && value !== null) collect(value, rootOf(schema), among?.map(rootOf))
+  if (typeof value === 'object' && value !== null) collect(value, rootOf(schema))
   return found
 }

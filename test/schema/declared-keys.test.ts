@@ -43,7 +43,9 @@ test.for([
 test('finds undeclared keys at any depth, or only those that another schema names', () => {
   const value = { a: 1, z: 1, rows: [{ head: 1 }, { b: 1, head: 1 }], free: { p: { q: 1 } } }
   expect(undeclaredPaths(schema, value)).toEqual([['z'], ['rows', 1, 'head'], ['free', 'p'], ['free', 'p', 'q']])
-  expect(undeclaredPaths(schema, value, [named('a'), { properties: { free: named('p') } }])).toEqual([['free', 'p']])
+  expect(undeclaredPaths(schema, value, (path) => declares({ properties: { free: named('p') } }, path))).toEqual([
+    ['free', 'p'],
+  ])
 })
 
 describe('withoutKeys', () => {

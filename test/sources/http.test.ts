@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { Cancellation } from '../../src/base/cancellation.ts'
 import { DEFAULT_LIMITS } from '../../src/base/limits.ts'
 import { silentLogger } from '../../src/base/logger.ts'
+import { httpPathProblem } from '../../src/registry/http-path.ts'
 import { createHttpSource } from '../../src/sources/http/http-source.ts'
 import { reply, startService } from '../support/http-service.ts'
 
@@ -115,6 +116,14 @@ describe('an argument stays a value', () => {
     })
     expect(requests).toEqual([])
   })
+})
+
+test.for([
+  ['/stock/{sku}?from=../x', undefined],
+  ['/stock/{id}', 'http.path has {id}, which is not a property of inputSchema'],
+  ['/../admin', 'http.path must not have a "." or ".." segment'],
+])('the path %s is judged before it is published', ([path, problem]) => {
+  expect(httpPathProblem(path, { properties: { sku: {} } })).toBe(problem)
 })
 
 describe('redirects', () => {

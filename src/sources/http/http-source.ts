@@ -1,8 +1,9 @@
+import { placeholdersOf } from '../../registry/http-path.ts'
 import type { HttpRoute } from '../../registry/specs/manifest.ts'
 import type { HttpSpec } from '../../registry/specs/source.ts'
 import { type Source, type SourceContext, SourceError, type SourceHealth } from '../source.ts'
 import { HttpClient } from './client.ts'
-import { placeholdersOf, type Route } from './route.ts'
+import type { Route } from './route.ts'
 
 const UP: SourceHealth = { state: 'up' }
 

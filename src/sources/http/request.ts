@@ -1,9 +1,9 @@
-import { unescape } from 'node:querystring'
 import type { JsonObject } from '../../base/json.ts'
+import { hasDotSegment, PLACEHOLDER } from '../../registry/http-path.ts'
 import { memberOf } from '../../schema/pointer.ts'
 import { SourceError } from '../source.ts'
 import { type Content, encodeBody } from './body.ts'
-import { type Body, type Parameter, PLACEHOLDER, type Route } from './route.ts'
+import type { Body, Parameter, Route } from './route.ts'
 import {
   badArgument,
   expand,
@@ -27,15 +27,13 @@ export interface HttpRequest {
   readonly content?: Content
 }
 
-// Some servers decode a path before they resolve it, take "\" for "/", or drop what follows a ";".
-const DOT_SEGMENT = /(?:^|[/\\])\.\.?(?:[/\\;]|$)/
 const NOT_IN_URL = /[^\w!$%&'()*+,./:;=?@~{}[\]-]+/g
 
 /** Puts each argument in its place as a value. Throws a SourceError for one that cannot be. */
 export function buildRequest(base: URL, route: Route, args: JsonObject): HttpRequest {
   const [pathTemplate = '', ...queryTemplates] = route.path.split('?')
   const path = fill(pathTemplate, route, args, true)
-  if (DOT_SEGMENT.test(unescape(path))) {
+  if (hasDotSegment(path)) {
     throw new SourceError('invalid_arguments', 'The request\'s path would have a "." or ".." segment.')
   }
   const fixed = [base.search.slice(1), fill(queryTemplates.join('?'), route, args, false)].filter(Boolean)
@@ -82,7 +80,7 @@ function fill(template: string, route: Route, args: JsonObject, inPath: boolean)
     if (!isGiven(value)) throw badArgument(argument, 'is required, as part of the address')
     const text = expand(parameter, value, percentEncode)
     if (inPath && text === '') throw badArgument(argument, 'must not be empty, since it is part of a path')
-    if (inPath && DOT_SEGMENT.test(unescape(text))) {
+    if (inPath && hasDotSegment(text)) {
       throw badArgument(argument, 'must not have a "." or ".." segment, since it is part of a path')
     }
     return text

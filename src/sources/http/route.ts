@@ -37,9 +37,3 @@ export interface Route {
   readonly body?: Body
   readonly accept?: string
 }
-
-export const PLACEHOLDER = /\{([^{}]+)\}/g
-
-export function placeholdersOf(path: string): string[] {
-  return [...path.matchAll(PLACEHOLDER)].map(([, name]) => name!)
-}

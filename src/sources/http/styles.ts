@@ -54,7 +54,7 @@ export function expand({ name, style, explode }: Field, value: unknown, encode: 
 }
 
 /** A value as the pairs of a query, a form or a cookie. */
-export function toPairs({ name, style, explode }: Field, value: unknown): Pair[] {
+function toPairs({ name, style, explode }: Field, value: unknown): Pair[] {
   const key = percentEncode(name)
   if (style === 'json') return [[key, percentEncode(stringifyJson(value))]]
   if (style === 'deepObject') return bracketed(key, value)

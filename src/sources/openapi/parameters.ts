@@ -1,8 +1,9 @@
 import type { JsonObject } from '../../base/json.ts'
+import { placeholdersOf } from '../../registry/http-path.ts'
 import { compilePatterns } from '../../registry/pattern.ts'
 import { entriesOf } from '../../schema/keywords.ts'
 import { isJsonType } from '../http/result.ts'
-import { type Field, type Parameter, placeholdersOf, type Style } from '../http/route.ts'
+import type { Field, Parameter, Style } from '../http/route.ts'
 import { objectOf, type OpenApiDocument, stringOf } from './document.ts'
 
 export interface DescribedParameter {

@@ -1,7 +1,7 @@
+import { PLACEHOLDER } from '../../registry/http-path.ts'
 import type { OpenApiSpec } from '../../registry/specs/source.ts'
 import { listOf } from '../../schema/keywords.ts'
 import { memberOf } from '../../schema/pointer.ts'
-import { PLACEHOLDER } from '../http/route.ts'
 import { objectOf, type OpenApiDocument, stringOf } from './document.ts'
 import type { Operation } from './operation.ts'
 
