@@ -49,7 +49,7 @@ describe('retries', () => {
 
 test('progress starts the time-out again', async () => {
   const { call } = guard(({ progressed }) => {
-    for (const ms of [900, 1800]) setTimeout(progressed, ms)
+    for (const ms of [900, 1800]) setTimeout(() => progressed(), ms)
     return new Promise((resolve) => setTimeout(resolve, 2700, OK))
   })
   const calling = call()
@@ -98,7 +98,7 @@ describe('concurrency', () => {
   })
 
   test('refuses at once when the queue is full, and after the time-out in it', async () => {
-    const { call } = guard(({ progressed }) => (setInterval(progressed, 500), hang()), { concurrency: 1 })
+    const { call } = guard(({ progressed }) => (setInterval(() => progressed(), 500), hang()), { concurrency: 1 })
     const [, ...queued] = Array.from({ length: 1025 }, () => call())
     expect(await call()).toBe('rate_limited')
     await vi.advanceTimersByTimeAsync(1000)

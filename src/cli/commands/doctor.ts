@@ -1,24 +1,18 @@
-import { existsSync } from 'node:fs'
 import { messageOf } from '../../base/errors.ts'
-import { silentLogger } from '../../base/logger.ts'
 import { loadConfigFile } from '../../config/load.ts'
 import { examine, type Finding } from '../../operations/examine.ts'
-import { emptyCatalog, type Catalog } from '../../registry/catalog.ts'
 import { keysOf } from '../../server/keys.ts'
-import { Ledger } from '../../store/ledger.ts'
-import { openStore } from '../../store/store.ts'
 import type { Outcome } from '../action.ts'
 import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
 import { oneLine, paint, plain, type Style } from '../output.ts'
+import { storedCatalog } from '../stored-catalog.ts'
 
 const STYLES: Readonly<Record<Finding['level'], Style>> = { ok: 'green', warning: 'yellow', error: 'red' }
 
 export async function doctor(options: PlaceOptions & { store?: string }): Promise<Outcome> {
   const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
   const folder = new DataFolder(options)
-  const location =
-    options.store ?? (process.env.TOOLCRIB_STORE || (existsSync(folder.storeFile) ? folder.storeFile : undefined))
-  const findings = await examine(location ? await readCatalog(location) : emptyCatalog(), config, folder.path)
+  const findings = await examine(await storedCatalog(options), config, folder.path)
   try {
     keysOf(config, { adminToken: process.env.TOOLCRIB_ADMIN_TOKEN ?? '', onLoopback: true })
   } catch (error) {
@@ -30,15 +24,4 @@ export async function doctor(options: PlaceOptions & { store?: string }): Promis
   )
   const failed = findings.some(({ level }) => level === 'error')
   return { data: { ok: !failed, findings }, text: lines.join('\n'), failed }
-}
-
-async function readCatalog(location: string): Promise<Catalog> {
-  const store = await openStore(location, { logger: silentLogger })
-  try {
-    const ledger = await Ledger.open(store, { logger: silentLogger })
-    await ledger.close()
-    return ledger.catalog
-  } finally {
-    await store.close()
-  }
 }

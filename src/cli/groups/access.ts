@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
-import { lazy, repeated } from '../action.ts'
-import { onServer, pairs, withReason } from '../options.ts'
+import { lazy, repeated, wholeNumber } from '../action.ts'
+import { onServer, pairs, withReason, withPlace } from '../options.ts'
 
 const settings = () => import('../commands/settings.ts')
 const tokens = () => import('../commands/tokens.ts')
@@ -42,6 +42,11 @@ export function addAccessCommands(program: Command): void {
   const source = program.command('source').description('List, set, sync and log in to sources')
   onServer(source, 'list', 'List sources and their health').action(lazy(async () => (await settings()).listSources))
   addWrites(source, 'sources')
+  withPlace(source.command('login <name>').description('Log in to a source that has auth: oauth'))
+    .option('--port <number>', 'where the browser comes back, on 127.0.0.1', wholeNumber)
+    .option('--no-browser', 'only print the address of the login page')
+    .option('--store <url>', 'the postgres:// URL, for a source that was set through the API')
+    .action(lazy(async () => (await import('../commands/source-login.ts')).sourceLogin))
   onServer(source, 'sync <name>', "Read a source's tools now").action(lazy(async () => (await settings()).syncSource))
 }
 
