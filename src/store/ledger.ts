@@ -1,0 +1,205 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import type { Logger } from '../base/logger.ts'
+import { emptyCatalog, type Catalog } from '../registry/catalog.ts'
+import type { Revision } from '../registry/changes.ts'
+import { Draft } from '../registry/draft.ts'
+import { applyRevision } from '../registry/fold.ts'
+import { isUnavailable, unreachable, type Backend } from './backend.ts'
+import { append, prepareEntry, readRevisions, revisionOf, type NewEntry } from './change-log.ts'
+import { storable } from './sql.ts'
+
+const POLL_MS = 250
+const REVISIONS_PER_READ = 2000
+const MAX_QUEUED_WRITES = 100_000
+/** How long a write goes on trying against other writers, and to learn the fate of a lost commit. */
+const RACE_PATIENCE_MS = 30_000
+const DOUBT_PATIENCE_MS = 5000
+
+interface Author {
+  readonly actor: string
+  readonly reason?: string
+}
+
+/** Keeps a Catalog equal to the fold of the store's change log, and is the only way to add to that log. */
+export class Ledger {
+  readonly catalog: Catalog = emptyCatalog()
+  readonly #store: Backend
+  readonly #logger: Logger
+  readonly #listeners = new Set<(revision: Revision) => void>()
+  /** Of the last revision folded. */
+  #nonce: string | undefined
+  #confirmedAt = 0
+  #fault: unknown
+  #reading: Promise<unknown> = Promise.resolve()
+  #nextRead: Promise<void> | undefined
+  #writing: Promise<unknown> = Promise.resolve()
+  #queuedWrites = 0
+  #outage: ToolcribError | undefined
+  #stopFollowing = () => {}
+  #closed = false
+
+  private constructor(store: Backend, logger: Logger) {
+    this.#store = store
+    this.#logger = logger
+  }
+
+  static async open(store: Backend, { logger }: { logger: Logger }): Promise<Ledger> {
+    const ledger = new Ledger(store, logger)
+    await ledger.#read()
+    if (store.shared) ledger.#follow()
+    return ledger
+  }
+
+  /** When this node last knew that it was current, in milliseconds since the epoch. */
+  get confirmedAt(): number {
+    return this.#store.shared ? this.#confirmedAt : Date.now()
+  }
+
+  /** Why the last attempt to confirm failed, if it did. */
+  get fault(): string | undefined {
+    return this.#fault === undefined ? undefined : messageOf(this.#fault)
+  }
+
+  /** Calls back right after each revision is folded. Returns how to stop. */
+  onRevision(listener: (revision: Revision) => void): () => void {
+    this.#listeners.add(listener)
+    return () => void this.#listeners.delete(listener)
+  }
+
+  /** Folds all that was committed before this call. A read under way may have missed some, so callers share the next. */
+  catchUp(): Promise<void> {
+    if (this.#nextRead) return this.#nextRead
+    const read = this.#reading.then(() => {
+      this.#nextRead = undefined
+      return this.#read()
+    })
+    this.#reading = read.then(
+      () => this.#noteFault(undefined),
+      (error: unknown) => this.#noteFault(error),
+    )
+    return (this.#nextRead = read)
+  }
+
+  /**
+   * Appends what `decide` adds to the draft as one revision, and returns what it returned. It runs on a current
+   * Catalog, and again if another node wrote first, so it must have no other effect.
+   */
+  async commit<Result>(by: Author, decide: (draft: Draft) => Result): Promise<Result> {
+    if (this.#closed) throw unreachable(this.#store.name, 'it has been closed')
+    if (this.#queuedWrites >= MAX_QUEUED_WRITES) throw unreachable(this.#store.name, 'too many writes are waiting')
+    const outageBefore = this.#outage
+    this.#queuedWrites++
+    const written = this.#writing.then(() => {
+      // Writes that queued behind one that timed out would otherwise each wait as long again.
+      if (this.#outage && this.#outage !== outageBefore) throw this.#outage
+      return this.#write(by, decide)
+    })
+    this.#writing = written
+      .catch((error: unknown) => {
+        if (isUnavailable(error) && error.code === 'store_unavailable') this.#outage = error
+      })
+      .finally(() => this.#queuedWrites--)
+    return written
+  }
+
+  /** Finishes the queued writes and stops following. The store stays open. */
+  async close(): Promise<void> {
+    this.#closed = true
+    this.#stopFollowing()
+    await this.#writing
+    await this.#reading
+  }
+
+  async #write<Result>({ actor, reason }: Author, decide: (draft: Draft) => Result): Promise<Result> {
+    const author = { actor: storable(actor), ...(reason !== undefined && { reason: storable(reason) }) }
+    const deadline = performance.now() + RACE_PATIENCE_MS
+    for (let losses = 0; ; losses++) {
+      if (this.#store.shared) await this.catchUp()
+      const draft = new Draft(this.catalog, { time: Date.now(), ...author })
+      const result = decide(draft)
+      if (draft.changes.length === 0) return result
+      const entry = await prepareEntry(this.#store.db, { ...draft.stamp, changes: draft.changes })
+      if (await this.#append(entry)) {
+        // Folding the stored text, as every other node does, keeps the caller's own objects out of the Catalog.
+        this.#fold(revisionOf(entry), entry.row.nonce)
+        return result
+      }
+      if (performance.now() > deadline) {
+        throw new ToolcribError('unavailable', 'store_busy', 'Other nodes kept writing first. Try again.')
+      }
+      if (losses > 0) await sleep(Math.random() * 5)
+    }
+  }
+
+  /** False if another writer took the revision. */
+  async #append(entry: NewEntry): Promise<boolean> {
+    let outcome = await append(this.#store, entry)
+    const deadline = performance.now() + DOUBT_PATIENCE_MS
+    while (outcome === 'unknown') {
+      if (performance.now() > deadline) {
+        const message = `The store ${this.#store.name} failed while committing revision ${entry.row.revision}, which may have been saved. Look at \`toolcrib audit\` once it is back.`
+        throw new ToolcribError('unavailable', 'outcome_unknown', message)
+      }
+      await sleep(100)
+      outcome = await append(this.#store, entry).catch(() => 'unknown' as const)
+    }
+    return outcome === 'written'
+  }
+
+  async #read(): Promise<void> {
+    for (;;) {
+      const asked = Date.now()
+      if (!(await this.#isBehind())) return void (this.#confirmedAt = asked)
+      const page = await readRevisions(this.#store, this.catalog.revision, REVISIONS_PER_READ)
+      for (const { revision, nonce } of page.revisions) this.#fold(revision, nonce)
+      if (page.complete) return void (this.#confirmedAt = asked)
+    }
+  }
+
+  async #isBehind(): Promise<boolean> {
+    const [revision, nonce] = [this.catalog.revision, this.#nonce]
+    const heads = await this.#store.db
+      .selectFrom('revisions')
+      .select('nonce')
+      .where('revision', '>=', revision)
+      .orderBy('revision')
+      .limit(2)
+      .execute()
+    if (revision === 0) return heads.length > 0
+    if (heads[0]?.nonce === nonce) return heads.length > 1
+    const message = `The store ${this.#store.name} no longer holds revision ${revision} as this node read it, as happens when a backup is restored. Restart this node.`
+    throw new ToolcribError('unavailable', 'store_replaced', message)
+  }
+
+  #fold(revision: Revision, nonce: string): void {
+    // A poll can find this node's own revision before the commit returns.
+    if (revision.revision <= this.catalog.revision) return
+    applyRevision(this.catalog, revision)
+    this.#nonce = nonce
+    for (const listener of this.#listeners) {
+      try {
+        listener(revision)
+      } catch (error) {
+        this.#logger.error({ revision: revision.revision, error: messageOf(error) }, 'a revision listener failed')
+      }
+    }
+  }
+
+  #follow(): void {
+    const look = () => void this.catchUp().catch(() => {})
+    const timer = setInterval(() => this.#nextRead ?? look(), POLL_MS).unref()
+    const stopListening = this.#store.listen(look)
+    this.#stopFollowing = () => {
+      clearInterval(timer)
+      stopListening()
+    }
+  }
+
+  #noteFault(fault: unknown): void {
+    if (fault && !this.#fault)
+      this.#logger.warn({ error: messageOf(fault) }, 'cannot confirm that this node is current')
+    if (!fault && this.#fault) this.#logger.info({ revision: this.catalog.revision }, 'the store answers again')
+    this.#fault = fault
+  }
+}

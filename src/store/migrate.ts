@@ -1,0 +1,50 @@
+import { sql } from 'kysely'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import type { Backend } from './backend.ts'
+import { MIGRATIONS, type Database, type Dialect } from './schema.ts'
+
+export const FORMAT = MIGRATIONS.length
+
+/** Any number does, so long as every node takes the same advisory lock. */
+const MIGRATION_LOCK = 0x746f6f6c
+
+/** Brings the store to today's format, all or nothing, and once however many nodes start together. */
+export async function migrate({ db, dialect, name }: Backend): Promise<void> {
+  if ((await formatOf(db, dialect, name)) === FORMAT) return
+  try {
+    await db.transaction().execute(async (transaction) => {
+      if (dialect === 'postgres') await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction)
+      const format = await formatOf(transaction, dialect, name)
+      for (const migration of MIGRATIONS.slice(format)) await migration(transaction, dialect)
+      await transaction
+        .insertInto('toolcrib_settings')
+        .values({ name: 'format', value: String(FORMAT) })
+        .onConflict((conflict) => conflict.column('name').doUpdateSet({ value: String(FORMAT) }))
+        .execute()
+    })
+  } catch (cause) {
+    if (cause instanceof ToolcribError) throw cause
+    const message = `The tables of ${name} cannot be set up: ${messageOf(cause)}. Give toolcrib a database of its own, in which it may create tables.`
+    throw new ToolcribError('invalid', 'store_unusable', message, { cause })
+  }
+}
+
+export function newerFormat(what: string, found: string): ToolcribError {
+  const message = `${what} was written by a newer toolcrib: ${found}. Nothing was changed. Upgrade toolcrib.`
+  return new ToolcribError('refused', 'store_too_new', message)
+}
+
+async function formatOf(db: Database, dialect: Dialect, name: string): Promise<number> {
+  const listing =
+    dialect === 'postgres'
+      ? sql`select 1 from pg_class where relname = 'toolcrib_settings' and pg_table_is_visible(oid)`
+      : sql`select 1 from sqlite_master where name = 'toolcrib_settings'`
+  if ((await listing.execute(db)).rows.length === 0) return 0
+  const { value } = await db
+    .selectFrom('toolcrib_settings')
+    .select('value')
+    .where('name', '=', 'format')
+    .executeTakeFirstOrThrow()
+  if (Number(value) <= FORMAT) return Number(value)
+  throw newerFormat(`The store ${name}`, `its format is ${value}, and this release reads up to ${FORMAT}`)
+}

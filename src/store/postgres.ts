@@ -1,0 +1,120 @@
+import { Kysely, PostgresDialect, sql, type PostgresPoolClient } from 'kysely'
+import pg from 'pg'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import type { Logger } from '../base/logger.ts'
+import { unreachable, type Backend } from './backend.ts'
+import type { Schema } from './schema.ts'
+
+const CHANNEL = 'toolcrib'
+const CONNECT_TIMEOUT_MS = 5000
+/** A connection can hang without closing, and only a deadline finds that out. */
+const QUERY_TIMEOUT_MS = 10_000
+const RELISTEN_MS = 1000
+const LISTENER_CHECK_MS = 5000
+
+/** SQLSTATEs that tell of the connection, the server, its resources or its locks, and not of the query. */
+const SERVER_FAULT = /^(08|25006|25P03|28|3D|40|53|55P03|57|58|XX)/
+
+// A node that freezes within a transaction must not keep its locks. `set local` also passes through poolers.
+const BEGIN = `begin; set local idle_in_transaction_session_timeout = ${QUERY_TIMEOUT_MS}; set local lock_timeout = ${QUERY_TIMEOUT_MS}`
+
+export function openPostgres(url: string, logger: Logger): Backend {
+  const types = new pg.TypeOverrides()
+  types.setTypeParser(pg.types.builtins.INT8, Number)
+  types.setTypeParser(pg.types.builtins.NUMERIC, Number)
+  const config: pg.ClientConfig = {
+    connectionString: url,
+    fallback_application_name: 'toolcrib',
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: QUERY_TIMEOUT_MS,
+    keepAlive: true,
+    types,
+  }
+  const name = nameOf(config)
+  const pool = new pg.Pool({ ...config, max: 5, allowExitOnIdle: true })
+  // A broken connection is reported by the next query that needs one.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
+  const db = new Kysely<Schema>({
+    dialect: new PostgresDialect({ pool: { connect: () => borrow(pool, name), end: () => pool.end() } }),
+  })
+  return {
+    dialect: 'postgres',
+    name,
+    shared: true,
+    db,
+    lazyDb: db,
+    announce: async (transaction) => void (await sql`notify ${sql.id(CHANNEL)}`.execute(transaction)),
+    listen: (onHint) => listen(config, onHint, logger),
+    close: async () => (pool.ending ? undefined : pool.end()),
+  }
+}
+
+function nameOf(config: pg.ClientConfig): string {
+  try {
+    const { host, port, database } = new pg.Client(config)
+    return `postgres://${host}:${port}/${database ?? ''}`
+  } catch (error) {
+    const message = `The store's URL cannot be used: ${messageOf(error)}. Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded.`
+    throw new ToolcribError('invalid', 'store_unusable', message)
+  }
+}
+
+/** A connection that is given up at its first fault, after which the server rolls its transaction back. */
+async function borrow(pool: pg.Pool, name: string): Promise<PostgresPoolClient> {
+  const client = await pool.connect().catch((error: unknown) => {
+    throw unreachable(name, describe(error), error)
+  })
+  let fault: ToolcribError | undefined
+  async function query(text: string, parameters: unknown[]): Promise<unknown> {
+    if (fault) throw fault
+    try {
+      return await client.query(text === 'begin' ? BEGIN : text, parameters)
+    } catch (error) {
+      if (error instanceof pg.DatabaseError && !SERVER_FAULT.test(error.code ?? '')) throw error
+      throw (fault = unreachable(name, describe(error), error))
+    }
+  }
+  return { query: query as PostgresPoolClient['query'], release: () => client.release(fault !== undefined) }
+}
+
+// A host with several addresses fails with one error for each, and no message of its own.
+function describe(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error)
+}
+
+function listen(config: pg.ClientConfig, onHint: () => void, logger: Logger): () => void {
+  let client: pg.Client | undefined
+  let timer: NodeJS.Timeout | undefined
+  let stopped = false
+
+  function hangUp(): void {
+    client?.connection.stream.destroy()
+    client = undefined
+  }
+
+  // Saying LISTEN again changes nothing, and so doubles as the check that the connection still answers.
+  async function keepListening(): Promise<void> {
+    try {
+      const isNew = !client
+      if (!client) {
+        client = new pg.Client(config).on('notification', onHint).on('error', () => {})
+        const connected = client.connect()
+        ;(client as pg.Client & { unref(): void }).unref()
+        await connected
+      }
+      await client.query(`listen ${CHANNEL}`)
+      if (isNew) onHint()
+    } catch (error) {
+      logger.debug({ error: describe(error) }, 'not listening for changes; polling goes on')
+      hangUp()
+    }
+    if (!stopped) timer = setTimeout(() => void keepListening(), client ? LISTENER_CHECK_MS : RELISTEN_MS).unref()
+  }
+
+  void keepListening()
+  return () => {
+    stopped = true
+    clearTimeout(timer)
+    client?.end().catch(() => {})
+  }
+}

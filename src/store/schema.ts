@@ -1,0 +1,98 @@
+import { sql, type ColumnDataType, type ColumnDefinitionBuilder, type Kysely } from 'kysely'
+
+/** Every table. Times are milliseconds since the epoch; a text must be `storable`, or JSON. */
+export interface Schema {
+  toolcrib_settings: { name: 'format' | 'secret'; value: string }
+  /** The change log. `nonce` tells a writer whether a revision is its own. */
+  revisions: { revision: number; nonce: string; time: number; actor: string; reason: string | null; changes: string }
+  definitions: { digest: string; body: string }
+  vectors: { key: string; vector: Uint8Array }
+  /** Call records, many to a row, numbered from `first` to `last` in the order of their arrival. */
+  call_batches: {
+    last: number
+    first: number
+    earliest: number
+    latest: number
+    kinds: string
+    texts: string
+    numbers: Uint8Array
+  }
+  /** One row: how many call records were ever written. */
+  call_counter: { total: number }
+  /** The last delivery of each process, so that one which is sent again is not counted again. */
+  call_receipts: { writer: string; delivery: number; time: number }
+  usage: {
+    span: number
+    bucket: number
+    tool: string
+    version: string
+    consumer: string
+    facet: string
+    calls: number
+    duration_ms: number
+    cost: number
+    last_used: number
+  }
+  leases: { name: string; holder: string; expires: number }
+}
+
+export type Database = Kysely<Schema>
+
+export type Dialect = 'sqlite' | 'postgres'
+
+const required = (column: ColumnDefinitionBuilder) => column.notNull()
+const key = (column: ColumnDefinitionBuilder) => column.notNull().primaryKey()
+
+async function createTables(db: Database, dialect: Dialect): Promise<void> {
+  const bytes: ColumnDataType = dialect === 'postgres' ? 'bytea' : 'blob'
+  // SQLite clusters a table by a key only if its type is spelled `integer`, which has 64 bits there.
+  const position: ColumnDataType = dialect === 'postgres' ? 'bigint' : 'integer'
+  const table = (name: keyof Schema) => db.schema.createTable(name)
+  const tables = [
+    table('toolcrib_settings').addColumn('name', 'text', key).addColumn('value', 'text', required),
+    table('revisions')
+      .addColumn('revision', position, key)
+      .addColumn('nonce', 'text', required)
+      .addColumn('time', 'bigint', required)
+      .addColumn('actor', 'text', required)
+      .addColumn('reason', 'text')
+      .addColumn('changes', 'text', required),
+    table('definitions').addColumn('digest', 'text', key).addColumn('body', 'text', required),
+    table('vectors').addColumn('key', 'text', key).addColumn('vector', bytes, required),
+    table('call_batches')
+      .addColumn('last', position, key)
+      .addColumn('first', 'bigint', required)
+      .addColumn('earliest', 'bigint', required)
+      .addColumn('latest', 'bigint', required)
+      .addColumn('kinds', 'text', required)
+      .addColumn('texts', 'text', required)
+      .addColumn('numbers', bytes, required),
+    table('call_counter').addColumn('total', 'bigint', key),
+    table('call_receipts')
+      .addColumn('writer', 'text', key)
+      .addColumn('delivery', 'bigint', required)
+      .addColumn('time', 'bigint', required),
+    table('usage')
+      .addColumn('span', 'bigint', required)
+      .addColumn('bucket', 'bigint', required)
+      .addColumn('tool', 'text', required)
+      .addColumn('version', 'text', required)
+      .addColumn('consumer', 'text', required)
+      .addColumn('facet', 'text', required)
+      .addColumn('calls', 'bigint', required)
+      .addColumn('duration_ms', 'double precision', required)
+      .addColumn('cost', 'double precision', required)
+      .addColumn('last_used', 'bigint', required)
+      .addPrimaryKeyConstraint('usage_key', ['span', 'bucket', 'tool', 'version', 'consumer', 'facet'])
+      .$call((usage) => (dialect === 'sqlite' ? usage.modifyEnd(sql`without rowid`) : usage)),
+    table('leases')
+      .addColumn('name', 'text', key)
+      .addColumn('holder', 'text', required)
+      .addColumn('expires', 'bigint', required),
+  ]
+  for (const each of tables) await each.execute()
+  await db.insertInto('call_counter').values({ total: 0 }).execute()
+}
+
+/** A store's format is the number of these that it has been through. A released one never changes. */
+export const MIGRATIONS = [createTables]

@@ -1,0 +1,74 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
+import { CompiledQuery, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import type { Backend } from './backend.ts'
+import type { Database } from './schema.ts'
+import { sqliteDriver, SqliteLink } from './sqlite-driver.ts'
+
+type Sqlite = typeof import('@photostructure/sqlite')
+
+/** Opens a file that several processes may share, or with no path a database in memory. */
+export async function openSqlite(path: string | undefined): Promise<Backend> {
+  const { DatabaseSync } = builtInSqlite() ?? (await import('@photostructure/sqlite'))
+  const name = path === undefined ? 'in memory' : resolve(path)
+  const links: SqliteLink[] = []
+  const close = async () => void (await Promise.all(links.map((link) => link.close())))
+  const backend = { dialect: 'sqlite', name, announce: async () => {}, listen: () => () => {}, close } as const
+
+  async function connect(location: string, ...pragmas: string[]): Promise<SqliteLink> {
+    const link = new SqliteLink(new DatabaseSync(location), name)
+    links.push(link)
+    for (const pragma of pragmas) await link.run(CompiledQuery.raw(`pragma ${pragma}`))
+    return link
+  }
+
+  if (path === undefined) {
+    const link = await connect(':memory:')
+    const db = kysely(link, link)
+    return { ...backend, shared: false, db, lazyDb: db }
+  }
+  try {
+    createPrivately(name)
+    const trimLog = `journal_size_limit = ${2 ** 24}`
+    const durable = await connect(name, 'journal_mode = wal', 'synchronous = full', 'fullfsync = on', trimLog)
+    const lazy = await connect(name, 'synchronous = normal', trimLog)
+    const reader = await connect(name)
+    return { ...backend, shared: true, db: kysely(durable, reader), lazyDb: kysely(lazy, reader) }
+  } catch (cause) {
+    await close()
+    const why = messageOf(cause instanceof ToolcribError ? (cause.cause ?? cause) : cause)
+    throw new ToolcribError('invalid', 'store_unusable', `The store ${name} cannot be opened: ${why}.`, { cause })
+  }
+}
+
+function kysely(writer: SqliteLink, reader: SqliteLink): Database {
+  return new Kysely({
+    dialect: {
+      createDriver: () => sqliteDriver(writer, reader),
+      createAdapter: () => new SqliteAdapter(),
+      createQueryCompiler: () => new SqliteQueryCompiler(),
+      createIntrospector: (db) => new SqliteIntrospector(db),
+    },
+  })
+}
+
+// SQLite gives its side files the mode of the database. An existing one is left shut, since
+// closing any descriptor of a file drops every lock that this process holds on it.
+function createPrivately(path: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+  if (!existsSync(path)) writeFileSync(path, '', { flag: 'a', mode: 0o600 })
+}
+
+function builtInSqlite(): Sqlite | undefined {
+  // Loading it warns that it is experimental, about which a user of toolcrib can do nothing.
+  const emitWarning: unknown = Reflect.get(process, 'emitWarning')
+  process.emitWarning = () => {}
+  try {
+    const sqlite = process.getBuiltinModule('node:sqlite') as Sqlite | undefined
+    // Before Node 22.16 it lacks parts that the driver uses.
+    return sqlite && 'columns' in sqlite.StatementSync.prototype ? sqlite : undefined
+  } finally {
+    Reflect.set(process, 'emitWarning', emitWarning)
+  }
+}

@@ -1,0 +1,56 @@
+import { randomBytes } from 'node:crypto'
+import { ToolcribError } from '../base/errors.ts'
+import type { Logger } from '../base/logger.ts'
+import { findRevisions, type RevisionFilter, type RevisionPage } from './audit.ts'
+import type { Backend } from './backend.ts'
+import { migrate } from './migrate.ts'
+import type { Database } from './schema.ts'
+import { openSqlite } from './sqlite.ts'
+import { Vectors } from './vectors.ts'
+
+/** The tables, in SQLite or PostgreSQL. Close whatever uses it first. */
+export interface Store extends Backend {
+  readonly vectors: Vectors
+  /** 32 random bytes, made once and the same on every node. */
+  secret(): Promise<Uint8Array>
+  /** The audit trail. */
+  revisions(filter?: RevisionFilter): Promise<RevisionPage>
+}
+
+/** Opens and migrates the store at a path or a `postgres://` URL, or with no location a new one in memory. */
+export async function openStore(location: string | undefined, { logger }: { logger: Logger }): Promise<Store> {
+  const backend = await openBackend(location, logger)
+  try {
+    await migrate(backend)
+  } catch (error) {
+    await backend.close()
+    throw error
+  }
+  let secret: Uint8Array | undefined
+  return {
+    ...backend,
+    vectors: new Vectors(backend.lazyDb),
+    secret: async () => (secret ??= await readSecret(backend.db)),
+    revisions: (filter = {}) => findRevisions(backend.db, filter),
+  }
+}
+
+async function openBackend(location: string | undefined, logger: Logger): Promise<Backend> {
+  const scheme = /^([a-z][a-z\d+.:-]+):\/\//i.exec(location ?? '')?.[1]
+  if (location === undefined || scheme === undefined) return openSqlite(location)
+  if (/^postgres(ql)?$/i.test(scheme)) return (await import('./postgres.ts')).openPostgres(location, logger)
+  const message = `A store cannot be a ${scheme}:// URL. Give the path of a SQLite file, or a postgres:// URL.`
+  throw new ToolcribError('invalid', 'store_unusable', message)
+}
+
+async function readSecret(db: Database): Promise<Uint8Array> {
+  const stored = db.selectFrom('toolcrib_settings').select('value').where('name', '=', 'secret')
+  if (!(await stored.executeTakeFirst())) {
+    await db
+      .insertInto('toolcrib_settings')
+      .values({ name: 'secret', value: randomBytes(32).toString('hex') })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute()
+  }
+  return Uint8Array.from(Buffer.from((await stored.executeTakeFirstOrThrow()).value, 'hex'))
+}

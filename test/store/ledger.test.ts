@@ -1,0 +1,134 @@
+import { expect, test } from 'vitest'
+import { stringifyJson } from '../../src/base/json.ts'
+import { onBothDatabases, openNode, published, usePostgres, write } from './support.ts'
+
+const postgres = usePostgres()
+
+onBothDatabases(postgres, (place) => {
+  test('a restart folds the same Catalog, with definitions exactly as published', async () => {
+    const schema = { z: 1, a: { const: 2n ** 70n }, ['__proto__']: { title: 'nul \0, half \ud800' } }
+    const definition = { name: 'get', inputSchema: schema }
+    const reordered = { inputSchema: schema, name: 'get' }
+    const first = await openNode(place.location)
+    await write(first.ledger, [published('a.get', '1.0.0', definition)], { actor: 'ada\0', reason: 'why \ud800' })
+    await write(first.ledger, [published('b.get', '1.0.0', reordered), published('c.get', '1.0.0', definition)])
+    await first.close()
+
+    const { ledger, store } = await openNode(place.location)
+    expect(ledger.catalog).toEqual(first.ledger.catalog)
+    const texts = [...ledger.catalog.tools.values()].map((tool) => stringifyJson(tool.versions[0].definition))
+    expect(texts).toEqual([definition, reordered, definition].map((each) => stringifyJson(each)))
+    expect(await store.db.selectFrom('definitions').select('digest').execute()).toHaveLength(1)
+  })
+
+  test('a commit returns its result once the Catalog and the listeners have the change', async () => {
+    const { ledger } = await openNode(place.location)
+    const heard = []
+    ledger.onRevision(() => {
+      throw new Error('a faulty listener')
+    })
+    const stop = ledger.onRevision(({ revision }) => heard.push([revision, ledger.catalog.revision]))
+    expect(await ledger.commit({ actor: 'ada' }, (draft) => (draft.add(published('a.get')), 'done'))).toBe('done')
+    stop()
+    await write(ledger, [published('a.put')])
+    expect(heard).toEqual([[1, 1]])
+  })
+
+  test('a decision that adds nothing, or throws, leaves no revision', async () => {
+    const { ledger, store } = await openNode(place.location)
+    await write(ledger, [])
+    const refused = ledger.commit({ actor: 'ada' }, (draft) => {
+      draft.add(published('a.get'))
+      throw new Error('refused')
+    })
+    await expect(refused).rejects.toThrow('refused')
+    expect([...ledger.catalog.tools.keys()]).toEqual([])
+    expect(await store.revisions()).toEqual({ revisions: [] })
+  })
+
+  test('changing a published object afterwards does not change the Catalog', async () => {
+    const { ledger } = await openNode(place.location)
+    const change = published('a.get')
+    await write(ledger, [change])
+    change.definition.inputSchema.type = 'string'
+    expect(ledger.catalog.tools.get('a.get').versions[0].definition.inputSchema).toEqual({ type: 'object' })
+  })
+
+  test('nodes that start together and race have one winner for each version, and one Catalog', async () => {
+    const nodes = await Promise.all([1, 2, 3].map(() => openNode(place.location)))
+    const claim = (ledger, id) =>
+      ledger.commit({ actor: 'ada' }, (draft) => !draft.catalog.tools.get(id) && (draft.add(published(id)), true))
+    const ids = Array.from({ length: 20 }, (_, index) => `a.t${index}`)
+    const wins = await Promise.all(ids.map((id) => Promise.all(nodes.map(({ ledger }) => claim(ledger, id)))))
+    expect(wins.map((each) => each.filter(Boolean).length)).toEqual(ids.map(() => 1))
+    await Promise.all(nodes.map(({ ledger }) => ledger.catchUp()))
+    expect(nodes[0].ledger.catalog.revision).toBe(20)
+    for (const { ledger } of nodes) expect(ledger.catalog).toEqual(nodes[0].ledger.catalog)
+  })
+
+  test("another node's change arrives by itself, and renews the confirmation", async () => {
+    const [writer, reader] = [await openNode(place.location), await openNode(place.location)]
+    const before = Date.now()
+    await write(writer.ledger, [published('a.get')])
+    await expect.poll(() => reader.ledger.catalog.revision).toBe(1)
+    await expect.poll(() => reader.ledger.confirmedAt).toBeGreaterThan(before)
+    expect(reader.ledger.catchUp()).toBe(reader.ledger.catchUp())
+  })
+
+  test('a change of an unknown type stops a running node short of it, and a new one from starting', async () => {
+    const { ledger, store } = await openNode(place.location)
+    const row = { time: 1, actor: 'ada', reason: null }
+    const known = '{"type":"consumer-revoked","name":"a"}'
+    await store.db
+      .insertInto('revisions')
+      .values([
+        { ...row, revision: 1, nonce: 'a', changes: `[${known}]` },
+        { ...row, revision: 2, nonce: 'b', changes: '[{"type":"consumer-restored","name":"a"},{"type":"teleported"}]' },
+      ])
+      .execute()
+    await expect(write(ledger, [published('a.get')])).rejects.toMatchObject({ code: 'store_too_new' })
+    expect([ledger.catalog.revision, ...ledger.catalog.revoked.keys()]).toEqual([1, 'a'])
+    expect(ledger.fault).toContain('revision 2 holds a change "teleported"')
+    await expect(openNode(place.location)).rejects.toMatchObject({ code: 'store_too_new' })
+  })
+
+  test('a node whose store went back in time neither confirms nor writes', async () => {
+    const { ledger, store } = await openNode(place.location)
+    await write(ledger, [published('a.get')])
+    await write(ledger, [published('a.put')])
+    await store.db.deleteFrom('revisions').where('revision', '=', 2).execute()
+    await write((await openNode(place.location)).ledger, [published('b.get')])
+    await expect(write(ledger, [published('a.list')])).rejects.toMatchObject({ code: 'store_replaced' })
+  })
+
+  test('the audit trail is filtered and paged, newest first', async () => {
+    const { ledger, store } = await openNode(place.location)
+    await write(ledger, [published('a.get'), published('a.GET'), published('b.get')], { actor: 'ada', reason: 'new' })
+    await write(ledger, [{ type: 'released', tool: 'a.get', version: '1.0.0', pool: 'b.get' }], { actor: 'bob' })
+    await write(ledger, [{ type: 'consumer-revoked', name: 'support' }])
+    const found = async (filter) =>
+      (await store.revisions(filter)).revisions.map(({ revision, changes }) => `${revision}:${changes.length}`)
+
+    expect(await found({})).toEqual(['3:1', '2:1', '1:3'])
+    expect(await found({ actor: 'bob' })).toEqual(['2:1'])
+    expect(await found({ name: 'a.get' })).toEqual(['2:1', '1:1'])
+    expect(await found({ name: 'b.get', limit: 1 })).toEqual(['1:1'])
+    expect(await found({ name: 'a.*', types: ['published'] })).toEqual(['1:2'])
+    expect(await found({ name: 'support' })).toEqual(['3:1'])
+    expect(await found({ name: "%'\0" })).toEqual([])
+    expect(await found({ since: Date.now() + 1000 })).toEqual([])
+    expect(await found({ until: 1000 })).toEqual([])
+    expect(await store.revisions({ limit: 2 })).toMatchObject({ next: 2 })
+    expect(await store.revisions({ limit: 1, before: 2 })).toEqual({
+      revisions: [expect.objectContaining({ revision: 1, actor: 'ada', reason: 'new' })],
+    })
+  })
+})
+
+test('a store in memory is always current', async () => {
+  const { ledger, calls } = await openNode(undefined)
+  await Promise.all([write(ledger, [published('a.get')]), calls.prune(), write(ledger, [published('a.put')])])
+  const now = Date.now()
+  expect(ledger.catalog.revision).toBe(2)
+  expect(ledger.confirmedAt).toBeGreaterThanOrEqual(now)
+})
