@@ -1,0 +1,151 @@
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { classifyInboundRequest, isInitializeRequest, isJsonContentType } from '@modelcontextprotocol/server'
+import { isJsonObject, parseJson } from '../../base/json.ts'
+import type { Core } from '../../operations/core.ts'
+import { mask } from './masked-bigints.ts'
+import { paramHeaderMismatch } from './param-check.ts'
+import { type Authenticated, headerOf, type Post, readBody } from './post.ts'
+import { sendError } from './reply.ts'
+import { openServices } from './services.ts'
+import type { Session } from './session.ts'
+import { answerSessionless } from './sessionless.ts'
+import { Sessions } from './sessions.ts'
+import { callTool, listTools } from './thin-path.ts'
+import { readThinRequest, type ThinRequest } from './thin-request.ts'
+import { waitAtMost } from './wait-at-most.ts'
+import { FORBIDDEN, toWireError } from './wire-error.ts'
+
+const MAX_LISTENERS = 10_000
+const DRAIN_MS = 10_000
+
+const TRANSPORT_ERROR = -32_000
+const NO_SESSION = { code: -32_001, message: 'Session not found. Initialize again.' }
+const TOO_MANY_LISTENERS = { code: -32_603, message: `This node already has ${MAX_LISTENERS} listening clients.` }
+
+export interface McpEndpoint {
+  /** Takes a request whose Host, Origin and token have been checked, and whose body has not been read. */
+  handle(request: IncomingMessage, response: ServerResponse, auth: Authenticated): void
+  /** Ends the streams, and gives the calls under way some time to finish. */
+  close(): Promise<void>
+}
+
+/** MCP over Streamable HTTP, for both revisions. Without `thinPath` the SDK answers everything, and alike. */
+export function createMcpEndpoint(core: Core, { thinPath = true } = {}): McpEndpoint {
+  const services = openServices(core)
+  const sessions = new Sessions(services)
+  let answering = 0
+  let onDrained: (() => void) | undefined
+
+  async function answerPost(post: Post): Promise<void> {
+    const { message, headers, response, auth } = post
+    const thin = thinPath ? readThinRequest(message, headers) : undefined
+    const kind = thin?.era ?? classify(post)
+    let session: Session | undefined
+
+    if (kind === 'modern') {
+      const mismatch = paramHeaderMismatch(post)
+      if (mismatch) return sendError(response, 400, mismatch, isJsonObject(message) ? message.id : null)
+      if (!thin && isJsonObject(message) && message.method === 'subscriptions/listen' && isFull()) {
+        return sendError(response, 503, TOO_MANY_LISTENERS, message.id)
+      }
+    } else if (kind === 'initialize') {
+      const opening = mask(message)
+      if (isInitializeRequest(opening)) {
+        response.setHeader('mcp-session-id', (await sessions.open(auth.caller, opening.params)).id)
+      }
+    } else if (kind === 'legacy') {
+      const id = headerOf(headers, 'mcp-session-id')
+      if (id) {
+        session = sessions.held(id, auth.caller) ?? (await sessions.find(id, auth.caller))
+        if (!session) return sendError(response, 404, NO_SESSION)
+      }
+    }
+
+    const unanswered = thin ? await answerThin(post, thin, session) : post
+    if (unanswered) await (session ? session.answer(unanswered) : answerSessionless(services, unanswered))
+  }
+
+  function answerThin(post: Post, thin: ThinRequest, session: Session | undefined) {
+    return thin.name === undefined
+      ? listTools(services, post, thin)
+      : callTool(services, post, thin.name, thin, session)
+  }
+
+  function receivePost(request: IncomingMessage, response: ServerResponse, auth: Authenticated): void {
+    const { headers } = request
+    if (!isJsonContentType(headers['content-type'])) {
+      return sendError(response, 415, { code: TRANSPORT_ERROR, message: 'Content-Type must be application/json.' })
+    }
+    readBody(request, core.limits.requestBytes, (text) => {
+      if (text === undefined) {
+        const message = `The request is larger than the limit requestBytes, ${core.limits.requestBytes}.`
+        return sendError(response, 413, { code: TRANSPORT_ERROR, message })
+      }
+      let message: unknown
+      try {
+        message = parseJson(text.startsWith('\uFEFF') ? text.slice(1) : text)
+      } catch {
+        return sendError(response, 400, { code: -32_700, message: 'Parse error: the request body is not valid JSON.' })
+      }
+      void track(response, message, () =>
+        answerPost({ message, headers, response, auth, view: core.gateway.view(auth.caller) }),
+      )
+    })
+  }
+
+  async function answerOnSession(request: IncomingMessage, response: ServerResponse, auth: Authenticated) {
+    const id = headerOf(request.headers, 'mcp-session-id')
+    if (!id || (request.method !== 'GET' && request.method !== 'DELETE')) {
+      response.setHeader('allow', id ? 'GET, POST, DELETE' : 'POST')
+      return sendError(response, 405, { code: TRANSPORT_ERROR, message: 'This is an MCP endpoint. Send it a POST.' })
+    }
+    const session = await sessions.find(id, auth.caller)
+    if (!session) return sendError(response, 404, NO_SESSION)
+    if (request.method === 'DELETE') {
+      sessions.end(session)
+      response.end()
+    } else if (!request.headers.accept?.includes('text/event-stream')) {
+      sendError(response, 406, { code: TRANSPORT_ERROR, message: 'Accept must name text/event-stream.' })
+    } else if (isFull()) sendError(response, 503, TOO_MANY_LISTENERS)
+    else if (!response.destroyed) session.listen(response, auth)
+  }
+
+  async function track(response: ServerResponse, message: unknown, answer: () => Promise<void>): Promise<void> {
+    answering++
+    try {
+      await answer()
+    } catch (thrown) {
+      const error = toWireError(thrown, core.logger)
+      const id = isJsonObject(message) && typeof message.id !== 'object' ? message.id : null
+      if (!response.writableEnded) sendError(response, error.code === FORBIDDEN ? 403 : 500, error, id)
+    } finally {
+      if (--answering === 0) onDrained?.()
+    }
+  }
+
+  function isFull(): boolean {
+    return services.changes.watching >= MAX_LISTENERS
+  }
+
+  return {
+    handle(request, response, auth) {
+      if (request.method === 'POST') receivePost(request, response, auth)
+      else void track(response, undefined, () => answerOnSession(request, response, auth))
+    },
+    async close() {
+      services.close()
+      if (answering > 0) await waitAtMost(DRAIN_MS, new Promise<void>((resolve) => (onDrained = resolve)))
+      sessions.close()
+    },
+  }
+}
+
+function classify({ message, headers }: Post): 'modern' | 'legacy' | 'initialize' | 'reject' {
+  const outcome = classifyInboundRequest({
+    httpMethod: 'POST',
+    protocolVersionHeader: headerOf(headers, 'mcp-protocol-version'),
+    mcpMethodHeader: headerOf(headers, 'mcp-method'),
+    body: mask(message),
+  })
+  return outcome.kind === 'legacy' && outcome.reason === 'initialize' ? 'initialize' : outcome.kind
+}

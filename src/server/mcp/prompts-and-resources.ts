@@ -1,0 +1,47 @@
+import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError } from '@modelcontextprotocol/server'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { SourceError } from '../../sources/source.ts'
+import type { Directory, Place } from './directory.ts'
+import { ask, type Asking, capabilityOf } from './upstreams.ts'
+
+export async function getPrompt(directory: Directory, params: JsonObject, asking: Asking): Promise<JsonObject> {
+  const place = await findPrompt(directory, String(params.name))
+  return ask(place.upstream, 'prompts/get', { ...params, name: place.key }, asking)
+}
+
+export async function readResource(directory: Directory, params: JsonObject, asking: Asking): Promise<JsonObject> {
+  const uri = String(params.uri)
+  let failure: unknown
+  for (const { upstream, key } of await directory.findResource(uri)) {
+    try {
+      const result = await ask(upstream, 'resources/read', { ...params, uri: key }, asking)
+      if (!Array.isArray(result.contents)) return result
+      const qualifier = uri.slice(0, uri.length - key.length)
+      const contents = result.contents.map((part: unknown) =>
+        isJsonObject(part) ? { ...part, uri: qualifier + String(part.uri) } : part,
+      )
+      // What a caller may read here is its own, whatever the upstream would let a shared cache do.
+      return { ...result, contents, cacheScope: undefined }
+    } catch (error) {
+      if (!(error instanceof SourceError && error.rpc)) throw error
+      failure ??= error
+    }
+  }
+  throw failure ?? new ResourceNotFoundError(uri)
+}
+
+export async function complete(directory: Directory, params: JsonObject, asking: Asking): Promise<JsonObject> {
+  const ref = params.ref as JsonObject
+  const isPrompt = ref.type === 'ref/prompt'
+  const place = isPrompt ? await findPrompt(directory, String(ref.name)) : await directory.findTemplate(String(ref.uri))
+  if (!place) throw new ResourceNotFoundError(String(ref.uri))
+  if (!capabilityOf(place.upstream, 'completions')) return { completion: { values: [] } }
+  const upstreamRef = { ...ref, [isPrompt ? 'name' : 'uri']: place.key }
+  return ask(place.upstream, 'completion/complete', { ...params, ref: upstreamRef }, asking)
+}
+
+async function findPrompt(directory: Directory, name: string): Promise<Place> {
+  const place = await directory.findPrompt(name)
+  if (place && capabilityOf(place.upstream, 'prompts')) return place
+  throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no prompt ${JSON.stringify(name.slice(0, 200))}.`)
+}

@@ -1,0 +1,33 @@
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import type { Caller } from '../../access/caller.ts'
+import { canonicalJson, type JsonObject } from '../../base/json.ts'
+import { identityOf } from './identity.ts'
+import { seal, unseal } from './seal.ts'
+
+/** How long a person has to answer a tool's question. */
+export const INPUT_WAIT_MS = 600_000
+
+/** An upstream's `requestState` is good only for the same caller, asking the same thing. */
+export interface StateScope {
+  readonly key: Uint8Array
+  readonly caller: Caller
+  readonly method: string
+  readonly params: JsonObject
+}
+
+export function sealState(scope: StateScope, upstreamState: string): string {
+  // As JSON, a lone surrogate survives the trip through UTF-8.
+  return seal(scope.key, bindingOf(scope), JSON.stringify(upstreamState), Date.now() + INPUT_WAIT_MS)
+}
+
+export function openState(scope: StateScope, sealed: string): string {
+  const json = unseal(scope.key, bindingOf(scope), sealed, Date.now())
+  if (json !== undefined) return JSON.parse(json) as string
+  throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid or expired requestState', {
+    reason: 'invalid_request_state',
+  })
+}
+
+function bindingOf({ caller, method, params }: StateScope): string {
+  return canonicalJson(['state', identityOf(caller), method, params.name ?? params.uri, params.arguments ?? {}])
+}

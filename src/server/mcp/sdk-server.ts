@@ -1,0 +1,171 @@
+import type { IncomingHttpHeaders } from 'node:http'
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type CallToolResult,
+  LOG_LEVEL_META_KEY,
+  ProtocolError,
+  type Result,
+  Server,
+  type ServerContext,
+  specTypeSchemas,
+} from '@modelcontextprotocol/server'
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import type { Caller } from '../../access/caller.ts'
+import { Cancellation } from '../../base/cancellation.ts'
+import type { JsonObject } from '../../base/json.ts'
+import { callNamed } from '../../call/meta-tools.ts'
+import type { CallOutcome } from '../../call/request.ts'
+import { mask, unmask } from './masked-bigints.ts'
+import { complete, getPrompt, readResource } from './prompts-and-resources.ts'
+import { CAPABILITIES, type Era, SERVER_INFO } from './protocol.ts'
+import { notifier, withTraceContext } from './relay.ts'
+import { INPUT_WAIT_MS, openState, sealState } from './request-state.ts'
+import type { Services } from './services.ts'
+import type { Subscribed } from './subscriptions.ts'
+import { errorForClient, unknownTool, withoutUpstreamMarks, withValidContent } from './tool-result.ts'
+import { PROMPTS, RESOURCES, TEMPLATES } from './upstream-lists.ts'
+import type { Asking } from './upstreams.ts'
+import { toWireError } from './wire-error.ts'
+
+/** What a client of the older revision has said on its connection. */
+export interface Peer {
+  readonly subscribed: Subscribed
+  logLevel?: string
+}
+
+/** What the transport knows of one request. */
+export interface Arrival {
+  readonly caller: Caller
+  readonly headers: IncomingHttpHeaders
+  /** Set where the thin path has already run this call, and left the answering to the SDK. */
+  outcome?: CallOutcome
+}
+
+export interface SdkServerOptions {
+  readonly era: Era
+  readonly peer: Peer
+  readonly instructions?: string
+  readonly arrivalOf: (context: ServerContext) => Arrival
+}
+
+type Handler = (params: JsonObject, asking: Asking, context: ServerContext) => JsonObject | Promise<JsonObject>
+
+/** The whole protocol, on the official SDK. Every value that it is given or gives has its bigints masked. */
+export function createSdkServer(services: Services, { era, peer, instructions, arrivalOf }: SdkServerOptions): Server {
+  const { core, subscriptions } = services
+  const server = new Server(SERVER_INFO, {
+    capabilities: CAPABILITIES,
+    instructions,
+    inputRequired: { roundTimeoutMs: INPUT_WAIT_MS },
+  })
+
+  function askingOf(context: ServerContext, ownMeta: JsonObject, requestState: string | undefined): Asking {
+    const { mcpReq } = context
+    const { caller, headers } = arrivalOf(context)
+    const { progressToken, ...meta } = ownMeta
+    const envelope = unmask(mcpReq.envelope ?? {}) as JsonObject
+    const logLevel = era === 'modern' ? (envelope[LOG_LEVEL_META_KEY] as string | undefined) : peer.logLevel
+    const declared = era === 'modern' ? envelope[CLIENT_CAPABILITIES_META_KEY] : server.getClientCapabilities()
+    const cancellation = new Cancellation()
+    if (mcpReq.signal.aborted) cancellation.cancel()
+    else mcpReq.signal.addEventListener('abort', () => cancellation.cancel(), { once: true })
+    const relay = {
+      clientCapabilities: declared as JsonObject | undefined,
+      logLevel,
+      inputResponses: unmask(mcpReq.inputResponses),
+      requestState,
+      notify: notifier(progressToken, logLevel, (notification) => {
+        mcpReq.notify(mask(notification)).catch(() => {})
+      }),
+    }
+    const upstreamMeta = withTraceContext(Object.keys(meta).length > 0 ? meta : undefined, headers)
+    return { caller, meta: upstreamMeta, relay, cancellation }
+  }
+
+  function handle(method: string, schema: StandardSchemaV1, handler: Handler): void {
+    server.setRequestHandler(method, { params: keepingInput(schema) }, async (masked, context) => {
+      try {
+        const { _meta = {}, task: _task, ...params } = unmask(masked)
+        const scope = async () => ({ key: await core.secret(), caller: arrivalOf(context).caller, method, params })
+        const sealed = context.mcpReq.requestState<string>()
+        const requestState = typeof sealed === 'string' ? openState(await scope(), sealed) : undefined
+        const asking = askingOf(context, _meta as JsonObject, requestState)
+        const result = withoutUpstreamMarks(await handler(params, asking, context))
+        if (result.resultType !== 'input_required' || typeof result.requestState !== 'string') return mask(result)
+        return mask({ ...result, requestState: sealState(await scope(), result.requestState) })
+      } catch (error) {
+        const { code, message, data } = toWireError(error, core.logger)
+        throw new ProtocolError(code, message, mask(data))
+      }
+    })
+  }
+
+  // The SDK answers with its own parse of a tool's result, which drops the keys that it does not know.
+  const wholeResults = new WeakMap<AbortSignal, Result>()
+  server.use('tools/call', async (request, context, next) => {
+    const parsed = await next(request, context)
+    return wholeResults.get(context.mcpReq.signal) ?? parsed
+  })
+
+  handle('tools/call', specTypeSchemas.CallToolRequestParams, async (params, { caller, ...asking }, context) => {
+    const arrival = arrivalOf(context)
+    const name = String(params.name)
+    const request = { ...asking, arguments: params.arguments ?? {}, via: 'mcp' } as const
+    const outcome = arrival.outcome ?? (await callNamed(core.gateway, caller, name, request))
+    arrival.outcome = undefined
+    if (!outcome) throw unknownTool(name, core.gateway.view(caller))
+    const error = errorForClient(outcome, era)
+    if (error) throw error
+    if (outcome.result.resultType === 'input_required') return outcome.result
+    const result = mask(withoutUpstreamMarks(withValidContent(outcome.result))) as CallToolResult
+    const projected = server.projectCallToolResult(result, outcome.offer?.definition.outputSchema)
+    wholeResults.set(context.mcpReq.signal, projected)
+    return projected
+  })
+
+  handle('tools/list', specTypeSchemas.PaginatedRequestParams, (_params, { caller }) => ({
+    tools: services.toolLists.of(core.gateway.view(caller)).definitions,
+  }))
+
+  for (const list of [PROMPTS, RESOURCES, TEMPLATES]) {
+    handle(list.method, specTypeSchemas.PaginatedRequestParams, async (_params, { caller }) => ({
+      [list.field]: await services.directory(caller).list(list),
+    }))
+  }
+
+  for (const [method, schema, relay] of [
+    ['prompts/get', specTypeSchemas.GetPromptRequestParams, getPrompt],
+    ['resources/read', specTypeSchemas.ReadResourceRequestParams, readResource],
+    ['completion/complete', specTypeSchemas.CompleteRequestParams, complete],
+  ] as const) {
+    handle(method, schema, (params, asking) => relay(services.directory(asking.caller), params, asking))
+  }
+
+  if (era === 'modern') return server
+
+  handle('logging/setLevel', specTypeSchemas.SetLevelRequestParams, ({ level }) => {
+    peer.logLevel = String(level)
+    return {}
+  })
+
+  handle('resources/subscribe', specTypeSchemas.SubscribeRequestParams, async ({ uri }, { caller }) => {
+    await subscriptions.add(peer.subscribed, services.directory(caller), caller, String(uri))
+    return {}
+  })
+
+  handle('resources/unsubscribe', specTypeSchemas.UnsubscribeRequestParams, ({ uri }) => {
+    subscriptions.remove(peer.subscribed, String(uri))
+    return {}
+  })
+
+  return server
+}
+
+/** Checks as the schema does, but gives back the input: its own output lacks unknown keys, and any `__proto__`. */
+function keepingInput(schema: StandardSchemaV1): StandardSchemaV1<unknown, JsonObject> {
+  const validate = async (value: unknown) => {
+    const checked = await schema['~standard'].validate(value)
+    return checked.issues ? checked : { value: value as JsonObject }
+  }
+  return { '~standard': { version: 1, vendor: 'toolcrib', validate } }
+}

@@ -1,0 +1,44 @@
+import type { Caller } from '../../access/caller.ts'
+import type { Core } from '../../operations/core.ts'
+import { Changes } from './changes.ts'
+import { Directory } from './directory.ts'
+import { listChanged, LISTS, RESOURCE_UPDATED } from './protocol.ts'
+import { Subscriptions } from './subscriptions.ts'
+import { ToolLists } from './tool-lists.ts'
+import { UpstreamLists } from './upstream-lists.ts'
+
+/** What all the clients of one endpoint share. */
+export interface Services {
+  readonly core: Core
+  readonly toolLists: ToolLists
+  readonly changes: Changes
+  readonly subscriptions: Subscriptions
+  directory(caller: Caller): Directory
+  close(): void
+}
+
+export function openServices(core: Core): Services {
+  const toolLists = new ToolLists()
+  const changes = new Changes(core, toolLists)
+  const upstreamLists = new UpstreamLists(core.logger, (source, kind) => changes.upstreamListChanged(source, kind))
+
+  const stopListening = core.onNotification((source, { method, params }) => {
+    if (method === RESOURCE_UPDATED) changes.resourceUpdated(source, String(params?.uri))
+    const kind = LISTS.find((candidate) => method === listChanged(candidate))
+    if (!kind) return
+    upstreamLists.abandonReadings(source)
+    changes.upstreamListChanged(source, kind)
+  })
+
+  return {
+    core,
+    toolLists,
+    changes,
+    subscriptions: new Subscriptions(),
+    directory: (caller) => new Directory(core, upstreamLists, caller),
+    close() {
+      stopListening()
+      changes.close()
+    },
+  }
+}

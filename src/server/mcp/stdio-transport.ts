@@ -1,0 +1,120 @@
+import type { Readable, Writable } from 'node:stream'
+import {
+  isJSONRPCRequest,
+  type JSONRPCMessage,
+  parseJSONRPCMessage,
+  type Transport,
+} from '@modelcontextprotocol/server'
+import { isJsonObject, parseJson } from '../../base/json.ts'
+import { mask, unmaskText } from './masked-bigints.ts'
+import { waitAtMost } from './wait-at-most.ts'
+
+const NEWLINE = 10
+
+// A script that pipes its requests in closes the input at once, and still wants the answers.
+const DRAIN_MS = 5000
+
+/** One message a line. Unlike the SDK's own, it keeps big integers, and answers a bad line instead of dropping it. */
+export class StdioTransport implements Transport {
+  onclose?: () => void
+  onmessage?: (message: JSONRPCMessage) => void
+  /** Resolves when either side has closed. */
+  readonly closed: Promise<void>
+  readonly #input: Readable
+  readonly #output: Writable
+  readonly #maxBytes: number
+  readonly #observe: (message: JSONRPCMessage) => void
+  readonly #unanswered = new Set<unknown>()
+  #line: Buffer[] = []
+  #lineBytes = 0
+  #onDrained: (() => void) | undefined
+  #onClosed: (() => void) | undefined
+
+  constructor(input: Readable, output: Writable, maxBytes: number, observe: (message: JSONRPCMessage) => void) {
+    this.#input = input
+    this.#output = output
+    this.#maxBytes = maxBytes
+    this.#observe = observe
+    this.closed = new Promise((resolve) => (this.#onClosed = resolve))
+  }
+
+  async start(): Promise<void> {
+    this.#input.on('data', this.#read).on('end', () => void this.#drainAndClose())
+    for (const stream of [this.#input, this.#output]) stream.on('error', () => void this.close())
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    await this.#write(message)
+    if (!('method' in message)) this.#settle(message.id)
+  }
+
+  async close(): Promise<void> {
+    const onClosed = this.#onClosed
+    if (!onClosed) return
+    this.#onClosed = undefined
+    this.#input.off('data', this.#read).pause()
+    this.onclose?.()
+    onClosed()
+  }
+
+  readonly #read = (chunk: Buffer): void => {
+    let start = 0
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      this.#append(chunk.subarray(start, end))
+      this.#endLine()
+      start = end + 1
+    }
+    this.#append(chunk.subarray(start))
+  }
+
+  #append(part: Buffer): void {
+    this.#lineBytes += part.length
+    if (this.#lineBytes <= this.#maxBytes) this.#line.push(part)
+  }
+
+  #endLine(): void {
+    const text = Buffer.concat(this.#line).toString().trim()
+    const isTooLarge = this.#lineBytes > this.#maxBytes
+    this.#line = []
+    this.#lineBytes = 0
+    if (isTooLarge) this.#refuse(-32_600, `The request is larger than the limit requestBytes, ${this.#maxBytes}.`)
+    else if (text) this.#receive(text)
+  }
+
+  #receive(text: string): void {
+    let value: unknown
+    let message: JSONRPCMessage
+    try {
+      value = mask(parseJson(text))
+      message = parseJSONRPCMessage(value)
+    } catch {
+      if (value === undefined) return this.#refuse(-32_700, 'Parse error: the line is not valid JSON.')
+      return this.#refuse(-32_600, 'The line is not a JSON-RPC message.', isJsonObject(value) ? value.id : null)
+    }
+    if (isJSONRPCRequest(message)) {
+      if (message.method !== 'subscriptions/listen') this.#unanswered.add(message.id)
+    } else if ('method' in message && message.method === 'notifications/cancelled') {
+      this.#settle(message.params?.requestId)
+    }
+    this.#observe(message)
+    this.onmessage?.(message)
+  }
+
+  #refuse(code: number, message: string, id?: unknown): void {
+    void this.#write({ jsonrpc: '2.0', id: typeof id === 'object' ? null : (id ?? null), error: { code, message } })
+  }
+
+  #write(message: unknown): Promise<void> {
+    return new Promise((resolve) => this.#output.write(`${unmaskText(JSON.stringify(message))}\n`, () => resolve()))
+  }
+
+  #settle(id: unknown): void {
+    if (this.#unanswered.delete(id) && this.#unanswered.size === 0) this.#onDrained?.()
+  }
+
+  async #drainAndClose(): Promise<void> {
+    this.#endLine()
+    if (this.#unanswered.size > 0) await waitAtMost(DRAIN_MS, new Promise<void>((done) => (this.#onDrained = done)))
+    await this.close()
+  }
+}

@@ -1,0 +1,41 @@
+import { isSpecType, ProtocolError, ProtocolErrorCode, SERVER_INFO_META_KEY } from '@modelcontextprotocol/server'
+import type { JsonObject } from '../../base/json.ts'
+import type { ContentBlock, ToolResult } from '../../base/tool.ts'
+import type { CallOutcome } from '../../call/request.ts'
+import type { View } from '../../call/view.ts'
+import { mask } from './masked-bigints.ts'
+import type { Era } from './protocol.ts'
+
+export function unknownTool(name: string, view: View): ProtocolError {
+  const next = view.expose === 'search' ? 'Search for what you need with search_tools.' : 'Search the tool list for it.'
+  const message = `unknown_tool: There is no such tool as ${JSON.stringify(name.slice(0, 200))}. ${next}`
+  return new ProtocolError(ProtocolErrorCode.InvalidParams, message)
+}
+
+/** The upstream errors that ask something of the client. Every other one is for the model, and so is a result. */
+export function errorForClient({ rpc }: CallOutcome, era: Era): ProtocolError | undefined {
+  const code: number =
+    era === 'modern' ? ProtocolErrorCode.MissingRequiredClientCapability : ProtocolErrorCode.UrlElicitationRequired
+  return rpc?.code === code ? new ProtocolError(rpc.code, rpc.message, rpc.data) : undefined
+}
+
+/** A client throws on a malformed content block, and its model would not learn that the tool ran. */
+export function withValidContent(result: ToolResult): ToolResult {
+  const index = result.content.findIndex((block) => !isPlainText(block) && !isSpecType.ContentBlock(mask(block)))
+  if (index < 0) return result
+  const text = `invalid_output: The tool ran, but block ${index} of its answer is not valid MCP content.`
+  return { content: [{ type: 'text', text }], isError: true, ...(result._meta && { _meta: result._meta }) }
+}
+
+/** Drops what an upstream said about itself and its own revision, which would pass as ours. */
+export function withoutUpstreamMarks<Result extends JsonObject>(result: Result): Result {
+  const meta = result._meta as JsonObject | undefined
+  if (result.resultType !== 'complete' && meta?.[SERVER_INFO_META_KEY] === undefined) return result
+  const { [SERVER_INFO_META_KEY]: _upstream, ...kept } = meta ?? {}
+  const resultType = result.resultType === 'complete' ? undefined : result.resultType
+  return { ...result, resultType, _meta: meta && kept }
+}
+
+function isPlainText(block: ContentBlock | null): boolean {
+  return block?.type === 'text' && typeof block.text === 'string' && !('annotations' in block || '_meta' in block)
+}

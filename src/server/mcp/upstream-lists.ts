@@ -1,0 +1,127 @@
+import { isDeepStrictEqual } from 'node:util'
+import { isSpecType } from '@modelcontextprotocol/server'
+import { LRUCache } from 'lru-cache'
+import type { Caller } from '../../access/caller.ts'
+import { Cancellation } from '../../base/cancellation.ts'
+import { messageOf } from '../../base/errors.ts'
+import type { JsonObject } from '../../base/json.ts'
+import type { Logger } from '../../base/logger.ts'
+import { SourceError } from '../../sources/source.ts'
+import { identityOf } from './identity.ts'
+import { mask } from './masked-bigints.ts'
+import { ask, isServing, type Upstream } from './upstreams.ts'
+import { waitAtMost } from './wait-at-most.ts'
+
+const PATIENCE_MS = 2000
+const MAX_PAGES = 1000
+const MAX_ITEMS = 100_000
+const METHOD_NOT_FOUND = -32_601
+
+export interface ListSpec {
+  readonly method: string
+  /** The result's array. */
+  readonly field: string
+  readonly capability: 'prompts' | 'resources'
+  /** The field that an item is asked for by. */
+  readonly key: string
+  readonly isValid: (item: unknown) => boolean
+}
+
+export const PROMPTS: ListSpec = {
+  method: 'prompts/list',
+  field: 'prompts',
+  capability: 'prompts',
+  key: 'name',
+  isValid: isSpecType.Prompt,
+}
+
+export const RESOURCES: ListSpec = {
+  method: 'resources/list',
+  field: 'resources',
+  capability: 'resources',
+  key: 'uri',
+  isValid: isSpecType.Resource,
+}
+
+export const TEMPLATES: ListSpec = {
+  method: 'resources/templates/list',
+  field: 'resourceTemplates',
+  capability: 'resources',
+  key: 'uriTemplate',
+  isValid: isSpecType.ResourceTemplate,
+}
+
+/** The prompts, resources and templates of each upstream, as each caller last saw them. */
+export class UpstreamLists {
+  readonly #known = new LRUCache<string, readonly JsonObject[]>({
+    max: 2000,
+    maxSize: 2 * MAX_ITEMS,
+    sizeCalculation: (items) => items.length + 1,
+  })
+  readonly #reading = new LRUCache<string, { readonly source: string; readonly wait: Promise<unknown> }>({ max: 2000 })
+  readonly #logger: Logger
+  readonly #onLateChange: (source: string, capability: ListSpec['capability']) => void
+
+  constructor(logger: Logger, onLateChange: (source: string, capability: ListSpec['capability']) => void) {
+    this.#logger = logger
+    this.#onLateChange = onLateChange
+  }
+
+  known(upstream: Upstream, caller: Caller, spec: ListSpec): readonly JsonObject[] | undefined {
+    return this.#known.get(keyOf(upstream, caller, spec))
+  }
+
+  /** Reads a list again. A slow upstream is waited for once, and briefly; what it then sends counts as a change. */
+  async refresh(upstream: Upstream, caller: Caller, spec: ListSpec): Promise<void> {
+    if (!isServing(upstream, spec.capability)) return
+    const key = keyOf(upstream, caller, spec)
+    const underWay = this.#reading.get(key)
+    if (underWay) return void (await underWay.wait)
+
+    const source = upstream.settings.name
+    let late = false
+    const read = readAllPages(upstream, caller, spec)
+      .then((items) => {
+        const newer = this.#reading.peek(key)
+        if (newer && newer !== reading) return
+        const changed = !isDeepStrictEqual(items, this.#known.get(key) ?? [])
+        this.#known.set(key, items)
+        if (late && changed) this.#onLateChange(source, spec.capability)
+      })
+      .catch((error: unknown) => this.#logger.warn({ source, error: messageOf(error) }, `${spec.method} failed`))
+      .finally(() => this.#reading.peek(key) === reading && this.#reading.delete(key))
+    const reading = { source, wait: waitAtMost(PATIENCE_MS, read).then(() => (late = true)) }
+    this.#reading.set(key, reading)
+    await reading.wait
+  }
+
+  /** After an upstream says that a list changed, a reading that began earlier may be out of date. */
+  abandonReadings(source: string): void {
+    for (const [key, reading] of Array.from(this.#reading)) if (reading.source === source) this.#reading.delete(key)
+  }
+}
+
+function keyOf({ settings }: Upstream, caller: Caller, { method }: ListSpec): string {
+  return `${settings.name} ${method} ${identityOf(caller)}`
+}
+
+/** One malformed item would fail the client's whole list, so it is left out. */
+async function readAllPages(upstream: Upstream, caller: Caller, spec: ListSpec): Promise<JsonObject[]> {
+  const items: JsonObject[] = []
+  let cursor: unknown
+  for (let page = 0; page < MAX_PAGES && items.length <= MAX_ITEMS; page++) {
+    const asking = { caller, cancellation: new Cancellation() }
+    const result = await ask(upstream, spec.method, cursor ? { cursor } : {}, asking).catch(emptyIfUnsupported)
+    const listed = result[spec.field]
+    for (const item of Array.isArray(listed) ? listed : []) if (spec.isValid(mask(item))) items.push(item as JsonObject)
+    cursor = result.nextCursor
+    if (!cursor) return items
+  }
+  throw new Error(`The list has more than ${MAX_PAGES} pages or ${MAX_ITEMS} items.`)
+}
+
+// Many servers declare resources and have no templates method.
+function emptyIfUnsupported(error: unknown): JsonObject {
+  if (error instanceof SourceError && error.rpc?.code === METHOD_NOT_FOUND) return {}
+  throw error
+}

@@ -1,0 +1,58 @@
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import type { Caller } from '../../access/caller.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import type { Core } from '../../operations/core.ts'
+import type { SourceSettings } from '../../registry/model.ts'
+import { type Exchange, isDown, type Source } from '../../sources/source.ts'
+import { identityOf } from './identity.ts'
+
+/** One client request, as far as an upstream is concerned. */
+export type Asking = { readonly caller: Caller } & Pick<Exchange, 'meta' | 'relay' | 'cancellation'>
+
+/** The MCP source that speaks for a namespace in everything but tools. */
+export interface Upstream {
+  readonly settings: SourceSettings
+  readonly source: Source
+}
+
+/**
+ * One for each namespace that the caller is granted whole, in the order of their names. Of two deployments it is
+ * the one that releases by itself, since prompts and resources have no versions that a person could release.
+ */
+export function grantedUpstreams(core: Core, caller: Caller): Upstream[] {
+  const view = core.gateway.view(caller)
+  const chosen = new Map<string, Upstream>()
+  for (const settings of core.catalog.sources.values()) {
+    const source = core.sources.get(settings.name)
+    if (!source?.request || settings.standIn || !view.grantsNamespace(settings.namespace)) continue
+    const rival = chosen.get(settings.namespace)?.settings
+    if (!rival || (rival.release === 'manual' && settings.release === 'auto')) {
+      chosen.set(settings.namespace, { settings, source })
+    }
+  }
+  return [...chosen.values()].sort((left, right) => (left.settings.namespace < right.settings.namespace ? -1 : 1))
+}
+
+export function capabilityOf({ source }: Upstream, name: string): JsonObject | undefined {
+  const capability = source.features?.capabilities[name]
+  return isJsonObject(capability) ? capability : undefined
+}
+
+export function isServing(upstream: Upstream, capability: string): boolean {
+  return !isDown(upstream.source.health) && capabilityOf(upstream, capability) !== undefined
+}
+
+export async function ask(upstream: Upstream, method: string, params: JsonObject, asking: Asking): Promise<JsonObject> {
+  const { caller, ...exchange } = asking
+  if (!upstream.source.request) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found')
+  return upstream.source.request(method, params, { ...exchange, owner: identityOf(caller) })
+}
+
+/** What the granted upstreams say about using them, each under its namespace. */
+export function instructionsFor(core: Core, caller: Caller): string | undefined {
+  const sections = grantedUpstreams(core, caller).flatMap(({ settings, source }) => {
+    const text = source.features?.instructions?.trim()
+    return text ? [`# ${settings.namespace}\n\n${text}`] : []
+  })
+  return sections.join('\n\n') || undefined
+}
