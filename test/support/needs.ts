@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { TestContext } from 'vitest'
 
@@ -20,4 +21,9 @@ export function sharedData(context: TestContext, path: string) {
   const found = `${ROOT}../shared/data/${path}`
   needs(context, existsSync(found), `../shared/data/${path}`)
   return found
+}
+
+export function needsProgram(context: TestContext, name: string) {
+  const found = (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, name)))
+  needs(context, found, `${name} on the PATH`)
 }
