@@ -35,11 +35,17 @@ function request(serial: number): { tool: string; consumer: number } {
 }
 
 const folder = folderWith({
-  sources: Object.fromEntries(range(NAMESPACES).map((index) => [namespace(index), { http: { url: 'http://127.0.0.1:9' } }])),
+  sources: Object.fromEntries(
+    range(NAMESPACES).map((index) => [namespace(index), { http: { url: 'http://127.0.0.1:9' } }]),
+  ),
   consumers: Object.fromEntries(
     range(CONSUMERS).map((index) => [
       `agent${index}`,
-      { token: `token${index}`, tools: Object.fromEntries(range(5).map((step) => [`${namespace(index + step)}.*`, '^1.0.0'])), deny: ['*.delete_*'] },
+      {
+        token: `token${index}`,
+        tools: Object.fromEntries(range(5).map((step) => [`${namespace(index + step)}.*`, '^1.0.0'])),
+        deny: ['*.delete_*'],
+      },
     ]),
   ),
 })
@@ -50,7 +56,12 @@ async function resolveOverHttp({ url }: BenchServer, seconds: number): Promise<n
     const { tool, consumer } = request(serial)
     const headers = { authorization: `Bearer token${consumer}`, 'content-type': 'application/json' }
     const sent = performance.now()
-    const { body } = await pool.request({ method: 'POST', path: '/v1/resolve', headers, body: JSON.stringify({ tool }) })
+    const { body } = await pool.request({
+      method: 'POST',
+      path: '/v1/resolve',
+      headers,
+      body: JSON.stringify({ tool }),
+    })
     if (((await body.json()) as { id?: string }).id !== tool) throw new Error(`A wrong answer for ${tool}.`)
     return performance.now() - sent
   }
@@ -72,7 +83,13 @@ async function timeWrites({ api }: BenchServer): Promise<Record<'publish' | 'rol
   }
   for (const index of range(Math.min(100, TOOLS))) {
     const target = `${toolId(index)}@1.1.0`
-    times.publish.push(await untilVisible(api('POST /v1/tools', { manifests: [manifest(TOOLS + index, '1.0.0')] }), toolId(TOOLS + index), '1.0.0'))
+    times.publish.push(
+      await untilVisible(
+        api('POST /v1/tools', { manifests: [manifest(TOOLS + index, '1.0.0')] }),
+        toolId(TOOLS + index),
+        '1.0.0',
+      ),
+    )
     await api('POST /v1/tools', { manifests: [manifest(index, '1.1.0', { sort: { type: 'string' } })] })
     await api('POST /v1/release', { target })
     times.rollback.push(await untilVisible(api('POST /v1/rollback', { target }), toolId(index), '1.0.0'))
@@ -81,12 +98,20 @@ async function timeWrites({ api }: BenchServer): Promise<Record<'publish' | 'rol
 }
 
 async function resolveInProcess(): Promise<number> {
-  const { createCrib } = (await import(join(import.meta.dirname, '../dist/index.js'))) as { createCrib: typeof CreateCrib }
-  const crib = await createCrib({ configFile: join(folder, 'toolcrib.yaml'), store: join(folder, '.toolcrib/toolcrib.db') })
-  const requests = range(100_000).map(request).map(({ tool, consumer }) => ({ tool, caller: { consumer: `agent${consumer}` } }))
+  const { createCrib } = (await import(join(import.meta.dirname, '../dist/index.js'))) as {
+    createCrib: typeof CreateCrib
+  }
+  const crib = await createCrib({
+    configFile: join(folder, 'toolcrib.yaml'),
+    store: join(folder, '.toolcrib/toolcrib.db'),
+  })
+  const requests = range(100_000)
+    .map(request)
+    .map(({ tool, consumer }) => ({ tool, caller: { consumer: `agent${consumer}` } }))
   const passes = range(5).map(() => {
     const began = performance.now()
-    for (const { tool, caller } of requests) if (crib.resolve(tool, caller).id !== tool) throw new Error(`A wrong answer for ${tool}.`)
+    for (const { tool, caller } of requests)
+      if (crib.resolve(tool, caller).id !== tool) throw new Error(`A wrong answer for ${tool}.`)
     return ((performance.now() - began) * 1000) / requests.length
   })
   await crib.close()
@@ -95,7 +120,9 @@ async function resolveInProcess(): Promise<number> {
 
 const filling = await serve(folder)
 for (let first = 0; first < TOOLS; first += 5000) {
-  await filling.api('POST /v1/tools', { manifests: range(Math.min(5000, TOOLS - first)).map((index) => manifest(first + index, '1.0.0')) })
+  await filling.api('POST /v1/tools', {
+    manifests: range(Math.min(5000, TOOLS - first)).map((index) => manifest(first + index, '1.0.0')),
+  })
 }
 await filling.stop()
 
@@ -106,7 +133,8 @@ const http = await resolveOverHttp(server, 10)
 const writes = await timeWrites(server)
 await server.stop()
 
-const spread = (times: number[]): string => `${percentile(times, 0.5).toFixed(2)} ms median, ${percentile(times, 0.99).toFixed(2)} ms p99`
+const spread = (times: number[]): string =>
+  `${percentile(times, 0.5).toFixed(2)} ms median, ${percentile(times, 0.99).toFixed(2)} ms p99`
 console.log(`${TOOLS} tools, ${CONSUMERS} consumers, SQLite\n`)
 printTable([
   { measure: 'resolve in process', result: `${(await resolveInProcess()).toFixed(2)} µs`, target: 'under 5 µs' },

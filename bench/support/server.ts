@@ -32,7 +32,11 @@ export function folderWith(config: object): string {
 export async function serve(folder: string): Promise<BenchServer> {
   const began = performance.now()
   const env = { ...process.env, TOOLCRIB_ADMIN_TOKEN: ADMIN_TOKEN, TOOLCRIB_LOG: 'error' }
-  const child = spawn(process.execPath, [CLI, 'serve', '--port', '0', '--json'], { cwd: folder, env, stdio: ['ignore', 'pipe', 'inherit'] })
+  const child = spawn(process.execPath, [CLI, 'serve', '--port', '0', '--json'], {
+    cwd: folder,
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  })
   process.on('exit', () => child.kill())
   const [line] = (await once(createInterface(child.stdout), 'line')) as [string]
   const { url } = JSON.parse(line) as { url: string }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { ToolcribError } from '../base/errors.ts'
 import { parseJson, stringifyJson } from '../base/json.ts'
 import type { ToolDefinition } from '../base/tool.ts'
-import type { Change, Revision } from '../registry/changes.ts'
+import { CHANGE_TYPES, type Change, type Revision } from '../registry/changes.ts'
 import type { Stamp } from '../registry/model.ts'
 import { isUnavailable, type Backend } from './backend.ts'
 import { newerFormat } from './migrate.ts'
@@ -23,31 +23,6 @@ type Row = Schema['revisions']
 export interface Entry {
   readonly row: Row
   readonly bodies: ReadonlyMap<string, string>
-}
-
-const KNOWN_CHANGES: Record<Change['type'], true> = {
-  published: true,
-  released: true,
-  unreleased: true,
-  'rolled-back': true,
-  reinstated: true,
-  retired: true,
-  unretired: true,
-  deprecated: true,
-  undeprecated: true,
-  'edge-accepted': true,
-  running: true,
-  absent: true,
-  thawed: true,
-  'consumer-set': true,
-  'consumer-removed': true,
-  'consumer-revoked': true,
-  'consumer-restored': true,
-  'policy-set': true,
-  'policy-removed': true,
-  'source-set': true,
-  'source-removed': true,
-  'rollout-set': true,
 }
 
 export function stampOf({ revision, time, actor, reason }: Row): Stamp {
@@ -71,7 +46,7 @@ export async function readRevisions({ db, name }: Backend, after: number, limit:
   const digests = new Set<string>()
   for (const row of rows) {
     const changes = changesOf(row)
-    const unknown = changes.find(({ type }) => !Object.hasOwn(KNOWN_CHANGES, type))
+    const unknown = changes.find(({ type }) => !CHANGE_TYPES.includes(type))
     if (unknown && read.length > 0) break
     if (unknown) throw newerFormat(`The store ${name}`, `revision ${row.revision} holds a change "${unknown.type}"`)
     if (row.revision !== after + read.length + 1) throw damaged(`revision ${after + read.length + 1}`)

@@ -11,21 +11,41 @@ const DEPLOYMENTS = { '1.0.0': takes('customer_id'), '1.1.0': takes('customer_id
 
 /** Three versions side by side, reached through one way in. */
 async function registryFor(way: string, policies: object[] = []) {
-  const upstreams = await Promise.all(Object.values(DEPLOYMENTS).map((inputSchema) => startUpstream({ transport: 'http', tools: [{ name: 'get', inputSchema }] })))
-  const sources = Object.keys(DEPLOYMENTS).map((version, index) => [`s${index}`, { mcp: upstreams[index].mcp, namespace: 'orders', version, release: 'auto' }])
+  const upstreams = await Promise.all(
+    Object.values(DEPLOYMENTS).map((inputSchema) =>
+      startUpstream({ transport: 'http', tools: [{ name: 'get', inputSchema }] }),
+    ),
+  )
+  const sources = Object.keys(DEPLOYMENTS).map((version, index) => [
+    `s${index}`,
+    { mcp: upstreams[index].mcp, namespace: 'orders', version, release: 'auto' },
+  ])
   const consumer = (token, constraint) => ({ token, tools: { 'orders.*': constraint }, asserts: ['subject'] })
-  const config: any = { sources: Object.fromEntries(sources), consumers: { one: consumer('one', '^1'), any: consumer('any', '*') }, policies }
+  const config: any = {
+    sources: Object.fromEntries(sources),
+    consumers: { one: consumer('one', '^1'), any: consumer('any', '*') },
+    policies,
+  }
   const folder = scratchFolder()
 
   async function start() {
     if (way === 'library') {
       const crib = await openCrib({ ...config, store: join(folder, 'crib.db') })
-      return { api: crib.api, stop: () => crib.close(), as: async (consumer, statement = {}) => taskLoader(crib.task({ consumer, ...statement })) }
+      return {
+        api: crib.api,
+        stop: () => crib.close(),
+        as: async (consumer, statement = {}) => taskLoader(crib.task({ consumer, ...statement })),
+      }
     }
     const { api, stop, url } = await startServer(config, { folder })
     return { api, stop, as: async (consumer, statement = {}) => REMOTE_WAYS[way](url, consumer, statement) }
   }
-  return { ...(await start()), start, callsTo: () => upstreams.map((upstream) => upstream.received('tools/call').length), upstreams }
+  return {
+    ...(await start()),
+    start,
+    callsTo: () => upstreams.map((upstream) => upstream.received('tools/call').length),
+    upstreams,
+  }
 }
 
 describe.each(['library', ...Object.keys(REMOTE_WAYS)])('%s', (way) => {
@@ -33,7 +53,10 @@ describe.each(['library', ...Object.keys(REMOTE_WAYS)])('%s', (way) => {
     const { api, as, stop, start, callsTo } = await registryFor(way)
     const one = await (await as('one'))(id)
     const any = await (await as('any'))(id)
-    expect([(await one.call({ customer_id: '7' })).version, (await any.call({ account: '7' })).version]).toEqual(['1.1.0', '2.0.0'])
+    expect([(await one.call({ customer_id: '7' })).version, (await any.call({ account: '7' })).version]).toEqual([
+      '1.1.0',
+      '2.0.0',
+    ])
 
     await api('POST /v1/rollback', { target: `${id}@1.1.0` })
     expect((await one.call({ customer_id: '7', note: 'x' })).code).toBe('stale_definition')
@@ -60,7 +83,9 @@ describe.each(['library', ...Object.keys(REMOTE_WAYS)])('%s', (way) => {
   })
 
   test('a version that renames a bound argument is never handed to the model', async () => {
-    const { as, upstreams, callsTo } = await registryFor(way, [{ tools: ['orders.*'], bind: { customer_id: 'caller.subject' } }])
+    const { as, upstreams, callsTo } = await registryFor(way, [
+      { tools: ['orders.*'], bind: { customer_id: 'caller.subject' } },
+    ])
     const { shown, call } = await (await as('any', { subject: 'Zoë, 7' }))(id)
     expect(shown.inputSchema).toEqual(takes('note?'))
     expect((await call({ account: 'user-8' })).code).toBe('stale_definition')
@@ -70,11 +95,14 @@ describe.each(['library', ...Object.keys(REMOTE_WAYS)])('%s', (way) => {
   })
 })
 
-test.each(Object.keys(REMOTE_WAYS).slice(0, 3))("%s: another consumer's name or handle for version 2 runs nothing", async (way) => {
-  const { api, as, callsTo } = await registryFor(way)
-  const { handle, name } = await api('POST /v1/resolve', { tool: `${id}@2.0.0` })
-  const loaded = await (await as('one'))(id)
-  Object.assign(loaded.shown, { handle, name })
-  expect((await loaded.call({ account: '7' })).code).toBe('stale_definition')
-  expect(callsTo()).toEqual([0, 0, 0])
-})
+test.each(Object.keys(REMOTE_WAYS).slice(0, 3))(
+  "%s: another consumer's name or handle for version 2 runs nothing",
+  async (way) => {
+    const { api, as, callsTo } = await registryFor(way)
+    const { handle, name } = await api('POST /v1/resolve', { tool: `${id}@2.0.0` })
+    const loaded = await (await as('one'))(id)
+    Object.assign(loaded.shown, { handle, name })
+    expect((await loaded.call({ account: '7' })).code).toBe('stale_definition')
+    expect(callsTo()).toEqual([0, 0, 0])
+  },
+)

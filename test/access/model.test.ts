@@ -9,7 +9,12 @@ const major = (version: string) => version[0]
 const schemaOf = (version: string) => takes(`key${major(version)}`, ...['a?', 'b?'].slice(0, Number(version[2])))
 const accepts = (server: string, seen: string) => major(server) === major(seen) && server >= seen
 
-const CONTRACTS = { '^1': (version) => major(version) === '1', '*': () => true, '=1.1.0': (version) => version === '1.1.0', none: () => false }
+const CONTRACTS = {
+  '^1': (version) => major(version) === '1',
+  '*': () => true,
+  '=1.1.0': (version) => version === '1.1.0',
+  none: () => false,
+}
 
 /** What the registry should do, written as plainly as it can be. */
 class Oracle {
@@ -19,7 +24,8 @@ class Oracle {
   revoked = new Set<string>()
   contracts = { a: '^1', b: '*' }
 
-  mayHave = (consumer, version) => this.released.has(version) && !this.retired.has(version) && CONTRACTS[this.contracts[consumer]](version)
+  mayHave = (consumer, version) =>
+    this.released.has(version) && !this.retired.has(version) && CONTRACTS[this.contracts[consumer]](version)
   gets = (consumer) => VERSIONS.findLast((version) => this.mayHave(consumer, version))
 
   answer(consumer, seen) {
@@ -33,7 +39,23 @@ class Oracle {
 }
 
 const step = fc.record({
-  does: fc.constantFrom('publish', 'publish', 'release', 'release', 'rollback', 'retire', 'unretire', 'revoke', 'restore', 'contract', 'load', 'load', 'call', 'call', 'call'),
+  does: fc.constantFrom(
+    'publish',
+    'publish',
+    'release',
+    'release',
+    'rollback',
+    'retire',
+    'unretire',
+    'revoke',
+    'restore',
+    'contract',
+    'load',
+    'load',
+    'call',
+    'call',
+    'call',
+  ),
   version: fc.constantFrom(...VERSIONS),
   consumer: fc.constantFrom('a', 'b'),
   contract: fc.constantFrom(...Object.keys(CONTRACTS)),
@@ -47,14 +69,24 @@ test('random publishes, releases, rollbacks, revokes, loads and calls agree with
       const crib = await createCrib()
       const oracle = new Oracle()
       const turns = []
-      const setContract = (name, constraint) => crib.api('PUT /v1/consumers/{name}', { name, spec: { tools: constraint === 'none' ? {} : { 'x.*': constraint } } })
+      const setContract = (name, constraint) =>
+        crib.api('PUT /v1/consumers/{name}', {
+          name,
+          spec: { tools: constraint === 'none' ? {} : { 'x.*': constraint } },
+        })
       for (const [name, constraint] of Object.entries(oracle.contracts)) await setContract(name, constraint)
       const tasks = { a: crib.task({ consumer: 'a' }), b: crib.task({ consumer: 'b' }) }
 
       for (const { does, version, consumer, contract, pick } of steps) {
         const target = `x.get@${version}`
         if (does === 'publish') {
-          await crib.register({ id: 'x.get', version, inputSchema: schemaOf(version), release: false, run: () => `ran ${version}` })
+          await crib.register({
+            id: 'x.get',
+            version,
+            inputSchema: schemaOf(version),
+            release: false,
+            run: () => `ran ${version}`,
+          })
           oracle.published.add(version)
         } else if (does === 'contract') {
           await setContract(consumer, (oracle.contracts[consumer] = contract))

@@ -16,7 +16,9 @@ describe('bind', () => {
     expect((await call({}, { name: 'orders__products' })).text).toBe('{}')
     expect((await call({ customer_id: 'user-8' }, { name: 'orders__products' })).text).toBe('{"customer_id":"user-7"}')
     for (const subject of [undefined, '']) {
-      expect((await (await load(crib.task({ subject }), id))({ order_id: '1', customer_id: 'user-8' })).code).toBe('forbidden')
+      expect((await (await load(crib.task({ subject }), id))({ order_id: '1', customer_id: 'user-8' })).code).toBe(
+        'forbidden',
+      )
     }
   })
 
@@ -44,13 +46,20 @@ describe('bind', () => {
     const all = { tools: { '*': '*' } }
     const crib = await openCrib({ consumers: { bot: all, staff: all }, policies: [{ ...BIND, consumers: ['bot'] }] })
     await crib.register(echo('1.0.0', 'customer_id'))
-    const shown = ['bot', 'staff', 'bot'].map((consumer) => Object.keys(crib.resolve(id, { consumer }).definition.inputSchema.properties as object))
+    const shown = ['bot', 'staff', 'bot'].map((consumer) =>
+      Object.keys(crib.resolve(id, { consumer }).definition.inputSchema.properties as object),
+    )
     expect(shown).toEqual([[], ['customer_id'], []])
   })
 })
 
 describe('require', () => {
-  const refund = (version: string, key: string) => ({ id, version, inputSchema: { type: 'object', properties: { [key]: {} } }, run: () => 'done' })
+  const refund = (version: string, key: string) => ({
+    id,
+    version,
+    inputSchema: { type: 'object', properties: { [key]: {} } },
+    run: () => 'done',
+  })
 
   test.each([
     [{ amount: 100 }, 'done'],
@@ -60,7 +69,11 @@ describe('require', () => {
     [{ amount: '5' }, 'forbidden: Ask a person.'],
     [{}, 'forbidden: Ask a person.'],
   ])('fails closed (%#)', async (args, text) => {
-    const crib = await openCrib({ policies: [{ tools: [id], require: 'args.amount <= 100.0 && caller.tags.tier == "gold"', message: 'Ask a person.' }] })
+    const crib = await openCrib({
+      policies: [
+        { tools: [id], require: 'args.amount <= 100.0 && caller.tags.tier == "gold"', message: 'Ask a person.' },
+      ],
+    })
     await crib.register(refund('1.0.0', 'amount'))
     expect((await (await load(crib.task({ tags: { tier: 'gold' } }), id))(args)).text).toBe(text)
   })
@@ -91,24 +104,44 @@ test.each([
   const crib = await openCrib({ authorize })
   await crib.register(echo('1.0.0', 'order_id'))
   expect((await (await load(crib.task({ subject: 'user-7', context: 'db' }), id))({ order_id: '1' })).text).toBe(text)
-  expect(authorize.mock.calls).toMatchObject([[{ caller: { subject: 'user-7' }, tool: { id }, args: { order_id: '1' }, context: 'db' }]])
+  expect(authorize.mock.calls).toMatchObject([
+    [{ caller: { subject: 'user-7' }, tool: { id }, args: { order_id: '1' }, context: 'db' }],
+  ])
 })
 
 describe('limits', () => {
   test('a rate holds for each subject apart, and a concurrency slot is freed by any ending', async () => {
-    const limits = [{ tools: [id], rate: '2/h', per: ['subject' as const] }, { tools: ['orders.slow'], concurrency: 1 }]
+    const limits = [
+      { tools: [id], rate: '2/h', per: ['subject' as const] },
+      { tools: ['orders.slow'], concurrency: 1 },
+    ]
     const crib = await openCrib({ consumers: { agent: { tools: { '*': '*' }, limits } } })
-    await crib.register([echo('1.0.0'), { ...echo('1.0.0'), id: 'orders.slow', run: () => new Promise((_, reject) => setTimeout(reject, 5)) }])
-    const [one, two] = await Promise.all(['one', 'two'].map((subject) => load(crib.task({ consumer: 'agent', subject }), 'orders.*')))
-    expect([await one({}), await one({}), await one({}), await two({})].map(({ code }) => code)).toEqual([undefined, undefined, 'rate_limited', undefined])
+    await crib.register([
+      echo('1.0.0'),
+      { ...echo('1.0.0'), id: 'orders.slow', run: () => new Promise((_, reject) => setTimeout(reject, 5)) },
+    ])
+    const [one, two] = await Promise.all(
+      ['one', 'two'].map((subject) => load(crib.task({ consumer: 'agent', subject }), 'orders.*')),
+    )
+    expect([await one({}), await one({}), await one({}), await two({})].map(({ code }) => code)).toEqual([
+      undefined,
+      undefined,
+      'rate_limited',
+      undefined,
+    ])
     const slow = async () => (await one({}, { name: 'orders__slow' })).code
-    expect([...(await Promise.all([slow(), slow()])), await slow()]).toEqual(['tool_error', 'rate_limited', 'tool_error'])
+    expect([...(await Promise.all([slow(), slow()])), await slow()]).toEqual([
+      'tool_error',
+      'rate_limited',
+      'tool_error',
+    ])
   })
 
   test('a bucket refills with time, and each node takes its share', () => {
     const limiter = new Limiter()
     const scope: any = { caller: { consumer: 'agent' }, spec: { limits: [{ rate: '6/m' }] } }
-    const passed = (now) => Array.from({ length: 10 }, () => limiter.enter(scope, id, now, 2)).filter(({ ok }) => ok).length
+    const passed = (now) =>
+      Array.from({ length: 10 }, () => limiter.enter(scope, id, now, 2)).filter(({ ok }) => ok).length
     expect([0, 19_000, 21_000, 600_000].map(passed)).toEqual([3, 0, 1, 3])
   })
 })

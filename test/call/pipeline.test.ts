@@ -5,7 +5,13 @@ import { answerOf, load, openCrib, takes } from '../support/crib.ts'
 import { scratchFolder } from '../support/scratch.ts'
 
 const id = 'orders.get'
-const at = (version: string, inputSchema, more = {}) => ({ id, version, inputSchema, run: vi.fn(() => `ran ${version}`), ...more })
+const at = (version: string, inputSchema, more = {}) => ({
+  id,
+  version,
+  inputSchema,
+  run: vi.fn(() => `ran ${version}`),
+  ...more,
+})
 
 describe('the version check', () => {
   test("runs the router's choice where it accepts what the model saw", async () => {
@@ -36,7 +42,10 @@ describe('the version check', () => {
     const nested = (...keys) => ({ type: 'object', properties: { options: takes(...keys) } })
     await crib.register([at('1.0.0', nested('a?')), at('1.1.0', nested('a?', 'dry_run?'), { release: false })])
     const call = await load(crib.task(), id)
-    expect(await call({ options: { dry_run: 'yes' } })).toMatchObject({ code: 'stale_definition', text: expect.stringContaining('options.dry_run') })
+    expect(await call({ options: { dry_run: 'yes' } })).toMatchObject({
+      code: 'stale_definition',
+      text: expect.stringContaining('options.dry_run'),
+    })
     expect((await call({ options: { anything: 'else' } })).text).toBe('ran 1.0.0')
   })
 
@@ -71,27 +80,46 @@ test('a hidden tool answers exactly like one that does not exist, and leaves no 
     answers.push([answer, await task.search('cancel a purchase')])
   }
   expect(answers[0]).toEqual(answers[1])
-  expect(answers[0]).toMatchObject([{ code: 'unknown_tool', text: expect.stringMatching(/no such tool.*Search for it/) }, { tools: [], gap: expect.stringContaining('capability is missing') }])
+  expect(answers[0]).toMatchObject([
+    { code: 'unknown_tool', text: expect.stringMatching(/no such tool.*Search for it/) },
+    { tools: [], gap: expect.stringContaining('capability is missing') },
+  ])
 })
 
 describe('arguments and results', () => {
-  test.each([[{}, /id/], [{ id: 7 }, /id.*string/], [[], /object/], [{ id: '7', deep: Array.from({ length: 200 }).reduce((inner) => [inner], []) }, /limits\.nesting/]])(
-    'bad arguments never reach the tool (%#)',
-    async (args, message) => {
-      const crib = await openCrib()
-      const tool = at('1.0.0', takes('id'))
-      await crib.register(tool)
-      const { result, code } = await crib.api('POST /v1/calls', { tool: id, arguments: args })
-      expect([code, tool.run.mock.calls]).toEqual(['invalid_arguments', []])
-      expect(answerOf(result).text).toMatch(message)
-    },
-  )
+  test.each([
+    [{}, /id/],
+    [{ id: 7 }, /id.*string/],
+    [[], /object/],
+    [{ id: '7', deep: Array.from({ length: 200 }).reduce((inner) => [inner], []) }, /limits\.nesting/],
+  ])('bad arguments never reach the tool (%#)', async (args, message) => {
+    const crib = await openCrib()
+    const tool = at('1.0.0', takes('id'))
+    await crib.register(tool)
+    const { result, code } = await crib.api('POST /v1/calls', { tool: id, arguments: args })
+    expect([code, tool.run.mock.calls]).toEqual(['invalid_arguments', []])
+    expect(answerOf(result).text).toMatch(message)
+  })
 
   test('JSON Schema fills in no default; a zod function gets the parsed output', async () => {
     const crib = await openCrib()
     await crib.register([
-      { id: 'a.plain', inputSchema: { type: 'object', properties: { n: { type: 'integer', default: 5 } } }, run: (args) => args },
-      { id: 'a.zod', inputSchema: z.object({ n: z.int().default(5), even: z.int().refine((n) => n % 2 === 0, 'Must be even').optional() }), run: ({ n }) => n + 1 },
+      {
+        id: 'a.plain',
+        inputSchema: { type: 'object', properties: { n: { type: 'integer', default: 5 } } },
+        run: (args) => args,
+      },
+      {
+        id: 'a.zod',
+        inputSchema: z.object({
+          n: z.int().default(5),
+          even: z
+            .int()
+            .refine((n) => n % 2 === 0, 'Must be even')
+            .optional(),
+        }),
+        run: ({ n }) => n + 1,
+      },
     ])
     const call = await load(crib.task(), 'a.*')
     expect((await call({})).text).toBe('{}')
@@ -108,11 +136,19 @@ describe('arguments and results', () => {
     let signal
     await crib.register([
       { id: 'a.wrong', effect, inputSchema: takes(), outputSchema: takes('id'), run: () => ({ id: 7 }) },
-      { id: 'a.hangs', effect, inputSchema: takes(), run: (_, context) => new Promise(() => (signal = context.signal)) },
+      {
+        id: 'a.hangs',
+        effect,
+        inputSchema: takes(),
+        run: (_, context) => new Promise(() => (signal = context.signal)),
+      },
     ])
     const call = await load(crib.task(), 'a.*')
     const answers = [await call({}), await call({}, { name: 'a__hangs' })]
-    expect(answers.map(({ code, text }) => [code, text.includes('may have taken effect')])).toEqual([['invalid_output', warns], ['timeout', warns]])
+    expect(answers.map(({ code, text }) => [code, text.includes('may have taken effect')])).toEqual([
+      ['invalid_output', warns],
+      ['timeout', warns],
+    ])
     expect(signal.aborted).toBe(true)
   })
 

@@ -8,25 +8,55 @@ import { startServer } from '../support/server.ts'
 import { startUpstream } from '../support/upstream.ts'
 
 const manifest = (version, inputSchema) =>
-  JSON.stringify({ id: 'stock.get', version, description: 'Units in stock.\u001b[2J', inputSchema, http: { source: 'stock', method: 'GET', path: '/' } })
+  JSON.stringify({
+    id: 'stock.get',
+    version,
+    description: 'Units in stock.\u001b[2J',
+    inputSchema,
+    http: { source: 'stock', method: 'GET', path: '/' },
+  })
 
 test('publish, release, explain, roll back, retire and audit', async () => {
   const server = await startServer(
-    { sources: { stock: { http: { url: 'http://127.0.0.1:9' } } }, manifests: ['v1.json'], consumers: { old: { tools: { 'stock.*': '^1' } }, pinned: { tools: { 'stock.*': '=1.1.0' } } } },
-    { files: { 'v1.json': manifest('1.0.0', takes('sku')), 'minor.json': manifest('1.1.0', takes('sku', 'site?')), 'wrong.json': manifest('1.2.0', takes('code')), 'major.json': manifest('2.0.0', takes('code')) } },
+    {
+      sources: { stock: { http: { url: 'http://127.0.0.1:9' } } },
+      manifests: ['v1.json'],
+      consumers: { old: { tools: { 'stock.*': '^1' } }, pinned: { tools: { 'stock.*': '=1.1.0' } } },
+    },
+    {
+      files: {
+        'v1.json': manifest('1.0.0', takes('sku')),
+        'minor.json': manifest('1.1.0', takes('sku', 'site?')),
+        'wrong.json': manifest('1.2.0', takes('code')),
+        'major.json': manifest('2.0.0', takes('code')),
+      },
+    },
   )
   const run = async (line: string) => {
     const { code, stdout, stderr } = await server.cli(...line.split(' '))
     return `${code} ${stdout}${stderr}`
   }
   expect(await run('publish minor.json wrong.json')).toMatch(/^1 error: .*needs a major bump/)
-  expect(await run('publish minor.json major.json v1.json')).toMatch(/^0 unchanged stock.get@1.0.0\npublished stock.get@1.1.0, compatible against 1.0.0; held/)
-  expect(await run('release stock.get@1.1.0 --reason tested')).toMatch(/old +stable +stock.get +1.0.0 → 1.1.0\npinned +stable +stock.get +none → 1.1.0/)
+  expect(await run('publish minor.json major.json v1.json')).toMatch(
+    /^0 unchanged stock.get@1.0.0\npublished stock.get@1.1.0, compatible against 1.0.0; held/,
+  )
+  expect(await run('release stock.get@1.1.0 --reason tested')).toMatch(
+    /old +stable +stock.get +1.0.0 → 1.1.0\npinned +stable +stock.get +none → 1.1.0/,
+  )
 
   const [explained, listed, history, mermaid, chain, typo] = await Promise.all(
-    ['explain stock.get --consumer old', 'list', 'history stock.get', 'graph stock.get --format mermaid', 'graph stock.get --from 1.0.0 --to 2.0.0', 'show stock.gett'].map(run),
+    [
+      'explain stock.get --consumer old',
+      'list',
+      'history stock.get',
+      'graph stock.get --format mermaid',
+      'graph stock.get --from 1.0.0 --to 2.0.0',
+      'show stock.gett',
+    ].map(run),
   )
-  expect(explained).toMatch(/^0 stock.get@1.1.0 \(range\).*stock\.\* applies, with the constraint \^1.*2.0.0 +outside-constraint.*1.0.0 +outranked/s)
+  expect(explained).toMatch(
+    /^0 stock.get@1.1.0 \(range\).*stock\.\* applies, with the constraint \^1.*2.0.0 +outside-constraint.*1.0.0 +outranked/s,
+  )
   expect(listed).toMatch(/stock.get +1.1.0 \(2.0.0 waits\) +released +write +Units in stock.\n$/)
   expect(history).toMatch(/2.0.0 +held +breaking \(major\) +stock__get__v2/)
   expect(mermaid).toContain('v0 -->|"compatible (minor)"| v1\n  v1 -.->|"breaking (major)"| v2')
@@ -37,12 +67,17 @@ test('publish, release, explain, roll back, retire and audit', async () => {
   expect(await run('rollback stock.get@1.1.0 --force')).toMatch(/^0 rolled back.*1.1.0 → 1.0.0.*1.1.0 → none/s)
   expect(await run('resolve stock.get --consumer pinned')).toMatch(/^1 .*1.1.0 is rolled-back/)
   expect(await run('retire stock.get@1.0.0')).toMatch(/^1 .*old gets stock.get@1.0.0 now/s)
-  expect(await run('audit stock.get --type released --actor admin --since 1h')).toMatch(/^0 #\d+ \S+ admin: tested\n {2}released stock.get@1.1.0 stable\n$/)
+  expect(await run('audit stock.get --type released --actor admin --since 1h')).toMatch(
+    /^0 #\d+ \S+ admin: tested\n {2}released stock.get@1.1.0 stable\n$/,
+  )
 })
 
 test('search, call and status, and recent traffic stands in the way of retiring', async () => {
   const upstream = await startUpstream({ tools: [{ name: 'echo', description: 'Repeats a message.' }] })
-  const server = await startServer({ sources: { demo: { mcp: upstream.mcp } } }, { env: { TOOLCRIB_ADMIN_TOKEN: undefined } })
+  const server = await startServer(
+    { sources: { demo: { mcp: upstream.mcp } } },
+    { env: { TOOLCRIB_ADMIN_TOKEN: undefined } },
+  )
   const [found, missing, called, bad, status] = await Promise.all([
     server.cli('search', 'repeat', 'this', '--json'),
     server.cli('search', 'weather'),
@@ -67,19 +102,29 @@ test('doctor finds commands, variables and drift, and changes nothing', async ()
   const { revision } = await server.api('GET /v1/status', {})
   await server.stop()
   upstream.update({ tools: [{ name: 'get', inputSchema: takes('key') }] })
-  const broken = { gone: { mcp: { command: 'toolcrib-no-such-command' } }, keyless: { http: { url: 'http://127.0.0.1:9', headers: { key: '${TOOLCRIB_UNSET}' } } } }
+  const broken = {
+    gone: { mcp: { command: 'toolcrib-no-such-command' } },
+    keyless: { http: { url: 'http://127.0.0.1:9', headers: { key: '${TOOLCRIB_UNSET}' } } },
+  }
   writeFileSync(join(server.folder, 'toolcrib.yaml'), JSON.stringify({ sources: { ...sources, ...broken } }))
 
   const { code, stdout } = await server.cli('doctor')
   expect(code).toBe(1)
-  expect(stdout).toMatch(/error +source gone: .*toolcrib-no-such-command.*error +source keyless: .*TOOLCRIB_UNSET.*warning orders.get@1.0.0 has drifted/s)
+  expect(stdout).toMatch(
+    /error +source gone: .*toolcrib-no-such-command.*error +source keyless: .*TOOLCRIB_UNSET.*warning orders.get@1.0.0 has drifted/s,
+  )
   upstream.update({ tools: [{ name: 'get', inputSchema: takes('id') }] })
-  expect((await (await startServer({ sources }, { folder: server.folder })).api('GET /v1/status', {})).revision).toBe(revision)
+  expect((await (await startServer({ sources }, { folder: server.folder })).api('GET /v1/status', {})).revision).toBe(
+    revision,
+  )
 })
 
 test('serve says when its port is taken or its config is missing', async () => {
   const { url } = await startServer({})
   const taken = await runCli(['serve', '--port', new URL(url).port], { cwd: scratchFolder({ 'toolcrib.yaml': '{}' }) })
   const missing = await runCli(['serve'], { cwd: scratchFolder() })
-  expect([taken, missing]).toMatchObject([{ code: 2, stderr: expect.stringContaining('--port') }, { code: 2, stderr: expect.stringContaining('toolcrib.yaml') }])
+  expect([taken, missing]).toMatchObject([
+    { code: 2, stderr: expect.stringContaining('--port') },
+    { code: 2, stderr: expect.stringContaining('toolcrib.yaml') },
+  ])
 })

@@ -13,7 +13,10 @@ function registry() {
   const base = emptyCatalog()
   const draft = new Draft(base, { actor: 'test', time: 0 })
   const add = (version, inputSchema, { id = 'orders.get', acceptUnknown = false, ...more }: any = {}) =>
-    publish(draft, submissionOf({ id, version, inputSchema, ...more }, { kind: 'function' }), { limits: DEFAULT_LIMITS, acceptUnknown })
+    publish(draft, submissionOf({ id, version, inputSchema, ...more }, { kind: 'function' }), {
+      limits: DEFAULT_LIMITS,
+      acceptUnknown,
+    })
   return { base, draft, add }
 }
 
@@ -63,7 +66,9 @@ describe('the gate', () => {
     const { add } = registry()
     add('1.0.0', { type: 'object', properties: {} })
     expect(add('1.0.0', { properties: {}, type: 'object' }).created).toBe(false)
-    expect(() => add('1.0.0', { type: 'object', properties: {} }, { description: 'New.' })).toThrow(/never changes.*1\.0\.1/)
+    expect(() => add('1.0.0', { type: 'object', properties: {} }, { description: 'New.' })).toThrow(
+      /never changes.*1\.0\.1/,
+    )
     expect(() => add('1.0.0', { type: 'object', properties: {} }, { effect: 'read' })).toThrow(/never changes/)
   })
 
@@ -78,7 +83,9 @@ describe('the gate', () => {
     add('1.0.0', REPEATED)
     expect(() => add('1.1.0', ALSO_REPEATED)).toThrow(/--accept-unknown/)
     expect(add('1.1.0', ALSO_REPEATED, { acceptUnknown: true }).wireName).toBe('orders__get')
-    expect(draft.catalog.tools.get('orders.get')?.edges).toMatchObject([{ verdict: 'unknown', accepted: { actor: 'test' } }])
+    expect(draft.catalog.tools.get('orders.get')?.edges).toMatchObject([
+      { verdict: 'unknown', accepted: { actor: 'test' } },
+    ])
     expect(() => add('1.2.0', takes('id'), { acceptUnknown: true })).toThrow(/major/)
   })
 
@@ -101,8 +108,20 @@ describe('the gate', () => {
 
 test('without a number, a version is numbered by its verdict', () => {
   const { add } = registry()
-  const steps = [[takes('id')], [takes('id'), { description: 'Now described.' }], [takes('id', 'note?')], [takes('key')], [takes('id')]]
-  expect(steps.map(([schema, more]) => add(undefined, schema, more).version)).toEqual(['1.0.0', '1.0.1', '1.1.0', '2.0.0', '1.0.0'])
+  const steps = [
+    [takes('id')],
+    [takes('id'), { description: 'Now described.' }],
+    [takes('id', 'note?')],
+    [takes('key')],
+    [takes('id')],
+  ]
+  expect(steps.map(([schema, more]) => add(undefined, schema, more).version)).toEqual([
+    '1.0.0',
+    '1.0.1',
+    '1.1.0',
+    '2.0.0',
+    '1.0.0',
+  ])
 })
 
 test('a digest is the SHA-256 of key-sorted JSON', () => {
@@ -112,13 +131,26 @@ test('a digest is the SHA-256 of key-sorted JSON', () => {
 describe('wire names', () => {
   test('change at a break and only then', () => {
     const { add } = registry()
-    const names = [['1.0.0', takes('id')], ['2.0.0', takes('id', 'note?')], ['3.0.0', takes('key')], ['3.1.0', takes('key')]].map(([version, schema]) => add(version, schema).wireName)
+    const names = [
+      ['1.0.0', takes('id')],
+      ['2.0.0', takes('id', 'note?')],
+      ['3.0.0', takes('key')],
+      ['3.1.0', takes('key')],
+    ].map(([version, schema]) => add(version, schema).wireName)
     expect(names).toEqual(['orders__get', 'orders__get', 'orders__get__v3', 'orders__get__v3'])
   })
 
   test('only the newcomer to a collision, or a name that is cut, gets a hash', () => {
     const { add } = registry()
-    const ids = ['a.get-x', 'a.get_x', 'a.get.x', `a.${'long'.repeat(20)}1`, `a.${'long'.repeat(20)}2`, '9a.查询', '9a.删除']
+    const ids = [
+      'a.get-x',
+      'a.get_x',
+      'a.get.x',
+      `a.${'long'.repeat(20)}1`,
+      `a.${'long'.repeat(20)}2`,
+      '9a.查询',
+      '9a.删除',
+    ]
     const names = ids.map((id) => add('1.0.0', takes(), { id }).wireName)
     expect(names[0]).toBe('a__get-x')
     expect(names[1]).toMatch(/^a__get_x_[\da-f]{6}$/)
@@ -136,8 +168,19 @@ describe('wire names', () => {
 
 test('an upgrade chain joins compatible steps and shows each break alone', () => {
   const { add, draft } = registry()
-  for (const [version, ...keys] of [['1.0.0', 'a'], ['1.1.0', 'a', 'b?'], ['1.2.0', 'a', 'b?', 'c?'], ['2.0.0', 'x'], ['2.1.0', 'x', 'y?']]) add(version, takes(...keys))
+  for (const [version, ...keys] of [
+    ['1.0.0', 'a'],
+    ['1.1.0', 'a', 'b?'],
+    ['1.2.0', 'a', 'b?', 'c?'],
+    ['2.0.0', 'x'],
+    ['2.1.0', 'x', 'y?'],
+  ])
+    add(version, takes(...keys))
   const tool = draft.catalog.tools.get('orders.get')!
   const chain = upgradeChain(tool, versionOf(tool, '1.0.0')!, versionOf(tool, '2.1.0')!)
-  expect(chain.map((step) => step.map(({ version }) => version).join(' '))).toEqual(['1.0.0 1.2.0', '1.2.0 2.0.0', '2.0.0 2.1.0'])
+  expect(chain.map((step) => step.map(({ version }) => version).join(' '))).toEqual([
+    '1.0.0 1.2.0',
+    '1.2.0 2.0.0',
+    '2.0.0 2.1.0',
+  ])
 })

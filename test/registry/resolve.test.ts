@@ -7,7 +7,9 @@ const VERSIONS = ['0.1.0', '0.1.5', '0.2.0', '1.0.0', '1.2.3', '1.2.9', '1.10.0'
 
 async function withVersions(options = {}) {
   const crib = await openCrib(options)
-  await crib.register(VERSIONS.map((version) => ({ id: 'orders.get', version, inputSchema: takes(), run: () => version })))
+  await crib.register(
+    VERSIONS.map((version) => ({ id: 'orders.get', version, inputSchema: takes(), run: () => version })),
+  )
   return crib
 }
 
@@ -34,11 +36,15 @@ test.each([
 })
 
 test.each(['', 'latest', '^1 ||', 'one'])('%j is refused when it is written', async (constraint) => {
-  await expect(openCrib({ consumers: { agent: { tools: { 'a.*': constraint } } } })).rejects.toThrow(/not a version constraint/)
+  await expect(openCrib({ consumers: { agent: { tools: { 'a.*': constraint } } } })).rejects.toThrow(
+    /not a version constraint/,
+  )
 })
 
 test('what is asked for only narrows the contract', async () => {
-  const crib = await withVersions({ consumers: { agent: { tools: { 'orders.*': '^1' }, stages: { none: ['other.*'] } } } })
+  const crib = await withVersions({
+    consumers: { agent: { tools: { 'orders.*': '^1' }, stages: { none: ['other.*'] } } },
+  })
   expect(crib.resolve('orders.get@~1.2', { consumer: 'agent' }).version).toBe('1.2.9')
   expect(crib.resolve('orders.get', { consumer: 'agent', tools: { '*': 'latest-stable' } }).version).toBe('1.10.0')
   expect(() => crib.resolve('orders.get@2', { consumer: 'agent' })).toThrow(/No version/)
@@ -49,7 +55,9 @@ test('what is asked for only narrows the contract', async () => {
 })
 
 test("a pool is chosen by the caller's tags", async () => {
-  const crib = await withVersions({ consumers: { agent: { tools: { '*': '*' }, pools: [{ match: { tenant: 'acme' }, pool: 'lts' }] } } })
+  const crib = await withVersions({
+    consumers: { agent: { tools: { '*': '*' }, pools: [{ match: { tenant: 'acme' }, pool: 'lts' }] } },
+  })
   const forTenant = (tenant) => crib.resolve('orders.get', { consumer: 'agent', tags: { tenant } }).version
   expect(() => forTenant('acme')).toThrow(/other-pool/)
   await crib.api('POST /v1/release', { target: 'orders.get@1.0.0', pool: 'lts' })
@@ -58,7 +66,13 @@ test("a pool is chosen by the caller's tags", async () => {
 
 test('an exact id beats a pattern, then the longest literal prefix wins', () => {
   const map = new PatternMap(['*', 'a.*', 'a.get_*', 'a.get_one', '*_one'].map((pattern) => [pattern, pattern]))
-  expect(['a.get_one', 'a.get_two', 'a.put_one', 'b.put_one', 'b.put'].map((id) => map.best(id)?.pattern)).toEqual(['a.get_one', 'a.get_*', 'a.*', '*_one', '*'])
+  expect(['a.get_one', 'a.get_two', 'a.put_one', 'b.put_one', 'b.put'].map((id) => map.best(id)?.pattern)).toEqual([
+    'a.get_one',
+    'a.get_*',
+    'a.*',
+    '*_one',
+    '*',
+  ])
 })
 
 test.each([

@@ -12,15 +12,29 @@ const SHIPMENTS = [{ name: 'get_shipment', description: 'Where a parcel is.', in
 
 async function shop() {
   const { mcp } = await startUpstream({ tools: SHIPMENTS })
-  return startServer({ sources: { orders: { mcp } }, consumers: { agent: { token: 'agent', tools: { 'orders.*': '^1' }, asserts: ['subject'] } } })
+  return startServer({
+    sources: { orders: { mcp } },
+    consumers: { agent: { token: 'agent', tools: { 'orders.*': '^1' }, asserts: ['subject'] } },
+  })
 }
 
 test('the OpenAPI document has every operation, and toolcrib can call itself through it', async () => {
   const { url } = await shop()
-  const crib = await openCrib({ sources: { api: { openapi: { spec: `${url}/openapi.json`, url, headers: { authorization: `Bearer ${ADMIN_TOKEN}` } } } } })
+  const crib = await openCrib({
+    sources: {
+      api: { openapi: { spec: `${url}/openapi.json`, url, headers: { authorization: `Bearer ${ADMIN_TOKEN}` } } },
+    },
+  })
   const { items } = await crib.api('GET /v1/tools', { limit: 1000 })
-  expect(items.map(({ id }) => id)).toEqual(Object.values(operations).map(({ name }) => `api.${name}`).sort())
-  const { result, code } = await crib.api('POST /v1/calls', { tool: 'api.getTool', arguments: { id: 'orders.get_shipment' } })
+  expect(items.map(({ id }) => id)).toEqual(
+    Object.values(operations)
+      .map(({ name }) => `api.${name}`)
+      .sort(),
+  )
+  const { result, code } = await crib.api('POST /v1/calls', {
+    tool: 'api.getTool',
+    arguments: { id: 'orders.get_shipment' },
+  })
   expect([code, result.structuredContent]).toMatchObject([undefined, { current: '1.0.0' }])
 })
 
@@ -44,14 +58,21 @@ test('answers fit their declared shapes', async () => {
     'GET /v1/audit': {},
   }
   for (const [route, input] of Object.entries(requests)) {
-    expect([route, operations[route].output.safeParse(await api(route as any, input)).error]).toEqual([route, undefined])
+    expect([route, operations[route].output.safeParse(await api(route as any, input)).error]).toEqual([
+      route,
+      undefined,
+    ])
   }
 })
 
 test('bad requests get a problem that names the cause', async () => {
   const { url } = await startServer({ limits: { requestBytes: 2000, nesting: 16 } })
   const send = async (path, body, type = 'application/json') => {
-    const response = await fetch(url + path, { method: 'POST', body, headers: { authorization: `Bearer ${ADMIN_TOKEN}`, 'content-type': type } })
+    const response = await fetch(url + path, {
+      method: 'POST',
+      body,
+      headers: { authorization: `Bearer ${ADMIN_TOKEN}`, 'content-type': type },
+    })
     return `${response.status} ${(await response.json()).detail}`
   }
   expect(await send('/v1/search', '{"query":')).toMatch(/^400 The body is not valid JSON/)
@@ -80,15 +101,27 @@ test('lists are paged, and an id may hold any character', async () => {
 test('the file and the API each keep to what they own, and the API takes no command or secret', async () => {
   const server = await startServer({ consumers: { filed: {} } })
   const { api } = server
-  await expect(api('PUT /v1/consumers/{name}', { name: 'filed', spec: {} })).rejects.toThrow(/managed by the config file/)
-  expect(await api('PUT /v1/consumers/{name}', { name: 'added', spec: { deny: ['nothing.*'] } })).toEqual({ changed: true, warnings: ['consumers.added.deny: "nothing.*" matches no tool.'] })
+  await expect(api('PUT /v1/consumers/{name}', { name: 'filed', spec: {} })).rejects.toThrow(
+    /managed by the config file/,
+  )
+  expect(await api('PUT /v1/consumers/{name}', { name: 'added', spec: { deny: ['nothing.*'] } })).toEqual({
+    changed: true,
+    warnings: ['consumers.added.deny: "nothing.*" matches no tool.'],
+  })
   server.writeConfig({ consumers: { added: {} } })
   await expect.poll(async () => (await api('GET /v1/status', {})).config.error).toMatch(/managed by the API/)
   expect((await api('GET /v1/consumers', {})).items.map(({ name }) => name)).toEqual(['added', 'filed'])
 
   const url = 'http://127.0.0.1:9'
-  const unsafe = [{ mcp: { command: 'sh' } }, { http: { url: `${url}/\${HOME}` } }, { http: { url, headers: { key: 'x' } } }, { openapi: { spec: '/etc/passwd' } }, { mcp: { url: `${url}?key=x` } }]
-  for (const spec of unsafe) await expect(api('PUT /v1/sources/{name}', { name: 'x', spec })).rejects.toThrow(/only from the config file/)
+  const unsafe = [
+    { mcp: { command: 'sh' } },
+    { http: { url: `${url}/\${HOME}` } },
+    { http: { url, headers: { key: 'x' } } },
+    { openapi: { spec: '/etc/passwd' } },
+    { mcp: { url: `${url}?key=x` } },
+  ]
+  for (const spec of unsafe)
+    await expect(api('PUT /v1/sources/{name}', { name: 'x', spec })).rejects.toThrow(/only from the config file/)
   const { mcp } = await startUpstream({ transport: 'http' })
   await api('PUT /v1/sources/{name}', { name: 'x', spec: { mcp } })
   await expect.poll(async () => (await api('GET /v1/tools', {})).total).toBe(1)
@@ -96,14 +129,22 @@ test('the file and the API each keep to what they own, and the API takes no comm
 
 test('a reload takes tokens and contracts, keeps the last good config, and lifts no revocation', async () => {
   const server = await startServer({ consumers: { a: { token: 'first' }, b: { token: 'b' } } })
-  const letsIn = (token) => server.apiAs(token)('POST /v1/search', { query: 'x' }).then(() => true, () => false)
+  const letsIn = (token) =>
+    server
+      .apiAs(token)('POST /v1/search', { query: 'x' })
+      .then(
+        () => true,
+        () => false,
+      )
   await server.api('POST /v1/consumers/{name}/revoke', { name: 'b' })
   server.writeConfig({ consumers: { a: { token: 'second' } } })
   await expect.poll(() => letsIn('second')).toBe(true)
   expect(await letsIn('first')).toBe(false)
 
   server.writeConfig('consumers:\n  a: { tokn: third }\n')
-  await expect.poll(async () => (await server.cli('status')).stdout).toMatch(/degraded.*toolcrib.yaml:2.*Did you mean "token"/s)
+  await expect
+    .poll(async () => (await server.cli('status')).stdout)
+    .toMatch(/degraded.*toolcrib.yaml:2.*Did you mean "token"/s)
   expect(await letsIn('second')).toBe(true)
 
   server.writeConfig({ consumers: { a: { token: 'third' }, b: { token: 'b' } } })
@@ -114,22 +155,37 @@ test('a reload takes tokens and contracts, keeps the last good config, and lifts
 test('toolcrib/client gives the same task, and every call an answer when the server is gone', async () => {
   const server = await shop()
   const task = connect({ url: server.url, token: 'agent' }).task({ subject: 'user-7' })
-  const toolCall = (id, name, args) => ({ id, type: 'function' as const, function: { name, arguments: JSON.stringify(args) } })
+  const toolCall = (id, name, args) => ({
+    id,
+    type: 'function' as const,
+    function: { name, arguments: JSON.stringify(args) },
+  })
   const first = await task.turn({ format: 'openai-chat' })
-  const early = await first.run([toolCall('1', 'orders__get_shipment', {}), toolCall('2', 'search_tools', { query: 'parcel' })])
+  const early = await first.run([
+    toolCall('1', 'orders__get_shipment', {}),
+    toolCall('2', 'search_tools', { query: 'parcel' }),
+  ])
   expect(early[0].content).toMatch(/^not_loaded/)
 
   const second = await task.turn({ format: 'openai-chat' })
   const call = toolCall('3', 'orders__get_shipment', { order_id: 'A-1' })
-  expect(await second.run([call])).toEqual([{ role: 'tool', tool_call_id: '3', content: expect.stringContaining('A-1') }])
+  expect(await second.run([call])).toEqual([
+    { role: 'tool', tool_call_id: '3', content: expect.stringContaining('A-1') },
+  ])
   await server.stop()
-  expect(await second.run([call])).toMatchObject([{ tool_call_id: '3', content: expect.stringMatching(/^unavailable/) }])
+  expect(await second.run([call])).toMatchObject([
+    { tool_call_id: '3', content: expect.stringMatching(/^unavailable/) },
+  ])
 })
 
 test('the Python example searches, loads and calls', async (context) => {
   needsProgram(context, 'python3')
   const { url } = await shop()
   const env = { ...process.env, TOOLCRIB_URL: url, TOOLCRIB_TOKEN: 'agent', no_proxy: '127.0.0.1' }
-  const { stdout } = await promisify(execFile)('python3', [`${ROOT}examples/python/turn.py`, 'where is my parcel', '{"order_id":"A-1"}'], { env })
+  const { stdout } = await promisify(execFile)(
+    'python3',
+    [`${ROOT}examples/python/turn.py`, 'where is my parcel', '{"order_id":"A-1"}'],
+    { env },
+  )
   expect(stdout).toMatch(/search_tools, orders__get_shipment.*call_1: .*A-1/s)
 })

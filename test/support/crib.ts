@@ -26,6 +26,8 @@ export function answerOf(result: any): { text: string; code?: string; version?: 
 /** Loads tools as a model would see them, and gives a function that calls one against what was seen. */
 export async function load(task, ...preload: string[]) {
   const turn = await task.turn({ format: 'mcp', preload })
-  return async (args?: unknown, { name = turn.loaded[0]?.name, signal }: { name?: string; signal?: AbortSignal } = {}) =>
-    answerOf((await turn.run([{ name, arguments: args }], { signal }))[0])
+  return async (
+    args?: unknown,
+    { name = turn.loaded[0]?.name, signal }: { name?: string; signal?: AbortSignal } = {},
+  ) => answerOf((await turn.run([{ name, arguments: args }], { signal }))[0])
 }

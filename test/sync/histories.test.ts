@@ -32,14 +32,24 @@ test('changed, broken, changed back, and on in the old line', async () => {
   expect(await call({ id: '7' })).toMatchObject({ version: '1.0.0' })
 
   await change(get(takes('key')))
-  expect(await standings(crib)).toEqual(['2.0.0 released orders__get__v2', '1.1.0 drifted orders__get', '1.0.0 drifted orders__get'])
+  expect(await standings(crib)).toEqual([
+    '2.0.0 released orders__get__v2',
+    '1.1.0 drifted orders__get',
+    '1.0.0 drifted orders__get',
+  ])
   expect((await call({ id: '7' })).code).toBe('unavailable')
   expect((await crib.task({ consumer: 'one' }).search('get')).gap).toContain('orders.get (drifted)')
-  expect((await crib.api('POST /v1/calls', { name: 'orders__get', arguments: { id: '7' } })).code).toBe('stale_definition')
+  expect((await crib.api('POST /v1/calls', { name: 'orders__get', arguments: { id: '7' } })).code).toBe(
+    'stale_definition',
+  )
   expect(upstream.received('tools/call')).toHaveLength(1)
 
   await change(get(takes('id', 'note?')))
-  expect(await standings(crib)).toEqual(['2.0.0 drifted orders__get__v2', '1.1.0 released orders__get', '1.0.0 released orders__get'])
+  expect(await standings(crib)).toEqual([
+    '2.0.0 drifted orders__get__v2',
+    '1.1.0 released orders__get',
+    '1.0.0 released orders__get',
+  ])
 
   await change(get(takes('id', 'note?', 'more?')))
   expect(crib.resolve(id, { consumer: 'any' })).toMatchObject({ version: '1.2.0', name: 'orders__get' })
@@ -61,7 +71,11 @@ test('removed and added again keeps the version and its marks, and a rollback ho
   expect(await standings(crib)).toEqual(['1.1.0 rolled-back orders__get', '1.0.0 absent orders__get'])
   await change(get(takes('id', 'note?')))
   await change(get(takes('id', 'note?', 'more?')))
-  expect(await standings(crib)).toEqual(['1.2.0 held orders__get', '1.1.0 rolled-back orders__get', '1.0.0 released orders__get'])
+  expect(await standings(crib)).toEqual([
+    '1.2.0 held orders__get',
+    '1.1.0 rolled-back orders__get',
+    '1.0.0 released orders__get',
+  ])
 })
 
 test('with release: manual a new tool is held, and a search names it in its gap', async () => {
@@ -71,34 +85,64 @@ test('with release: manual a new tool is held, and a search names it in its gap'
 
 test('content that cannot take the stated version is a conflict, and old arguments do not reach it', async () => {
   const { crib, change } = await synced([get(takes('id'))], { version: '1.4.2' })
-  expect((await change(get(takes('id'), { description: 'Reworded.' }))).problems).toMatchObject([{ name: 'get', kind: 'conflict' }])
+  expect((await change(get(takes('id'), { description: 'Reworded.' }))).problems).toMatchObject([
+    { name: 'get', kind: 'conflict' },
+  ])
   expect(await standings(crib)).toEqual(['1.4.2 released orders__get'])
   await change(get(takes('key')))
   expect(await standings(crib)).toEqual(['1.4.2 absent orders__get'])
 })
 
 test('two sources of a namespace run side by side, and the second waits for a release', async () => {
-  const [a, b] = await Promise.all(['a', 'b'].map((text) => startUpstream({ tools: [get(takes(), { does: { result: { content: [{ type: 'text', text }] } } })] })))
-  const sources = { a: { mcp: a.mcp, namespace: 'orders', version: '1.4.2' }, b: { mcp: b.mcp, namespace: 'orders', version: '1.5.0' } }
+  const [a, b] = await Promise.all(
+    ['a', 'b'].map((text) =>
+      startUpstream({ tools: [get(takes(), { does: { result: { content: [{ type: 'text', text }] } } })] }),
+    ),
+  )
+  const sources = {
+    a: { mcp: a.mcp, namespace: 'orders', version: '1.4.2' },
+    b: { mcp: b.mcp, namespace: 'orders', version: '1.5.0' },
+  }
   const crib = await openCrib({ sources, consumers })
   const answerer = async () => answerOf((await crib.api('POST /v1/calls', { tool: id })).result).text
   expect(await answerer()).toBe('a')
   const { moves } = await crib.api('POST /v1/release', { target: 'orders.*@1.5.0' })
-  expect(moves.map(({ consumer, from, to }) => [consumer, from, to])).toEqual([['one', '1.4.2', '1.5.0'], ['any', '1.4.2', '1.5.0']])
+  expect(moves.map(({ consumer, from, to }) => [consumer, from, to])).toEqual([
+    ['one', '1.4.2', '1.5.0'],
+    ['any', '1.4.2', '1.5.0'],
+  ])
   expect(await answerer()).toBe('b')
 })
 
 test('a malformed tool is set aside alone', async () => {
-  const tools = [get(takes()), null, { name: 'list', inputSchema: { type: 'array' } }, { name: 'a@b' }, { name: 'hint', annotations: { readOnlyHint: 'yes' } }, { name: 'nulls', description: null }, get(takes('twice'))]
+  const tools = [
+    get(takes()),
+    null,
+    { name: 'list', inputSchema: { type: 'array' } },
+    { name: 'a@b' },
+    { name: 'hint', annotations: { readOnlyHint: 'yes' } },
+    { name: 'nulls', description: null },
+    get(takes('twice')),
+  ]
   const { crib } = await synced(tools)
   expect((await crib.api('GET /v1/tools', {})).items.map((tool) => tool.id)).toEqual([id, 'orders.nulls'])
-  expect((await crib.api('GET /v1/status', {})).sources[0].problems.map(({ name }) => name)).toEqual(['#2', 'list', 'a@b', 'hint', 'get'])
+  expect((await crib.api('GET /v1/status', {})).sources[0].problems.map(({ name }) => name)).toEqual([
+    '#2',
+    'list',
+    'a@b',
+    'hint',
+    'get',
+  ])
 })
 
 test('effect is the word of the operator, and overrides make no version', async () => {
   const tools = [get(takes(), { annotations: { readOnlyHint: true } })]
   const effects = []
-  for (const settings of [{}, { trustHints: true }, { trustHints: true, overrides: { '*': { effect: 'write' }, get: { effect: 'destructive' } } }]) {
+  for (const settings of [
+    {},
+    { trustHints: true },
+    { trustHints: true, overrides: { '*': { effect: 'write' }, get: { effect: 'destructive' } } },
+  ]) {
     const { effect, version } = (await synced(tools, settings)).crib.resolve(id)
     effects.push(`${effect} ${version}`)
   }
@@ -120,7 +164,13 @@ test('a lazy source that changed while it was stopped is read again before the f
 
 test('a source that lacks a variable or will not start is reported, and the others serve', async () => {
   const [good, crashing] = await Promise.all([startUpstream(), startUpstream({ crash: 'no licence file' })])
-  const crib = await openCrib({ sources: { good: { mcp: good.mcp }, crashing: { mcp: crashing.mcp }, unset: { mcp: { ...good.mcp, env: { KEY: '${TOOLCRIB_NO_SUCH_VARIABLE}' } } } } })
+  const crib = await openCrib({
+    sources: {
+      good: { mcp: good.mcp },
+      crashing: { mcp: crashing.mcp },
+      unset: { mcp: { ...good.mcp, env: { KEY: '${TOOLCRIB_NO_SUCH_VARIABLE}' } } },
+    },
+  })
   expect((await crib.api('GET /v1/status', {})).sources).toMatchObject([
     { name: 'good', state: 'up', tools: 1 },
     { name: 'crashing', state: 'down', detail: expect.stringContaining('no licence file') },

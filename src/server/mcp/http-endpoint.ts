@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { classifyInboundRequest, isInitializeRequest, isJsonContentType } from '@modelcontextprotocol/server'
 import { isJsonObject, parseJson } from '../../base/json.ts'
+import { waitAtMost } from '../../base/wait.ts'
 import type { Core } from '../../operations/core.ts'
 import { mask } from './masked-bigints.ts'
 import { paramHeaderMismatch } from './param-check.ts'
@@ -12,7 +13,6 @@ import { answerSessionless } from './sessionless.ts'
 import { Sessions } from './sessions.ts'
 import { callTool, listTools } from './thin-path.ts'
 import { readThinRequest, type ThinRequest } from './thin-request.ts'
-import { waitAtMost } from './wait-at-most.ts'
 import { FORBIDDEN, toWireError } from './wire-error.ts'
 
 const MAX_LISTENERS = 10_000

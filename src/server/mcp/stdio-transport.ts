@@ -6,8 +6,8 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server'
 import { isJsonObject, parseJson } from '../../base/json.ts'
+import { waitAtMost } from '../../base/wait.ts'
 import { mask, unmaskText } from './masked-bigints.ts'
-import { waitAtMost } from './wait-at-most.ts'
 
 const NEWLINE = 10
 

@@ -6,11 +6,11 @@ import { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { JsonObject } from '../../base/json.ts'
 import type { Logger } from '../../base/logger.ts'
+import { waitAtMost } from '../../base/wait.ts'
 import { SourceError } from '../../sources/source.ts'
 import { identityOf } from './identity.ts'
 import { mask } from './masked-bigints.ts'
 import { ask, isServing, type Upstream } from './upstreams.ts'
-import { waitAtMost } from './wait-at-most.ts'
 
 const PATIENCE_MS = 2000
 const MAX_PAGES = 1000
