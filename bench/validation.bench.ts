@@ -8,7 +8,7 @@ import { printTable } from './support/report.ts'
 
 type IsValid = (value: unknown) => boolean
 
-const SCHEMAS = 1000
+const SCHEMAS = 3000
 const CALLS = 300_000
 
 function load(name: string): unknown {

@@ -1,6 +1,7 @@
 import { type AST, RegExpParser } from '@eslint-community/regexpp'
 import { messageOf } from '../base/errors.ts'
-import { type Budget, buildAutomaton, Undecided } from './regex/automaton.ts'
+import { type Budget, Undecided } from './budget.ts'
+import { buildAutomaton } from './regex/automaton.ts'
 import { worstCaseSteps } from './regex/backtracking.ts'
 
 /** Whether a text has a match. Throws Undecided if the budget runs out first. */

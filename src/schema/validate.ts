@@ -1,7 +1,7 @@
 import { ToolcribError } from '../base/errors.ts'
+import { Undecided } from './budget.ts'
 import type { Schema } from './keywords.ts'
 import { dialectOf, UNSUPPORTED_DIALECT } from './references.ts'
-import { Undecided } from './regex/automaton.ts'
 import { compileSchema } from './validator/compile.ts'
 import { type Check, Run, type Violation } from './validator/run.ts'
 

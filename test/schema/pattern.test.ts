@@ -36,6 +36,25 @@ test('the automaton agrees with the built-in engine', () => {
   )
 })
 
+test.for(['^(?:ab|a c)+$', '\\bab\\b c$', '^(?!.*aaa)(?=.*b$)', '(?<=^a.*)(?<!b)c a?b$', '^(?:(?!cc).)*$', 'ba{3}b c'])(
+  'remembering steps in a long text changes no answer for %s',
+  (source) => {
+    const { ast, native } = parsePattern(source)
+    const budget = { spend() {} }
+    const matches = buildAutomaton(ast, native.flags, budget)!
+    const edge = fc.string({
+      unit: fc.constantFrom('ab', 'a c', 'a', 'b', 'c', ' ', ' ab c', 'baaab c', 'c b'),
+      maxLength: 2,
+    })
+    const texts = fc
+      .sample(fc.tuple(edge, edge, edge), { seed: 9, numRuns: 300 })
+      .map((edges) => edges.join('aba c'.repeat(30)))
+    const expected = texts.map((text) => native.test(text))
+    expect(new Set(expected).size).toBe(2)
+    expect(texts.map((text) => matches(text, budget))).toEqual(expected)
+  },
+)
+
 const many = 'a'.repeat(100_000)
 
 test.for([

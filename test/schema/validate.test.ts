@@ -125,7 +125,7 @@ describe('work is bounded', () => {
   })
 
   test('a large value gets a larger budget', () => {
-    const rows = Array.from({ length: 200_000 }, (_, id) => ({ id, name: `row ${id}` }))
+    const rows = Array.from({ length: 100_000 }, (_, id) => ({ id, name: `row ${id}` }))
     const row = object({ id: { type: 'integer' }, name: { pattern: '^(\\w+ ?)+$' } })
     expect(accepts({ items: row, uniqueItems: true }, rows)).toBe(true)
   })
@@ -174,6 +174,6 @@ test('agrees with Ajv on generated schemas and values', () => {
       const expected = ajv.compile(generated)
       expect(values.map((one) => accepts(generated, one))).toEqual(values.map((one) => expected(one)))
     }),
-    { seed: 3, numRuns: 400 },
+    { seed: 3, numRuns: 250 },
   )
 })

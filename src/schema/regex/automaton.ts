@@ -1,30 +1,8 @@
 import type { AST } from '@eslint-community/regexpp'
-
-/** Takes `steps` from a budget, and throws when that is spent. */
-export interface Budget {
-  spend(steps: number): void
-}
-
-/** Work that was given up: the answer is neither yes nor no. */
-export class Undecided extends Error {}
+import { type Budget, Undecided } from '../budget.ts'
+import { atEnd, atStart, scan, type Search, type State } from './scan.ts'
 
 const MAX_STATES = 300_000
-
-interface Search {
-  readonly text: Uint32Array
-  readonly budget: Budget
-  /** For each look-around that was needed: the positions where its body matches. */
-  readonly found: Map<State, Uint8Array>
-}
-
-/** Reads a character, or checks the position, or (with neither) leads to `next` and `other`. With no `next`, it accepts. */
-interface State {
-  readonly reads: ((code: number) => boolean) | undefined
-  readonly holds: ((search: Search, position: number) => boolean) | undefined
-  next: State | undefined
-  readonly other: State | undefined
-  visited: number
-}
 
 /**
  * Follows every way through a pattern at once, so the time is linear in the text. A look-around is one more pass, which
@@ -40,7 +18,7 @@ export function buildAutomaton(
 
   function state(next?: State, { reads, holds, other }: Partial<State> = {}): State {
     if (++size > MAX_STATES) throw new Undecided()
-    return { reads, holds, next, other, visited: 0 }
+    return { reads, holds, next, other, id: size, visited: 0 }
   }
 
   function choice(alternatives: readonly AST.Alternative[], next: State, backward: boolean): State {
@@ -88,9 +66,9 @@ export function buildAutomaton(
   function assertion(node: AST.Assertion): State['holds'] {
     switch (node.kind) {
       case 'start':
-        return (_, position) => position === 0
+        return atStart
       case 'end':
-        return ({ text }, position) => position === text.length
+        return atEnd
       case 'word':
         return ({ text }, position) => (isWord(text[position - 1]) !== isWord(text[position])) !== node.negate
       default: {
@@ -120,41 +98,8 @@ export function buildAutomaton(
   }
 }
 
-let clock = 0
-
-/** Stops at the first match, or with `found` marks every position where one ends. */
-function scan(start: State, search: Search, backward: boolean, found?: Uint8Array): boolean {
-  const { text, budget } = search
-  let pending: State[] = []
-  let following: State[] = []
-  for (let done = 0; done <= text.length; done++) {
-    const position = backward ? text.length - done : done
-    const code = text[backward ? position - 1 : position]
-    const now = ++clock
-    let steps = 0
-    for (let state: State | undefined = start; state; state = pending.pop()) {
-      if (state.visited === now) continue
-      state.visited = now
-      steps++
-      if (!state.next) {
-        if (!found) return true
-        found[position] = 1
-      } else if (state.reads) {
-        if (code !== undefined && state.reads(code)) following.push(state.next)
-      } else if (!state.holds || state.holds(search, position)) {
-        pending.push(state.next)
-        if (state.other) pending.push(state.other)
-      }
-    }
-    budget.spend(steps)
-    const empty = pending
-    pending = following
-    following = empty
-  }
-  return false
-}
-
 function codesOf(text: string, flags: string): Search['text'] {
+  if (!/[\u0100-\uffff]/.test(text)) return Buffer.from(text, 'latin1')
   const codes = new Uint32Array(text.length)
   let length = 0
   for (let index = 0; index < text.length; index++) {

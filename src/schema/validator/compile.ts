@@ -1,7 +1,7 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { Undecided } from '../budget.ts'
 import { activeKeywords, isSchema, listOf, type Schema } from '../keywords.ts'
 import { References } from '../references.ts'
-import { Undecided } from '../regex/automaton.ts'
 import { compileArray } from './arrays.ts'
 import { compileReferences, within } from './links.ts'
 import { compileObject } from './objects.ts'
@@ -43,10 +43,11 @@ function compileKeywords(holder: JsonObject, compiler: Compiler): Check {
   const types = typesOf(schema)
   const mask = maskOf(types)
   const values = compileValues(schema)
-  const string = compileString(schema)
-  const number = compileNumber(schema)
-  const array = compileArray(schema, compiler)
-  const object = compileObject(schema, compiler)
+  const allows = (type: string): boolean => !types || types.includes(type)
+  const string = allows('string') && compileString(schema)
+  const number = (allows('number') || allows('integer')) && compileNumber(schema)
+  const array = allows('array') && compileArray(schema, compiler)
+  const object = allows('object') && compileObject(schema, compiler)
   const own: Check = (value, run, evaluated) => {
     run.spend(1)
     if (values && !values(value, run)) return false
@@ -84,10 +85,11 @@ function condition(schema: JsonObject, compiler: Compiler): Check | undefined {
 }
 
 function withUnevaluated(check: Check, schema: JsonObject, compiler: Compiler): Check {
+  if (schema.unevaluatedItems === undefined && schema.unevaluatedProperties === undefined) return check
   const [items, properties] = [schema.unevaluatedItems, schema.unevaluatedProperties].map((rest) =>
     isSchema(rest) ? compiler.compile(rest) : undefined,
   )
-  if (!items && !properties) return check
+
   return (value, run, outer) => {
     const rest = Array.isArray(value) ? items : isJsonObject(value) ? properties : undefined
     if (!rest) return check(value, run, outer)

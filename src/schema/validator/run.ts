@@ -1,8 +1,8 @@
 import type { JsonObject } from '../../base/json.ts'
+import { type Budget, Undecided } from '../budget.ts'
 import type { Dialect } from '../keywords.ts'
 import { toPointer } from '../pointer.ts'
 import type { References, Resource } from '../references.ts'
-import { type Budget, Undecided } from '../regex/automaton.ts'
 import { shorten } from './wording.ts'
 
 export interface Violation {
@@ -29,8 +29,8 @@ export interface Compiler {
 
 export const MAX_VIOLATIONS = 10
 
-const BASE_STEPS = 2_000_000
-const MAX_STEPS = 100_000_000
+const BASE_STEPS = 5_000_000
+const MAX_STEPS = 50_000_000
 const STEPS_PER_VALUE = 200
 const STEPS_PER_CHARACTER = 16
 

@@ -10,7 +10,7 @@ type Numeric = number | bigint
 export function typesOf({ type, nullable }: JsonObject): string[] | undefined {
   if (typeof type !== 'string' && !Array.isArray(type)) return undefined
   // YAML reads an unquoted `null` in a type list as the value.
-  const types = [type].flat().map(String)
+  const types = typeof type === 'string' ? [type] : type.map(String)
   return nullable === true && !types.includes('null') ? [...types, 'null'] : types
 }
 

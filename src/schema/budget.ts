@@ -1,0 +1,7 @@
+/** Takes `steps` from a budget, and throws when that is spent. */
+export interface Budget {
+  spend(steps: number): void
+}
+
+/** Work that was given up: the answer is neither yes nor no. */
+export class Undecided extends Error {}
