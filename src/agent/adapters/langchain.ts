@@ -6,7 +6,8 @@ import {
   type ToolRunnableConfig,
 } from '@langchain/core/tools'
 import { toJsonSchema } from '@langchain/core/utils/json_schema'
-import { createMiddleware, type AgentMiddleware, type Runtime } from 'langchain'
+import { createMiddleware, MiddlewareError, type AgentMiddleware, type Runtime, type ToolCallRequest } from 'langchain'
+import { messageOf } from '../../base/errors.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { SourceError } from '../../sources/source.ts'
 import {
@@ -51,7 +52,7 @@ export function fromLangChain(
       try {
         return (await original.invoke({ type: 'tool_call', id, name, args }, config)) as unknown
       } catch (error) {
-        if (isInLoop && isJsonObject(error) && error.is_bubble_up === true) return new Pause(error)
+        if (isInLoop && isPause(error)) return new Pause(error)
         throw error instanceof ToolInputParsingException ? new SourceError('invalid_arguments', error.message) : error
       }
     }
@@ -61,7 +62,8 @@ export function fromLangChain(
         original,
         name,
         description,
-        inputSchema: toJsonSchema(original.schema),
+        // By default LangChain describes what parsing gives, in which a key with a default is required.
+        inputSchema: toJsonSchema(original.schema, { io: 'input' }),
         invoke: (args, native, { callId, context, signal }) =>
           invoke(args, callId, { ...(native ?? { context }), signal }, native !== undefined),
         present,
@@ -69,6 +71,10 @@ export function fromLangChain(
       options,
     )
   })
+}
+
+function isPause(error: unknown): boolean {
+  return isJsonObject(error) && error.is_bubble_up === true
 }
 
 function present(value: unknown): unknown {
@@ -103,7 +109,8 @@ export function toolcribMiddleware<Context = unknown>(
       return handler({ ...request, tools: [...request.tools, ...shown] })
     },
     async wrapToolCall(request, handler) {
-      if (request.tool) return handler(request)
+      if (request.tool)
+        return Promise.resolve(handler(request)).catch((error: unknown) => reportFailure(error, request))
       const current = taskOf(request.runtime)
       const { messages } = request.state
       const before = messages.slice(
@@ -121,6 +128,12 @@ export function toolcribMiddleware<Context = unknown>(
       return handler({ ...request, tool: runner })
     },
   })
+}
+
+/** Once any middleware wraps tool calls, the agent lets a tool's error end the run. This keeps what it does without. */
+function reportFailure(error: unknown, { toolCall: { id = '', name }, runtime }: ToolCallRequest): ToolMessage {
+  if (isPause(error) || runtime.signal?.aborted || MiddlewareError.isInstance(error)) throw error
+  return new ToolMessage({ tool_call_id: id, name, status: 'error', content: messageOf(error) })
 }
 
 function originalNamed(step: AnyStep, name: string | undefined): AnyTool | undefined {

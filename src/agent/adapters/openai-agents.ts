@@ -1,4 +1,11 @@
-import { RunContext, type Agent, type AgentInputItem, type AgentOutputType, type FunctionTool } from '@openai/agents'
+import {
+  RunContext,
+  tool as defineTool,
+  type Agent,
+  type AgentInputItem,
+  type AgentOutputType,
+  type FunctionTool,
+} from '@openai/agents'
 import { stringifyJson } from '../../base/json.ts'
 import {
   approvalIsMissing,
@@ -78,13 +85,21 @@ export function withTools<Context, Output extends AgentOutputType>(
   return copy
 }
 
+// The SDK takes any `needsApproval` but its own for a rule, and asks a person whenever the arguments are not JSON.
+const UNGUARDED = defineTool({
+  name: 'unguarded',
+  description: '',
+  parameters: { type: 'object', properties: {}, required: [], additionalProperties: false },
+  execute: () => '',
+})
+
 // Not made with the SDK's `tool()`, which would rewrite the name and force the schema into strict mode.
 function expose({ name, description, schema, original }: StepTool<AnyTool>, step: Step<AnyTool, Invocation>): AnyTool {
   return {
     type: 'function',
     strict: false,
-    needsApproval: async () => false,
-    isEnabled: async () => true,
+    needsApproval: UNGUARDED.needsApproval,
+    isEnabled: UNGUARDED.isEnabled,
     ...original,
     name,
     description,

@@ -1,6 +1,6 @@
 import { localBackend } from '../../agent/backend.ts'
 import { caseSpec, resolveCases, type WrittenCase } from '../../agent/evaluation/cases.ts'
-import { chatClient, type ModelEndpoint } from '../../agent/evaluation/chat-client.ts'
+import type { Chat, ModelEndpoint } from '../../agent/evaluation/chat-client.ts'
 import { measureModel } from '../../agent/evaluation/model.ts'
 import { shortfallsOf, type Report, type Thresholds } from '../../agent/evaluation/report.ts'
 import { measureRetrieval } from '../../agent/evaluation/retrieval.ts'
@@ -51,7 +51,7 @@ export async function evaluate(file: string, options: Options): Promise<Outcome>
       tools: offers.length,
       limit,
       ...(await measureRetrieval(cases, catalog)),
-      model: endpoint && (await measureModel(cases, catalog, chatClient(endpoint))),
+      model: endpoint && (await measureModel(cases, catalog, await chatWith(endpoint))),
       confusable: findConfusable(offers).map(({ first, second, ...rest }) => ({
         tools: [first.id, second.id],
         ...rest,
@@ -63,6 +63,10 @@ export async function evaluate(file: string, options: Options): Promise<Outcome>
   } finally {
     await core.close()
   }
+}
+
+async function chatWith(endpoint: ModelEndpoint): Promise<Chat> {
+  return (await import('../../agent/evaluation/chat-client.ts')).chatClient(endpoint)
 }
 
 function endpointOf({ model, url, minSelection, minArguments }: Options): ModelEndpoint | undefined {

@@ -1,0 +1,128 @@
+import { execFile } from 'node:child_process'
+import { readdirSync, readFileSync } from 'node:fs'
+import { promisify } from 'node:util'
+import Anthropic from '@anthropic-ai/sdk'
+import { GoogleGenAI } from '@google/genai'
+import OpenAI from 'openai'
+import { afterAll, describe, expect, test } from 'vitest'
+import * as anthropic from '../../examples/providers/anthropic.ts'
+import * as gemini from '../../examples/providers/gemini.ts'
+import * as openai from '../../examples/providers/openai.ts'
+import { pause, resume } from '../../examples/providers/resume.ts'
+import { crib, task } from '../../examples/providers/tools.ts'
+import { ROOT } from '../support/needs.ts'
+import { chatCall, completion, openCrib, scriptedEndpoint } from './shop.ts'
+
+afterAll(() => crib.close())
+
+describe("the guide's loops, through the official SDKs", () => {
+  const name = 'orders__get_shipment'
+  const args = { order_id: 'A-1' }
+  const query = { query: 'parcel' }
+  const openaiAt = (baseURL) => new OpenAI({ baseURL, apiKey: 'test' })
+  const output = (item) => ({ object: 'response', output: [item] })
+  const part = (given) => ({ candidates: [{ content: { role: 'model', parts: [given] } }] })
+
+  test.for([
+    ['Chat Completions', openai.chat, openaiAt, [completion([chatCall('a', name, args)]), completion('Done.')]],
+    [
+      'Responses',
+      openai.respond,
+      openaiAt,
+      [
+        output({ type: 'tool_search_call', execution: 'client', call_id: 's', arguments: query }),
+        output({ type: 'function_call', call_id: 'a', name, arguments: JSON.stringify({ ...args, verbose: null }) }),
+        output({ type: 'message', role: 'assistant', content: [{ type: 'output_text', text: 'Done.' }] }),
+      ],
+    ],
+    [
+      'Anthropic',
+      anthropic.chat,
+      (baseURL) => new Anthropic({ baseURL, apiKey: 'test' }),
+      [
+        { content: [{ type: 'tool_use', id: 's', name: 'search_tools', input: query }] },
+        { content: [{ type: 'tool_use', id: 'a', name, input: args }] },
+        { content: [{ type: 'text', text: 'Done.' }] },
+      ],
+    ],
+    [
+      'Gemini',
+      gemini.chat,
+      (baseUrl) => new GoogleGenAI({ apiKey: 'test', vertexai: false, httpOptions: { baseUrl } }),
+      [
+        part({ functionCall: { name: 'search_tools', args: query } }),
+        part({ functionCall: { name, args } }),
+        part({ text: 'Done.' }),
+      ],
+    ],
+  ])('%s', async ([, loop, clientAt, answers]) => {
+    const { url, requests } = await scriptedEndpoint((_, index) => answers[index])
+    expect(await loop(clientAt(url), 'model', crib.task({ consumer: 'support' }), 'Where is my parcel?')).toBe('Done.')
+    expect(JSON.stringify(requests.at(-2))).toContain('Tracks the parcel of an order.')
+    expect(JSON.stringify(requests.at(-1))).toContain('Leipzig depot')
+  })
+
+  test('pausing and resuming', async () => {
+    await task.turn({ format: 'openai-chat', query: 'parcel' })
+    const [reply] = await resume(crib, 'user-7', pause(task, [chatCall('a', name, args)]))
+    expect(JSON.parse(reply.content)).toMatchObject({ customer: 'user-7', location: 'Leipzig depot' })
+  })
+})
+
+test('each piece of code in the guide comes from an example that compiles and runs', () => {
+  const flat = (text) => text.replaceAll(/^ +|^export /gm, '')
+  const examples = ['providers', 'frameworks']
+    .flatMap((folder) => readdirSync(`${ROOT}examples/${folder}`).map((file) => `${ROOT}examples/${folder}/${file}`))
+    .map((file) => flat(readFileSync(file, 'utf8')))
+  const blocks = [...readFileSync(`${ROOT}docs/agents.md`, 'utf8').matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) =>
+    flat(code),
+  )
+  expect(blocks.length).toBeGreaterThan(5)
+  expect(blocks.filter((block) => !examples.some((example) => example.includes(block)))).toEqual([])
+})
+
+describe('the order service', () => {
+  test('the agent answers "where is my order?"', async () => {
+    const { url, requests } = await scriptedEndpoint(({ messages }, step) => {
+      const last = step > 0 && JSON.parse(messages.at(-1).content)
+      if (step === 0) return completion([chatCall('a', 'search_tools', { query: messages[1].content })])
+      if (step === 1) return completion([chatCall('b', 'orders__list_orders')])
+      if (step === 2) return completion([chatCall('c', 'orders__get_shipment', { order_id: last.orders[0].order_id })])
+      return completion(`Order ${last.order_id}: ${last.location}.`)
+    })
+    const env = { ...process.env, OPENAI_BASE_URL: url, OPENAI_API_KEY: 'test', MODEL: 'scripted' }
+    const args = ['--import', 'tsx', 'examples/orders/agent.ts', 'c-2']
+    const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: ROOT, env })
+    expect(stdout).toBe('Order A-1003: Out for delivery.\n')
+    expect(requests[0].tools).toHaveLength(1)
+    expect(JSON.stringify(requests.map(({ tools }) => tools))).not.toMatch(/cancel_order|customer_id/)
+  })
+
+  test("a customer can read their own order, and neither read another's nor cancel", async () => {
+    const shop = await openCrib({ configFile: `${ROOT}examples/orders/toolcrib.yaml` })
+    const ask = async (options, name, args) => {
+      const turn = await shop.task(options).turn({ format: 'openai-chat', preload: ['*'] })
+      return (await turn.run([chatCall('a', name, args)]))[0].content
+    }
+    const customer = { consumer: 'support', subject: 'c-1' }
+    expect(await ask(customer, 'orders__get_order', { order_id: 'A-1001' })).toContain('Blue kettle')
+    expect(await ask(customer, 'files__read_text_file', { path: 'returns.md' })).toContain('30 days')
+    expect(await ask({ consumer: 'desk' }, 'memory__search_nodes', { query: 'kettle' })).toContain('entities')
+
+    for (const customer_id of [undefined, 'c-2', null]) {
+      expect(await ask(customer, 'orders__get_shipment', { order_id: 'A-1003', customer_id })).toContain(
+        'There is no order A-1003',
+      )
+      expect(await ask(customer, 'orders__list_orders', { customer_id })).not.toContain('A-1003')
+    }
+    expect(await ask({ consumer: 'support' }, 'orders__list_orders', {})).toMatch(/^forbidden: /)
+
+    const found = async (options) => (await shop.task(options).search('cancel order')).tools.map(({ id }) => id)
+    expect(await found({})).toContain('orders.cancel_order')
+    for (const caller of [customer, { consumer: 'desk' }]) {
+      expect(await found(caller)).not.toContain('orders.cancel_order')
+      expect(await ask(caller, 'orders__cancel_order', { order_id: 'A-1002' })).toMatch(/^unknown_tool: /)
+    }
+    expect(await ask({}, 'orders__cancel_order', { order_id: 'A-1002' })).toContain('"status":"cancelled"')
+  })
+})

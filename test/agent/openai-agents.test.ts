@@ -1,0 +1,124 @@
+import { Agent, run, RunState, setTracingDisabled, tool } from '@openai/agents'
+import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing'
+import { beforeEach, expect, test } from 'vitest'
+import * as z from 'zod'
+import { fromOpenAiAgents, withTools } from '../../src/agent/adapters/openai-agents.ts'
+import { needsNode22 } from '../support/needs.ts'
+import { chatCall, object, openShop } from './shop.ts'
+
+setTracingDisabled(true)
+beforeEach(needsNode22)
+
+const call = (name, args, callId = name) => functionCall(name, args, { callId })
+const scripted = (...steps) => new ScriptedModel([...steps, [assistantMessage('Done.')]])
+const shownAt = ({ request }) => request.tools.map(({ name }) => name)
+const outputsOf = (model) =>
+  model.lastCall.request.input
+    .filter(({ type }) => type === 'function_call_result')
+    .map(({ output }) => output.text ?? output)
+
+test('the model searches, gets the tool in the next turn and calls it', async () => {
+  const { crib, add, ran } = await openShop()
+  await add('t.road-map', '', object(), {
+    run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data: 'AAAA' }] }),
+  })
+  const model = scripted(
+    [call('search_tools', { query: 'parcel' })],
+    [
+      call('orders__get_shipment', { order_id: 'A-1' }),
+      call('orders__get_shipment', {}, 'bad'),
+      call('t__road-map', {}),
+      call('orders__get_shipment', '{', 'cut'),
+    ],
+  )
+  const agent = new Agent({ name: 'Support', model })
+  expect((await run(withTools(agent, crib.task(), { preload: ['t.*'] }), 'Hi')).finalOutput).toBe('Done.')
+  expect(model.calls.slice(0, 2).map(shownAt)).toEqual([
+    ['search_tools', 't__road-map'],
+    ['search_tools', 't__road-map', 'orders__get_shipment'],
+  ])
+  expect(outputsOf(model).slice(1)).toEqual([
+    '{"order_id":"A-1"}',
+    expect.stringMatching(/^invalid_arguments: /),
+    [{ type: 'input_image', image: 'data:image/png;base64,AAAA' }],
+    expect.stringContaining('JSON'),
+  ])
+  expect(ran).toHaveLength(1)
+  expect(agent.tools).toEqual([])
+})
+
+test('a new task loads the tools of the history', async () => {
+  const { crib } = await openShop()
+  const first = new Agent({ name: 'Support', model: scripted([call('search_tools', { query: 'rain' })]) })
+  const { history } = await run(withTools(first, crib.task()), 'Hi')
+  const model = scripted()
+  await run(withTools(first.clone({ model }), crib.task(), { history }), history)
+  expect(shownAt(model.lastCall)).toEqual(['search_tools', 'weather__forecast'])
+})
+
+async function withRefunds(fields) {
+  const { crib } = await openShop()
+  const paid = []
+  const refund = tool({
+    name: 'refund',
+    description: 'Pays money back.',
+    parameters: z.object({ amount: z.number() }),
+    execute: (input, { context }, { toolCall }) => (paid.push({ ...input, ...context, id: toolCall?.callId }), 'Paid.'),
+    ...fields,
+  })
+  await crib.register(fromOpenAiAgents('billing', [refund]))
+  return { crib, paid }
+}
+
+test('its own tool keeps its name, context and approval, also when the run is saved and resumed', async () => {
+  const { crib, paid } = await withRefunds({ needsApproval: async (_context, { amount }) => amount > 100 })
+  const model = scripted([call('refund', { amount: 5 }, 'small'), call('refund', { amount: 500 }, 'large')])
+  const agent = new Agent({ name: 'Support', model })
+  const task = crib.task()
+  const paused = await run(withTools(agent, task, { query: 'money' }), 'Hi', { context: { user: 'u-7' } })
+  expect(paid).toEqual([{ amount: 5, user: 'u-7', id: 'small' }])
+
+  const resumed = withTools(agent, crib.task({ state: task.save() }))
+  const state = await RunState.fromString(resumed, paused.state.toString())
+  state.approve(state.getInterruptions()[0])
+  expect((await run(resumed, state)).finalOutput).toBe('Done.')
+  expect(paid[1]).toEqual({ amount: 500, user: 'u-7', id: 'large' })
+})
+
+const reject = { name: 'no', run: async () => ({ behavior: { type: 'rejectContent', message: 'Not today.' } }) }
+
+test('its guardrails and isEnabled hold', async () => {
+  const { crib, paid } = await withRefunds({
+    inputGuardrails: [reject],
+    isEnabled: ({ runContext }) => runContext.context.isStaff,
+  })
+  const start = async (model, isStaff) => (
+    await run(withTools(new Agent({ name: 'S', model }), crib.task(), { query: 'money' }), 'Hi', {
+      context: { isStaff },
+    }),
+    model
+  )
+  expect(shownAt((await start(scripted(), false)).lastCall)).toEqual(['search_tools'])
+  expect(outputsOf(await start(scripted([call('refund', { amount: 5 })]), true))).toEqual(['Not today.'])
+  expect(paid).toEqual([])
+})
+
+test.for([{ needsApproval: true }, { inputGuardrails: [reject] }, { isEnabled: false }])(
+  'outside the loop, a tool with %o is refused',
+  async (fields) => {
+    const { crib, paid } = await withRefunds(fields)
+    const turn = await crib.task().turn({ format: 'openai-chat', preload: ['billing.*'] })
+    expect((await turn.run([chatCall('a', 'billing__refund', { amount: 5 })]))[0].content).toContain(
+      'refund was not run',
+    )
+    expect(paid).toEqual([])
+  },
+)
+
+test('the example runs', async () => {
+  const { chat, crib } = await import('../../examples/frameworks/openai-agents.ts')
+  const model = scripted([call('search_tools', { query: 'weather' })], [call('getWeather', { city: 'Oslo' })])
+  expect(await chat(model, 'Hi')).toBe('Done.')
+  expect(outputsOf(model).at(-1)).toBe('Sunny in Oslo.')
+  await crib.close()
+})

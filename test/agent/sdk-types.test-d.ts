@@ -1,0 +1,32 @@
+// What a turn gives and takes passes to and from each official SDK without a cast.
+import type Anthropic from '@anthropic-ai/sdk'
+import type { FunctionCall, Part, Tool } from '@google/genai'
+import type { CallToolRequestParams } from '@modelcontextprotocol/client'
+import type OpenAI from 'openai'
+import type { CallIn, ReplyIn, Task, ToolIn } from 'toolcrib'
+import { expectTypeOf } from 'vitest'
+
+expectTypeOf<ToolIn<'openai-chat'>>().toExtend<OpenAI.ChatCompletionTool>()
+expectTypeOf<OpenAI.ChatCompletionMessageToolCall>().toExtend<CallIn<'openai-chat'>>()
+expectTypeOf<ReplyIn<'openai-chat'>>().toExtend<OpenAI.ChatCompletionMessageParam>()
+
+expectTypeOf<ToolIn<'openai-responses'>>().toExtend<OpenAI.Responses.Tool>()
+expectTypeOf<OpenAI.Responses.ResponseOutputItem>().toExtend<CallIn<'openai-responses'>>()
+expectTypeOf<ReplyIn<'openai-responses'>>().toExtend<OpenAI.Responses.ResponseInputItem>()
+
+expectTypeOf<ToolIn<'anthropic'>>().toExtend<Anthropic.Tool>()
+expectTypeOf<Anthropic.ContentBlock>().toExtend<CallIn<'anthropic'>>()
+expectTypeOf<ReplyIn<'anthropic'>>().toExtend<Anthropic.ToolResultBlockParam>()
+
+expectTypeOf<ToolIn<'gemini'>>().toExtend<Tool>()
+expectTypeOf<FunctionCall | Part>().toExtend<CallIn<'gemini'>>()
+expectTypeOf<ReplyIn<'gemini'>>().toExtend<Part>()
+
+expectTypeOf<CallToolRequestParams>().toExtend<CallIn<'mcp'>>()
+
+declare const task: Task
+const turn = await task.turn({ format: 'anthropic' })
+expectTypeOf(turn.tools).toEqualTypeOf<ToolIn<'anthropic'>[]>()
+expectTypeOf(turn.tools).not.toExtend<OpenAI.ChatCompletionTool[]>()
+// @ts-expect-error There is no such format.
+await task.turn({ format: 'openai' })

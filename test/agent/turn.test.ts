@@ -1,0 +1,272 @@
+import { getEventListeners } from 'node:events'
+import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
+import { describe, expect, test } from 'vitest'
+import { chatCall, namesIn, object, openShop, retire, string } from './shop.ts'
+
+const format = 'openai-chat'
+const order = { order_id: 'A-1' }
+const codesOf = (replies) => replies.map(({ content }) => /^(\w+): /.exec(content)?.[1] ?? 'ok')
+
+describe('loading', () => {
+  test('a model that starts with only the search tool finds, loads and calls', async () => {
+    const { crib, ran } = await openShop()
+    const task = crib.task()
+    const first = await task.turn({ format })
+    expect(namesIn(first)).toEqual(['search_tools'])
+    expect(first.tools[0].function.description).toContain('orders, weather')
+
+    const replies = await first.run([
+      chatCall('a', 'search_tools', { query: 'parcel' }),
+      chatCall('b', 'orders__get_shipment', order),
+    ])
+    expect(JSON.parse(replies[0].content).tools).toEqual([{ id: 'orders.get_shipment', name: 'orders__get_shipment' }])
+    expect(codesOf(replies)).toEqual(['ok', 'not_loaded'])
+    expect(ran).toEqual([])
+
+    const second = await task.turn({ format })
+    expect(await second.run([chatCall('c', 'orders__get_shipment', order)])).toEqual([
+      { role: 'tool', tool_call_id: 'c', content: '{"order_id":"A-1"}' },
+    ])
+  })
+
+  test('each turn begins with the tools of the one before, byte for byte', async () => {
+    const { crib } = await openShop({
+      consumers: { a: { tools: { '*': 'latest-stable' }, preload: ['orders.get_order'] } },
+    })
+    const task = crib.task({ consumer: 'a' })
+    let before = ''
+    let turn
+    for (const query of ['rain', 'parcel', 'rain', 'purchase']) {
+      turn = await task.turn({ format, query })
+      const text = JSON.stringify(turn.tools).slice(0, -1)
+      expect(text.slice(0, before.length)).toBe(before)
+      before = text
+    }
+    expect(namesIn(turn)).toEqual([
+      'search_tools',
+      'orders__get_order',
+      'weather__forecast',
+      'orders__get_shipment',
+      'orders__cancel_order',
+    ])
+  })
+
+  test("the host's search loads what it finds, unless it only looks", async () => {
+    const task = (await openShop()).crib.task()
+    expect((await task.search('parcel')).tools).toMatchObject([
+      { id: 'orders.get_shipment', inputSchema: { type: 'object' } },
+    ])
+    await task.search('rain', { load: false })
+    expect(namesIn(await task.turn({ format, search: false }))).toEqual(['orders__get_shipment'])
+  })
+
+  test('a stage narrows a turn, and what it hides cannot be called', async () => {
+    const stages = { triage: ['orders.get_*'], act: ['orders.*'] }
+    const { crib } = await openShop({ consumers: { a: { tools: { '*': 'latest-stable' }, stages } } })
+    const task = crib.task({ consumer: 'a', stage: 'triage' })
+    expect((await task.turn({ format, stage: 'act', preload: ['*'] })).loaded).toHaveLength(3)
+    const turn = await task.turn({ format })
+    expect(turn.omitted).toEqual([{ id: 'orders.cancel_order', reason: 'unavailable' }])
+    expect(codesOf(await turn.run([chatCall('a', 'orders__cancel_order', order)]))).toEqual(['unknown_tool'])
+    await expect(task.turn({ format, stage: 'other' })).rejects.toMatchObject({ kind: 'forbidden' })
+  })
+
+  test('a token budget holds, and the tool that was wanted least recently leaves', async () => {
+    const task = (await openShop()).crib.task()
+    await task.turn({ format, query: 'rain' })
+    const two = await task.turn({ format, query: 'parcel' })
+    const maxTokens = countTokens(JSON.stringify(two.tools)) + 15
+    await two.run([chatCall('a', 'weather__forecast', { city: 'Oslo' })])
+    const turn = await task.turn({ format, query: 'purchase', maxTokens })
+    expect(namesIn(turn)).toEqual(['search_tools', 'weather__forecast', 'orders__cancel_order'])
+    expect(turn.omitted).toEqual([{ id: 'orders.get_shipment', reason: 'max-tokens' }])
+    expect(countTokens(JSON.stringify(turn.tools))).toBeLessThanOrEqual(maxTokens)
+    await expect(task.turn({ format, maxTokens: 5 })).rejects.toThrow('search_tools alone takes')
+  })
+
+  test("what the model asked for beats the host's query, and a search promises only what fits", async () => {
+    const task = (await openShop()).crib.task()
+    const options = { format, query: 'rain', maxTools: 2 }
+    const calls = [
+      chatCall('a', 'search_tools', { query: 'parcel' }),
+      chatCall('b', 'search_tools', { query: 'purchase' }),
+    ]
+    const [, second] = await (await task.turn(options)).run(calls)
+    expect(JSON.parse(second.content)).toEqual({
+      tools: [],
+      gap: expect.stringContaining('no room to load orders.cancel_order'),
+    })
+    expect(namesIn(await task.turn(options))).toEqual(['search_tools', 'orders__get_shipment'])
+  })
+
+  test("a turn never exceeds the provider's count", async () => {
+    const { crib } = await openShop()
+    await crib.register(
+      Array.from({ length: 140 }, (_, n) => ({ id: `many.t${n}`, inputSchema: object(), run: () => n })),
+    )
+    const turn = await crib.task().turn({ format, preload: ['many.*', 'no.such'], maxTools: 500 })
+    expect(turn.tools).toHaveLength(128)
+    expect(turn.omitted.map(({ reason }) => reason)).toEqual(['unavailable', ...Array(13).fill('max-tools')])
+  })
+})
+
+describe('change', () => {
+  test('a call runs against what its turn showed, and a stale definition is reloaded in its place', async () => {
+    const { crib, add, ran } = await openShop()
+    const task = crib.task()
+    const old = await task.turn({ format, preload: ['orders.get_order', 'weather.forecast'] })
+    await add('orders.get_order', 'Looks up an order total.', object({ number: string }))
+    const call = chatCall('a', 'orders__get_order', order)
+    expect(codesOf(await old.run([call]))).toEqual(['ok'])
+
+    await retire(crib, 'orders.get_order@1.0.0')
+    const next = await task.turn({ format })
+    expect(namesIn(next)).toEqual(['search_tools', 'orders__get_order__v2', 'weather__forecast'])
+    expect(codesOf(await old.run([call]))).toEqual(['stale_definition'])
+    expect(codesOf(await next.run([chatCall('b', 'orders__get_order__v2', { number: '1' })]))).toEqual(['ok'])
+    expect(ran).toHaveLength(2)
+  })
+
+  test('a tool that was taken away cannot be called and leaves the next turn', async () => {
+    const { crib, ran } = await openShop()
+    const task = crib.task()
+    const turn = await task.turn({ format, query: 'parcel' })
+    await retire(crib, 'orders.get_shipment@1.0.0')
+    expect(codesOf(await turn.run([chatCall('a', 'orders__get_shipment', order)]))).toEqual(['retired'])
+    expect(namesIn(await task.turn({ format }))).toEqual(['search_tools'])
+    expect(ran).toEqual([])
+  })
+})
+
+describe('state', () => {
+  test('another crib resumes a task, and its pending calls keep the handles that were shown', async () => {
+    const task = (await openShop()).crib.task()
+    await task.turn({ format, query: 'rain' })
+    const turn = await task.turn({ format, query: 'parcel' })
+    await task.search('purchase')
+    const state = JSON.parse(JSON.stringify(task.save()))
+
+    const { crib, add } = await openShop()
+    expect((await crib.task({ state }).turn({ format })).tools.slice(0, 3)).toEqual(turn.tools)
+    await add('weather.forecast', 'Rain.', object({ place: string }))
+    await retire(crib, 'weather.forecast@1.0.0')
+    const calls = [
+      chatCall('a', 'orders__get_shipment', order),
+      chatCall('b', 'weather__forecast', { city: 'Oslo' }),
+      chatCall('c', 'orders__cancel_order', order),
+    ]
+    expect(codesOf(await crib.task({ state }).run(calls, { format }))).toEqual(['ok', 'stale_definition', 'not_loaded'])
+  })
+
+  test('a state grants nothing, and a damaged one is refused', async () => {
+    const { crib } = await openShop({ consumers: { a: { tools: { 'weather.*': '^1' } } } })
+    const host = crib.task()
+    await host.turn({ format, query: 'purchase' })
+    const task = crib.task({ consumer: 'a', state: host.save() })
+    expect(codesOf(await task.run([chatCall('a', 'orders__cancel_order', order)], { format }))).toEqual([
+      'unknown_tool',
+    ])
+    expect(namesIn(await task.turn({ format }))).toEqual(['search_tools'])
+    expect(() => crib.task({ state: JSON.stringify(host.save()) })).toThrow('not one that task.save() gave')
+  })
+
+  test.for([
+    ['openai-chat', [{ role: 'assistant', tool_calls: [chatCall('a', 'weather__forecast')] }]],
+    ['openai-responses', [{ type: 'function_call', name: 'weather__forecast', arguments: '{}' }]],
+    ['a client search', [{ type: 'tool_search_output', tools: [{ name: 'weather__forecast' }] }]],
+    [
+      'anthropic',
+      [{ content: [{ type: 'tool_use', name: 'weather__forecast', input: { name: 'orders__get_order', args: 1 } }] }],
+    ],
+    ['gemini', [{ parts: [{ functionCall: { name: 'weather__forecast' } }, { functionCall: { name: 'gone' } }] }]],
+    ['a search reply', [{ role: 'tool', content: '{"tools":[{"id":"weather.forecast","name":"weather__forecast"}]}' }]],
+  ])('a new task loads the tools named in the history: %s', async ([, history]) => {
+    const task = (await openShop()).crib.task()
+    const chatter = { role: 'user', name: 'orders__get_order', content: 'orders__cancel_order' }
+    expect(namesIn(await task.turn({ format, history: [chatter, ...history] }))).toEqual([
+      'search_tools',
+      'weather__forecast',
+    ])
+  })
+})
+
+describe('running', () => {
+  test('parallel calls overlap and come back in order', async () => {
+    const { crib, add } = await openShop()
+    let release
+    const released = new Promise((resolve) => (release = resolve))
+    await add('t.waits', '', object(), { run: () => released })
+    await add('t.releases', '', object(), { run: () => (release('first'), 'second') })
+    const turn = await crib.task().turn({ format, preload: ['t.*'] })
+    const replies = await turn.run([chatCall('a', 't__waits'), chatCall('b', 't__releases')])
+    expect(replies.map(({ tool_call_id, content }) => [tool_call_id, content])).toEqual([
+      ['a', 'first'],
+      ['b', 'second'],
+    ])
+  })
+
+  test('a signal stops running calls, and nothing starts once it is aborted', async () => {
+    const { crib, add, ran } = await openShop()
+    let seen
+    await add('t.hangs', '', object(), { run: (_, { signal }) => new Promise(() => (seen = signal)) })
+    const turn = await crib.task().turn({ format, preload: ['t.hangs', 'orders.get_order'] })
+    const controller = new AbortController()
+    const running = turn.run([chatCall('a', 't__hangs')], controller)
+    await expect.poll(() => seen).toBeDefined()
+    controller.abort()
+    expect(codesOf(await running)).toEqual(['cancelled'])
+    expect(seen.aborted).toBe(true)
+    const late = [chatCall('b', 'orders__get_order', order), chatCall('c', 'search_tools', { query: 'rain' })]
+    expect(codesOf(await turn.run(late, controller))).toEqual(['cancelled', 'cancelled'])
+    expect(ran).toEqual([])
+    expect(getEventListeners(controller.signal, 'abort')).toEqual([])
+  })
+
+  test('each bad call gets a result to act on, and leaves the others alone', async () => {
+    const { crib, add, ran } = await openShop()
+    await add('t.throws', '', object(), { run: () => Promise.reject(new Error('The printer is on fire.')) })
+    const turn = await crib.task().turn({ format, preload: ['t.*', 'orders.get_order'] })
+    const cases = [
+      [chatCall('a', 'orders__get_order', order), '{"order_id":"A-1"}'],
+      [chatCall('a', 'orders__get_order', order), 'invalid_arguments: An earlier call has the same id'],
+      [chatCall('b', 'orders__get_order', '{"order_id": '), 'invalid_arguments: The arguments are not valid JSON'],
+      [chatCall('c', 'orders__get_order', '[]'), 'invalid_arguments: The arguments must be a JSON object'],
+      [chatCall('d', 'orders__get_order', ''), 'order_id'],
+      [chatCall('e', 't__throws'), 'tool_error: The printer is on fire.'],
+      [chatCall('f', 'search_tools', { query: ' ' }), 'invalid_arguments: The query is empty'],
+      [chatCall('g', 'search_tools', '{'), 'invalid_arguments: The arguments are not valid JSON'],
+      [chatCall('h', 'search_tools', { query: 'parcel '.repeat(500_000) }), 'orders__get_shipment'],
+      [chatCall('i', 'search_tools', { query: 'xylophone' }), 'the capability is missing'],
+      [chatCall('j', '__proto__'), 'unknown_tool: There is no such tool'],
+    ]
+    const replies = await turn.run(cases.map(([call]) => call))
+    expect(replies).toEqual(
+      cases.map(([{ id }, text]) => ({ role: 'tool', tool_call_id: id, content: expect.stringContaining(text) })),
+    )
+    expect(ran).toHaveLength(1)
+  })
+
+  test('calls without ids are not taken for duplicates, and large integers arrive whole', async () => {
+    const { crib, add } = await openShop()
+    await add('t.echo', '', object({ n: { type: 'integer', maximum: 2n ** 63n - 1n } }))
+    const turn = await crib.task().turn({ format, preload: ['t.echo'] })
+    const call = chatCall('', 't__echo', '{"n":9007199254740993}')
+    expect((await turn.run([call, call])).map(({ content }) => content)).toEqual(
+      Array(2).fill('{"n":9007199254740993}'),
+    )
+    expect(JSON.stringify(turn.tools)).toContain('"maximum":92233720368547')
+  })
+
+  test("the host's mistakes are named, and its odd queries are harmless", async () => {
+    const task = (await openShop()).crib.task()
+    await expect(task.turn({ format: 'openai' })).rejects.toThrow('Use one of: openai-chat')
+    await expect(task.turn({ format, maxTokens: Number.NaN })).rejects.toThrow('"maxTokens" must be a whole number')
+    await expect(task.turn({ format, search: 'native' })).rejects.toThrow('no native tool search')
+    await expect(task.turn({ format, stag: 'triage' })).rejects.toThrow('"stag" is not an option of a turn')
+    const turn = await task.turn({ format, query: ' ' })
+    expect(turn.loaded).toEqual([])
+    expect(await turn.run(undefined)).toEqual([])
+    await expect(turn.run({ tool_calls: [] })).rejects.toThrow('run() takes message.tool_calls')
+    expect((await task.turn({ format, query: 'parcel '.repeat(500_000) })).loaded).toHaveLength(1)
+  })
+})
