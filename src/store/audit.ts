@@ -33,7 +33,7 @@ export async function findRevisions(db: Database, filter: RevisionFilter): Promi
   if (since !== undefined) query = query.where('time', '>=', Math.ceil(since))
   if (until !== undefined) query = query.where('time', '<', Math.ceil(until))
   if (name !== undefined) query = query.where(mayContain('changes', jsonOfName(name)))
-  if (types) query = query.where(({ or }) => or(types.map((type) => mayContain('changes', `"type":"${type}"`))))
+  if (types) query = query.where((row) => row.or(types.map((type) => mayContain('changes', `"type":"${type}"`))))
 
   const matches = (change: LoggedChange) =>
     (!types || types.includes(change.type)) &&

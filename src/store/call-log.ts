@@ -67,7 +67,10 @@ export class CallLog {
   }
 
   add(record: CallRecord): void {
-    if (this.#queued >= this.#maxQueued || this.#closed) return void this.dropped++
+    if (this.#queued >= this.#maxQueued || this.#closed) {
+      this.dropped++
+      return
+    }
     this.#queued++
     this.#builder.add(record)
     if (this.#builder.count < BATCH_RECORDS) return

@@ -30,7 +30,7 @@ function inTurn<Result>(db: Database, work: (transaction: Database, total: numbe
   return db.transaction().execute(async (transaction) => {
     const { total } = await transaction
       .updateTable('call_counter')
-      .set(({ ref }) => ({ total: ref('total') }))
+      .set((row) => ({ total: row.ref('total') }))
       .returning('total')
       .executeTakeFirstOrThrow()
     return work(transaction, total)

@@ -188,7 +188,9 @@ export class Ledger {
 
   #follow(): void {
     const look = () => void this.catchUp().catch(() => {})
-    const timer = setInterval(() => this.#nextRead ?? look(), POLL_MS).unref()
+    const timer = setInterval(() => {
+      if (!this.#nextRead) look()
+    }, POLL_MS).unref()
     const stopListening = this.#store.listen(look)
     this.#stopFollowing = () => {
       clearInterval(timer)

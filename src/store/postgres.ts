@@ -43,7 +43,9 @@ export function openPostgres(url: string, logger: Logger): Backend {
     shared: true,
     db,
     lazyDb: db,
-    announce: async (transaction) => void (await sql`notify ${sql.id(CHANNEL)}`.execute(transaction)),
+    announce: async (transaction) => {
+      await sql`notify ${sql.id(CHANNEL)}`.execute(transaction)
+    },
     listen: (onHint) => listen(config, onHint, logger),
     close: async () => (pool.ending ? undefined : pool.end()),
   }

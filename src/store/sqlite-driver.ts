@@ -115,7 +115,9 @@ export function sqliteDriver(writer: SqliteLink, reader: SqliteLink): Driver {
     init: async () => {},
     acquireConnection: async () => new Session(writer, reader),
     beginTransaction: (session: Session, settings) => session.begin(settings),
-    commitTransaction: async (session) => void (await session.executeQuery(CompiledQuery.raw('commit'))),
+    commitTransaction: async (session) => {
+      await session.executeQuery(CompiledQuery.raw('commit'))
+    },
     rollbackTransaction: (session: Session) => session.rollback(),
     releaseConnection: async (session: Session) => session.release(),
     destroy: async () => {},

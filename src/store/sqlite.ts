@@ -13,7 +13,9 @@ export async function openSqlite(path: string | undefined): Promise<Backend> {
   const { DatabaseSync } = builtInSqlite() ?? (await import('@photostructure/sqlite'))
   const name = path === undefined ? 'in memory' : resolve(path)
   const links: SqliteLink[] = []
-  const close = async () => void (await Promise.all(links.map((link) => link.close())))
+  const close = async () => {
+    for (const link of links) await link.close()
+  }
   const backend = { dialect: 'sqlite', name, announce: async () => {}, listen: () => () => {}, close } as const
 
   async function connect(location: string, ...pragmas: string[]): Promise<SqliteLink> {

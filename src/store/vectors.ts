@@ -28,7 +28,7 @@ export class Vectors {
       await this.#db
         .insertInto('vectors')
         .values(chunk)
-        .onConflict((conflict) => conflict.column('key').doUpdateSet(({ ref }) => ({ vector: ref('excluded.vector') })))
+        .onConflict((conflict) => conflict.column('key').doUpdateSet((row) => ({ vector: row.ref('excluded.vector') })))
         .execute()
     }
   }

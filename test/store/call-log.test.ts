@@ -44,7 +44,7 @@ onBothDatabases(usePostgres(), (place) => {
       }),
     )
     for (const record of all) calls.add(record)
-    const cases = [
+    const cases: [object, (record) => unknown][] = [
       [{}, () => true],
       [{ consumer: 'support', version: '2.0.0' }, (each) => each.consumer === 'support' && each.version === '2.0.0'],
       [{ tool: 'orders.get_all', code: 'timeout' }, (each) => each.tool === 'orders.get_all' && each.code],
