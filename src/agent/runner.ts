@@ -44,19 +44,15 @@ export async function runCalls(scene: Scene, items: unknown, { signal }: RunOpti
   const cancel = (): void => cancellation?.cancel()
   if (signal?.aborted) cancel()
   signal?.addEventListener('abort', cancel)
-  const ids = new Set<string>()
-  const answers = await Promise.all(
-    calls.map(async (call) => {
-      // Some endpoints send every call with an empty id, which says nothing of whether it is the same call.
-      if (call.id && ids.has(call.id)) return failure(call, 'invalid_arguments', REPEATED_ID)
-      if (call.id) ids.add(call.id)
-      try {
-        return await answer(scene, call, cancellation)
-      } catch (error) {
-        return explain(call, error)
-      }
-    }),
-  )
+  const ids = calls.length > 1 ? new Set<string>() : undefined
+  const running = calls.map((call) => {
+    // Some endpoints send every call with an empty id, which says nothing of whether it is the same call.
+    if (call.id && ids?.has(call.id)) return failure(call, 'invalid_arguments', REPEATED_ID)
+    if (call.id) ids?.add(call.id)
+    return answer(scene, call, cancellation)
+  })
+  const answers: Answer[] = []
+  for (const each of running) answers.push(await each)
   signal?.removeEventListener('abort', cancel)
   // Tools are loaded in the order of the calls, whichever search ended first.
   const promised: Offer[] = []
@@ -80,7 +76,15 @@ function readCalls({ layout: { format } }: Scene, items: unknown): ModelCall[] {
   return calls
 }
 
-function answer(scene: Scene, call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> | Answer {
+async function answer(scene: Scene, call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> {
+  try {
+    return await dispatch(scene, call, cancellation)
+  } catch (error) {
+    return explain(call, error)
+  }
+}
+
+function dispatch(scene: Scene, call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> | Answer {
   if (scene.search && call.name === SEARCH_TOOL) return search(scene.backend, scene.search, call, cancellation)
   const id = call.id || undefined
   const tool = scene.callable.get(call.name)

@@ -59,8 +59,10 @@ export function canonicalJson(value: unknown): string {
 export function isNestedDeeperThan(limit: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false
   if (limit === 0) return true
-  for (const member of Array.isArray(value) ? value : Object.values(value)) {
-    if (isNestedDeeperThan(limit - 1, member)) return true
+  if (Array.isArray(value)) {
+    for (const member of value) if (isNestedDeeperThan(limit - 1, member)) return true
+  } else {
+    for (const key in value) if (isNestedDeeperThan(limit - 1, (value as JsonObject)[key])) return true
   }
   return false
 }

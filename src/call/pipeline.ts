@@ -111,9 +111,8 @@ function finish(world: World, trace: Trace, result: ToolResult, code: CallCode |
   const record = recordOf(trace, result, code)
   world.deployment.record(record)
   const call = { id: record.id, tool: record.tool, version: record.version, ...(code && { code }) }
-  return {
-    result: { ...result, _meta: { ...result._meta, 'dev.toolcrib/call': call } },
-    code,
-    offer: trace.placement?.offer,
-  }
+  // A literal that opens with a spread and then adds a key takes V8 a microsecond.
+  const stamped = { _meta: undefined, ...result }
+  stamped._meta = result._meta ? { ...result._meta, 'dev.toolcrib/call': call } : { 'dev.toolcrib/call': call }
+  return { result: stamped, code, offer: trace.placement?.offer }
 }

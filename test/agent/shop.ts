@@ -50,7 +50,7 @@ export async function scriptedEndpoint(answer) {
     })
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   return { url: `http://127.0.0.1:${server.address().port}`, requests }
 }
 

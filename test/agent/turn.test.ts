@@ -183,7 +183,7 @@ describe('state', () => {
   ])('a new task loads the tools named in the history: %s', async ([, history]) => {
     const task = (await openShop()).crib.task()
     const chatter = { role: 'user', name: 'orders__get_order', content: 'orders__cancel_order' }
-    expect(namesIn(await task.turn({ format, history: [chatter, ...history] }))).toEqual([
+    expect(namesIn(await task.turn({ format, history: [chatter, history].flat() }))).toEqual([
       'search_tools',
       'weather__forecast',
     ])

@@ -14,6 +14,8 @@ export function partsOf(
   result: ToolResult,
   imageTypes: readonly string[] = IMAGE_TYPES,
 ): { text: string; images: Image[] } {
+  const [first] = result.content
+  if (result.content.length === 1 && first?.type === 'text' && first.text) return { text: first.text, images: [] }
   const lines: string[] = []
   const images: Image[] = []
   for (const block of result.content) {

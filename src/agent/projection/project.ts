@@ -1,9 +1,10 @@
 import { isJsonObject, isNestedDeeperThan, stringifyJson, type JsonObject } from '../../base/json.ts'
 import { DEFAULT_LIMITS } from '../../base/limits.ts'
 import { propertiesOf, requiredOf } from './merge.ts'
+import { placeholderRemover } from './placeholders.ts'
 import { portableSchema } from './portable.ts'
 import { claimName } from './references.ts'
-import { strictSchema, withoutPlaceholders, type SchemaSize, type StrictRules } from './strict.ts'
+import { strictSchema, type SchemaSize, type StrictRules } from './strict.ts'
 
 /** An input schema as one provider takes it. */
 export interface Projection {
@@ -41,14 +42,14 @@ function project(original: JsonObject, dialect: Dialect): Projection {
   const originals = new Map([...aliases].map(([key, alias]) => [alias, key]))
   const loose = aliases.size > 0 ? withAliases(portable, aliases) : portable
   const strict = dialect.strict && strictSchema(loose, dialect.strict)
-  const hasPlaceholders = strict !== undefined && strict.omissible.size > 0
+  const withoutPlaceholders = strict && strict.omissible.size > 0 ? placeholderRemover(strict) : undefined
   return {
     schema: { ...(strict?.schema ?? loose), type: 'object' },
     strict: strict?.size,
     restore(args) {
       if (!isJsonObject(args)) return args
-      const canClean = hasPlaceholders && !isNestedDeeperThan(DEFAULT_LIMITS.nesting, args)
-      const sent = canClean ? (withoutPlaceholders(args, strict) as JsonObject) : args
+      const canClean = withoutPlaceholders && !isNestedDeeperThan(DEFAULT_LIMITS.nesting, args)
+      const sent = canClean ? withoutPlaceholders(args) : args
       return originals.size > 0 ? renameKeys(sent, originals) : sent
     },
   }

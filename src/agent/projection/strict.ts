@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
-import { inline, propertiesOf, requiredOf, schemasIn, withNote } from './merge.ts'
+import { inline, propertiesOf, requiredOf, schemasIn, valuesOf, withNote } from './merge.ts'
 import { definitionOf, mapValues, referenceTo } from './references.ts'
 
 /** What a provider counts against its limits on strict schemas. */
@@ -156,11 +156,6 @@ class StrictBuilder {
   }
 }
 
-function valuesOf(node: JsonObject): unknown[] | undefined {
-  if ('const' in node) return [node.const]
-  return Array.isArray(node.enum) ? node.enum : undefined
-}
-
 function typesOf(node: JsonObject): unknown[] {
   const values = valuesOf(node)
   if (values?.some((value) => typeof value === 'object' && value !== null)) throw new Inexpressible()
@@ -168,41 +163,4 @@ function typesOf(node: JsonObject): unknown[] {
   if (values) return [...new Set(values.map((value) => (value === null ? 'null' : typeof value)))]
   if (node.properties) return ['object']
   throw new Inexpressible()
-}
-
-/** Takes out each null that stands for a key left out. */
-export function withoutPlaceholders(args: unknown, { schema: root, omissible }: StrictSchema): unknown {
-  const formsOf = (schema: JsonObject, seen: Set<JsonObject>): JsonObject[] => {
-    if (seen.has(schema)) return []
-    seen.add(schema)
-    if (schema.$ref) return formsOf(definitionOf(root, schema.$ref), seen)
-    return schema.anyOf ? schemasIn(schema.anyOf).flatMap((branch) => formsOf(branch, seen)) : [schema]
-  }
-  const clean = (value: unknown, schemas: unknown[]): unknown => {
-    if (typeof value !== 'object' || value === null) return value
-    const seen = new Set<JsonObject>()
-    const forms = schemas.filter(isJsonObject).flatMap((schema) => formsOf(schema, seen))
-    if (forms.length === 0) return value
-    if (Array.isArray(value)) {
-      const items = forms.map((form) => form.items)
-      return value.map((item) => clean(item, items))
-    }
-    const members = Object.entries(value)
-    const fitting = forms.map(propertiesOf).filter((declared) => members.every((member) => fits(member, declared)))
-    const candidates = fitting.length > 0 ? fitting : forms.map(propertiesOf)
-    return Object.fromEntries(
-      members.flatMap(([key, member]) => {
-        const declared = candidates.filter((properties) => Object.hasOwn(properties, key)).map((all) => all[key])
-        if (member === null && declared.some((schema) => omissible.has(schema))) return []
-        return [[key, clean(member, declared)]]
-      }),
-    )
-  }
-  return clean(args, [root])
-}
-
-/** Tells the branches of a union apart by their keys and their discriminators. */
-function fits([key, value]: [string, unknown], declared: JsonObject): boolean {
-  const schema = Object.hasOwn(declared, key) ? declared[key] : undefined
-  return isJsonObject(schema) && (valuesOf(schema)?.includes(value) ?? true)
 }
