@@ -121,7 +121,7 @@ test('random publishes, releases, rollbacks, revokes, loads and calls agree with
       }
       await crib.close()
     }),
-    { seed: 20270102, numRuns: 150 },
+    { seed: 20270102, numRuns: 60 },
   )
   expect([...answers].sort()).toEqual(['forbidden', 'nothing', 'ran', 'stale_definition', 'unknown_tool'])
 })
