@@ -5,7 +5,7 @@ import type { ToolDefinition, ToolResult } from '../base/tool.ts'
 import { META_TOOL_NAMES } from '../registry/wire-name.ts'
 import type { Gateway } from './gateway.ts'
 import { toHit } from './offer.ts'
-import { describeViolations, errorResult, invalidArguments, Refusal, unknownTool } from './refusal.ts'
+import { describeViolations, refusedOutright, invalidArguments, Refusal, unknownTool } from './refusal.ts'
 import type { CallOutcome, CallRequest, Target } from './request.ts'
 import { violationsOf } from './validators.ts'
 import type { SearchRequest, SearchResult, View } from './view.ts'
@@ -110,10 +110,10 @@ export async function callNamed(
   if (metaTool === 'search_tools' || metaTool === 'describe_tool') {
     const lookUp = metaTool === 'search_tools' ? search : describe
     const reply = await lookUp(gateway, caller, args).catch(asRefusal)
-    return reply instanceof Refusal ? refused(reply) : { result: reply }
+    return reply instanceof Refusal ? refusedOutright(reply, request.id) : { result: reply }
   }
   const refusal = checkArguments(HANDLE_INPUT, args)
-  if (refusal) return refused(refusal)
+  if (refusal) return refusedOutright(refusal, request.id)
   const { handle, arguments: inner } = args as { handle: string; arguments?: unknown }
   return gateway.call(caller, {
     ...request,
@@ -150,9 +150,4 @@ function structured(value: JsonObject): ToolResult {
 function asRefusal(error: unknown): Refusal {
   if (error instanceof ToolcribError && error.kind === 'forbidden') return new Refusal('forbidden', error.message)
   throw error
-}
-
-function refused(refusal: Refusal): CallOutcome {
-  const { code } = refusal
-  return { result: { ...errorResult(refusal), _meta: { 'dev.toolcrib/call': { code } } }, code }
 }

@@ -2,7 +2,7 @@ import { stringifyJson } from '../base/json.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import type { Violation } from '../schema/validate.ts'
 import { toHit, type Offer } from './offer.ts'
-import type { Target } from './request.ts'
+import type { CallOutcome, Target } from './request.ts'
 import type { Sighting } from './version-check.ts'
 
 /** A call that fails, with all that the model needs: what was wrong, where, and what to do next. */
@@ -21,6 +21,12 @@ export class Refusal {
 
 export function errorResult({ code, message }: Refusal): ToolResult {
   return { content: [{ type: 'text', text: `${code}: ${message}` }], isError: true }
+}
+
+/** The outcome of a call that never reached the pipeline. */
+export function refusedOutright(refusal: Refusal, id: string | undefined): CallOutcome {
+  const { code } = refusal
+  return { result: { ...errorResult(refusal), _meta: { 'dev.toolcrib/call': { id, code } } }, code }
 }
 
 /** What the caller asked for, cut short, since a model can send anything. */

@@ -1,7 +1,7 @@
 import type { Statement } from '../access/statement.ts'
 import type { TaskBackend } from '../agent/backend.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
-import { errorResult, Refusal } from '../call/refusal.ts'
+import { Refusal, refusedOutright } from '../call/refusal.ts'
 import type { Api } from '../operations/table.ts'
 import { createApi, type ApiOptions } from './api.ts'
 import { statementHeaders } from './statement-headers.ts'
@@ -43,7 +43,7 @@ export function remoteBackend(options: ApiOptions, statement: Statement): TaskBa
         const refusal = cancellation?.reason
           ? new Refusal('cancelled', `The caller cancelled the call. ${UNCERTAIN}`)
           : refusalOf(error)
-        return { result: errorResult(refusal), code: refusal.code }
+        return refusedOutright(refusal, id)
       }
     },
     atStage: (stage) => remoteBackend(options, { ...statement, stage }),

@@ -49,7 +49,12 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const authenticator = new Authenticator(core.catalog, keys)
   const mcp = createMcpEndpoint(core)
   let ready = false
-  void core.sync.ready().then(() => (ready = true))
+  void core.sync.ready().then(() => {
+    ready = true
+    // Otherwise the first search would wait for the whole index.
+    const searches = [...core.catalog.consumers.values()].some(({ spec }) => spec.expose === 'search')
+    return searches ? core.gateway.search.index.warm() : undefined
+  })
 
   const app = fastify({
     bodyLimit: core.limits.requestBytes,
