@@ -73,7 +73,7 @@ export function toolFacts({
 }
 
 // An upstream that is not told who the user is may answer as if to an administrator, so a missing value fails closed.
-function forwardedHeaders(forward: Record<string, string>, scope: Scope): Record<string, string> | Refusal {
+export function forwardedHeaders(forward: Record<string, string>, scope: Scope): Record<string, string> | Refusal {
   const headers: Record<string, string> = {}
   for (const [header, identity] of Object.entries(forward)) {
     const value = scope.identity(identity)

@@ -75,10 +75,12 @@ export class Changes {
     this.#compareSoon()
   }
 
-  resourceUpdated(source: string, upstreamUri: string): void {
+  /** `owner` is set where the news came on one caller's own session with the upstream. */
+  resourceUpdated(source: string, upstreamUri: string, owner: string | undefined): void {
     for (const watcher of this.#watchers) {
       for (const [uri, { upstream, key }] of watcher.subscribed) {
         if (upstream.settings.name !== source || key !== upstreamUri) continue
+        if (owner !== undefined && owner !== upstream.owner) continue
         if (this.#mayHear(watcher, upstream.settings.namespace)) {
           watcher.notify({ method: RESOURCE_UPDATED, params: { uri } })
         }

@@ -17,12 +17,10 @@ interface Entry extends Place {
 /** The prompts, resources and templates of one caller's upstreams, under names that do not collide. */
 export class Directory {
   readonly #lists: UpstreamLists
-  readonly #caller: Caller
   readonly #upstreams: readonly Upstream[]
 
   constructor(core: Core, lists: UpstreamLists, caller: Caller) {
     this.#lists = lists
-    this.#caller = caller
     this.#upstreams = grantedUpstreams(core, caller)
   }
 
@@ -57,7 +55,7 @@ export class Directory {
 
   /** The length of the longest fixed beginning that one of the upstream's templates shares with the URI. */
   #templateFit(upstream: Upstream, uri: string): number {
-    return (this.#lists.known(upstream, this.#caller, TEMPLATES) ?? [])
+    return (this.#lists.known(upstream, TEMPLATES) ?? [])
       .map(({ uriTemplate }) => String(uriTemplate).split('{', 1)[0] ?? '')
       .reduce((longest, start) => (uri.startsWith(start) ? Math.max(longest, start.length) : longest), 0)
   }
@@ -76,12 +74,12 @@ export class Directory {
   }
 
   #readUnknown(spec: ListSpec): Promise<unknown> {
-    const unknown = this.#upstreams.filter((upstream) => !this.#lists.known(upstream, this.#caller, spec))
+    const unknown = this.#upstreams.filter((upstream) => !this.#lists.known(upstream, spec))
     return this.#refresh(spec, unknown)
   }
 
   #refresh(spec: ListSpec, upstreams: readonly Upstream[]): Promise<unknown> {
-    return Promise.all(upstreams.map((upstream) => this.#lists.refresh(upstream, this.#caller, spec)))
+    return Promise.all(upstreams.map((upstream) => this.#lists.refresh(upstream, spec)))
   }
 
   /** By shown name. An upstream that is down keeps its names, so that they never lead to another one. */
@@ -89,7 +87,7 @@ export class Directory {
     const entries = new Map<string, Entry>()
     for (const upstream of this.#upstreams) {
       const alwaysQualified = spec === PROMPTS && upstream.settings.prefix !== false
-      for (const item of this.#lists.known(upstream, this.#caller, spec) ?? []) {
+      for (const item of this.#lists.known(upstream, spec) ?? []) {
         const key = String(item[spec.key])
         let shown = alwaysQualified ? qualifier(spec, upstream) + key : key
         while (entries.has(shown) && entries.get(shown)?.upstream !== upstream)

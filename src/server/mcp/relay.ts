@@ -3,7 +3,6 @@ import type { JsonObject } from '../../base/json.ts'
 import type { Notification } from '../../sources/source.ts'
 
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}/
-const LOG_LEVELS: readonly unknown[] = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency']
 
 /** The `_meta` that goes upstream. The trace context of the HTTP request counts unless the message has its own. */
 export function withTraceContext(meta: JsonObject | undefined, headers: IncomingHttpHeaders): JsonObject | undefined {
@@ -22,8 +21,6 @@ export function notifier(
   return ({ method, params }) => {
     if (method === 'notifications/progress' && progressToken !== undefined) {
       send({ method, params: { ...params, progressToken } })
-    } else if (method === 'notifications/message' && logLevel !== undefined) {
-      if (LOG_LEVELS.indexOf(params?.level) >= LOG_LEVELS.indexOf(logLevel)) send({ method, params })
-    }
+    } else if (method === 'notifications/message') send({ method, params })
   }
 }

@@ -22,7 +22,7 @@ import { notifier, withTraceContext } from './relay.ts'
 import { INPUT_WAIT_MS, openState, sealState } from './request-state.ts'
 import type { Services } from './services.ts'
 import type { Subscribed } from './subscriptions.ts'
-import { errorForClient, unknownTool, withoutUpstreamMarks, withValidContent } from './tool-result.ts'
+import { errorForClient, unknownTool, withValidContent } from './tool-result.ts'
 import { PROMPTS, RESOURCES, TEMPLATES } from './upstream-lists.ts'
 import type { Asking } from './upstreams.ts'
 import { toWireError } from './wire-error.ts'
@@ -48,7 +48,9 @@ export interface SdkServerOptions {
   readonly arrivalOf: (context: ServerContext) => Arrival
 }
 
-type Handler = (params: JsonObject, asking: Asking, context: ServerContext) => JsonObject | Promise<JsonObject>
+type CallerAsking = Asking & { readonly caller: Caller }
+
+type Handler = (params: JsonObject, asking: CallerAsking, context: ServerContext) => JsonObject | Promise<JsonObject>
 
 /** The whole protocol, on the official SDK. Every value that it is given or gives has its bigints masked. */
 export function createSdkServer(services: Services, { era, peer, instructions, arrivalOf }: SdkServerOptions): Server {
@@ -59,7 +61,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
     inputRequired: { roundTimeoutMs: INPUT_WAIT_MS },
   })
 
-  function askingOf(context: ServerContext, ownMeta: JsonObject, requestState: string | undefined): Asking {
+  function askingOf(context: ServerContext, ownMeta: JsonObject, requestState: string | undefined): CallerAsking {
     const { mcpReq } = context
     const { caller, headers } = arrivalOf(context)
     const { progressToken, ...meta } = ownMeta
@@ -90,7 +92,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
         const sealed = context.mcpReq.requestState<string>()
         const requestState = typeof sealed === 'string' ? openState(await scope(), sealed) : undefined
         const asking = askingOf(context, _meta as JsonObject, requestState)
-        const result = withoutUpstreamMarks(await handler(params, asking, context))
+        const result = await handler(params, asking, context)
         if (result.resultType !== 'input_required' || typeof result.requestState !== 'string') return mask(result)
         return mask({ ...result, requestState: sealState(await scope(), result.requestState) })
       } catch (error) {
@@ -117,7 +119,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
     const error = errorForClient(outcome, era)
     if (error) throw error
     if (outcome.result.resultType === 'input_required') return outcome.result
-    const result = mask(withoutUpstreamMarks(withValidContent(outcome.result))) as CallToolResult
+    const result = mask(withValidContent(outcome.result)) as CallToolResult
     const projected = server.projectCallToolResult(result, outcome.offer?.definition.outputSchema)
     wholeResults.set(context.mcpReq.signal, projected)
     return projected
@@ -138,7 +140,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
     ['resources/read', specTypeSchemas.ReadResourceRequestParams, readResource],
     ['completion/complete', specTypeSchemas.CompleteRequestParams, complete],
   ] as const) {
-    handle(method, schema, (params, asking) => relay(services.directory(asking.caller), params, asking))
+    handle(method, schema, (params, { caller, ...asking }) => relay(services.directory(caller), params, asking))
   }
 
   if (era === 'modern') return server
@@ -149,7 +151,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
   })
 
   handle('resources/subscribe', specTypeSchemas.SubscribeRequestParams, async ({ uri }, { caller }) => {
-    await subscriptions.add(peer.subscribed, services.directory(caller), caller, String(uri))
+    await subscriptions.add(peer.subscribed, services.directory(caller), String(uri))
     return {}
   })
 

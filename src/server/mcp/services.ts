@@ -22,8 +22,8 @@ export function openServices(core: Core): Services {
   const changes = new Changes(core, toolLists)
   const upstreamLists = new UpstreamLists(core.logger, (source, kind) => changes.upstreamListChanged(source, kind))
 
-  const stopListening = core.onNotification((source, { method, params }) => {
-    if (method === RESOURCE_UPDATED) changes.resourceUpdated(source, String(params?.uri))
+  const stopListening = core.onNotification((source, { method, params, owner }) => {
+    if (method === RESOURCE_UPDATED) changes.resourceUpdated(source, String(params?.uri), owner)
     const kind = LISTS.find((candidate) => method === listChanged(candidate))
     if (!kind) return
     upstreamLists.abandonReadings(source)

@@ -29,7 +29,7 @@ export async function answerSessionless(services: Services, post: Post): Promise
     if (method === 'subscriptions/listen' && answer.headers.get('content-type') === 'text/event-stream') {
       stopWatching = watch(services, post, peer, handler)
       const directory = services.directory(auth.caller)
-      await services.subscriptions.addAll(peer.subscribed, directory, auth.caller, listenedUris(message))
+      await services.subscriptions.addAll(peer.subscribed, directory, listenedUris(message))
     }
     await sendSdkAnswer(response, answer)
   } finally {

@@ -33,10 +33,6 @@ export class Sessions {
     this.#services = services
   }
 
-  get size(): number {
-    return this.#held.size
-  }
-
   async open(caller: Caller, { protocolVersion: asked, capabilities }: Handshake): Promise<Session> {
     const identity = identityOf(caller)
     const protocolVersion = SUPPORTED_PROTOCOL_VERSIONS.includes(asked) ? asked : LATEST_PROTOCOL_VERSION

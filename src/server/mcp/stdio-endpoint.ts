@@ -23,9 +23,7 @@ export async function serveMcpStdio(core: Core, caller: Caller): Promise<void> {
     if (message.method === 'subscriptions/listen' && 'id' in message) {
       const uris = listenedUris(message)
       listens.set(message.id, uris)
-      void (async () => subscriptions.addAll(peer.subscribed, services.directory(caller), caller, uris))().catch(
-        () => {},
-      )
+      void (async () => subscriptions.addAll(peer.subscribed, services.directory(caller), uris))().catch(() => {})
     } else if (message.method === 'notifications/cancelled' && listens.delete(message.params?.requestId)) {
       const wanted = new Set([...listens.values()].flat())
       for (const uri of peer.subscribed.keys()) if (!wanted.has(uri)) subscriptions.remove(peer.subscribed, uri)

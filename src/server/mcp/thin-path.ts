@@ -12,7 +12,7 @@ import type { Services } from './services.ts'
 import type { Session } from './session.ts'
 import type { ThinRequest } from './thin-request.ts'
 import { returnsValue } from './tool-lists.ts'
-import { errorForClient, unknownTool, withoutUpstreamMarks, withValidContent } from './tool-result.ts'
+import { errorForClient, unknownTool, withValidContent } from './tool-result.ts'
 
 const SERVER_META = JSON.stringify({ [SERVER_INFO_META_KEY]: SERVER_INFO })
 
@@ -84,6 +84,6 @@ function needsSdk(outcome: CallOutcome, era: Era): boolean {
 
 function resultOf(outcome: CallOutcome, era: Era): unknown {
   const result = withValidContent(outcome.result)
-  if (era === 'legacy') return withoutUpstreamMarks(result)
+  if (era === 'legacy') return result
   return { ...result, resultType: 'complete', _meta: { ...result._meta, [SERVER_INFO_META_KEY]: SERVER_INFO } }
 }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
 import { LRUCache } from 'lru-cache'
 import { stringifyJson } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
@@ -58,8 +59,10 @@ export function returnsValue({ outputSchema }: ToolDefinition): boolean {
   return outputSchema !== undefined && outputSchema.type !== 'object'
 }
 
+// Definitions keep their identity, but for the search tool's, which comes first and is made for each list.
 function areSame(left: readonly ToolDefinition[], right: readonly ToolDefinition[]): boolean {
-  return left.length === right.length && left.every((definition, index) => definition === right[index])
+  if (left.length !== right.length || !isDeepStrictEqual(left[0], right[0])) return false
+  return left.every((definition, index) => index === 0 || definition === right[index])
 }
 
 function withoutExecution(definition: ToolDefinition): ToolDefinition {

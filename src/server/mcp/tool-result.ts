@@ -1,5 +1,4 @@
-import { isSpecType, ProtocolError, ProtocolErrorCode, SERVER_INFO_META_KEY } from '@modelcontextprotocol/server'
-import type { JsonObject } from '../../base/json.ts'
+import { isSpecType, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
 import type { CallOutcome } from '../../call/request.ts'
 import type { View } from '../../call/view.ts'
@@ -25,15 +24,6 @@ export function withValidContent(result: ToolResult): ToolResult {
   if (index < 0) return result
   const text = `invalid_output: The tool ran, but block ${index} of its answer is not valid MCP content.`
   return { content: [{ type: 'text', text }], isError: true, ...(result._meta && { _meta: result._meta }) }
-}
-
-/** Drops what an upstream said about itself and its own revision, which would pass as ours. */
-export function withoutUpstreamMarks<Result extends JsonObject>(result: Result): Result {
-  const meta = result._meta as JsonObject | undefined
-  if (result.resultType !== 'complete' && meta?.[SERVER_INFO_META_KEY] === undefined) return result
-  const { [SERVER_INFO_META_KEY]: _upstream, ...kept } = meta ?? {}
-  const resultType = result.resultType === 'complete' ? undefined : result.resultType
-  return { ...result, resultType, _meta: meta && kept }
 }
 
 function isPlainText(block: ContentBlock | null): boolean {

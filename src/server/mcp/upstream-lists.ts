@@ -1,16 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import { isSpecType } from '@modelcontextprotocol/server'
 import { LRUCache } from 'lru-cache'
-import type { Caller } from '../../access/caller.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { JsonObject } from '../../base/json.ts'
 import type { Logger } from '../../base/logger.ts'
 import { waitAtMost } from '../../base/wait.ts'
 import { SourceError } from '../../sources/source.ts'
-import { identityOf } from './identity.ts'
 import { mask } from './masked-bigints.ts'
-import { ask, isServing, type Upstream } from './upstreams.ts'
+import { ask, audienceOf, isServing, type Upstream } from './upstreams.ts'
 
 const PATIENCE_MS = 2000
 const MAX_PAGES = 1000
@@ -67,20 +65,20 @@ export class UpstreamLists {
     this.#onLateChange = onLateChange
   }
 
-  known(upstream: Upstream, caller: Caller, spec: ListSpec): readonly JsonObject[] | undefined {
-    return this.#known.get(keyOf(upstream, caller, spec))
+  known(upstream: Upstream, spec: ListSpec): readonly JsonObject[] | undefined {
+    return this.#known.get(keyOf(upstream, spec))
   }
 
   /** Reads a list again. A slow upstream is waited for once, and briefly; what it then sends counts as a change. */
-  async refresh(upstream: Upstream, caller: Caller, spec: ListSpec): Promise<void> {
+  async refresh(upstream: Upstream, spec: ListSpec): Promise<void> {
     if (!isServing(upstream, spec.capability)) return
-    const key = keyOf(upstream, caller, spec)
+    const key = keyOf(upstream, spec)
     const underWay = this.#reading.get(key)
     if (underWay) return void (await underWay.wait)
 
     const source = upstream.settings.name
     let late = false
-    const read = readAllPages(upstream, caller, spec)
+    const read = readAllPages(upstream, spec)
       .then((items) => {
         const newer = this.#reading.peek(key)
         if (newer && newer !== reading) return
@@ -101,16 +99,16 @@ export class UpstreamLists {
   }
 }
 
-function keyOf({ settings }: Upstream, caller: Caller, { method }: ListSpec): string {
-  return `${settings.name} ${method} ${identityOf(caller)}`
+function keyOf(upstream: Upstream, { method }: ListSpec): string {
+  return `${method} ${audienceOf(upstream)}`
 }
 
 /** One malformed item would fail the client's whole list, so it is left out. */
-async function readAllPages(upstream: Upstream, caller: Caller, spec: ListSpec): Promise<JsonObject[]> {
+async function readAllPages(upstream: Upstream, spec: ListSpec): Promise<JsonObject[]> {
   const items: JsonObject[] = []
   let cursor: unknown
   for (let page = 0; page < MAX_PAGES && items.length <= MAX_ITEMS; page++) {
-    const asking = { caller, cancellation: new Cancellation() }
+    const asking = { cancellation: new Cancellation() }
     const result = await ask(upstream, spec.method, cursor ? { cursor } : {}, asking).catch(emptyIfUnsupported)
     const listed = result[spec.field]
     for (const item of Array.isArray(listed) ? listed : []) if (spec.isValid(mask(item))) items.push(item as JsonObject)

@@ -1,18 +1,25 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import type { Caller } from '../../access/caller.ts'
-import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { Scope } from '../../access/scope.ts'
+import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
+import { forwardedHeaders } from '../../call/admission.ts'
+import { ownerOf } from '../../call/execution.ts'
+import { Refusal } from '../../call/refusal.ts'
 import type { Core } from '../../operations/core.ts'
 import type { SourceSettings } from '../../registry/model.ts'
 import { type Exchange, isDown, type Source } from '../../sources/source.ts'
-import { identityOf } from './identity.ts'
+import { FORBIDDEN } from './wire-error.ts'
 
 /** One client request, as far as an upstream is concerned. */
-export type Asking = { readonly caller: Caller } & Pick<Exchange, 'meta' | 'relay' | 'cancellation'>
+export type Asking = Pick<Exchange, 'meta' | 'relay' | 'cancellation'>
 
-/** The MCP source that speaks for a namespace in everything but tools. */
+/** The MCP source that speaks for a namespace in everything but tools, as one caller reaches it. */
 export interface Upstream {
   readonly settings: SourceSettings
   readonly source: Source
+  readonly owner: string
+  /** By the source's `forward`; a Refusal where the caller lacks a value. */
+  readonly headers: Record<string, string> | Refusal | undefined
 }
 
 /**
@@ -20,14 +27,16 @@ export interface Upstream {
  * the one that releases by itself, since prompts and resources have no versions that a person could release.
  */
 export function grantedUpstreams(core: Core, caller: Caller): Upstream[] {
-  const view = core.gateway.view(caller)
+  const scope = new Scope(core.catalog, caller)
+  const owner = ownerOf(caller.consumer, caller.subject)
   const chosen = new Map<string, Upstream>()
   for (const settings of core.catalog.sources.values()) {
     const source = core.sources.get(settings.name)
-    if (!source?.request || settings.standIn || !view.grantsNamespace(settings.namespace)) continue
+    if (!source?.request || settings.standIn || !scope.grantsNamespace(settings.namespace)) continue
     const rival = chosen.get(settings.namespace)?.settings
     if (!rival || (rival.release === 'manual' && settings.release === 'auto')) {
-      chosen.set(settings.namespace, { settings, source })
+      const headers = settings.forward && forwardedHeaders(settings.forward, scope)
+      chosen.set(settings.namespace, { settings, source, owner, headers })
     }
   }
   return [...chosen.values()].sort((left, right) => (left.settings.namespace < right.settings.namespace ? -1 : 1))
@@ -42,10 +51,16 @@ export function isServing(upstream: Upstream, capability: string): boolean {
   return !isDown(upstream.source.health) && capabilityOf(upstream, capability) !== undefined
 }
 
+/** Equal for callers whom the upstream cannot tell apart. */
+export function audienceOf({ settings, owner, headers }: Upstream): string {
+  return canonicalJson([settings.name, owner, headers instanceof Refusal ? null : headers])
+}
+
 export async function ask(upstream: Upstream, method: string, params: JsonObject, asking: Asking): Promise<JsonObject> {
-  const { caller, ...exchange } = asking
-  if (!upstream.source.request) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found')
-  return upstream.source.request(method, params, { ...exchange, owner: identityOf(caller) })
+  const { source, owner, headers } = upstream
+  if (headers instanceof Refusal) throw new ProtocolError(FORBIDDEN, `forbidden: ${headers.message}`)
+  if (!source.request) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found')
+  return source.request(method, params, { ...asking, owner, headers })
 }
 
 /** What the granted upstreams say about using them, each under its namespace. */

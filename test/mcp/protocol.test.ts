@@ -1,0 +1,123 @@
+import { describe, expect, test } from 'vitest'
+import { runCli } from '../support/cli.ts'
+import { scratchFolder } from '../support/scratch.ts'
+import { startServer } from '../support/server.ts'
+import { connectHttp, connectStdio, fixture, LEGACY, MODERN, textOf, tokenOf } from './support.ts'
+
+const consumer = (name, tools, more = {}) => ({ [name]: { token: tokenOf(name), tools, ...more } })
+const WATCHED = 'test://watched-resource'
+
+async function listen(client, revision, uri?) {
+  if (revision !== MODERN) return uri && client.subscribeResource({ uri })
+  const lists = { toolsListChanged: true, promptsListChanged: true }
+  return client.listen({ ...lists, resourceSubscriptions: uri && [uri] })
+}
+
+describe.each([
+  { transport: 'http', revision: MODERN, upstream: LEGACY },
+  { transport: 'http', revision: LEGACY, upstream: MODERN },
+  { transport: 'stdio', revision: MODERN, upstream: MODERN },
+  { transport: 'stdio', revision: LEGACY, upstream: LEGACY },
+])('a $revision client over $transport, a $upstream upstream', ({ transport, revision, upstream }) => {
+  test('gets instructions, progress, questions, cancellation and changes', async () => {
+    const config = {
+      sources: { up: { mcp: upstream === LEGACY ? fixture('--legacy') : fixture() } },
+      consumers: consumer('app', { 'up.*': '*' }),
+    }
+    const capabilities = { elicitation: {} }
+    const client = await (transport === 'http'
+      ? connectHttp((await startServer(config)).url, revision, 'app', { capabilities })
+      : connectStdio(scratchFolder({ 'toolcrib.yaml': JSON.stringify(config) }), revision, 'app', capabilities))
+    const call = (name, args = {}, options = {}) => client.callTool({ name: `up__${name}`, arguments: args }, options)
+    expect(client.getInstructions()).toBe('# up\n\nHow to use fixture.')
+
+    const steps = []
+    await call('test_tool_with_progress', {}, { onprogress: ({ progress }) => steps.push(progress) })
+    expect(steps.slice(0, 1)).toEqual([0])
+
+    client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content: { color: 'teal' } }))
+    expect(textOf(await call('test_input_required_result_multi_round'))).toContain('teal')
+
+    const stop = new AbortController()
+    await expect(call('wait_for_cancel', {}, { signal: stop.signal, onprogress: () => stop.abort() })).rejects.toThrow()
+    await expect.poll(async () => textOf(await call('count_cancelled'))).toBe('1')
+
+    await listen(client, revision, WATCHED)
+    await expect
+      .poll(() => call('touch', { uri: WATCHED }).then(() => client.heard.map(({ params }) => params?.uri)))
+      .toContain(WATCHED)
+    await call('test_trigger_prompt_change')
+    await expect.poll(client.methodsHeard).toContain('notifications/prompts/list_changed')
+    await call('test_trigger_tool_change')
+    await expect.poll(client.methodsHeard).toContain('notifications/tools/list_changed')
+    const added = (await client.listTools()).tools.find(({ name }) => name.startsWith('up__added'))
+    expect(textOf(await client.callTool({ name: added.name }))).toBe('New.')
+  })
+})
+
+test('prompts and resources follow the grant, keep apart when names collide, and outlast a hung upstream', async () => {
+  const { url } = await startServer({
+    sources: {
+      a: { mcp: fixture('--name', 'a'), prefix: false },
+      b: { mcp: fixture('--name', 'b', '--legacy'), prefix: false },
+      hung: { mcp: fixture('--hang', 'prompts/list'), forward: { 'X-User': 'caller.consumer' } },
+      personal: { mcp: fixture(), forward: { 'X-User': 'caller.subject' } },
+    },
+    consumers: { ...consumer('all', { '*': '*' }), ...consumer('part', { 'a.test_*': '*', 'b.*': '*' }) },
+  })
+  const all = await connectHttp(url, MODERN, 'all')
+  const prompt = async (client, name) => (await client.getPrompt({ name })).messages[0].content.text
+  const read = async (client, uri) => (await client.readResource({ uri })).contents[0]
+
+  const simple = async () =>
+    (await all.listPrompts()).prompts.map(({ name }) => name).filter((name) => name.includes('simple'))
+  await expect.poll(simple).toEqual(['test_simple_prompt', 'b__test_simple_prompt'])
+  expect(await prompt(all, 'test_simple_prompt')).toContain('from a')
+  expect(await prompt(all, 'b__test_simple_prompt')).toContain('from b')
+  await expect(prompt(all, 'personal__test_simple_prompt')).rejects.toThrow('forbidden')
+  const ref = { type: 'ref/prompt', name: 'b__test_prompt_with_arguments' } as const
+  const { completion } = await all.complete({ ref, argument: { name: 'arg1', value: '' } })
+  expect(completion.values).toEqual(['b test_prompt_with_arguments'])
+
+  const qualified = 'toolcrib://b/test://static-text'
+  await expect.poll(async () => (await all.listResources()).resources.map(({ uri }) => uri)).toContain(qualified)
+  expect(await read(all, qualified)).toMatchObject({ uri: qualified, text: 'Static text from b.' })
+  expect((await read(all, 'test://static-text')).text).toContain('from a')
+  expect((await read(all, 'test://template/9/data')).text).toContain('ID: 9')
+  expect((await read(all, 'unlisted://b')).text).toContain('from b')
+
+  const part = await connectHttp(url, '1.x', 'part')
+  expect(part.getInstructions()).toBe('# b\n\nHow to use b.')
+  expect(await prompt(part, 'test_simple_prompt')).toContain('from b')
+  await expect(prompt(part, 'a__test_simple_prompt')).rejects.toThrow('no prompt')
+  await expect(read(part, 'toolcrib://a/test://static-text')).rejects.toThrow()
+  await expect(read(part, 'unlisted://a')).rejects.toThrow()
+})
+
+test('only a caller whose list changed hears of it, and a revoked one loses its stream', async () => {
+  const { url, cli } = await startServer({
+    sources: { up: { mcp: fixture() } },
+    consumers: { ...consumer('all', { 'up.*': '*' }), ...consumer('few', { 'up.test_*': '*' }) },
+  })
+  const [all, few] = await Promise.all([connectHttp(url, MODERN, 'all'), connectHttp(url, MODERN, 'few')])
+  const [, subscription] = await Promise.all([listen(all, MODERN), listen(few, MODERN)])
+  await all.callTool({ name: 'up__test_trigger_prompt_change' })
+  await all.callTool({ name: 'up__test_trigger_tool_change' })
+  await expect.poll(all.methodsHeard).toContain('notifications/tools/list_changed')
+  expect((await cli('consumer', 'revoke', 'few')).code).toBe(0)
+  await subscription.closed
+  expect(few.heard).toEqual([])
+})
+
+test('stdio answers piped requests, keeps big integers, and names a bad line', async () => {
+  const config = { sources: { up: { mcp: fixture() } }, consumers: consumer('app', { 'up.*': '*' }) }
+  const call =
+    '{"jsonrpc":"2.0","id":12345678901234567891,"method":"tools/call","params":{"name":"up__test_simple_text"}}'
+  const cwd = scratchFolder({ 'toolcrib.yaml': JSON.stringify(config) })
+  const { code, stdout } = await runCli(['stdio'], { cwd, input: `{\r\n\r\n${call}` })
+  const [refusal, answer] = stdout.split('\n')
+  expect(JSON.parse(refusal).error.code).toBe(-32_700)
+  expect(answer).toContain('"id":12345678901234567891')
+  expect(answer).toContain('simple text')
+  expect(code).toBe(0)
+})
