@@ -1,7 +1,7 @@
 import { isJsonObject } from '../base/json.ts'
 import { Budget } from './compat/budget.ts'
 import { NormalForm } from './compat/normal-form.ts'
-import { sameRules } from './compat/sameness.ts'
+import { Sameness } from './compat/sameness.ts'
 import { Solver } from './compat/solver.ts'
 import { assertSchema, Subschema } from './compat/subschema.ts'
 import { Terms } from './compat/terms.ts'
@@ -33,7 +33,7 @@ export function isSubschema(a: unknown, b: unknown, { dialect }: SubschemaOption
   const normal = new NormalForm(terms)
   const outcome = new Solver(terms).ask(() => {
     const [first, second] = [Subschema.root(inner), Subschema.root(outer)]
-    if (sameRules(first, second, terms.budget)) return terms.false
+    if (new Sameness('rules', terms.budget).holds(first, second)) return terms.false
     return terms.all([normal.of(first), terms.not(normal.of(second))])
   })
 

@@ -88,7 +88,7 @@ function planItems(demands: Demands, finder: Finder): Outcome<Term[]> {
 
 /** Each way in which one more item can count, or not count, towards each tally. */
 function nextItems({ length, counts }: Prefix, { positions, tallies }: Demands, { terms }: Finder) {
-  terms.budget.spend(4 + positions.length)
+  terms.budget.charge('maxItems', 12 + positions.length)
   const here = positions.filter(({ index }) => index === length).map(({ value }) => value)
   let options = [{ term: terms.all(here), counts }]
   for (const [at, { start, count, value, wanted }] of tallies.entries()) {

@@ -30,6 +30,13 @@ export class Budget {
     return previous
   }
 
+  /** Spends steps on behalf of one keyword. */
+  charge(keyword: string, steps: number): void {
+    const previous = this.chargeTo(keyword)
+    this.spend(steps)
+    this.chargeTo(previous)
+  }
+
   enter(): void {
     this.spend(1)
     if (++this.#depth > DEPTH) throw new Exhausted()
@@ -39,10 +46,11 @@ export class Budget {
     this.#depth--
   }
 
-  /** Runs a task on half of the steps that are left, so that one hard question cannot starve those after it. */
-  attempt<Result>(task: () => Result, giveUp: (keyword: string) => Result): Result {
+  /** Runs a task on a share of the steps that are left, so that one hard question cannot starve those after it. */
+  attempt<Result>(task: () => Result, giveUp: (keyword: string) => Result, share = 0.5): Result {
     const [floor, depth] = [this.#floor, this.#depth]
-    this.#floor += Math.floor((this.#left - floor) / 2)
+    const keyword = this.#keyword
+    this.#floor += Math.floor((this.#left - floor) * (1 - share))
     try {
       return task()
     } catch (error) {
@@ -51,6 +59,7 @@ export class Budget {
     } finally {
       this.#floor = floor
       this.#depth = depth
+      this.chargeTo(keyword)
     }
   }
 

@@ -1,8 +1,8 @@
 import { listOf } from '../keywords.ts'
 import type { NormalForm } from './normal-form.ts'
 import { type Child, invitesOtherKeys, isFreeForm, listsKeys, looksInside, Outline } from './outline.ts'
-import { sameRules } from './sameness.ts'
-import type { Subschema } from './subschema.ts'
+import type { Sameness } from './sameness.ts'
+import type { Part, Subschema } from './subschema.ts'
 import type { Term, Terms } from './terms.ts'
 
 export type Side = 'input' | 'output'
@@ -15,8 +15,10 @@ export class Contract {
   readonly #side: Side
   readonly #normal: NormalForm
   readonly #terms: Terms
+  readonly #sameRules: Sameness
 
-  constructor(side: Side, normal: NormalForm) {
+  constructor(side: Side, normal: NormalForm, sameRules: Sameness) {
+    this.#sameRules = sameRules
     this.#side = side
     this.#normal = normal
     this.#terms = normal.terms
@@ -37,30 +39,23 @@ export class Contract {
   /** The values in which each key that `before` declares (and that a call uses) is declared by `after` too. */
   keeps(before: Subschema, after: readonly Subschema[], isRoot = false): Term {
     const terms = this.#terms
-    if (!this.#hasInside(before) || after.some((schema) => sameRules(before, schema, terms.budget))) return terms.true
-    return terms.lazy(`keeps ${this.#side} ${isRoot} ${before.id} ${idsOf(after)}`, () => {
-      const [was, is] = [new Outline([before], this.#normal), new Outline(after, this.#normal)]
-      const inside = (olds: readonly Child[], news: readonly Child[], place: (value: Term) => Term) =>
-        olds
-          .filter(({ schema }) => this.#hasInside(schema))
-          .map(({ schema, when }) =>
-            terms.implies(
-              when,
-              this.#underSome(news, (now) => place(this.keeps(schema, now))),
-            ),
+    if (!this.#hasInside(before) || after.some((schema) => this.#sameRules.holds(before, schema))) return terms.true
+    return terms.lazy(`keeps ${isRoot} ${before.id} ${idsOf(after)}`, () => {
+      const is = this.#outline(after)
+      const survives = ({ schema, when }: Part) =>
+        is.parts.some((twin) => twin.when === when && !twin.isTest && this.#sameRules.holds(schema, twin.schema))
+      const changed = this.#outline([before]).parts.filter(
+        (part) => !part.isTest && looksInside(part.schema) && !survives(part),
+      )
+      return terms.all(
+        changed.map((part) => {
+          const was = new Outline([{ ...part, when: terms.true }], this.#normal)
+          return terms.implies(
+            part.when,
+            terms.all([...this.#keepsKeys(was, is, isRoot), ...this.#keepsInside(was, is)]),
           )
-      const names = [...new Set([...was.names, ...is.names])]
-      const length = Math.max(was.tupleLength, is.tupleLength)
-      return terms.all([
-        ...this.#keepsKeys(was, is, isRoot),
-        ...names.flatMap((key) => inside(was.member(key), is.member(key), (value) => terms.property(key, value))),
-        ...itemPlaces(length, terms).flatMap((place, index) => inside(was.item(index), is.item(index), place)),
-        ...was.others.flatMap((old) => {
-          const twins = is.others.filter(({ keys }) => keys === old.keys)
-          const keys = terms.all([old.keys, terms.not(terms.among(names))])
-          return inside([old], twins.length > 0 ? twins : is.others, (value) => terms.members(keys, value))
         }),
-      ])
+      )
     })
   }
 
@@ -69,15 +64,40 @@ export class Contract {
     const listing = is.parts.filter(({ schema, isTest }) => !isTest && !isFreeForm(schema))
     // An argument that has become free-form takes whatever it took; a tool's own parameters never become that.
     const takesAll = this.#side === 'input' && !isRoot ? terms.not(anyApplies(listing, terms)) : terms.false
-    const declared = (outline: Outline, key: string) =>
-      anyApplies(
-        outline.declaring(key).filter(({ schema }) => !schema.forbids),
-        terms,
-      )
     return was.names.map((key) => {
       const matters = this.#side === 'input' ? terms.has(key) : terms.is('object')
-      return terms.implies(terms.all([matters, declared(was, key)]), terms.any([declared(is, key), takesAll]))
+      return terms.implies(terms.all([matters, was.declares(key)]), terms.any([is.declares(key), takesAll]))
     })
+  }
+
+  #keepsInside(was: Outline, is: Outline): Term[] {
+    const terms = this.#terms
+    const inside = (olds: readonly Child[], news: () => readonly Child[], place: (value: Term) => Term) =>
+      olds
+        .filter(({ schema }) => this.#hasInside(schema))
+        .map(({ schema }) => this.#underSome(news(), (now) => place(this.keeps(schema, now))))
+    const maps = was.others.filter(({ schema }) => this.#hasInside(schema))
+    const names = maps.length > 0 ? [...new Set([...was.names, ...is.names])] : was.names
+    const items = itemPlaces(Math.max(was.tupleLength, is.tupleLength), terms)
+    return [
+      ...names.flatMap((key) =>
+        inside(
+          was.member(key),
+          () => is.member(key),
+          (value) => terms.property(key, value),
+        ),
+      ),
+      ...items.flatMap((place, index) => inside(was.item(index), () => is.item(index), place)),
+      ...maps.flatMap((old) => {
+        const twins = is.others.filter(({ keys }) => keys === old.keys)
+        const keys = terms.all([old.keys, terms.not(terms.among(names))])
+        return inside(
+          [old],
+          () => (twins.length > 0 ? twins : is.others),
+          (value) => terms.members(keys, value),
+        )
+      }),
+    ]
   }
 
   /** The values that use only keys which these schemas declare, at every level that lists its keys. */
@@ -86,7 +106,7 @@ export class Contract {
     const schemas = candidates.filter((schema) => this.#hasInside(schema))
     if (schemas.length === 0) return terms.true
     return terms.lazy(`declared ${idsOf(schemas)}`, () => {
-      const outline = new Outline(schemas, this.#normal)
+      const outline = this.#outline(schemas)
       const inside = (children: readonly Child[], place: (value: Term) => Term) =>
         children.some(({ schema }) => this.#hasInside(schema))
           ? this.#underSome(children, (applying) => place(this.#usesOnlyDeclared(applying)))
@@ -163,6 +183,13 @@ export class Contract {
         ])
       })
     return terms.any([terms.all([terms.not(anyApplies(sometimes, terms)), demand(always)]), ...extending(always, 0)])
+  }
+
+  #outline(schemas: readonly Subschema[]): Outline {
+    return new Outline(
+      schemas.flatMap((schema) => this.#normal.partsOf(schema)),
+      this.#normal,
+    )
   }
 
   #hasInside(schema: Subschema): boolean {

@@ -4,6 +4,7 @@ import { Contract, type Side } from './contract.ts'
 import { NormalForm } from './normal-form.ts'
 import { type Failure, type Outcome, unknown } from './outcome.ts'
 import { onWhole, type Place, ROOT } from './place.ts'
+import { Sameness } from './sameness.ts'
 import { satisfies } from './satisfies.ts'
 import { Solver } from './solver.ts'
 import { Subschema } from './subschema.ts'
@@ -31,6 +32,10 @@ export class Examiner {
   readonly terms: Terms
   readonly normal: NormalForm
   readonly contract: Contract
+  readonly sameRules: Sameness
+  readonly sameRulesAndNotes: Sameness
+  /** Whether any question has had a fault at its own place, even one that the surroundings ruled out. */
+  hasSeenFault = false
   readonly #solver: Solver
   #judges: Record<'sender' | 'receiver', ReturnType<typeof judge>> | undefined
 
@@ -39,7 +44,9 @@ export class Examiner {
     this.root = { before: Subschema.root(before), after: Subschema.root(after), place: ROOT }
     this.terms = new Terms(new Budget())
     this.normal = new NormalForm(this.terms)
-    this.contract = new Contract(side, this.normal)
+    this.sameRules = new Sameness('rules', this.terms.budget)
+    this.sameRulesAndNotes = new Sameness('rules and notes', this.terms.budget)
+    this.contract = new Contract(side, this.normal, this.sameRules)
     this.#solver = new Solver(this.terms)
   }
 
@@ -49,10 +56,12 @@ export class Examiner {
   }
 
   /** Looks for a call or a result that has a fault at a place, and breaks because of it. */
-  findBreak({ before, after, place }: Pair, fault: () => Term): Finding {
+  findBreak(pair: Pair, fault: () => Term): Finding {
     const { terms } = this
-    const local = this.#solver.ask(() => terms.all([this.contract.sent(before, after), fault()]))
+    const { place } = pair
+    const local = this.#solver.ask(() => terms.all([this.sent(pair), fault()]))
     if (local.status === 'none') return local
+    this.hasSeenFault = true
     if (local.status === 'found') {
       const whole = place === ROOT ? local : this.#findWhole(place, () => terms.among([local.value]), true)
       if (whole.status === 'found') return this.#confirmed(whole.value, local.value)
@@ -61,6 +70,12 @@ export class Examiner {
     const whole = this.#findWhole(place, fault, true)
     if (whole.status === 'found') return this.#confirmed(whole.value, undefined)
     return whole.status === 'none' ? { status: 'unreachable' } : whole
+  }
+
+  /** The values that travel through a place. A call's arguments are an object, whatever its schema says. */
+  sent({ before, after, place }: Pair): Term {
+    const isArguments = this.side === 'input' && place.path === ''
+    return this.terms.all([this.contract.sent(before, after), isArguments ? this.terms.is('object') : this.terms.true])
   }
 
   /** Looks for an old call that leaves out the key at a place. */
@@ -75,9 +90,7 @@ export class Examiner {
 
   #findWhole(place: Place, demand: () => Term, mustBreak: boolean): Outcome {
     const { terms, root } = this
-    return this.#solver.ask(() =>
-      terms.all([this.contract.sent(root.before, root.after), onWhole(place, demand(), terms, mustBreak)]),
-    )
+    return this.#solver.ask(() => terms.all([this.sent(root), onWhole(place, demand(), terms, mustBreak)]))
   }
 
   #confirmed(witness: unknown, value: unknown): Finding {

@@ -1,3 +1,5 @@
+import { entriesOf } from '../keywords.ts'
+import { memberOf } from '../pointer.ts'
 import type { Examiner, Pair } from './examiner.ts'
 import { invitesOtherKeys, isFreeForm, listsKeys } from './outline.ts'
 import { type Branch, guessRenames } from './pairing.ts'
@@ -24,7 +26,7 @@ export function compareMembers(pair: Pair, was: Branch, is: Branch, examiner: Ex
 
     let reported = false
     if (old && !old.forbids && (now ? now.forbids : !takesAll)) {
-      const renamedTo = (renames ??= guessRenames(was, is, terms.budget)).get(key)
+      const renamedTo = (renames ??= guessRenames(was, is, examiner)).get(key)
       const hint = renamedTo === undefined ? '' : `; it seems to have been renamed to ${brief(renamedTo)}`
       const use = examiner.findBreak(pair, () => (side === 'input' ? terms.has(key) : terms.is('object')))
       reported = report.fault('removed', path, `was removed${hint}`, use, renamedTo)
@@ -68,6 +70,20 @@ export function compareMembers(pair: Pair, was: Branch, is: Branch, examiner: Ex
   if (!extra || !report.fault('constraint-changed', path, predicate, extra))
     report.harmless('constraint-changed', path, predicate)
   return below
+}
+
+/** The pairs of schemas for the patterns that an old object and a new one share. */
+export function pairPatterns({ place }: Pair, was: Branch, is: Branch, { terms }: Examiner): Pair[] {
+  const [before, after] = [was.with('patternProperties'), is.with('patternProperties')]
+  return entriesOf(before.keywords.patternProperties).flatMap(([source, old]) => {
+    const now = memberOf(after.keywords.patternProperties, source)
+    if (now === undefined) return []
+    return {
+      before: before.child(old),
+      after: after.child(now),
+      place: atOtherKey(place, () => terms.pattern(source), terms),
+    }
+  })
 }
 
 /** The pairs of schemas for the items of an old array and a new one. */

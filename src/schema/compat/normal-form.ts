@@ -1,6 +1,7 @@
-import type { JsonObject } from '../../base/json.ts'
-import { entriesOf, isNumeric, isSchema, listOf } from '../keywords.ts'
+import { canonicalJson, type JsonObject } from '../../base/json.ts'
+import { entriesOf, isNumeric, isSchema, listOf, SHAPES } from '../keywords.ts'
 import { typesOf } from '../validator/scalars.ts'
+import { satisfies } from './satisfies.ts'
 import type { Part, Subschema } from './subschema.ts'
 import type { Kind, Term, Terms } from './terms.ts'
 import { unevaluatedItems, unevaluatedProperties } from './unevaluated.ts'
@@ -165,11 +166,8 @@ export class NormalForm {
       case 'allOf':
         return terms.all(listOf(value).map(of))
       case 'anyOf':
-        return blame(keyword, terms.any(listOf(value).map(of)))
-      case 'oneOf': {
-        const branches = listOf(value).map(of)
-        return terms.all([blame(keyword, terms.any(branches)), this.#atMostOne(branches)])
-      }
+      case 'oneOf':
+        return this.#union(keyword, schema.children(keyword))
       case 'not':
         return terms.not(of(value))
       case 'if': {
@@ -204,6 +202,21 @@ export class NormalForm {
     return this.terms.unless('object', this.terms.property(key, this.terms.false))
   }
 
+  #union(keyword: 'anyOf' | 'oneOf', schemas: readonly Subschema[]): Term {
+    const { terms } = this
+    const branches = schemas.map((schema) => this.of(schema))
+    terms.budget.chargeTo(keyword)
+    if (schemas.every(isConstant)) {
+      // An enum, written so that each value can have a title.
+      const values = schemas.flatMap(({ soleValue }, at) =>
+        satisfies(soleValue, branches[at]!, terms.budget) ? [soleValue] : [],
+      )
+      if (keyword === 'anyOf' || areDistinct(values)) return terms.among(values)
+    }
+    const some = blame(keyword, terms.any(branches))
+    return keyword === 'anyOf' || areTagged(schemas) ? some : terms.all([some, this.#atMostOne(branches)])
+  }
+
   /** By halves, which takes n log n terms where pairs would take n². */
   #atMostOne(branches: readonly Term[]): Term {
     const { terms } = this
@@ -212,6 +225,25 @@ export class NormalForm {
     const notBoth = terms.not(terms.all(halves.map((half) => blame('oneOf', terms.any(half)))))
     return terms.all([blame('oneOf', notBoth), ...halves.map((half) => this.#atMostOne(half))])
   }
+}
+
+function isConstant({ soleValue, keywords, targets }: Subschema): boolean {
+  const isLeaf = Object.keys(keywords).every((keyword) => !SHAPES.get(keyword)?.startsWith('schema'))
+  return soleValue !== undefined && targets.length === 0 && isLeaf
+}
+
+/** Whether all are objects that one required key tells apart, so that no value can match two. */
+function areTagged(branches: readonly Subschema[]): boolean {
+  const objects = branches.map((branch) => branch.targets[0] ?? branch)
+  if (!objects.every(({ keywords }) => typesOf(keywords)?.join() === 'object')) return false
+  return (objects[0]?.required ?? []).some((key) => {
+    const tags = objects.map((object) => (object.required.includes(key) ? object.property(key)?.soleValue : undefined))
+    return !tags.includes(undefined) && areDistinct(tags)
+  })
+}
+
+function areDistinct(values: readonly unknown[]): boolean {
+  return new Set(values.map(canonicalJson)).size === values.length
 }
 
 function blame(keyword: string, term: Term): Term {

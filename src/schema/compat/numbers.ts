@@ -15,6 +15,7 @@ function placesOf(numbers: readonly Numeric[]): number {
 
 /** How many candidates may have more digits than a double holds, before the search gives up. */
 const UNWRITABLE = 64
+const SAFE_DIGITS = 15
 
 /** Finds a number that meets the literals, preferring a round one near 1. Exact, in scaled integers. */
 export function findNumber(
@@ -49,8 +50,13 @@ export function findNumber(
 
   const one = 10n ** BigInt(places)
   const taken = new Set(excluded.map((number) => scaled(number, places)))
+  const strides = step ? [leastCommonMultiple(step, one), step] : roundSteps(one)
+  // Beyond 2^53, only a round number survives a parser that reads doubles.
+  const nearest = low !== undefined && low > 0n ? low : high !== undefined && high < 0n ? -high : 0n
+  const spare = String(nearest / one).length - SAFE_DIGITS
+  const coarse = spare > 0 ? [leastCommonMultiple(step ?? one, one * 10n ** BigInt(spare))] : []
   let unwritable = 0
-  for (const stride of step ? [leastCommonMultiple(step, one), step] : roundSteps(one)) {
+  for (const stride of [...coarse, ...strides]) {
     if (nonDivisors.some((divisor) => stride % divisor === 0n)) continue
     for (const units of multiplesBetween(low, high, stride, one)) {
       budget.spend(2 + nonDivisors.length)

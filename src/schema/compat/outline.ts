@@ -56,18 +56,17 @@ export class Outline {
   readonly tupleLength: number
   readonly #normal: NormalForm
 
-  constructor(schemas: readonly Subschema[], normal: NormalForm) {
-    this.parts = schemas.flatMap((schema) => normal.partsOf(schema))
+  constructor(parts: readonly Part[], normal: NormalForm) {
+    this.parts = parts
     this.names = [...new Set(this.parts.flatMap(({ schema }) => schema.names))]
     this.tupleLength = this.parts.reduce((most, { schema }) => Math.max(most, schema.tupleLength), 0)
     this.#normal = normal
   }
 
-  /** The schemas that claim a key, by name or by pattern. */
-  declaring(key: string): Child[] {
-    return this.#declaring.flatMap(({ schema, when }) =>
-      this.#claims(schema, key).map((child) => ({ schema: child, when })),
-    )
+  /** The values for which some part declares a key, by name or by pattern. */
+  declares(key: string): Term {
+    const claiming = this.#declaring.filter(({ schema }) => this.#claims(schema, key).some(({ forbids }) => !forbids))
+    return this.#normal.terms.any(claiming.map(({ when }) => when))
   }
 
   /** The schemas that a key's value must satisfy. */

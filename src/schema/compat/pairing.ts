@@ -1,9 +1,10 @@
-import { listOf } from '../keywords.ts'
-import type { Budget } from './budget.ts'
+import type { Examiner } from './examiner.ts'
 import { looksInside } from './outline.ts'
-import { differingKeys, isRule, sameJson, sameRules, sameRulesAndNotes } from './sameness.ts'
+import { differingKeys, isRule, sameJson } from './sameness.ts'
 import type { Part, Subschema } from './subschema.ts'
 import type { Term } from './terms.ts'
+
+const MAX_RENAME_PAIRS = 2500
 
 /** The parts of a schema that apply together: all that always does, or one branch. */
 export class Branch {
@@ -47,17 +48,21 @@ export function branchesOf(parts: readonly Part[]): Branch[] {
 }
 
 /** Which new branch each old one became. This only shapes the report: no verdict on the schemas rests on it. */
-export function pairBranches(before: readonly Branch[], after: readonly Branch[], budget: Budget): [Branch, Branch][] {
+export function pairBranches(
+  before: readonly Branch[],
+  after: readonly Branch[],
+  examiner: Examiner,
+): [Branch, Branch][] {
   return bestPairs(before, after, (was, is) => {
-    budget.spend(1 + was.names.size)
+    examiner.terms.budget.spend(1 + was.names.size)
     let likeness = was.when === is.when ? 2 : 0
     if (was.names.size + is.names.size === 0) return likeness + Number(holdsItems(was) === holdsItems(is))
     for (const key of was.names) {
       const [old, now] = [was.property(key)!, is.property(key)]
       if (!now) continue
-      const [oldTag, newTag] = [tagOf(old), tagOf(now)]
+      const [oldTag, newTag] = [old.soleValue, now.soleValue]
       if (oldTag !== undefined && newTag !== undefined && !sameJson(oldTag, newTag)) return 0
-      likeness += sameRulesAndNotes(old, now, budget) ? 3 : 2
+      likeness += examiner.sameRulesAndNotes.holds(old, now) ? 3 : 2
     }
     const unrivalled = before.length === 1 && after.length === 1 && holdsItems(was) === holdsItems(is)
     return Number(unrivalled) + likeness / (was.names.size + is.names.size)
@@ -68,19 +73,15 @@ function holdsItems(branch: Branch): boolean {
   return branch.schemas.some(({ keywords }) => 'items' in keywords || 'prefixItems' in keywords)
 }
 
-/** The one value that a schema allows, as a union's discriminator does. */
-function tagOf({ keywords }: Subschema): unknown {
-  return keywords.const ?? (listOf(keywords.enum).length === 1 ? listOf(keywords.enum)[0] : undefined)
-}
-
 /** For each key that went, the like one that came: by its name, by its description, or by being the only one that fits. */
-export function guessRenames(before: Branch, after: Branch, budget: Budget): Map<string, string> {
+export function guessRenames(before: Branch, after: Branch, examiner: Examiner): Map<string, string> {
   const gone = [...before.names].filter((key) => !after.names.has(key))
   const come = [...after.names].filter((key) => !before.names.has(key))
+  if (gone.length * come.length > MAX_RENAME_PAIRS) return new Map()
   const pairs = bestPairs(gone, come, (oldKey, newKey) => {
-    budget.spend(4 + oldKey.length + newKey.length)
+    examiner.terms.budget.spend(4 + oldKey.length + newKey.length)
     const [was, is] = [before.property(oldKey)!, after.property(newKey)!]
-    const alike = sameRules(was, is, budget)
+    const alike = examiner.sameRules.holds(was, is)
     const spelling = nameLikeness(oldKey, newKey)
     const described = Boolean(was.written.description) && was.written.description === is.written.description
     const onlyFit = gone.length === 1 && come.length === 1 && before.required.has(oldKey) && after.required.has(newKey)

@@ -54,7 +54,7 @@ function search({ patterns, excluded, min, max }: TextDemands, refa: typeof Refa
     }
     if (prefix.length === max) continue
     for (const { character, state } of automaton.stepsFrom(prefix.state)) {
-      budget.spend(2)
+      budget.spend(4)
       const key = `${state.id},${Math.min(prefix.length + 1, min)}`
       if (seen.has(key)) continue
       seen.add(key)

@@ -1,11 +1,12 @@
+import type { JsonObject } from '../../base/json.ts'
 import { type ChangeClass, type ToolChange, withBump } from './change.ts'
 import type { Side } from './contract.ts'
 import type { Finding } from './examiner.ts'
-import { describeValue, nameOf, sentence } from './wording.ts'
+import { describeValue, listed, nameOf, sentence } from './wording.ts'
 
 /** The changes found in one schema, in words. */
 export class Report {
-  changes: ToolChange[] = []
+  readonly changes: ToolChange[] = []
   readonly #side: Side
 
   constructor(side: Side) {
@@ -17,8 +18,18 @@ export class Report {
     this.#add(kind, path, `${nameOf(this.#side, path)} ${predicate}`, { verdict: 'compatible' })
   }
 
-  notes(path: string, what: string): void {
-    this.#add('documentation', path, `the ${what} of ${nameOf(this.#side, path)} changed`, { verdict: 'compatible' })
+  notes(path: string, notes: readonly string[], before: JsonObject, after: JsonObject): void {
+    const lackedAll = (schema: JsonObject) => notes.every((note) => schema[note] === undefined)
+    const was = notes.length > 1 ? 'were' : 'was'
+    const event = lackedAll(before) ? `${was} added` : lackedAll(after) ? `${was} removed` : 'changed'
+    this.#add('documentation', path, `the ${listed(notes)} of ${nameOf(this.#side, path)} ${event}`, {
+      verdict: 'compatible',
+    })
+  }
+
+  /** Takes back some of the changes from an index on. */
+  retract(from: number, isWrong: (change: ToolChange) => boolean): void {
+    for (const change of this.changes.splice(from)) if (!isWrong(change)) this.changes.push(change)
   }
 
   behaviour(path: string, text: string, witness: unknown): void {

@@ -1,4 +1,4 @@
-import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { isSchema, SHAPES } from '../keywords.ts'
 import { memberOf } from '../pointer.ts'
 import { REFERENCE_KEYWORDS } from '../references.ts'
@@ -14,6 +14,7 @@ const PLUMBING = new Set([
   '$id',
   '$recursiveAnchor',
   '$schema',
+  'components',
   'definitions',
 ])
 
@@ -28,7 +29,12 @@ export function isNote(keyword: string): boolean {
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {
-  return a === b || (typeof a === 'object' && typeof b === 'object' && canonicalJson(a) === canonicalJson(b))
+  if (a === b) return true
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => sameJson(item, b[at]))
+  if (!isJsonObject(a) || !isJsonObject(b)) return false
+  for (const key in a) if (!sameJson(a[key], memberOf(b, key))) return false
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false
+  return true
 }
 
 /** The keys of either object, under which the two differ. */
@@ -38,24 +44,50 @@ export function differingKeys(a: JsonObject, b: JsonObject, matters: (key: strin
   return keys
 }
 
-/** Whether two schemas have the same rules, keyword for keyword and through every reference. */
-export function sameRules(a: Subschema, b: Subschema, budget: Budget): boolean {
-  return isMirrored(a, b, budget, false)
+interface Twins {
+  readonly a: Subschema
+  readonly b: Subschema
+  /** The pair that this one stands in, which differs if this one does. */
+  readonly outer: Twins | undefined
 }
 
-/** Whether they have the same annotations too. */
-export function sameRulesAndNotes(a: Subschema, b: Subschema, budget: Budget): boolean {
-  return isMirrored(a, b, budget, true)
-}
+/** Tells whether two schemas are the same, keyword for keyword and through every reference. */
+export class Sameness {
+  readonly #budget: Budget
+  readonly #withNotes: boolean
+  readonly #known = new Map<Subschema, Map<Subschema, boolean>>()
 
-function isMirrored(first: Subschema, second: Subschema, budget: Budget, withNotes: boolean): boolean {
-  const pairs: [Subschema, Subschema][] = [[first, second]]
-  let referred: Set<string> | undefined
-  for (const [a, b] of pairs) {
-    budget.spend(1)
-    if (withNotes && differingKeys(a.written, b.written, isNote).length > 0) return false
+  constructor(of: 'rules' | 'rules and notes', budget: Budget) {
+    this.#budget = budget
+    this.#withNotes = of !== 'rules'
+  }
+
+  holds(a: Subschema, b: Subschema): boolean {
+    const queue: Twins[] = [{ a, b, outer: undefined }]
+    const assumed = new Map<string, Twins>()
+    for (const twins of queue) {
+      this.#budget.spend(4)
+      const known = this.#known.get(twins.a)?.get(twins.b)
+      if (known) continue
+      if (known === false || !this.#matchAtTop(twins, queue, assumed)) {
+        for (let at: Twins | undefined = twins; at; at = at.outer) this.#remember(at, false)
+        return false
+      }
+    }
+    for (const twins of assumed.values()) this.#remember(twins, true)
+    return true
+  }
+
+  #remember({ a, b }: Twins, same: boolean): void {
+    this.#known.set(a, (this.#known.get(a) ?? new Map<Subschema, boolean>()).set(b, same))
+  }
+
+  /** Compares what two schemas say themselves, and queues the schemas that they hold or refer to. */
+  #matchAtTop(outer: Twins, queue: Twins[], assumed: Map<string, Twins>): boolean {
+    const { a, b } = outer
+    if (this.#withNotes && differingKeys(a.written, b.written, isNote).length > 0) return false
     const mirrors = (x: unknown, y: unknown): boolean => {
-      if (isSchema(x) && isSchema(y)) return pairs.push([a.child(x), b.child(y)]) > 0
+      if (isSchema(x) && isSchema(y)) return queue.push({ a: a.child(x), b: b.child(y), outer }) > 0
       if (!Array.isArray(x) || !Array.isArray(y)) return x === y
       return x.length === y.length && x.every((member, index) => mirrors(member, y[index]))
     }
@@ -68,18 +100,18 @@ function isMirrored(first: Subschema, second: Subschema, budget: Budget, withNot
         if (!sameJson(x, y)) return false
       } else if (shape.endsWith('Map') && isJsonObject(x) && isJsonObject(y)) {
         const keys = Object.keys(x)
-        if (keys.length !== Object.keys(y).length || !keys.every((key) => mirrors(x[key], memberOf(y, key))))
-          return false
+        if (keys.length !== Object.keys(y).length) return false
+        if (!keys.every((key) => mirrors(x[key], memberOf(y, key)))) return false
       } else if (!mirrors(x, y)) return false
     }
 
-    const [ours, theirs] = [a.targets, b.targets]
-    if (ours.length !== theirs.length) return false
-    for (const [index, target] of ours.entries()) {
-      const pair = `${target.id},${theirs[index]!.id}`
-      if (!(referred ??= new Set()).has(pair)) pairs.push([target, theirs[index]!])
-      referred.add(pair)
+    if (a.targets.length !== b.targets.length) return false
+    for (const [index, target] of a.targets.entries()) {
+      const twins = { a: target, b: b.targets[index]!, outer }
+      const key = `${twins.a.id},${twins.b.id}`
+      if (!assumed.has(key)) queue.push(twins)
+      assumed.set(key, twins)
     }
+    return true
   }
-  return true
 }

@@ -3,14 +3,15 @@ import { typesOf } from '../validator/scalars.ts'
 import type { ToolChange } from './change.ts'
 import type { Side } from './contract.ts'
 import { Examiner, type Pair } from './examiner.ts'
-import { compareMembers, pairItems } from './member-changes.ts'
+import { compareMembers, pairItems, pairPatterns } from './member-changes.ts'
 import { unknown } from './outcome.ts'
+import { looksInside } from './outline.ts'
 import { Branch, branchesOf, pairBranches } from './pairing.ts'
 import { inBranch } from './place.ts'
 import { Report } from './report.ts'
-import { differingKeys, isNote, isRule, sameJson, sameRules, sameRulesAndNotes } from './sameness.ts'
+import { differingKeys, isNote, isRule, sameJson } from './sameness.ts'
 import type { Part, Subschema } from './subschema.ts'
-import { brief, describeEdits, listed, nameOf } from './wording.ts'
+import { brief, describeEdits, describeUnionEdits, nameOf } from './wording.ts'
 
 /** Keywords that tie the members of a value to each other, so that they cannot be compared one by one. */
 const ENTANGLING = [
@@ -38,7 +39,10 @@ const NESTING = new Set([
 ])
 
 /** At how many places a change to one shared definition is listed. */
-const MAX_VISITS = 8
+const MAX_VISITS = 16
+
+/** The rest of the budget is for the one question that may follow the walk. */
+const WALK_SHARE = 0.8
 
 /** Every change between two input schemas, or two output schemas, each with its own verdict. */
 export function compareSchemas(side: Side, before: JsonObject, after: JsonObject): ToolChange[] {
@@ -62,33 +66,35 @@ class SchemaComparison {
   }
 
   run(): ToolChange[] {
-    const { root, terms, contract } = this.#examiner
-    terms.budget.attempt(
-      () => this.#compare(root),
-      (keyword) => void this.#report.narrowed('', '', unknown(keyword)),
-    )
-    if (this.#skippedSome && !this.#report.changes.some(isBreakInSchema)) {
-      this.#report.narrowed(
-        '',
-        '',
-        this.#examiner.findBreak(root, () => contract.broken(root.before, root.after, true)),
-      )
+    const examiner = this.#examiner
+    const report = this.#report
+    const { root, terms, contract } = examiner
+    const giveUp = (keyword: string) => void report.narrowed('', '', unknown(keyword))
+    terms.budget.attempt(() => this.#compare(root), giveUp, WALK_SHARE)
+    // A fault that could not be reached where the walk met it may be reachable where the walk did not go.
+    if (this.#skippedSome && examiner.hasSeenFault && !report.changes.some(isBreakInSchema)) {
+      const finding = examiner.findBreak(root, () => contract.broken(root.before, root.after, true))
+      report.narrowed('', '', finding)
     }
     // Branches of a union often share a change.
-    return [...new Map(this.#report.changes.map((change) => [change.message, change])).values()]
+    return [...new Map(report.changes.map((change) => [`${change.path} ${change.message}`, change])).values()]
   }
 
   #compare(pair: Pair): void {
-    const { normal, terms } = this.#examiner
-    const { before, after } = pair
-    if (sameRulesAndNotes(before, after, terms.budget)) return
-    const [was, is] = [normal.partsOf(before), normal.partsOf(after)]
+    const { normal, terms, sameRules, sameRulesAndNotes } = this.#examiner
+    if (sameRulesAndNotes.holds(pair.before, pair.after)) return
+    const [was, is] = [normal.partsOf(pair.before), normal.partsOf(pair.after)]
     this.#compareNotes(pair, notesOf(was), notesOf(is))
+    const isLeaf = ![...was, ...is].some(({ schema }) => looksInside(schema))
+    if (isLeaf && sameRules.holds(pair.before, pair.after)) return
 
-    // Schemas that refer to the same definitions are one pair, wherever they stand.
-    const key = `${coreOf(was).id},${coreOf(is).id}`
+    // Schemas that only refer to the same definitions are one pair, wherever they stand.
+    const key = `${definitionOf(was).id},${definitionOf(is).id}`
     const visits = this.#visits.get(key) ?? 0
-    if (visits >= MAX_VISITS) return void (this.#skippedSome = true)
+    if (visits >= MAX_VISITS && !isLeaf) {
+      this.#skippedSome = true
+      return
+    }
     this.#visits.set(key, Infinity)
     terms.budget.enter()
     if (isPlain(was) && isPlain(is)) this.#comparePlain(pair, coreOf(was), coreOf(is))
@@ -113,44 +119,40 @@ class SchemaComparison {
       const text = `the default of ${nameOf(side, place.path)} ${edit}, which affects calls that leave it out`
       this.#report.behaviour(place.path, text, omission.status === 'found' ? omission.value : undefined)
     }
-    if (notes.length > 0) this.#report.notes(place.path, listed(notes))
+    if (notes.length > 0) this.#report.notes(place.path, notes, was, is)
   }
 
   #comparePlain(pair: Pair, was: Subschema, is: Subschema): void {
     const examiner = this.#examiner
-    const { terms, normal } = examiner
-    const isOwn = (keyword: string) => isRule(keyword) && !NESTING.has(keyword)
-
-    const edited = differingKeys(was.keywords, is.keywords, isOwn)
-    const refers = ['contains', 'propertyNames'].some(
-      (keyword) => !sameRules(was.child(was.keywords[keyword]), is.child(is.keywords[keyword]), terms.budget),
+    const { terms, normal, sameRules } = examiner
+    const edited = differingKeys(was.keywords, is.keywords, isOwnRule)
+    // These hold a schema, whose references may lead elsewhere now.
+    const redirected = ['contains', 'propertyNames'].some(
+      (keyword) =>
+        keyword in was.keywords && !sameRules.holds(was.child(was.keywords[keyword]), is.child(is.keywords[keyword])),
     )
-    if (edited.length > 0 || refers) {
-      const own = (schema: Subschema) => normal.ofKeywords(schema, Object.keys(schema.keywords).filter(isOwn))
+    if (edited.length > 0 || redirected) {
+      const fails = (schema: Subschema) =>
+        terms.not(normal.ofKeywords(schema, Object.keys(schema.keywords).filter(isOwnRule)))
       const [sender, receiver] = examiner.inTravelOrder(was, is)
       const edits = describeEdits(was.keywords, is.keywords, edited)
-      if (
-        !this.#report.narrowed(
-          pair.place.path,
-          edits,
-          examiner.findBreak(pair, () => terms.not(own(receiver))),
-        )
-      ) {
-        this.#reportHarmless(
-          pair,
-          edits,
-          examiner.isEmpty(() => terms.all([normal.of(receiver), terms.not(own(sender))])),
-        )
+      const finding = examiner.findBreak(pair, () => fails(receiver))
+      if (!this.#report.narrowed(pair.place.path, edits, finding)) {
+        const equivalent = examiner.isEmpty(() => terms.all([examiner.sent(reversed(pair)), fails(sender)]))
+        if (finding.status === 'none' || !equivalent) this.#reportHarmless(pair, edits, equivalent)
       }
     }
     this.#compareInside(pair, new Branch(terms.true, [was]), new Branch(terms.true, [is]))
   }
 
   #compareInside(pair: Pair, was: Branch, is: Branch): void {
-    const bothAllow = (type: string) =>
-      [...was.schemas, ...is.schemas].every(({ keywords }) => typesOf(keywords)?.includes(type) ?? true)
-    const members = bothAllow('object') ? compareMembers(pair, was, is, this.#examiner, this.#report) : []
-    const items = bothAllow('array') ? pairItems(pair, was, is, this.#examiner) : []
+    const examiner = this.#examiner
+    const types = [...was.schemas, ...is.schemas].map(({ keywords }) => typesOf(keywords))
+    const bothAllow = (type: string) => types.every((allowed) => allowed?.includes(type) ?? true)
+    const members = bothAllow('object')
+      ? [...compareMembers(pair, was, is, examiner, this.#report), ...pairPatterns(pair, was, is, examiner)]
+      : []
+    const items = bothAllow('array') ? pairItems(pair, was, is, examiner) : []
     for (const inner of [...members, ...items]) this.#compare(inner)
   }
 
@@ -161,29 +163,23 @@ class SchemaComparison {
     const { before, after, place } = pair
     const broken = () => contract.broken(before, after, place.path === '')
     const start = report.changes.length
-    for (const [old, now] of pairBranches(branchesOf(was), branchesOf(is), terms.budget)) {
+    for (const [old, now] of pairBranches(branchesOf(was), branchesOf(is), examiner)) {
       const [sender] = examiner.inTravelOrder(old, now)
-      const branch = { before, after, place: inBranch(place, sender.when, broken, terms) }
-      this.#compareInside(branch, old, now)
+      this.#compareInside({ before, after, place: inBranch(place, sender.when, broken, terms) }, old, now)
     }
-    const described = report.changes.splice(start)
-    const aboutMeaning = ({ class: kind }: ToolChange) => kind !== 'documentation' && kind !== 'behaviour-changed'
-    const keep = (changes: readonly ToolChange[]) => changes.forEach((change) => report.changes.push(change))
-    if (described.some(isBreakInSchema)) return keep(described)
-    if (sameRules(before, after, terms.budget)) return keep(described.filter((change) => !aboutMeaning(change)))
+    const described = report.changes.slice(start)
+    if (described.some(isBreakInSchema)) return
+    if (examiner.sameRules.holds(before, after)) return report.retract(start, isAboutValues)
 
-    const edits = describeRules(was, is)
+    const edits = describeUnionEdits(coreOf(was), coreOf(is), isOwnRule)
     const finding = examiner.findBreak(pair, broken)
-    if (finding.status === 'found' || finding.status === 'unknown') {
-      const doubted = finding.status === 'unknown' && described.some(({ verdict }) => verdict === 'unknown')
-      keep(described)
-      return void (doubted || report.narrowed(place.path, edits, finding))
-    }
-    const reverse = () => terms.all([contract.sent(after, before), contract.broken(after, before, place.path === '')])
-    const equivalent = examiner.isEmpty(reverse)
-    const kept = described.filter((change) => (equivalent ? !aboutMeaning(change) : change.verdict !== 'unknown'))
-    keep(kept)
-    if (!kept.some(aboutMeaning)) this.#reportHarmless(pair, edits, equivalent)
+    if (finding.status === 'unknown' && described.some(({ verdict }) => verdict === 'unknown')) return
+    if (report.narrowed(place.path, edits, finding)) return
+    const equivalent = examiner.isEmpty(() =>
+      terms.all([examiner.sent(reversed(pair)), contract.broken(after, before, place.path === '')]),
+    )
+    report.retract(start, equivalent ? isAboutValues : ({ verdict }) => verdict === 'unknown')
+    if (!report.changes.slice(start).some(isAboutValues)) this.#reportHarmless(pair, edits, equivalent)
   }
 
   #reportHarmless({ place }: Pair, edits: string, equivalent: boolean): void {
@@ -196,6 +192,24 @@ class SchemaComparison {
 /** A break that the schemas show by themselves, as opposed to a change in behaviour. */
 export function isBreakInSchema(change: ToolChange): boolean {
   return change.verdict === 'breaking' && change.class !== 'behaviour-changed'
+}
+
+function isAboutValues(change: ToolChange): boolean {
+  return change.class !== 'documentation' && change.class !== 'behaviour-changed'
+}
+
+function isOwnRule(keyword: string): boolean {
+  return isRule(keyword) && !NESTING.has(keyword)
+}
+
+function reversed({ before, after, place }: Pair): Pair {
+  return { before: after, after: before, place }
+}
+
+/** The schema that stands for all these parts: the first that does more than refer to another. */
+function definitionOf(parts: readonly Part[]): Subschema {
+  const onlyRefers = ({ schema }: Part) => schema.targets.length === 1 && !Object.keys(schema.keywords).some(isRule)
+  return (parts.find((part) => !onlyRefers(part)) ?? parts[0]!).schema
 }
 
 function hasRules({ schema }: Part): boolean {
@@ -212,28 +226,10 @@ function isPlain(parts: readonly Part[]): boolean {
   return parts.filter(hasRules).length <= 1 && !ENTANGLING.some((keyword) => keyword in keywords)
 }
 
-/** The annotations that always apply; those beside a `$ref` come before its target's. */
+/** The annotations of all parts; those beside a `$ref` come before its target's. */
 function notesOf(parts: readonly Part[]): JsonObject {
-  const always = parts.filter(({ when }) => when === parts[0]!.when)
-  return always.length === 1
-    ? parts[0]!.schema.written
-    : always.reduceRight((notes, { schema }) => ({ ...notes, ...schema.written }), {})
-}
-
-/** The edits to the keywords that matter most. "This or null" reads as this, with one more type. */
-function describeRules(was: readonly Part[], is: readonly Part[]): string {
-  const [before = {}, after = {}] = [was, is].map((parts): JsonObject => {
-    const core = coreOf(parts)
-    if (core.forbids) return { type: ['nothing'] }
-    const branches = [...core.children('anyOf'), ...core.children('oneOf')].map((branch) => branch.targets[0] ?? branch)
-    const types = branches.map(({ keywords }) => typesOf(keywords) ?? [])
-    if (types.length === 0 || types.some(({ length }) => length === 0)) return core.keywords
-    const [main, ...others] = branches.filter(({ keywords }) => keywords.type !== 'null')
-    return { ...(main && others.length === 0 ? main : core).keywords, type: [...new Set(types.flat())] }
-  })
-  return describeEdits(
-    before,
-    after,
-    differingKeys(before, after, (keyword) => isRule(keyword) && !NESTING.has(keyword)),
+  if (parts.length === 1) return parts[0]!.schema.written
+  return Object.fromEntries(
+    parts.toReversed().flatMap(({ schema, isTest }) => (isTest ? [] : Object.entries(schema.written))),
   )
 }

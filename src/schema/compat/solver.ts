@@ -1,11 +1,15 @@
 import { isJsonObject } from '../../base/json.ts'
 import { findArray } from './arrays.ts'
+import type { Budget } from './budget.ts'
 import { findNumber } from './numbers.ts'
 import { findObject } from './objects.ts'
 import { type Finder, firstFound, found, NONE, type Outcome, unknown } from './outcome.ts'
 import { satisfies } from './satisfies.ts'
 import { findString } from './strings.ts'
 import { type Kind, kindOf, KINDS, type Literal, type Term, type Terms } from './terms.ts'
+
+/** From this many values on, the work of trying them is put down to `enum`. */
+const LONG_ENUM = 100
 
 /** Finds a value in a term's set, or proves the set empty. */
 export class Solver implements Finder {
@@ -165,6 +169,7 @@ class Search {
 
     const candidate = this.#build(literals, excluded.flat())
     if (candidate.status === 'none') return candidate
+    if (candidate.status === 'found') payFor(candidate.value, budget)
     let narrowest: { readonly term: Term; readonly options: Term[] } | undefined
     for (const { term, members } of choices) {
       const options = this.#optionsOf(members)
@@ -187,8 +192,17 @@ class Search {
 
   #firstOf(values: readonly unknown[]): Outcome {
     const { budget } = this.#finder.terms
-    return firstFound(values, (value) => (satisfies(value, this.#goal, budget) ? found(value) : NONE))
+    const keyword = values.length > LONG_ENUM ? budget.chargeTo('enum') : undefined
+    const outcome = firstFound(values, (value) => (satisfies(value, this.#goal, budget) ? found(value) : NONE))
+    if (keyword) budget.chargeTo(keyword)
+    return outcome
   }
+}
+
+/** Values share their members, so one that is quick to build can be far too large to write out. */
+function payFor(value: unknown, budget: Budget): void {
+  budget.spend(typeof value === 'string' ? 1 + (value.length >> 4) : 1)
+  if (typeof value === 'object' && value !== null) for (const member of Object.values(value)) payFor(member, budget)
 }
 
 /** One array or object as atoms, so that "any other value" can be reasoned about. */

@@ -39,9 +39,7 @@ export function findString(literals: readonly Literal[], excluded: readonly stri
     !taken.has(text) &&
     patterns.every(({ source, holds }) => matches(source, text, budget) === holds)
 
-  const keyword = budget.chargeTo('maxLength')
-  budget.spend(min / 16)
-  budget.chargeTo(keyword)
+  budget.charge('maxLength', min / 16)
   const sample = [...samples, ...SAMPLES, 'a'.repeat(min)].find(fits)
   if (sample !== undefined) return found(sample)
   for (let serial = 0; patterns.length === 0 && serial <= taken.size; serial++) {

@@ -45,6 +45,7 @@ export class Subschema {
   /** Without the keywords that mean nothing in its dialect. */
   readonly keywords: JsonObject
   readonly #scope: Scope
+  #targets: readonly Subschema[] | undefined
 
   static root(schema: Schema): Subschema {
     const scope = { references: new References(schema), resources: [], subschemas: new Map(), inner: new Map() }
@@ -94,6 +95,12 @@ export class Subschema {
     return isSchema(schema) ? this.child(schema) : undefined
   }
 
+  /** The one value that `const` or `enum` allows, as a union's discriminator does. */
+  get soleValue(): unknown {
+    const values = listOf(this.keywords.enum)
+    return this.keywords.const ?? (values.length === 1 ? values[0] : undefined)
+  }
+
   /** The keys that bring other keys, or a schema, with them. */
   get dependencies(): [string, unknown][] {
     const { dependencies, dependentRequired, dependentSchemas } = this.keywords
@@ -113,7 +120,11 @@ export class Subschema {
   }
 
   /** What `$ref` and its dynamic kin lead to. */
-  get targets(): Subschema[] {
+  get targets(): readonly Subschema[] {
+    return (this.#targets ??= this.#resolve())
+  }
+
+  #resolve(): Subschema[] {
     const { references, resources } = this.#scope
     const targets: Subschema[] = []
     for (const keyword of REFERENCE_KEYWORDS) {

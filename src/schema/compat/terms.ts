@@ -113,7 +113,7 @@ export class Terms {
 
   among(list: readonly unknown[]): Term {
     if (list.length === 0) return this.false
-    this.budget.spend(list.length)
+    this.budget.charge('enum', list.length)
     const values = new Map(list.map((value) => [canonicalJson(value), value]))
     return this.#intern(`=${[...values.keys()].sort().join()}`, { op: 'among', values })
   }

@@ -2,6 +2,7 @@ import type * as Refa from 'refa'
 import type { Budget } from './budget.ts'
 
 const LAST_CHARACTER = 0x10ffff
+const PLAINEST = Array.from('a1', (character) => character.charCodeAt(0))
 const SURROGATES = { min: 0xd800, max: 0xdfff }
 
 /** What the rest of a text must be, given the character before it (none at the start). */
@@ -99,7 +100,7 @@ export class TextAutomaton {
         classes = classes.flatMap((each) => [each.intersect(set), each.without(set)]).filter((each) => !each.isEmpty)
       }
       steps = classes
-        .map((each) => this.#refa.Words.pickMostReadableCharacter(each)!)
+        .map((each) => PLAINEST.find((plain) => each.has(plain)) ?? this.#refa.Words.pickMostReadableCharacter(each)!)
         .sort((a, b) => oddness(a) - oddness(b) || a - b)
         .map((character) => ({ character, state: this.#after(state, character) }))
         .filter((step) => step.state !== this.#false)
@@ -233,7 +234,7 @@ export class TextAutomaton {
   }
 
   #create(shape: Shape): State {
-    this.#budget.spend(2)
+    this.#budget.spend(8)
     return { ...shape, id: this.#count++ }
   }
 }

@@ -3,8 +3,11 @@ import { listOf, SHAPES } from '../keywords.ts'
 import { typesOf } from '../validator/scalars.ts'
 import { count, quoteAll, shorten } from '../validator/wording.ts'
 import type { Side } from './contract.ts'
+import { differingKeys } from './sameness.ts'
+import type { Subschema } from './subschema.ts'
 
 const BRIEF = 60
+const UNIONS = ['anyOf', 'oneOf']
 
 export function brief(value: unknown): string {
   return shorten(canonicalJson(value), BRIEF)
@@ -36,6 +39,25 @@ export function describeEdits(before: JsonObject, after: JsonObject, keywords: r
   return keywords.map((keyword) => describeEdit(keyword, before, after)).join('; ')
 }
 
+/** The same for schemas that may be unions. "This or null" reads as this, with one more type. */
+export function describeUnionEdits(was: Subschema, is: Subschema, matters: (keyword: string) => boolean): string {
+  const [before, after] = [summarize(was), summarize(is)]
+  const edited = differingKeys(before, after, matters)
+  // When a union comes or goes, keywords move between it and its branches, which is no edit to report.
+  const unions = edited.filter((keyword) => UNIONS.includes(keyword) && !(before[keyword] && after[keyword]))
+  return describeEdits(before, after, unions.length === 0 ? edited : edited.includes('type') ? ['type'] : unions)
+}
+
+function summarize(schema: Subschema): JsonObject {
+  if (schema.forbids) return { type: ['nothing'] }
+  const branches = UNIONS.flatMap((keyword) => schema.children(keyword)).map((branch) => branch.targets[0] ?? branch)
+  const types = branches.map(({ keywords }) => typesOf(keywords) ?? [])
+  const type = [...new Set(typesOf(schema.keywords) ?? (types.some(({ length }) => length === 0) ? [] : types.flat()))]
+  const [main, ...others] = branches.filter(({ keywords }) => keywords.type !== 'null')
+  const { keywords } = main && others.length === 0 && type.includes('null') ? main : schema
+  return { ...keywords, type: type.length > 0 ? type : undefined, nullable: undefined }
+}
+
 function describeEdit(keyword: string, before: JsonObject, after: JsonObject): string {
   const [was, is] = [before[keyword], after[keyword]]
   if (keyword === 'type') {
@@ -50,7 +72,8 @@ function describeEdit(keyword: string, before: JsonObject, after: JsonObject): s
   const holdsSchemas = SHAPES.get(keyword)?.startsWith('schema') && (typeof was === 'object' || typeof is === 'object')
   if (was === undefined) return holdsSchemas ? `${keyword} was added` : `${keyword} is now ${brief(is)}`
   if (is === undefined) return holdsSchemas ? `${keyword} was removed` : `${keyword} is no longer ${brief(was)}`
-  return holdsSchemas ? `${keyword} changed` : `${keyword} went from ${brief(was)} to ${brief(is)}`
+  const tooLong = [was, is].some((value) => canonicalJson(value).length > BRIEF)
+  return holdsSchemas || tooLong ? `${keyword} changed` : `${keyword} went from ${brief(was)} to ${brief(is)}`
 }
 
 function missingFrom(list: unknown, values: readonly unknown[]): unknown[] {
