@@ -23,7 +23,7 @@ export function checkInput<Value>(schema: z.ZodType<Value>, input: unknown): Che
   const result = schema.safeParse(input, { error: sentenceFor })
   return result.success
     ? { ok: true, value: result.data }
-    : { ok: false, problems: problemsOf(result.error.issues, []) }
+    : { ok: false, problems: withoutEchoes(problemsOf(result.error.issues, [])) }
 }
 
 /** Like `checkInput`, but throws an `invalid` error with one line for each problem. */
@@ -147,6 +147,17 @@ function problemsOf(issues: readonly z.core.$ZodIssue[], base: Path): Problem[] 
         return [{ path, message: issue.message }]
     }
   })
+}
+
+/** A misspelt key is one mistake, so the key that was meant is not also called missing. */
+function withoutEchoes(problems: readonly Problem[]): Problem[] {
+  const meant = new Set(
+    problems.flatMap(({ path, message }) => {
+      const key = /^Unknown key\. Did you mean "(.*)"/.exec(message)?.[1]
+      return key === undefined ? [] : [formatPath(path.with(-1, key))]
+    }),
+  )
+  return problems.filter(({ path, message }) => !message.startsWith('This is missing') || !meant.has(formatPath(path)))
 }
 
 /** How unlikely it is that the writer meant this branch of a union. A wrong value under a right key hardly counts. */

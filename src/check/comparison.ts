@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
-import { basename, dirname, resolve } from 'node:path'
+import { basename, dirname, resolve, sep } from 'node:path'
 import { ToolcribError } from '../base/errors.ts'
-import type { ToolEntry } from './entry.ts'
+import { labelOf, type ToolEntry } from './entry.ts'
 import {
   findTools,
   type FoundTools,
@@ -131,9 +131,26 @@ async function movedHere(
     [...gone.files].filter(([file]) => folders.has(dirname(file))).flatMap(([, { entries }]) => entries),
   )
   return {
-    manifests: gone.manifests.filter((entry) => ids.has(entry.id) || left.has(entry)),
+    manifests: likeliest(
+      gone.manifests.filter((entry) => ids.has(entry.id) || left.has(entry)),
+      base,
+      head,
+    ),
     snapshots: gone.snapshots.filter((old) => arrivals.some((current) => overlap(old, current) > 0)),
   }
+}
+
+/** One entry for each version. A copy, such as a test's, may have moved too: the file that ends most alike is meant. */
+function likeliest(moved: readonly ToolEntry[], base: FoundTools, head: FoundTools): ToolEntry[] {
+  const places = new Map(head.manifests.map(({ id, file = '' }) => [id, resolve(file).split(sep).reverse()]))
+  const likeness = ({ id, file = '' }: ToolEntry): number =>
+    resolve(file)
+      .split(sep)
+      .reverse()
+      .findIndex((part, index) => part !== places.get(id)?.[index])
+  const byLabel = new Map(moved.toSorted((a, b) => likeness(a) - likeness(b)).map((entry) => [labelOf(entry), entry]))
+  for (const entry of base.manifests) byLabel.delete(labelOf(entry))
+  return [...byLabel.values()]
 }
 
 interface SnapshotPair {
@@ -146,10 +163,10 @@ interface SnapshotPair {
 function pairSnapshots(olds: readonly Snapshot[], news: readonly Snapshot[]): SnapshotPair[] {
   const unpaired = new Set(olds.filter((old) => !news.some(({ file }) => file === old.file)))
   const pairs = news.map((now) => {
-    const [likeliest] = [...unpaired]
+    const [nearest] = [...unpaired]
       .filter((old) => overlap(old, now) > 0)
       .sort((a, b) => overlap(b, now) - overlap(a, now))
-    const earlier = olds.find(({ file }) => file === now.file) ?? likeliest
+    const earlier = olds.find(({ file }) => file === now.file) ?? nearest
     if (earlier) unpaired.delete(earlier)
     return { file: now.file, earlier, now }
   })

@@ -1,6 +1,9 @@
 import { isJsonObject, type JsonObject } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
+import type { Effect } from '../base/tool.ts'
 import { definitionProblem } from '../registry/definition.ts'
+import { hintedEffect } from '../registry/traits.ts'
+import { findConfusable } from '../search/confusable.ts'
 import { placeOf, type ToolEntry } from './entry.ts'
 import type { Finding } from './finding.ts'
 
@@ -50,12 +53,28 @@ export const LINT_RULES = [...Object.keys(RULES), 'confusable']
 
 /** What makes models misread these tools, or providers refuse them. */
 export function lintTools(tools: readonly ToolEntry[]): Finding[] {
-  return tools.flatMap((tool) =>
+  const own = tools.flatMap((tool) =>
     Object.entries<Rule>(RULES).flatMap(([rule, check]) => {
       const message = check(tool)
-      return message ? [{ rule, message: `${tool.id}: ${message}`, tool: tool.id, ...placeOf(tool) }] : []
+      return message ? [findingOn(tool, rule, message)] : []
     }),
   )
+  const valid = tools.filter(({ definition }) => typeof (definition.description ?? '') === 'string')
+  const pairs = findConfusable(valid.map((tool) => ({ ...tool, effect: effectOf(tool) }))).map(
+    ({ first, second, differences }) => {
+      const message = `It is described much like ${first.id}, but differs in its ${differences.join(' and ')}. Say when to use which.`
+      return findingOn(second, 'confusable', message)
+    },
+  )
+  return [...own, ...pairs]
+}
+
+function findingOn(tool: ToolEntry, rule: string, message: string): Finding {
+  return { rule, message: `${tool.id}: ${message}`, tool: tool.id, ...placeOf(tool) }
+}
+
+function effectOf({ traits, definition }: ToolEntry): Effect | undefined {
+  return traits.effect ?? hintedEffect(definition.annotations)
 }
 
 function isBlank(text: unknown): boolean {

@@ -1,10 +1,13 @@
+import { toMilliseconds } from '../base/duration.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import { isJsonObject } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import { silentLogger } from '../base/logger.ts'
 import { parseInput } from '../base/problems.ts'
 import { type Connection, sourceSpec } from '../registry/specs/source.ts'
+import { DEFAULT_TIMEOUT_MS, withDeadline } from '../sources/deadline.ts'
 import { SourceSet } from '../sources/source-set.ts'
+import { SourceError } from '../sources/source.ts'
 
 export interface ServerOptions {
   readonly url?: string
@@ -21,7 +24,7 @@ export async function listLiveTools(command: readonly string[], options: ServerO
   const sources = new SourceSet({
     baseDir: process.cwd(),
     limits: DEFAULT_LIMITS,
-    timeoutMs: 60_000,
+    timeoutMs: DEFAULT_TIMEOUT_MS,
     logger: silentLogger,
     onToolsChanged: ignore,
     onHealthChanged: ignore,
@@ -29,15 +32,25 @@ export async function listLiveTools(command: readonly string[], options: ServerO
   })
   sources.configure(new Map([[NAME, connection]]))
   const source = sources.get(NAME)
+  const timeoutMs = Math.min(toMilliseconds(connection.timeout ?? '60s'), DEFAULT_TIMEOUT_MS)
+  // The server is in a process group of its own, which Ctrl-C does not reach.
+  const interrupt = (signal: NodeJS.Signals): void => void sources.close().then(() => process.kill(process.pid, signal))
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt)
   try {
-    const tools = (await source?.list?.())?.tools ?? []
+    const listing = await withDeadline(timeoutMs, undefined, async () => source?.list?.())
     const nameOf = (tool: unknown): string => (isJsonObject(tool) ? String(tool.name) : '')
-    return tools.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1))
+    return (listing?.tools ?? []).toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1))
   } catch (cause) {
-    const message = `The server gave no list of tools: ${source?.health.detail ?? messageOf(cause)}`
-    throw new ToolcribError('unavailable', 'server_unavailable', message, { cause })
+    const isSilent = cause instanceof SourceError && cause.code === 'timeout'
+    const reason = isSilent
+      ? `It did not answer within ${timeoutMs / 1000} s.`
+      : (source?.health.detail ?? messageOf(cause))
+    throw new ToolcribError('unavailable', 'server_unavailable', `The server gave no list of tools: ${reason}`, {
+      cause,
+    })
   } finally {
     await sources.close()
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt)
   }
 }
 

@@ -50,6 +50,10 @@ function settle(document: Document.Parsed): YamlFault[] {
     Alias(_, alias) {
       if (!alias.resolve(document)) faults.push({ code: 'BAD_ALIAS', offset: alias.range?.[0] ?? 0 })
     },
+    // In `{ description: red, green }` YAML finds a second key, with no value.
+    Pair(_, { key, value }) {
+      if (value === null && isNode(key)) faults.push({ code: 'LONE_KEY', offset: key.range?.[0] ?? 0 })
+    },
     Scalar(_, scalar) {
       const { value, source = '', range } = scalar
       if (typeof value !== 'number' || Number.isSafeInteger(value)) return

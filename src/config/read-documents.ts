@@ -14,10 +14,11 @@ export async function readDocuments(text: string, name: string): Promise<SourceD
   }
   let tree: Jsonc.Node | undefined
   const lineOf = (path: Path): number => {
+    if (path.length === 0) return 1
     // Loaded only once a line is asked for.
     const { parseTree, findNodeAtLocation } = createRequire(import.meta.url)('jsonc-parser') as typeof Jsonc
     const node = (tree ??= parseTree(text)) && findNodeAtLocation(tree, [...path] as Jsonc.JSONPath)
-    if (!node) return path.length > 0 ? lineOf(path.slice(0, -1)) : 1
+    if (!node) return lineOf(path.slice(0, -1))
     let line = 1
     for (let at = text.indexOf('\n'); at >= 0 && at < node.offset; at = text.indexOf('\n', at + 1)) line++
     return line

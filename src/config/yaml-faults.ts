@@ -1,7 +1,7 @@
 import type { ErrorCode } from 'yaml'
 
 export interface YamlFault {
-  readonly code: ErrorCode | 'NOT_FINITE'
+  readonly code: ErrorCode | 'NOT_FINITE' | 'LONE_KEY'
   readonly offset: number
 }
 
@@ -15,6 +15,7 @@ const BY_CODE: Partial<Record<YamlFault['code'], string>> = {
   TAG_RESOLVE_FAILED: 'YAML reads a leading ! as a tag. Put the value in quotes.',
   BAD_DQ_ESCAPE: 'A backslash in double quotes starts an escape. Double it, or in YAML use single quotes.',
   NON_STRING_KEY: 'A key must be text. Put a value that starts with { or [ in quotes.',
+  LONE_KEY: 'Inside {…}, each key needs ": " and a value, and text that holds a comma needs quotes.',
   NOT_FINITE: 'JSON has no such number. Put it in quotes if it is text.',
   RESOURCE_EXHAUSTION: 'This document is nested too deeply, or its aliases repeat too much.',
   BAD_INDENT: INDENTATION,

@@ -23,7 +23,7 @@ function overridesOf(source: SourceSettings): PatternMap<Traits> {
   return overrides
 }
 
-function hintedEffect(hints: ToolVersion['definition']['annotations']): Effect | undefined {
+export function hintedEffect(hints: ToolVersion['definition']['annotations']): Effect | undefined {
   if (hints?.readOnlyHint === true) return 'read'
   return hints?.destructiveHint === true ? 'destructive' : undefined
 }

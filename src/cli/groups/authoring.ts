@@ -5,7 +5,7 @@ import { withPlace } from '../options.ts'
 export function addInitCommand(program: Command): void {
   program
     .command('init')
-    .description("write toolcrib.yaml, from an MCP client's config if you have one")
+    .description("Write toolcrib.yaml, from an MCP client's config if you have one")
     .option('--from <file>', 'a Claude Desktop, Claude Code, Cursor or VS Code config')
     .option('--config <file>', 'the file to write', 'toolcrib.yaml')
     .option('--consumer <name>', 'the consumer that your client will be', 'me')
@@ -15,14 +15,14 @@ export function addInitCommand(program: Command): void {
 
 export function addAuthoringCommands(program: Command): void {
   withServerOptions(program.command('snapshot'))
-    .description('print the tools of an MCP server, to commit or to compare')
+    .description('Print the tools of an MCP server, to commit or to compare')
     .usage('[options] (--url URL | -- COMMAND...)')
     .argument('[command...]', 'the command that starts the server')
     .option('-o, --out <file>', 'write to a file')
     .action(lazy(async () => (await import('../commands/snapshot.ts')).snapshot))
 
   withPlace(program.command('diff'))
-    .description('say whether a change to tools breaks their callers')
+    .description('Say whether a change to tools breaks their callers')
     .argument('<old>', 'manifests, a tools/list dump, a provider tool array, a folder, ID@VERSION, or - for stdin')
     .argument('<new>', 'the same')
     .addOption(formatOption('markdown'))
@@ -32,7 +32,7 @@ export function addAuthoringCommands(program: Command): void {
     .action(lazy(async () => (await import('../commands/diff.ts')).diff))
 
   const check = withPlace(program.command('check'))
-    .description('check a change in CI: version bumps, approval of breaks, and call sites')
+    .description('Check a change in CI: version bumps, approval of breaks, and call sites')
     .usage('(--base GIT_REF | --against [URL]) [options] [paths...] [-- COMMAND...]')
     .argument('[paths...]', PATHS)
     .option('--base <ref>', 'compare with the commit at which HEAD left this git ref')
@@ -56,7 +56,7 @@ export function addAuthoringCommands(program: Command): void {
 
   program
     .command('lint')
-    .description('find definitions that models misread or providers refuse')
+    .description('Find definitions that models misread or providers refuse')
     .argument('[paths...]', PATHS)
     .option('--config <file>', 'the config file (default: toolcrib.yaml)')
     .option('--skip <rules>', 'rules to leave out', commaSeparated)
@@ -74,5 +74,5 @@ function withServerOptions(command: Command): Command {
   return command
     .option('--url <url>', 'reach the server over HTTP')
     .option('--header <header>', 'send "Name: value" with --url; may be repeated', repeated)
-    .option('--timeout <duration>', 'how long to wait for the server (default: 60s)')
+    .option('--timeout <duration>', 'how long to wait for the server (default and most: 60s)')
 }

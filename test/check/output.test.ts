@@ -1,0 +1,29 @@
+import { expect, test } from 'vitest'
+import { markdownCode, markdownComment, markdownText } from '../../src/cli/reports/markdown.ts'
+import { repository, SCHEMAS, toolList } from './repository.ts'
+
+const NAME = 'a\n::warning::b \u001b[2J<img src=x> [c](http://d) @ana 100%'
+
+test("a tool's name stays text in every format", async () => {
+  const repo = repository({ 'a,b.json': toolList({ [NAME]: SCHEMAS.first }) }, { 'a,b.json': toolList({}) })
+  const [text, github, markdown, json] = await Promise.all(
+    ['text', 'github', 'markdown', 'json'].map(async (format) => (await repo.run('--format', format)).stdout),
+  )
+  for (const output of [text, github, markdown, json]) {
+    expect(output).not.toContain('\u001b')
+    expect(output).not.toMatch(/^\s*::warning/m)
+  }
+  expect(github).toMatch(
+    /^::error file=a%2Cb\.json,title=break_not_approved::Callers of a ::warning::b .* 100%25 would/,
+  )
+  expect(markdown!.replace(/`[^`]*`/g, '')).not.toMatch(/(?<!\\)[<[]|@ana|http:\/\//)
+  expect(JSON.parse(json!).tools[0].id).toBe(NAME)
+})
+
+test('Markdown cannot be broken out of, and fits in a comment', () => {
+  expect(markdownCode('a``b')).toBe('``` a``b ```')
+  expect(markdownText('*a* `b` &amp; #12')).toBe('\\*a\\* \\`b\\` \\&amp; #&#8203;12')
+  const comment = markdownComment(Array.from({ length: 2000 }, () => 'x'.repeat(99)))
+  expect(comment.length).toBeLessThan(65_536)
+  expect(comment).toMatch(/1400 more lines/)
+})
