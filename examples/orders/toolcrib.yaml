@@ -2,9 +2,9 @@ sources:
   orders:
     mcp: { command: node, args: [server.js] }
     overrides:
-      list_orders: { effect: read, examples: [what have I bought] }
-      get_order: { effect: read }
       get_shipment: { effect: read, examples: [where is my order, when does my parcel arrive] }
+      get_order: { effect: read }
+      list_orders: { effect: read, examples: [what have I bought] }
       cancel_order: { effect: destructive }
   files:
     mcp: { command: node, args: [../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js, policies] }

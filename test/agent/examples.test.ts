@@ -1,16 +1,21 @@
 import { execFile } from 'node:child_process'
+import { once } from 'node:events'
 import { readdirSync, readFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import Anthropic from '@anthropic-ai/sdk'
 import { GoogleGenAI } from '@google/genai'
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import OpenAI from 'openai'
-import { afterAll, describe, expect, test } from 'vitest'
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest'
 import * as anthropic from '../../examples/providers/anthropic.ts'
 import * as gemini from '../../examples/providers/gemini.ts'
 import * as openai from '../../examples/providers/openai.ts'
 import { pause, resume } from '../../examples/providers/resume.ts'
 import { crib, task } from '../../examples/providers/tools.ts'
+import { runCli, spawnCli } from '../support/cli.ts'
 import { ROOT } from '../support/needs.ts'
+import { scratchFolder } from '../support/scratch.ts'
 import { chatCall, completion, openCrib, scriptedEndpoint } from './shop.ts'
 
 afterAll(() => crib.close())
@@ -81,7 +86,42 @@ test('each piece of code in the guide comes from an example that compiles and ru
   expect(blocks.filter((block) => !examples.some((example) => example.includes(block)))).toEqual([])
 })
 
+test('only the adapters import a provider or a framework, in code or in types', () => {
+  const files = readdirSync(`${ROOT}dist`, { recursive: true }).filter((file) => /\.(?:js|d\.ts)$/.test(file))
+  const foreign = /(?:from |import\()['"](?:openai|ai|langchain|@anthropic-ai|@google|@langchain|@openai)['"/]/
+  const importers = files.filter((file) => foreign.test(readFileSync(join(ROOT, 'dist', file), 'utf8')))
+  expect(new Set(importers.map((file) => dirname(file)))).toEqual(new Set([join('agent', 'adapters')]))
+})
+
 describe('the order service', () => {
+  test('npm start serves it, and both the client config and the command that it prints work', async () => {
+    const [, start] = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8')).scripts.start.split('dist/cli.js ')
+    const data = scratchFolder()
+    const child = spawnCli([...start.split(' '), '--port', '0', '--data', data], { cwd: ROOT })
+    const exited = once(child, 'exit')
+    onTestFinished(async () => {
+      child.kill()
+      await exited
+    })
+    let printed = ''
+    child.stdout.setEncoding('utf8').on('data', (chunk) => (printed += chunk))
+    await expect.poll(() => printed, { timeout: 45_000 }).toMatch(/^memory /m)
+
+    const client = new Client({ name: 'test', version: '1' })
+    const { url } = JSON.parse(/^\{$[^]*^\}$/m.exec(printed)[0]).mcpServers.toolcrib
+    await client.connect(new StreamableHTTPClientTransport(new URL(url)))
+    const shipment = await client.callTool({ name: 'orders__get_shipment', arguments: { order_id: 'A-1001' } })
+    expect(shipment.structuredContent).toMatchObject({ location: 'Leipzig depot' })
+    await client.close()
+
+    const words = /dist\/cli\.js (.*)/.exec(printed)[1].match(/'[^']*'|\S+/g)
+    const tried = await runCli(
+      words.map((word) => word.replaceAll("'", '')),
+      { cwd: ROOT },
+    )
+    expect(tried).toMatchObject({ code: 0, stdout: expect.stringContaining('orders.get_shipment') })
+  })
+
   test('the agent answers "where is my order?"', async () => {
     const { url, requests } = await scriptedEndpoint(({ messages }, step) => {
       const last = step > 0 && JSON.parse(messages.at(-1).content)

@@ -37,6 +37,12 @@ describe('for every provider', () => {
     })
   })
 
+  test('a schema too tangled to reshape is shown as any object', () => {
+    const links = Array.from({ length: 20_000 }, (_, n) => [`d${n}`, { $ref: `#/$defs/d${n + 1}` }])
+    const { schema } = openaiChat.project({ $ref: '#/$defs/d0', $defs: Object.fromEntries(links) })
+    expect(schema).toEqual({ type: 'object', properties: {} })
+  })
+
   test('keys that Anthropic refuses are renamed and mapped back', () => {
     const { schema, restore } = anthropic.project(object({ $top: string, _top: string, 'filter[name]': string }))
     expect(schema.required).toEqual(['_top_2', '_top', 'filter_name_'])

@@ -1,7 +1,7 @@
 // What a turn gives and takes passes to and from each official SDK without a cast.
 import type Anthropic from '@anthropic-ai/sdk'
 import type { FunctionCall, Part, Tool } from '@google/genai'
-import type { CallToolRequestParams } from '@modelcontextprotocol/client'
+import type { CallToolRequestParams, CallToolResult, Tool as McpTool } from '@modelcontextprotocol/client'
 import type OpenAI from 'openai'
 import type { CallIn, ReplyIn, Task, ToolIn } from 'toolcrib'
 import { expectTypeOf } from 'vitest'
@@ -22,7 +22,9 @@ expectTypeOf<ToolIn<'gemini'>>().toExtend<Tool>()
 expectTypeOf<FunctionCall | Part>().toExtend<CallIn<'gemini'>>()
 expectTypeOf<ReplyIn<'gemini'>>().toExtend<Part>()
 
+expectTypeOf<ToolIn<'mcp'>>().toExtend<McpTool>()
 expectTypeOf<CallToolRequestParams>().toExtend<CallIn<'mcp'>>()
+expectTypeOf<ReplyIn<'mcp'>>().toExtend<CallToolResult>()
 
 declare const task: Task
 const turn = await task.turn({ format: 'anthropic' })

@@ -1,10 +1,6 @@
-import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
-import { unchanged, type Projection } from '../projection/project.ts'
+import type { CallToolResult, Tool } from '@modelcontextprotocol/server'
+import { unchanged } from '../projection/project.ts'
 import type { Format } from './format.ts'
-
-export interface McpTool extends ToolDefinition {
-  readonly inputSchema: Projection['schema']
-}
 
 /** The parameters of a `tools/call`. The result carries `id` in its `_meta`. */
 export interface McpCall {
@@ -13,11 +9,11 @@ export interface McpCall {
   readonly arguments?: unknown
 }
 
-export const mcp: Format<McpTool, McpCall, ToolResult> = {
+export const mcp: Format<Tool, McpCall, CallToolResult> = {
   takes: 'an array of { name, arguments }',
   maxTools: 512,
   project: unchanged,
   tools: (shown) => shown.map(({ definition, projection }) => ({ ...definition, inputSchema: projection.schema })),
   read: ({ id, name, arguments: args = {} }) => ({ id, name, arguments: args }),
-  reply: (_call, result) => result,
+  reply: (_call, result) => result as CallToolResult,
 }

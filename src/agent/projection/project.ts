@@ -28,12 +28,22 @@ export function projector(dialect: Dialect = {}): Projector {
   const known = new WeakMap<JsonObject, Projection>()
   return (original) => {
     let projection = known.get(original)
-    if (!projection) known.set(original, (projection = project(original, dialect)))
+    if (!projection) known.set(original, (projection = projectOrOpen(original, dialect)))
     return projection
   }
 }
 
 export const unchanged: Projector = (schema) => ({ schema: { ...schema, type: 'object' }, restore: (args) => args })
+
+/** A chain of thousands of references overflows the stack, and one such tool must not fail the turn. */
+function projectOrOpen(original: JsonObject, dialect: Dialect): Projection {
+  try {
+    return project(original, dialect)
+  } catch (error) {
+    if (error instanceof RangeError) return unchanged({ properties: {} })
+    throw error
+  }
+}
 
 function project(original: JsonObject, dialect: Dialect): Projection {
   // Providers' SDKs cannot write a bigint, which a bound such as 2^63 - 1 is.
