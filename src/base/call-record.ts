@@ -1,18 +1,23 @@
 import type { CallCode } from './tool.ts'
 
-/** Why a call went to the version that it did. */
-export type RouteReason =
-  | 'pinned'
-  | 'range'
-  | 'latest-stable'
+export const WAYS_IN = ['library', 'mcp', 'http', 'shadow', 'replay'] as const
+
+export const ROUTE_REASONS = [
+  'pinned',
+  'range',
+  'latest-stable',
   /** A rollout's candidate, by the `canary` constraint, by the subject's bucket, or by a split of single calls. */
-  | 'canary'
-  | 'bucket'
-  | 'split'
+  'canary',
+  'bucket',
+  'split',
   /** The version that the model saw, since the router's choice does not accept it. */
-  | 'seen'
+  'seen',
   /** A copy, whose answer no caller gets. */
-  | 'copy'
+  'copy',
+] as const
+
+/** Why a call went to the version that it did. */
+export type RouteReason = (typeof ROUTE_REASONS)[number]
 
 /** One call, refused ones included. It holds no argument value and no result. */
 export interface CallRecord {
@@ -23,7 +28,7 @@ export interface CallRecord {
   readonly durationMs: number
   /** The time that access, resolver and router took. */
   readonly resolveMs: number
-  readonly via: 'library' | 'mcp' | 'http' | 'shadow' | 'replay'
+  readonly via: (typeof WAYS_IN)[number]
   readonly consumer?: string
   readonly subject?: string
   /** For a tool that does not exist, the name that was asked for, cut short. */

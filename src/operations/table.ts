@@ -1,14 +1,17 @@
 import type * as z from 'zod'
 import { auditOperations } from './audit.ts'
 import { callerOperations } from './callers.ts'
+import { callOperations } from './calls.ts'
 import { explainOperations } from './explain.ts'
 import { lifecycleOperations } from './lifecycle.ts'
 import type { DeepReadonly, Operation } from './operation.ts'
+import { scorecardOperations } from './scorecard.ts'
 import { settingsOperations } from './settings.ts'
 import { statusOperations } from './status.ts'
 import { tokenOperations } from './tokens.ts'
 import { toolOperations } from './tools.ts'
 import { turnOperations } from './turns.ts'
+import { usageOperations } from './usage.ts'
 
 /** Every operation, by its HTTP route. The server, the OpenAPI document and the clients' types all derive from this. */
 export const operations = {
@@ -21,6 +24,9 @@ export const operations = {
   ...settingsOperations,
   ...tokenOperations,
   ...auditOperations,
+  ...callOperations,
+  ...usageOperations,
+  ...scorecardOperations,
 } satisfies Record<`${'GET' | 'POST' | 'PUT' | 'DELETE'} /v1/${string}`, Operation>
 
 export type ApiRoute = keyof typeof operations
