@@ -83,7 +83,8 @@ export class GuardedSource implements Source {
       const start = (): void => {
         this.#running++
         withDeadline(this.#timeoutMs, work.cancellation, (cancellation, progressed) => {
-          const guarded = { ...work, cancellation, progressed }
+          // Adding a key to a spread copy is several times slower.
+          const guarded = Object.assign({}, work, { cancellation, progressed })
           if (!repeatable) return send(guarded)
           return send(guarded).catch((error: unknown) => {
             const transient = error instanceof SourceError && error.code === 'unavailable' && !error.final

@@ -98,7 +98,7 @@ describe('login', () => {
     const connection = { http: { url }, auth: 'oauth' }
     const { source, call } = mount(connection)
     const get = () => call('get', {}, { binding: { kind: 'http', source: 'up', method: 'GET', path: '/plain' } })
-    expect(await get()).toMatchObject({ isError: true })
+    await expect(get()).rejects.toMatchObject({ code: 'unavailable' })
     expect(source.health.state).toBe('needs-login')
     await login({ connection })
     await expect.poll(() => source.health.state).toBe('up')

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, onTestFinished, test, vi } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { ROOT } from '../support/needs.ts'
 import { scratchFolder } from '../support/scratch.ts'
 import { mountSource, mountUpstream, said } from '../support/sources.ts'
@@ -79,13 +79,15 @@ test('noise on stdout and a flood on stderr wedge nothing', async () => {
   for (const { name } of tools) expect(said(await call(name)).tool).toBe(name)
 })
 
-test('closing ends the whole process tree, even one that ignores SIGTERM', async () => {
-  const { upstream, names, set } = await mountUpstream({ stubborn: true })
+const STUBBORN = [true, 'children'] as const
+
+test.each(STUBBORN)('closing ends the whole process tree (stubborn: %s)', async (stubborn) => {
+  const { upstream, names, set } = await mountUpstream({ stubborn })
   await names()
-  const [{ pid, child }] = upstream.starts()
-  expect([pid, child].map(isRunning)).toEqual([true, true])
+  const [{ pid, children }] = upstream.starts()
+  expect([pid, ...children].map(isRunning)).toEqual([true, true, true])
   await set.close()
-  await expect.poll(() => [pid, child].map(isRunning)).toEqual([false, false])
+  await expect.poll(() => [pid, ...children].map(isRunning)).toEqual([false, false, false])
 })
 
 test('closing during the start leaves no process', async () => {
@@ -96,8 +98,8 @@ test('closing during the start leaves no process', async () => {
   expect([await listing, upstream.starts().map(({ pid }) => isRunning(pid))]).toEqual(['failed', [false]])
 })
 
-test('the tree also ends when the gateway is killed', async () => {
-  const upstream = await startUpstream({ stubborn: true })
+test.each(STUBBORN)('the tree also ends when the gateway is killed (stubborn: %s)', async (stubborn) => {
+  const upstream = await startUpstream({ stubborn })
   const program = `
     const { Child } = await import('./src/sources/mcp/child.ts')
     new Child(JSON.parse(process.argv[1]), '.')`
@@ -105,7 +107,42 @@ test('the tree also ends when the gateway is killed', async () => {
   const gateway = spawn(process.execPath, args, { cwd: ROOT, stdio: 'inherit' })
   onTestFinished(() => void gateway.kill('SIGKILL'))
   await expect.poll(upstream.starts).toHaveLength(1)
-  const [{ pid, child }] = upstream.starts()
+  const [{ pid, children }] = upstream.starts()
   gateway.kill('SIGKILL')
-  await expect.poll(() => [pid, child].map(isRunning)).toEqual([false, false])
+  await expect.poll(() => [pid, ...children].map(isRunning)).toEqual([false, false, false])
+})
+
+describe('health checks', () => {
+  async function idleWith(ignores: string[]) {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] })
+    onTestFinished(() => void vi.useRealTimers())
+    const mounted = await mountUpstream({ revision: 'legacy', announce: [] })
+    await mounted.names()
+    mounted.upstream.update({ ignores })
+    vi.advanceTimersByTime(35_000)
+    return mounted
+  }
+
+  test('a process that has stopped answering is replaced', async () => {
+    const { upstream, source, seen } = await idleWith(['ping', 'tools/list'])
+    vi.advanceTimersByTime(5000)
+    expect(source.health).toEqual({ state: 'starting', detail: 'The server gave no answer for 10 s.' })
+    await expect.poll(() => seen.states).toEqual(['up', 'starting', 'up'])
+    await expect.poll(() => upstream.starts().map(({ pid }) => isRunning(pid))).toEqual([false, true])
+  })
+
+  test('one that only ignores pings is kept', async () => {
+    const { upstream, call, seen } = await idleWith(['ping'])
+    await call('echo')
+    vi.advanceTimersByTime(5000)
+    expect([seen.states, upstream.received('ping').length]).toEqual([['up'], 1])
+  })
+})
+
+test('a listener that throws costs one message', async () => {
+  const { call } = await mountUpstream({ tools: [{ name: 'work', does: { progress: 1 } }] })
+  const notify = () => {
+    throw new RangeError('Too deep.')
+  }
+  expect(said(await call('work', {}, { relay: { notify } })).tool).toBe('work')
 })

@@ -52,8 +52,8 @@ export interface UpstreamScript {
   exitsOn?: string
   /** Writes this to stderr and exits at start. */
   crash?: string
-  /** Outlives its input and SIGTERM, and starts a child that does too. */
-  stubborn?: boolean
+  /** Outlives its input and SIGTERM, and starts children that do too; or only they do. */
+  stubborn?: boolean | 'children'
   /** On legacy HTTP: gives session ids. A new `epoch` forgets them all, and answers `lostStatus` (404). */
   stateful?: boolean
   epoch?: number

@@ -2,7 +2,16 @@ import { LRUCache } from 'lru-cache'
 import { isJsonObject, type JsonObject, stringifyJson } from '../../base/json.ts'
 import { type Exchange, type Notification, type RpcError, SourceError } from '../source.ts'
 import { isRpcError, LOG_LEVELS, RPC } from './protocol.ts'
+import { requestText } from './request-text.ts'
 import { Fault, type Headers, type Receiver, type Transport } from './transport.ts'
+
+export interface Outgoing {
+  readonly method: string
+  readonly params: JsonObject
+  /** From `metaMembers`. */
+  readonly meta: string
+  readonly headers: Headers
+}
 
 /** A request that the upstream has not answered. */
 export interface OpenRequest {
@@ -32,6 +41,8 @@ export interface ChannelEvents {
   onInterrupted(): void
   onDoubt(): void
   onLost(fault: Fault): void
+  /** A message could not be handled. It is dropped, so that no upstream can bring the process down. */
+  onBadMessage(error: unknown): void
   onClosing(closed: Promise<void>): void
 }
 
@@ -45,11 +56,13 @@ export class Channel implements Receiver {
   readonly headers: Headers = {}
   /** In the newest revision on HTTP, closing the response is how a request is cancelled. */
   cancelsByHangingUp = false
-  /** Whether anything has arrived since this was last cleared. */
-  heard = false
+  /** How many messages have arrived, and how many calls have timed out. */
+  received = 0
+  timeouts = 0
   onAcknowledged: (() => void) | undefined
   readonly #events: ChannelEvents
-  readonly #open = new Map<number, OpenRequest>()
+  // Not a Map: one that changes with every call keeps dead calls alive until a full collection, which doubles their cost.
+  #open: Record<number, OpenRequest> = {}
   #abandoned: LRUCache<number, string> | undefined
   #lastId = 0
   #fault: Fault | undefined
@@ -67,19 +80,22 @@ export class Channel implements Receiver {
 
   /** Whether a caller is waiting for the upstream. */
   get busy(): boolean {
-    for (const { owner } of this.#open.values()) if (owner !== undefined) return true
+    for (const { owner } of Object.values(this.#open)) if (owner !== undefined) return true
     return false
   }
 
-  /** With an exchange, `params._meta` must be an object of this request's own: it gets the progress token. */
-  request(method: string, params: JsonObject, headers: Headers, exchange?: Exchange): Promise<JsonObject> {
+  /** A copy of `headers`, made so that adding to it is quick, which it is not after a spread. */
+  newHeaders(): Headers {
+    return Object.assign({}, this.headers)
+  }
+
+  request({ method, params, meta, headers }: Outgoing, exchange?: Exchange): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
       if (this.#fault) return reject(new Fault(this.#fault.kind, this.#fault.detail))
       if (exchange?.cancellation.reason) return reject(exchange.cancellation.reason)
       const id = ++this.#lastId
       // Progress keeps a call alive, so it is asked for even when the caller does not want to see it.
-      if (exchange) (params._meta as JsonObject).progressToken = id
-      const text = stringifyJson({ jsonrpc: '2.0', id, method, params })
+      const text = requestText(id, method, params, exchange ? `${meta},"progressToken":${id}` : meta)
       const open: OpenRequest = {
         id,
         method,
@@ -90,7 +106,7 @@ export class Channel implements Receiver {
         reject,
         hangUp: undefined,
       }
-      this.#open.set(id, open)
+      this.#open[id] = open
       open.hangUp = this.transport.request(id, text, headers)
       if (exchange) this.follow(open, exchange)
     })
@@ -99,43 +115,47 @@ export class Channel implements Receiver {
   /** Ties the request to the exchange that now waits for it. */
   follow(open: OpenRequest, exchange: Exchange): void {
     open.exchange = exchange
-    exchange.cancellation.onCancel(() => open.exchange === exchange && this.cancel(open))
+    exchange.cancellation.onCancel((reason) => {
+      if (open.exchange !== exchange) return
+      if (reason instanceof SourceError && reason.code === 'timeout') this.timeouts++
+      this.cancel(open)
+    })
   }
 
   cancel(open: OpenRequest): void {
     const { id, owner } = open
-    if (!this.#open.has(id)) return
+    if (!this.awaits(id)) return
     if (owner !== undefined) (this.#abandoned ??= new LRUCache({ max: 1024, ttl: ABANDONED_MS })).set(id, owner)
     if (!this.cancelsByHangingUp) void this.post({ method: 'notifications/cancelled', params: { requestId: id } })
     open.hangUp?.()
     this.fail(id, new SourceError('cancelled', 'The call was cancelled.', { sent: true }))
   }
 
-  cancelAll(method: string): void {
-    for (const open of this.#open.values()) if (open.method === method) this.cancel(open)
+  /** Returns a function that cancels the requests of this method that are open now. */
+  cancellerOf(method: string): () => void {
+    const requests = Object.values(this.#open).filter((open) => open.method === method && open.owner === undefined)
+    return () => requests.forEach((open) => this.cancel(open))
   }
 
   async post(message: JsonObject): Promise<void> {
-    if (!this.#fault) await this.transport.post(stringifyJson({ jsonrpc: '2.0', ...message }), { ...this.headers })
+    try {
+      if (!this.#fault) await this.transport.post(stringifyJson({ jsonrpc: '2.0', ...message }), this.newHeaders())
+    } catch (error) {
+      this.#events.onBadMessage(error)
+    }
   }
 
   receive(message: unknown, carrier?: number): void {
-    if (Array.isArray(message)) for (const member of message) this.receive(member, carrier)
-    if (!isJsonObject(message) || this.#fault) return
-    this.heard = true
-    const { id, method, params } = message
-    if (typeof method !== 'string') this.#settle(Number(id ?? carrier), message)
-    else if (id === undefined) this.#notice(method, isJsonObject(params) ? params : undefined, carrier)
-    else if (method === 'ping') void this.post({ id, result: {} })
-    else {
-      // Roots may widen what a server can reach for the whole session, so only a call's own stream may ask for them.
-      const placeable = method !== 'roots/list' || carrier !== undefined
-      this.#events.onQuestion(this, { id, method, params }, placeable ? this.#attribute(carrier) : undefined)
+    try {
+      if (Array.isArray(message)) for (const member of message) this.#route(member, carrier)
+      else this.#route(message, carrier)
+    } catch (error) {
+      this.#events.onBadMessage(error)
     }
   }
 
   awaits(id: number): boolean {
-    return this.#open.has(id)
+    return id in this.#open
   }
 
   fail(id: number, error: SourceError): void {
@@ -172,19 +192,33 @@ export class Channel implements Receiver {
   close(fault = new Fault('unreachable', 'The connection was closed.', { sent: true })): Promise<void> {
     if (this.#closing) return this.#closing
     this.#fault = fault
-    for (const { hangUp, reject } of this.#open.values()) {
+    for (const { hangUp, reject } of Object.values(this.#open)) {
       hangUp?.()
       reject(fault)
     }
-    this.#open.clear()
-    this.#closing = this.transport.close({ ...this.headers })
+    this.#open = {}
+    this.#closing = this.transport.close(this.newHeaders())
     this.#events.onClosing(this.#closing)
     return this.#closing
   }
 
+  #route(message: unknown, carrier: number | undefined): void {
+    if (!isJsonObject(message) || this.#fault) return
+    this.received++
+    const { id, method, params } = message
+    if (typeof method !== 'string') this.#settle(Number(id ?? carrier), message)
+    else if (id === undefined) this.#notice(method, isJsonObject(params) ? params : undefined, carrier)
+    else if (method === 'ping') void this.post({ id, result: {} })
+    else {
+      // Roots may widen what a server can reach for the whole session, so only a call's own stream may ask for them.
+      const placeable = method !== 'roots/list' || carrier !== undefined
+      this.#events.onQuestion(this, { id, method, params }, placeable ? this.#attribute(carrier) : undefined)
+    }
+  }
+
   #take(id: number): OpenRequest | undefined {
-    const open = this.#open.get(id)
-    this.#open.delete(id)
+    const open = this.#open[id]
+    delete this.#open[id]
     if (this.#retiring) queueMicrotask(() => this.retire())
     return open
   }
@@ -200,7 +234,7 @@ export class Channel implements Receiver {
   #notice(method: string, params: JsonObject | undefined, carrier: number | undefined): void {
     if (method === 'notifications/progress') {
       const { progressToken, ...progress } = params ?? {}
-      const exchange = this.#open.get(Number(progressToken))?.exchange
+      const exchange = this.#open[Number(progressToken)]?.exchange
       exchange?.progressed?.()
       exchange?.relay?.notify?.({ method, params: progress })
     } else if (method === 'notifications/message') {
@@ -213,8 +247,8 @@ export class Channel implements Receiver {
 
   /** A message that came on no request's stream names no request, so it is placed only if one caller alone can be meant. */
   #attribute(carrier: number | undefined): OpenRequest | undefined {
-    if (carrier !== undefined) return this.#open.get(carrier)
-    const candidates = [...this.#open.values()].filter(({ owner }) => owner !== undefined)
+    if (carrier !== undefined) return this.#open[carrier]
+    const candidates = Object.values(this.#open).filter(({ owner }) => owner !== undefined)
     const owners = new Set([...candidates.map(({ owner }) => owner), ...(this.#abandoned?.values() ?? [])])
     if (owners.size !== 1) return undefined
     return candidates.findLast(({ exchange }) => exchange?.relay) ?? candidates.at(-1)

@@ -1,7 +1,7 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { setTimeout as sleep } from 'node:timers/promises'
 import crossSpawn from 'cross-spawn'
+import { waitAtMost } from '../../base/wait.ts'
 import type { StdioSpec } from '../../registry/specs/source.ts'
 
 const WINDOWS = process.platform === 'win32'
@@ -10,34 +10,47 @@ const INHERITED = WINDOWS
   ? 'APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE'
   : 'HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER'
 
-const GRACE_MS = 1000
+/**
+ * Runs beside each child, and ends its tree when its own input closes, which the system does however toolcrib ends.
+ * It holds the child's input open (as file 3) until it has found the descendants that left the process group.
+ */
+const WATCHDOG = `
+descendants() { for pid in $(cat /proc/$1/task/*/children || pgrep -P $1); do echo $pid; descendants $pid; done; }
+running() { for pid; do kill -s 0 -- $pid && return; done; }
+settle() { ticks=$1; shift; while running "$@" && [ $((ticks -= 1)) -gt 0 ]; do sleep 0.02; done; }
+read -r _
+tree="-$1 $(descendants $1)"
+exec 3>&-
+settle 25 $1
+kill -s TERM -- $tree
+settle 50 $tree
+kill -s KILL -- $tree
+`
 
-// Waits for its input to close, which the system does however toolcrib ends, and then ends the process group.
-const WATCHDOG = 'read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
-
-/** A command in a process group of its own, so that all that it starts can be ended with it. */
+/** A command that can be ended together with every process that it started. */
 export class Child {
   readonly process: ChildProcessWithoutNullStreams
-  readonly #watchdog: ChildProcess | undefined
+  readonly #exited: Promise<unknown>
+  readonly #watchdog: { readonly process: ChildProcess; readonly exited: Promise<unknown> } | undefined
   #ending: Promise<void> | undefined
 
   constructor({ command, args = [], env }: StdioSpec, cwd: string) {
     const inherited = Object.fromEntries(INHERITED.split(' ').map((name) => [name, process.env[name]]))
     const options = { cwd, env: { ...inherited, ...env }, detached: !WINDOWS, windowsHide: true }
     this.process = crossSpawn(command, args, options) as ChildProcessWithoutNullStreams
-    const { pid } = this.process
+    this.#exited = exitOf(this.process)
+    const { pid, stdin } = this.process
     if (pid === undefined || WINDOWS) return
-    this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'toolcrib-watchdog', String(pid)], {
+    const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'toolcrib-watchdog', String(pid)], {
       detached: true,
-      stdio: ['pipe', 'ignore', 'ignore'],
+      stdio: ['pipe', 'ignore', 'ignore', stdin],
       cwd: '/',
-      env: { PATH: '/usr/bin:/bin' },
+      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
     })
-    // An image without a shell has no watchdog; the child then still sees its input close.
-    this.#watchdog.on('error', () => {})
+    this.#watchdog = { process: watchdog, exited: exitOf(watchdog) }
   }
 
-  /** Closes the child's input, then sends its group SIGTERM, then SIGKILL. */
+  /** Closes the child's input, then sends its tree SIGTERM, then SIGKILL. */
   end(): Promise<void> {
     return (this.#ending ??= this.#end())
   }
@@ -45,37 +58,27 @@ export class Child {
   async #end(): Promise<void> {
     const { pid, stdin, stdout, stderr } = this.process
     if (pid === undefined) return
-    if (WINDOWS) {
-      if (isRunning(this.process)) await exitOf(spawn('taskkill', ['/pid', String(pid), '/t', '/f']))
-    } else {
-      stdin.end()
-      await until(() => !isRunning(this.process), GRACE_MS / 2)
-      if (signalGroup(pid, 'SIGTERM')) await until(() => !signalGroup(pid, 0), GRACE_MS)
-      if (signalGroup(pid, 'SIGKILL')) await until(() => !isRunning(this.process), GRACE_MS)
-    }
-    for (const pipe of [stdin, stdout, stderr]) pipe.destroy()
-    if (this.#watchdog?.kill('SIGKILL')) await exitOf(this.#watchdog)
+    stdin.destroy()
+    this.#watchdog?.process.stdin?.destroy()
+    await this.#watchdog?.exited
+    // What is left where there is no shell to run a watchdog.
+    if (this.process.exitCode === null && this.process.signalCode === null) await forceEnd(pid)
+    await waitAtMost(1000, this.#exited)
+    stdout.destroy()
+    stderr.destroy()
   }
 }
 
-function isRunning({ exitCode, signalCode }: ChildProcess): boolean {
-  return exitCode === null && signalCode === null
-}
-
+/** Also resolves if the process could not be started. */
 function exitOf(child: ChildProcess): Promise<unknown> {
   return once(child, 'exit').catch(() => {})
 }
 
-/** Whether any process of the group was left to get the signal. */
-function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
+async function forceEnd(pid: number): Promise<void> {
   try {
-    return process.kill(-leader, signal)
+    if (WINDOWS) await exitOf(spawn('taskkill', ['/pid', String(pid), '/t', '/f']))
+    else process.kill(-pid, 'SIGKILL')
   } catch {
-    return false
+    // It has just ended.
   }
-}
-
-async function until(condition: () => boolean, limitMs: number): Promise<void> {
-  const deadline = Date.now() + limitMs
-  while (!condition() && Date.now() < deadline) await sleep(10)
 }

@@ -14,7 +14,7 @@ const CONNECT_TIMEOUT_MS = 30_000
 /** The older revisions learn once per session what a client can do, so a session offers what any call may bring. */
 const OFFERED = { elicitation: { form: {}, url: {} }, sampling: {} }
 
-export type SessionEvents = Omit<ChannelEvents, 'onClosing'>
+export type SessionEvents = Omit<ChannelEvents, 'onBadMessage' | 'onClosing'>
 
 /** The one caller whom a session serves. */
 export interface SessionUser {
@@ -111,10 +111,12 @@ export class Connector {
     if (this.#closed) throw new Fault('unreachable', 'The source was closed.')
     const headers: Headers = {}
     addCallerHeaders(headers, { headers: caller?.headers })
+    const { name, logger } = this.#context
     let greeted = false
     const channel: Channel = new Channel((receiver) => dial(receiver, headers), {
       ...events,
       onLost: (fault) => greeted && events.onLost(fault),
+      onBadMessage: (err) => logger.warn({ source: name, err }, 'dropped a message of a source'),
       onClosing: (closed) => void closed.finally(() => this.#channels.delete(channel)),
     })
     Object.assign(channel.headers, headers)

@@ -141,7 +141,7 @@ class HttpExchange implements Dispatcher.DispatchHandler {
   #dispatch(): void {
     if (this.#over) return
     const { method, body } = this.#request
-    const headers = { ...this.#endpoint.headers, ...this.#request.headers }
+    const headers: Headers = Object.assign({}, this.#endpoint.headers, this.#request.headers)
     if (this.#authorization !== undefined) headers.authorization = this.#authorization
     this.#chunks = []
     this.#size = 0

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { SourceError } from '../source.ts'
 import type { Channel } from './channel.ts'
-import { CLIENT_INFO, LEGACY_VERSIONS, META, MODERN_VERSION } from './protocol.ts'
+import { CLIENT_INFO, LEGACY_VERSIONS, MODERN_VERSION } from './protocol.ts'
+import { metaMembers } from './request-text.ts'
 import { Fault } from './transport.ts'
 
 /** What an upstream said of itself. */
@@ -15,13 +16,8 @@ export interface Greeting {
 /** Asks in the newest revision. Undefined means that the upstream speaks an older one. */
 export async function discover(channel: Channel): Promise<Greeting | undefined> {
   const ask = (method: string): Promise<JsonObject> => {
-    const _meta = {
-      [META.protocolVersion]: MODERN_VERSION,
-      [META.clientCapabilities]: {},
-      [META.clientInfo]: CLIENT_INFO,
-    }
     const headers = { ...channel.headers, 'mcp-protocol-version': MODERN_VERSION, 'mcp-method': method }
-    return channel.request(method, { _meta }, headers)
+    return channel.request({ method, params: {}, meta: metaMembers(true), headers })
   }
   const answered = new AbortController()
   // Some older commands never answer a method that they do not know. A ping tells that from a slow start.
@@ -50,7 +46,7 @@ export async function discover(channel: Channel): Promise<Greeting | undefined> 
 /** Opens a session in one of the older revisions. */
 export async function initialize(channel: Channel, capabilities: JsonObject): Promise<Greeting> {
   const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities, clientInfo: CLIENT_INFO }
-  const result = await channel.request('initialize', params, { ...channel.headers })
+  const result = await channel.request({ method: 'initialize', params, meta: '', headers: channel.newHeaders() })
   const version = String(result.protocolVersion)
   if (!LEGACY_VERSIONS.includes(version)) {
     throw new Fault('refused', `The server speaks MCP revision ${version.slice(0, 40)}, which toolcrib does not know.`)
@@ -58,7 +54,7 @@ export async function initialize(channel: Channel, capabilities: JsonObject): Pr
   const greeting = greetingOf(version, result)
   channel.headers['mcp-protocol-version'] = version
   await channel.post({ method: 'notifications/initialized' })
-  await channel.transport.listen?.({ ...channel.headers })
+  await channel.transport.listen?.(channel.newHeaders())
   return greeting
 }
 

@@ -19,7 +19,9 @@ export function readRefusal(status: number, body: string, id: number, hasSession
   const said = (rpc?.message ?? body).slice(0, 200).replace(/[\s\p{Cc}]+/gu, ' ')
   const detail = `The server answered HTTP ${status}${said.trim() && !said.startsWith('<') ? `: ${said}` : '.'}`
   if (status === 401) return new Fault('unauthorized', detail, { status })
-  if (status === 403) return new SourceError('tool_error', `The tool's source forbids this. ${detail}`)
+  if (status === 403 && !(rpc && answered)) {
+    return new SourceError('tool_error', "The tool's source forbids this request.", { cause: new Error(detail) })
+  }
   if (status === 413) return new SourceError('invalid_arguments', "The request is too large for the tool's source.")
   if (status === 429) return new SourceError('rate_limited', "The tool's source limits requests. Try again later.")
   // The protocol says 404 for a session that is gone, but servers built on the SDK's examples say 400.

@@ -15,6 +15,7 @@ export class HttpTransport implements Transport {
   readonly endpoint: Endpoint
   readonly receiver: Receiver
   sessionId: string | undefined
+  #closed = false
   #stopListening: (() => void) | undefined
 
   constructor(endpoint: Endpoint, receiver: Receiver) {
@@ -39,19 +40,19 @@ export class HttpTransport implements Transport {
   listen(headers: Headers): Promise<void> {
     return new Promise((resolve) => {
       let opened = false
+      let triedAt = 0
       let delayMs = REOPEN_MS
       const reopen = (): void => {
         resolve()
-        const timer = setTimeout(open, delayMs).unref()
+        if (Date.now() - triedAt > MAX_REOPEN_MS) delayMs = REOPEN_MS
+        setTimeout(open, delayMs).unref()
         delayMs = Math.min(delayMs * 2, MAX_REOPEN_MS)
-        this.#stopListening = () => clearTimeout(timer)
       }
       const reader: Reader = {
         onStart: (_status, _headers, isStream) => {
           resolve()
           if (opened) this.receiver.interrupted()
           opened ||= isStream
-          if (this.stateful) delayMs = REOPEN_MS
         },
         onEvent: ({ data }) => this.receiver.receive(parseBody(data)),
         onEnd: (status) => {
@@ -66,6 +67,8 @@ export class HttpTransport implements Transport {
         },
       }
       const open = (): void => {
+        if (this.#closed) return
+        triedAt = Date.now()
         const all = { ...this.#complete(headers), accept: 'text/event-stream' }
         this.#stopListening = this.endpoint.send({ method: 'GET', headers: all }, reader)
       }
@@ -76,6 +79,7 @@ export class HttpTransport implements Transport {
   }
 
   async close(headers: Headers): Promise<void> {
+    this.#closed = true
     this.#stopListening?.()
     if (this.stateful) await sendAndForget(this.endpoint, { method: 'DELETE', headers: this.#complete(headers) })
   }

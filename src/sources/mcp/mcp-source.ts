@@ -83,12 +83,16 @@ export class McpSource implements Source {
     try {
       this.#firstListing = !supervisor.greeting
       const { greeting } = await supervisor.connect().finally(() => (this.#firstListing = false))
-      const tools = await withDeadline(DEFAULT_TIMEOUT_MS, undefined, (cancellation) =>
-        readAllTools(async (params) => {
+      const tools = await withDeadline(DEFAULT_TIMEOUT_MS, undefined, (cancellation) => {
+        cancellation.onCancel(() => supervisor.link.session?.channel.cancellerOf('tools/list')())
+        return readAllTools(async (params) => {
           if (cancellation.reason) throw cancellation.reason
           return supervisor.link.request('tools/list', params)
-        }),
-      ).catch((error: unknown) => {
+        })
+      }).catch((error: unknown) => {
+        if (error instanceof SourceError && error.code === 'timeout') {
+          throw new Error(`The tool list was not complete after ${DEFAULT_TIMEOUT_MS / 1000} s.`)
+        }
         // A server with only prompts or resources need not know the method.
         if (!greeting.capabilities.tools && rpcCodeOf(error) === RPC.methodNotFound) return []
         throw error
@@ -111,7 +115,8 @@ export class McpSource implements Source {
 
   async request(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject> {
     if (method !== 'resources/subscribe' && method !== 'resources/unsubscribe') {
-      return withoutEnvelope(await this.#send(method, { ...params }, exchange))
+      // The request's `_meta` is made from the exchange.
+      return withoutEnvelope(await this.#send(method, { ...params, _meta: undefined }, exchange))
     }
     const { channel } = await this.#supervisor.connect()
     const link = this.#linkFor(exchange, channel.transport.stateful)

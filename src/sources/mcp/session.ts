@@ -1,14 +1,17 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
+import { waitAtMost } from '../../base/wait.ts'
 import type { Exchange } from '../source.ts'
 import type { Channel } from './channel.ts'
 import type { Greeting } from './handshake.ts'
 import { addCallerHeaders, addParamHeaders, headerValue } from './headers.ts'
-import { CLIENT_INFO, META, MODERN_VERSION } from './protocol.ts'
-import { Fault, type Headers } from './transport.ts'
+import { MODERN_VERSION } from './protocol.ts'
+import { metaMembers } from './request-text.ts'
+import type { Headers } from './transport.ts'
 
-const NONE = {}
+const NO_HEADERS = {}
 const LISTEN = 'subscriptions/listen'
+const BRIEFLY_MS = 1000
 const MAX_RELISTEN_MS = 30_000
 
 /** An open connection to an upstream. It puts each request in the terms of the revision that the upstream speaks. */
@@ -35,33 +38,18 @@ export class Session {
     const relay = exchange?.relay
     if (relay?.logLevel && !this.modern && !this.#logging && this.greeting.capabilities.logging) {
       // The level belongs to the session, so everything is asked for, and each caller gets what it wants of that.
-      this.#logging = this.request('logging/setLevel', { level: 'debug' }).catch(() => {})
+      this.#logging = waitAtMost(
+        BRIEFLY_MS,
+        this.request('logging/setLevel', { level: 'debug' }).catch(() => {}),
+      )
       return this.#logging.then(() => this.request(method, params, exchange, definition))
     }
+    if (this.modern && relay?.inputResponses) params.inputResponses = relay.inputResponses
+    if (this.modern && relay?.requestState !== undefined) params.requestState = relay.requestState
     const stdio = channel.transport.kind === 'stdio'
-    const meta: JsonObject = exchange?.meta ? { ...exchange.meta } : {}
-    // Always assigned, so that a caller cannot name a user through its own `_meta`.
-    meta[META.forward] = stdio ? exchange?.headers : undefined
-    if (this.modern) {
-      meta[META.protocolVersion] = MODERN_VERSION
-      meta[META.clientCapabilities] = relay?.clientCapabilities ?? NONE
-      meta[META.clientInfo] = CLIENT_INFO
-      meta[META.logLevel] = relay?.logLevel
-      if (relay?.inputResponses) params.inputResponses = relay.inputResponses
-      if (relay?.requestState !== undefined) params.requestState = relay.requestState
-    }
-    if (exchange || this.modern) params._meta = meta
-    const headers = stdio ? NONE : this.#headers(method, params, exchange, definition)
-    return channel.request(method, params, headers, exchange)
-  }
-
-  /** Resolves when the upstream answers at all, even with an error of the protocol. */
-  async ping(): Promise<void> {
-    try {
-      await this.request(this.modern ? 'server/discover' : 'ping', {})
-    } catch (error) {
-      if (error instanceof Fault) throw error
-    }
+    const headers = stdio ? NO_HEADERS : this.#headers(method, params, exchange, definition)
+    const meta = metaMembers(this.modern, exchange, stdio)
+    return channel.request({ method, params, meta, headers }, exchange)
   }
 
   /** In the newest revision, asks for the changes of lists and of these resources, instead of any asked for before. */
@@ -78,14 +66,15 @@ export class Session {
     }
     this.#filter = filter
     clearTimeout(this.#relisten)
-    this.channel.cancelAll(LISTEN)
-    if (!Object.values(filter).some(Boolean)) return
+    const cancelEarlier = this.channel.cancellerOf(LISTEN)
+    if (!Object.values(filter).some(Boolean)) return cancelEarlier()
     // A change made before the upstream has taken the subscription would go unnoticed.
     await new Promise<void>((resolve) => {
       this.channel.onAcknowledged = resolve
       void this.#keepListening(filter, 1000).then(resolve)
-      setTimeout(resolve, 1000).unref()
+      setTimeout(resolve, BRIEFLY_MS).unref()
     })
+    cancelEarlier()
   }
 
   async #keepListening(filter: JsonObject, delayMs: number): Promise<void> {
@@ -96,13 +85,13 @@ export class Session {
     const pauseMs = Date.now() - started > MAX_RELISTEN_MS ? 1000 : delayMs
     this.#relisten = setTimeout(() => {
       if (this.channel.closed) return
+      this.channel.onAcknowledged = () => this.channel.interrupted()
       void this.#keepListening(filter, Math.min(pauseMs * 2, MAX_RELISTEN_MS))
-      this.channel.interrupted()
     }, pauseMs).unref()
   }
 
   #headers(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Headers {
-    const headers = { ...this.channel.headers }
+    const headers = this.channel.newHeaders()
     if (exchange) addCallerHeaders(headers, exchange)
     if (!this.modern) return headers
     headers['mcp-method'] = method

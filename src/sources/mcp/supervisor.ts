@@ -1,12 +1,12 @@
 import { loginNeeded, type SourceContext, type SourceHealth } from '../source.ts'
 import type { Connector } from './connector.ts'
 import type { Greeting } from './handshake.ts'
+import { checkHealth } from './health-check.ts'
 import { Link, type LinkEvents } from './link.ts'
 import type { Session } from './session.ts'
 import { detailOf, Fault } from './transport.ts'
 
 const CHECK_EVERY_MS = 15_000
-const CHECK_TIMEOUT_MS = 10_000
 const FIRST_PAUSE_MS = 250
 /** A session that lasted this long was no part of a crash loop. */
 const STABLE_MS = 10_000
@@ -66,20 +66,9 @@ export class Supervisor {
     const { session } = this.link
     if (!session || this.#checking || this.#stopped) return
     this.#checking = true
-    const { channel } = session
-    // A server that does one thing at a time cannot answer during a call, and calls have their own time-out.
-    const timer = setTimeout(() => {
-      if (channel.busy) timer.refresh()
-      else channel.lose(channel.silence(CHECK_TIMEOUT_MS))
-    }, CHECK_TIMEOUT_MS).unref()
-    try {
-      await session.ping()
-    } catch (error) {
-      if (error instanceof Fault) this.link.drop(session, error)
-    } finally {
-      clearTimeout(timer)
-      this.#checking = false
-    }
+    const fault = await checkHealth(session)
+    this.#checking = false
+    if (fault) this.link.drop(session, fault)
   }
 
   wake(): void {
@@ -100,9 +89,10 @@ export class Supervisor {
     this.#fault = undefined
     this.#connectedAt = Date.now()
     clearTimeout(this.#timer)
+    let { received } = channel
     this.#timer = setInterval(() => {
-      if (!channel.heard) void this.check()
-      channel.heard = false
+      if (channel.received === received) void this.check()
+      received = channel.received
     }, CHECK_EVERY_MS).unref()
     this.#report({ state: 'up' })
     this.#options.events.onInterrupted()

@@ -63,8 +63,9 @@ export class Fault extends SourceError {
   }
 }
 
+/** What the operator is told, which may name addresses and quote the upstream. */
 export function detailOf(error: unknown): string {
-  return error instanceof Fault ? error.detail : messageOf(error)
+  return messageOf((error instanceof SourceError && error.cause) || error)
 }
 
 export function tooLarge(limit: number): SourceError {
