@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import type { JsonObject } from '../src/base/json.ts'
 import { install } from './gateway/packages.mjs'
+import { built } from './support/built.ts'
 import { printTable } from './support/report.ts'
 
 type IsValid = (value: unknown) => boolean
@@ -15,10 +16,7 @@ function load(name: string): unknown {
   return createRequire(join(install(name), 'package.json'))(name)
 }
 
-// The built file, since the TypeScript loader wraps every closure that is made.
-const { createValidator } = (await import(
-  new URL('../dist/schema/validate.js', import.meta.url).href
-)) as typeof import('../src/schema/validate.ts')
+const { createValidator } = await built<typeof import('../src/schema/validate.ts')>('src/schema/validate.ts')
 const { Validator } = load('@cfworker/json-schema') as {
   Validator: new (schema: JsonObject, draft: string) => { validate(value: unknown): { valid: boolean } }
 }

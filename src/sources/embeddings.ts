@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Embed } from '../search/embedder.ts'
 

@@ -60,7 +60,14 @@ export function init({ from, config, consumer, force }: InitOptions): Outcome {
   const server = {
     type: key === 'servers' ? 'stdio' : undefined,
     command: process.execPath,
-    args: [fileURLToPath(new URL('../../cli.js', import.meta.url)), 'stdio', '--consumer', consumer, '--config', file],
+    args: [
+      fileURLToPath(new URL('dist/cli.js', import.meta.resolve('toolcrib/package.json'))),
+      'stdio',
+      '--consumer',
+      consumer,
+      '--config',
+      file,
+    ],
     env: Object.keys(clientEnv).length > 0 ? clientEnv : undefined,
   }
   const entry = { [key]: { toolcrib: server } }

@@ -1,0 +1,45 @@
+// Node takes about a millisecond to load each module, so the source is joined into one chunk for each lazy import.
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { isAbsolute, join } from 'node:path'
+import { build } from 'rolldown'
+
+// Libraries that nearly every start loads, and that are many files or mostly unused.
+const INLINED =
+  /^(?:zod|kysely|semver|lru-cache|lossless-json|commander|fastest-levenshtein|porter2|@eslint-community\/regexpp|@modelcontextprotocol\/[\w-]+)(?:\/|$)/
+
+rmSync('dist/chunks', { recursive: true, force: true })
+
+const { output } = await build({
+  input: {
+    index: 'src/index.ts',
+    cli: 'src/cli.ts',
+    client: 'src/client/index.ts',
+    'ai-sdk': 'src/agent/adapters/ai-sdk.ts',
+    langchain: 'src/agent/adapters/langchain.ts',
+    'openai-agents': 'src/agent/adapters/openai-agents.ts',
+  },
+  platform: 'node',
+  tsconfig: 'tsconfig.build.json',
+  // What an inlined library imports is inlined too, since it is no dependency of ours.
+  external: (id, importer = '') =>
+    !id.startsWith('.') && !isAbsolute(id) && !INLINED.test(id) && !importer.includes('node_modules'),
+  output: { dir: 'dist', chunkFileNames: 'chunks/[name].js' },
+})
+
+chmodSync('dist/cli.js', 0o755)
+
+const modules = output.flatMap((chunk) => (chunk.type === 'chunk' ? chunk.moduleIds : []))
+const folders = new Set(modules.flatMap((id) => /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(id) ?? []))
+writeFileSync(
+  'dist/THIRD-PARTY-LICENSES.txt',
+  [...folders]
+    .map(noticeOf)
+    .sort((a, b) => a.localeCompare(b))
+    .join('\n\n'),
+)
+
+function noticeOf(folder) {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
+  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry))
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`
+}
