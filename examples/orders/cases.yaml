@@ -1,4 +1,4 @@
-- query: Where is my order A-1001?
+- query: Which carrier has order A-1001?
   tools: [orders.get_shipment]
   arguments: { order_id: A-1001 }
 - query: What was the total of order A-1002?
