@@ -4,6 +4,7 @@ import { canonicalJson } from './base/json.ts'
 import type { Limits } from './base/limits.ts'
 import { Listeners } from './base/listeners.ts'
 import type { Logger } from './base/logger.ts'
+import { waitAtMost } from './base/wait.ts'
 import type { Authorize, Deployment } from './call/deployment.ts'
 import { Gateway } from './call/gateway.ts'
 import type { LoadedConfig } from './config/load.ts'
@@ -18,10 +19,15 @@ import { SourceSet } from './sources/source-set.ts'
 import type { Notification } from './sources/source.ts'
 import { CallLog } from './store/call-log.ts'
 import { Ledger } from './store/ledger.ts'
+import { Nodes } from './store/nodes.ts'
 import { openStore, type Store } from './store/store.ts'
-import { connectionsOf, limitsOf, recordConfig } from './sync/config-sync.ts'
+import { ConfigHistory } from './sync/config-history.ts'
+import { connectionsOf, limitsOf } from './sync/config-sync.ts'
 import { searchOptionsOf } from './sync/search-options.ts'
 import { SourceSync } from './sync/source-sync.ts'
+
+/** How long a call waits for a store that may hang, before it is answered from the Catalog as it is. */
+const CATCH_UP_MS = 2000
 
 export interface CoreOptions {
   readonly config: LoadedConfig
@@ -56,6 +62,8 @@ class WiredCore implements Core {
   readonly catalog: Catalog
   readonly logger: Logger
   readonly calls: CallLog
+  readonly nodes: Nodes
+  readonly configHistory: ConfigHistory
   readonly gateway: Gateway
   readonly sources: SourceSet
   readonly sync: SourceSync
@@ -89,6 +97,8 @@ class WiredCore implements Core {
     this.config = config
     this.limits = limitsOf(config.config)
     this.calls = new CallLog(store, { logger })
+    const nodes = (this.nodes = new Nodes(store, { logger }))
+    this.configHistory = new ConfigHistory({ store, ledger, nodes, logger })
     this.sources = new SourceSet({
       baseDir: config.baseDir,
       dataDir,
@@ -100,13 +110,13 @@ class WiredCore implements Core {
       onNotification: this.#notified.emit,
     })
     this.gateway = new Gateway(this.catalog, this.#deployment(timeoutMs))
-    this.sync = new SourceSync({ ledger, directory: this.gateway.directory, limits: this.limits, logger })
+    this.sync = new SourceSync({ ledger, nodes, directory: this.gateway.directory, limits: this.limits, logger })
     this.onRecord((record) => this.calls.add(record))
     ledger.onRevision((revision) => this.#follow(revision))
   }
 
   async applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
-    await this.ledger.commit({ actor: 'config' }, (draft) => recordConfig(draft, config))
+    await this.configHistory.record(config)
     this.config = config
     onTaken?.()
     this.#connections = connectionsOf(config)
@@ -129,9 +139,10 @@ class WiredCore implements Core {
 
   async #close(): Promise<void> {
     this.sync.close()
+    this.configHistory.close()
     this.gateway.search.close()
     await this.sources.close()
-    await this.calls.close()
+    await Promise.all([this.calls.close(), this.nodes.close()])
     await this.ledger.close()
     await this.store.close()
   }
@@ -146,9 +157,9 @@ class WiredCore implements Core {
       source: (name) => this.sources.get(name),
       localFunction: (tool, version) => this.functions.get(tool, version),
       unsynced: (name) => this.sync.get(name)?.unsynced,
-      catchUp: () => this.ledger.catchUp().catch(() => {}),
+      catchUp: () => waitAtMost(CATCH_UP_MS, this.ledger.catchUp()),
       isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
-      nodeCount: () => 1,
+      nodeCount: () => this.nodes.count,
       record: this.#recorded.emit,
     }
   }

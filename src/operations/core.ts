@@ -9,7 +9,9 @@ import type { SourceSet } from '../sources/source-set.ts'
 import type { Notification } from '../sources/source.ts'
 import type { CallLog } from '../store/call-log.ts'
 import type { Ledger } from '../store/ledger.ts'
+import type { Nodes } from '../store/nodes.ts'
 import type { Store } from '../store/store.ts'
+import type { ConfigHistory } from '../sync/config-history.ts'
 import type { SourceSync } from '../sync/source-sync.ts'
 
 type Unsubscribe = () => void
@@ -21,9 +23,11 @@ export interface Core {
   readonly ledger: Ledger
   readonly store: Store
   readonly calls: CallLog
+  readonly nodes: Nodes
   readonly sources: SourceSet
   readonly functions: FunctionSet
   readonly sync: SourceSync
+  readonly configHistory: ConfigHistory
   readonly logger: Logger
   readonly limits: Limits
   /** The last good config. */

@@ -37,7 +37,13 @@ export const statusOperations = {
       state: z.enum(['ok', 'degraded']),
       version: z.string(),
       revision: z.int(),
-      store: z.object({ reachable: z.boolean(), confirmedAt: z.iso.datetime(), droppedRecords: z.int() }),
+      store: z.object({
+        reachable: z.boolean(),
+        confirmedAt: z.iso.datetime(),
+        droppedRecords: z.int(),
+        error: z.string().optional(),
+      }),
+      nodes: z.int().describe('How many servers share the store.'),
       config: z.object({ file: z.string().optional(), error: z.string().optional(), warnings: z.array(z.string()) }),
       search: z.object({ semantic: partShape, dictionary: partShape }),
       tools: z.int(),
@@ -45,7 +51,8 @@ export const statusOperations = {
       sources: z.array(sourceStatusShape),
     }),
     handler(_, { core }) {
-      const { catalog, ledger, config, configError } = core
+      const { catalog, ledger, config } = core
+      const configError = core.configError ?? core.configHistory.held
       const sources = [...catalog.sources.values()].map((settings) => sourceStatus(core, settings))
       const { semantic, dictionary } = core.gateway.search.status
       const reachable = Date.now() - ledger.confirmedAt < DEGRADED_AFTER_MS
@@ -59,7 +66,9 @@ export const statusOperations = {
           reachable,
           confirmedAt: new Date(ledger.confirmedAt).toISOString(),
           droppedRecords: core.calls.dropped,
+          error: ledger.fault,
         },
+        nodes: core.nodes.count,
         config: {
           file: config.file,
           error: configError,

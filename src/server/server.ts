@@ -46,6 +46,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const onLoopback = isLoopback(host)
   const keys = keysOf(options.config, { adminToken, onLoopback })
   const core = await openCore(options)
+  await core.nodes.serve()
   const authenticator = new Authenticator(core.catalog, keys)
   const mcp = createMcpEndpoint(core)
   let ready = false

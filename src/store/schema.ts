@@ -1,6 +1,6 @@
 import { sql, type ColumnDataType, type ColumnDefinitionBuilder, type Kysely } from 'kysely'
 
-/** Every table. Times are milliseconds since the epoch; a text must be `storable`, or JSON. */
+/** Every table, each with a primary key. Times are milliseconds since the epoch; a text must be `storable`, or JSON. */
 export interface Schema {
   toolcrib_settings: { name: 'format' | 'secret'; value: string }
   /** The change log. `nonce` tells a writer whether a revision is its own. */
@@ -34,6 +34,8 @@ export interface Schema {
     last_used: number
   }
   leases: { name: string; holder: string; expires: number }
+  /** What each node finds to be so. A row counts while its node has a lease. */
+  vouchers: { topic: string; node: string }
 }
 
 export type Database = Kysely<Schema>
@@ -85,6 +87,10 @@ async function createTables(db: Database, dialect: Dialect): Promise<void> {
       .addColumn('last_used', 'bigint', required)
       .addPrimaryKeyConstraint('usage_key', ['span', 'bucket', 'tool', 'version', 'consumer', 'facet'])
       .$call((usage) => (dialect === 'sqlite' ? usage.modifyEnd(sql`without rowid`) : usage)),
+    table('vouchers')
+      .addColumn('topic', 'text', required)
+      .addColumn('node', 'text', required)
+      .addPrimaryKeyConstraint('vouchers_key', ['topic', 'node']),
     table('leases')
       .addColumn('name', 'text', key)
       .addColumn('holder', 'text', required)

@@ -10,7 +10,7 @@ type Sqlite = typeof import('@photostructure/sqlite')
 
 /** Opens a file that several processes may share, or with no path a database in memory. */
 export async function openSqlite(path: string | undefined): Promise<Backend> {
-  const { DatabaseSync } = builtInSqlite() ?? (await import('@photostructure/sqlite'))
+  const { DatabaseSync } = await loadSqlite()
   const name = path === undefined ? 'in memory' : resolve(path)
   const links: SqliteLink[] = []
   const close = async () => {
@@ -44,6 +44,22 @@ export async function openSqlite(path: string | undefined): Promise<Backend> {
   }
 }
 
+/** Copies one moment of a store's file, which is only read. */
+export async function copySqlite(file: string, copy: string): Promise<void> {
+  const { DatabaseSync } = await loadSqlite()
+  let database: InstanceType<Sqlite['DatabaseSync']> | undefined
+  try {
+    database = new DatabaseSync(resolve(file), { readOnly: true, timeout: 5000 })
+    database.prepare('select 1 from toolcrib_settings').all()
+    database.prepare('vacuum into ?').run(copy)
+  } catch (cause) {
+    const message = `${file} cannot be read as a toolcrib export or store: ${messageOf(cause)}.`
+    throw new ToolcribError('invalid', 'store_unusable', message, { cause })
+  } finally {
+    database?.close()
+  }
+}
+
 function kysely(writer: SqliteLink, reader: SqliteLink): Database {
   return new Kysely({
     dialect: {
@@ -60,6 +76,10 @@ function kysely(writer: SqliteLink, reader: SqliteLink): Database {
 function createPrivately(path: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   if (!existsSync(path)) writeFileSync(path, '', { flag: 'a', mode: 0o600 })
+}
+
+async function loadSqlite(): Promise<Sqlite> {
+  return builtInSqlite() ?? import('@photostructure/sqlite')
 }
 
 function builtInSqlite(): Sqlite | undefined {

@@ -1,5 +1,7 @@
+import { createHash } from 'node:crypto'
 import { compilePolicy } from '../access/policies.ts'
 import { locateErrors } from '../base/errors.ts'
+import { canonicalJson } from '../base/json.ts'
 import { DEFAULT_LIMITS, type Limits } from '../base/limits.ts'
 import type { Config } from '../config/config.ts'
 import type { LoadedConfig } from '../config/load.ts'
@@ -25,6 +27,13 @@ export function recordConfig(draft: Draft, { config, manifests, locate, locateMa
   locateErrors(locate(['consumers']), () => replaceSettings(draft, 'consumer', owner, consumers))
   locateErrors(locate(['policies']), () => replaceSettings(draft, 'policy', owner, policies))
   publishManifests(draft, manifests, { limits: limitsOf(config), locate: locateManifest })
+}
+
+/** Equal for configs that put the same settings in the log. No token or connection goes into it. */
+export function configDigest(config: Config): string {
+  const consumers = Object.entries(config.consumers ?? {}).map(([name, { token: _, ...spec }]) => [name, spec])
+  const settings = [Object.fromEntries(consumers), config.policies ?? [], settingsOfSources(config)]
+  return createHash('sha256').update(canonicalJson(settings)).digest('hex').slice(0, 12)
 }
 
 function settingsOfSources({ sources = {} }: Config): SourceSettings[] {

@@ -7,6 +7,8 @@ import { recordListing, type ListingProblem } from '../registry/listing.ts'
 import { runningOn, type SourceSettings } from '../registry/model.ts'
 import type { Listing, Source } from '../sources/source.ts'
 import type { Ledger } from '../store/ledger.ts'
+import type { Nodes } from '../store/nodes.ts'
+import { isStepBack, Steadiness } from './steadiness.ts'
 
 const FIRST_RETRY_MS = 1000
 /** How long calls wait for the new list after a source says that its tools changed. */
@@ -14,6 +16,7 @@ const CHANGE_WAIT_MS = 2000
 
 export interface SyncContext {
   readonly ledger: Ledger
+  readonly nodes: Nodes
   readonly directory: Directory
   readonly limits: Limits
   readonly logger: Logger
@@ -32,6 +35,11 @@ export interface SyncStatus {
   readonly problems: readonly ListingProblem[]
 }
 
+class StepBack extends Error {
+  override message =
+    'It gives more than one list of tools, as when it is half deployed. The record waits until they agree.'
+}
+
 /** Keeps the Catalog's record of one listed source true: at start, on its notification and on a timer. */
 export class SourceWatch {
   readonly watched: Watched
@@ -41,6 +49,7 @@ export class SourceWatch {
   readonly #context: SyncContext
   /** Numbers and wire names depend on who publishes first, so a namespace's sources first record in their order. */
   readonly #after: Promise<void>
+  readonly #steadiness: Steadiness
   #running: Promise<void> | undefined
   #next: Promise<void> | undefined
   #timer: NodeJS.Timeout | undefined
@@ -52,6 +61,7 @@ export class SourceWatch {
     this.watched = watched
     this.#context = context
     this.#after = after
+    this.#steadiness = new Steadiness(context.nodes, watched.settings.name, watched.refreshMs)
   }
 
   /** A lazy source whose tools are on record is left alone until a call needs it. */
@@ -99,10 +109,8 @@ export class SourceWatch {
     const { logger } = this.#context
     clearTimeout(this.#timer)
     try {
-      const listing = this.#closed ? undefined : await source.list?.()
-      await this.#after
-      if (!listing || this.#closed) return
-      const problems = await this.#record(listing)
+      const problems = await this.#listAndRecord()
+      if (!problems) return
       const known = new Set(this.status.problems.map(({ message }) => message))
       for (const { name, message } of problems) {
         if (!known.has(message)) logger.warn({ source: settings.name, tool: name }, message)
@@ -111,6 +119,7 @@ export class SourceWatch {
       this.#failures = 0
     } catch (thrown) {
       if (this.#closed) return
+      this.#steadiness.withdraw().catch(() => {})
       const error = source.health.detail ?? messageOf(thrown)
       if (error !== this.status.error)
         logger.warn({ source: settings.name, error }, 'could not list the tools of a source')
@@ -121,18 +130,39 @@ export class SourceWatch {
     if (!this.#closed) this.#timer = setTimeout(() => void this.sync(), delay).unref()
   }
 
-  async #record({ tools, problems = [] }: Listing): Promise<ListingProblem[]> {
+  async #listAndRecord(): Promise<ListingProblem[] | undefined> {
+    const { catalog } = this.#context.ledger
+    for (let sightings = 1, believed = false; ; sightings++) {
+      const listing = this.#closed ? undefined : await this.watched.source.list?.()
+      await this.#after
+      if (!listing || this.#closed) return undefined
+      try {
+        const problems = await this.#record(listing, believed)
+        await this.#steadiness.agreed(catalog.revision)
+        return problems
+      } catch (error) {
+        if (!(error instanceof StepBack)) throw error
+        const next = await this.#steadiness.doubted(catalog.revision, sightings)
+        if (next === 'wait') throw error
+        believed = next === 'believe'
+      }
+    }
+  }
+
+  async #record({ tools, problems = [] }: Listing, mayStepBack: boolean): Promise<ListingProblem[]> {
     const { ledger, directory, limits } = this.#context
     const { settings } = this.watched
     const found = await ledger.commit({ actor: `sync:${settings.name}` }, (draft) => {
       // A list that was read under other settings may be another deployment's.
       if (draft.catalog.sources.get(settings.name) !== settings) return []
-      return recordListing(draft, {
+      const refused = recordListing(draft, {
         source: settings,
         listed: tools,
         known: directory.inNamespace(settings.namespace),
         limits,
       })
+      if (!mayStepBack && isStepBack(draft.changes)) throw new StepBack()
+      return refused
     })
     return [...problems.map((problem) => ({ ...problem, kind: 'malformed' as const })), ...found]
   }

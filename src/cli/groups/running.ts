@@ -22,4 +22,12 @@ export function addRunningCommands(program: Command): void {
   withPlace(program.command('doctor').description('Check commands, variables, logins and drift, and change nothing'))
     .option(...STORE)
     .action(lazy(async () => (await import('../commands/doctor.ts')).doctor))
+
+  withPlace(program.command('export <file>').description('Back up the whole store to a new file; it may be in use'))
+    .option(...STORE)
+    .action(lazy(async () => (await import('../commands/backup.ts')).exportTo))
+
+  withPlace(program.command('import <file>').description('Fill an empty store from an export, or from a SQLite store'))
+    .option(...STORE)
+    .action(lazy(async () => (await import('../commands/backup.ts')).importFrom))
 }

@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs'
+import { ToolcribError } from '../../base/errors.ts'
+import { silentLogger as logger } from '../../base/logger.ts'
+import { exportStore, importStore, withStore, type Copied } from '../../store/backup.ts'
+import { openStore } from '../../store/store.ts'
+import type { Outcome } from '../action.ts'
+import { DataFolder, type PlaceOptions } from '../data-folder.ts'
+import { count, plain } from '../output.ts'
+
+interface Options extends PlaceOptions {
+  readonly store?: string
+}
+
+export async function exportTo(file: string, options: Options): Promise<Outcome> {
+  const location = options.store ?? (process.env.TOOLCRIB_STORE || new DataFolder(options).storeFile)
+  if (!location.includes('://') && !existsSync(location)) {
+    throw new ToolcribError('invalid', 'no_store', `There is no store at ${location}. Name one with --data or --store.`)
+  }
+  return withStore(await openStore(location, { logger }), async (store) =>
+    outcomeOf('Exported', store.name, file, await exportStore(store, file)),
+  )
+}
+
+export async function importFrom(file: string, options: Options): Promise<Outcome> {
+  if (!existsSync(file)) throw new ToolcribError('invalid', 'no_store', `There is no file ${file}.`)
+  const location = options.store ?? (process.env.TOOLCRIB_STORE || new DataFolder(options).create().storeFile)
+  return withStore(await openStore(location, { logger }), async (store) =>
+    outcomeOf('Imported', file, store.name, await importStore(file, store)),
+  )
+}
+
+function outcomeOf(verb: string, from: string, to: string, rows: Copied): Outcome {
+  const what = `${count(rows.revisions ?? 0, 'revision')} and ${count(rows.definitions ?? 0, 'definition')}`
+  return { data: { from, to, rows }, text: plain(`${verb} ${what}, with calls and usage, from ${from} to ${to}.`) }
+}

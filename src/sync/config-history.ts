@@ -1,0 +1,125 @@
+import { statSync } from 'node:fs'
+import { messageOf } from '../base/errors.ts'
+import type { Logger } from '../base/logger.ts'
+import type { LoadedConfig } from '../config/load.ts'
+import type { Ledger } from '../store/ledger.ts'
+import type { Nodes } from '../store/nodes.ts'
+import type { Store } from '../store/store.ts'
+import { configDigest, recordConfig } from './config-sync.ts'
+
+const ACTOR = 'config'
+const LOOK_MS = 1000
+/** How long the nodes with the newer config must be gone, so that restarting them is not taken for a revert. */
+const ABSENCE_MS = { sqlite: 0, postgres: 30_000 }
+
+interface Context {
+  readonly store: Store
+  readonly ledger: Ledger
+  readonly nodes: Nodes
+  readonly logger: Logger
+}
+
+interface Superseded {
+  readonly revision: number
+  readonly time: number
+  /** The config that holds now, by the reason of its revision. */
+  readonly current: string
+}
+
+/**
+ * Puts configs in the log, where each revision's reason names one. A node that starts with a config that another has
+ * replaced leaves the newer one in force, unless all says that a person went back to it.
+ */
+export class ConfigHistory {
+  /** Why this node's config is not in force. */
+  held: string | undefined
+  readonly #context: Context
+  #name: string | undefined
+  #timer: NodeJS.Timeout | undefined
+
+  constructor(context: Context) {
+    this.#context = context
+  }
+
+  /** The first config is the one that the node starts with. Any later one is a person's edit, and always holds. */
+  async record(config: LoadedConfig): Promise<void> {
+    const { ledger, nodes, logger } = this.#context
+    const [previous, name] = [this.#name, `config ${configDigest(config.config)}`]
+    if (previous === undefined) {
+      const superseded = await this.#recordUnless(config, name, (found) => this.#stands(found, config))
+      if (superseded) {
+        this.held = `This config was replaced in revision ${superseded.revision}, and the newer one stays in force. Update the file; or, to go back to it, save it again while this node runs.`
+        logger.warn({}, this.held)
+        this.#awaitTurn(config, name, Date.now())
+      }
+    } else {
+      await ledger.commit({ actor: ACTOR, reason: name }, (draft) => recordConfig(draft, config))
+      this.close()
+    }
+    this.#name = name
+    try {
+      await nodes.vouch(name, true)
+      if (previous !== undefined && previous !== name) await nodes.vouch(previous, false)
+    } catch (error) {
+      logger.debug({ error: messageOf(error) }, 'the other nodes were not told which config this one has')
+    }
+  }
+
+  close(): void {
+    clearTimeout(this.#timer)
+    this.#timer = this.held = undefined
+  }
+
+  async #stands({ current, time }: Superseded, { file }: LoadedConfig): Promise<boolean> {
+    const { store, nodes } = this.#context
+    // Where there are many machines, a file from before the change is one that was left behind.
+    const changedAt = file === undefined ? undefined : statSync(file, { throwIfNoEntry: false })?.ctimeMs
+    return (store.dialect === 'postgres' && (changedAt ?? Infinity) < time) || nodes.othersVouch(current)
+  }
+
+  /** In a rolling revert the nodes with the newer config go one by one. After the last, this one's holds. */
+  #awaitTurn(config: LoadedConfig, name: string, stoodAt: number): void {
+    const look = async (): Promise<void> => {
+      const superseded = await this.#recordUnless(config, name, async (found) => {
+        if (await this.#stands(found, config)) stoodAt = Date.now()
+        return this.#timer !== timer || Date.now() - stoodAt <= ABSENCE_MS[this.#context.store.dialect] + LOOK_MS
+      }).catch(() => (stoodAt = Date.now()))
+      if (this.#timer !== timer) return
+      if (superseded) timer.refresh()
+      else this.close()
+    }
+    const timer = (this.#timer = setTimeout(() => void look(), LOOK_MS).unref())
+  }
+
+  async #recordUnless(
+    config: LoadedConfig,
+    name: string,
+    stands: (superseded: Superseded) => Promise<boolean>,
+  ): Promise<Superseded | undefined> {
+    const { ledger } = this.#context
+    for (;;) {
+      const seen = ledger.catalog.revision
+      const superseded = await this.#superseded(name)
+      if (superseded && (await stands(superseded))) return superseded
+      const recorded = await ledger.commit({ actor: ACTOR, reason: name }, (draft) => {
+        if (draft.catalog.revision === seen) recordConfig(draft, config)
+        return draft.catalog.revision === seen
+      })
+      if (recorded) return undefined
+    }
+  }
+
+  async #superseded(name: string): Promise<Superseded | undefined> {
+    const configs = this.#context.store.db
+      .selectFrom('revisions')
+      .select(['revision', 'time', 'reason'])
+      .where('actor', '=', ACTOR)
+      .limit(1)
+    const latest = configs.orderBy('revision', 'desc')
+    const current = (await latest.executeTakeFirst())?.reason
+    if (!current || current === name) return undefined
+    const own = await latest.where('reason', '=', name).executeTakeFirst()
+    const next = own && (await configs.where('revision', '>', own.revision).orderBy('revision').executeTakeFirst())
+    return next && { revision: next.revision, time: next.time, current }
+  }
+}
