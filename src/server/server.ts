@@ -1,5 +1,5 @@
 import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import type { AddressInfo, Socket } from 'node:net'
 import { fastify } from 'fastify'
 import { requireRole } from '../access/principal.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
@@ -92,6 +92,15 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     return reply.type('text/plain; version=0.0.4').send(metrics.render())
   })
 
+  const sockets = new Set<Socket>()
+  app.server.on('connection', (socket: Socket) => sockets.add(socket.on('close', () => sockets.delete(socket))))
+
+  function closeIdleConnections(): void {
+    app.server.closeIdleConnections()
+    // Node does not count a connection as idle before its first request, and `fetch` opens spare ones.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy()
+  }
+
   await app.listen({ host, port }).catch(async (cause: unknown) => {
     await core.close()
     const message = `Cannot listen on ${host}:${port}: ${messageOf(cause)}. Choose another with --port or --host.`
@@ -108,7 +117,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     async close() {
       ready = false
       const closed = new Promise((resolve) => app.server.close(resolve))
-      const sweep = setInterval(() => app.server.closeIdleConnections(), 50)
+      const sweep = setInterval(closeIdleConnections, 50)
       await waitAtMost(DRAIN_MS, Promise.all([mcp.close(), closed]))
       clearInterval(sweep)
       app.server.closeAllConnections()

@@ -1,5 +1,7 @@
 import { execFileSync } from 'node:child_process'
+import { once } from 'node:events'
 import { existsSync } from 'node:fs'
+import { connect } from 'node:net'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { takes } from '../support/crib.ts'
@@ -96,3 +98,19 @@ test.for([MODERN, '1.x'])(
     expect(textOf(await call('shop__added', {}))).toContain('"tool":"added"')
   },
 )
+
+test('shutdown closes a connection that never sent a request, and answers the call under way', async () => {
+  const upstream = await startUpstream({ tools: [{ name: 'slow', does: { delayMs: 3000 } }] })
+  const { url, stop } = await startServer({
+    sources: { shop: { mcp: upstream.mcp } },
+    consumers: { app: { token: tokenOf('app'), tools: { 'shop.*': '*' } } },
+  })
+  const spare = connect(Number(new URL(url).port), '127.0.0.1').resume()
+  const client = await connectHttp(url, '1.x', 'app')
+  const call = client.callTool({ name: 'shop__slow' })
+  await expect.poll(() => upstream.received('tools/call')).toHaveLength(1)
+  const stopped = stop()
+  expect(await Promise.race([once(spare, 'close').then(() => 'closed'), call])).toBe('closed')
+  expect(textOf(await call)).toContain('"tool":"slow"')
+  expect(await stopped).toBe(0)
+})

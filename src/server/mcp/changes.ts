@@ -34,6 +34,7 @@ export class Changes {
   readonly #editions = new Map<string, number>()
   readonly #stop: (() => void)[]
   #pending: NodeJS.Timeout | undefined
+  #closed = false
 
   constructor(core: Core, toolLists: ToolLists) {
     this.#core = core
@@ -66,7 +67,8 @@ export class Changes {
   /** Gives the function that stops the watching. */
   watch(watcher: Watcher): () => void {
     this.#watchers.add(watcher)
-    this.#compare([watcher])
+    if (this.#closed) this.#end(watcher)
+    else this.#compare([watcher])
     return () => void this.#watchers.delete(watcher)
   }
 
@@ -89,6 +91,7 @@ export class Changes {
   }
 
   close(): void {
+    this.#closed = true
     clearTimeout(this.#pending)
     for (const stop of this.#stop) stop()
     for (const watcher of this.#watchers) this.#end(watcher)

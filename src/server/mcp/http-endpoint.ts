@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { classifyInboundRequest, isInitializeRequest, isJsonContentType } from '@modelcontextprotocol/server'
 import { isJsonObject, parseJson } from '../../base/json.ts'
-import { waitAtMost } from '../../base/wait.ts'
 import type { Core } from '../../operations/core.ts'
 import { mask } from './masked-bigints.ts'
 import { paramHeaderMismatch } from './param-check.ts'
@@ -16,7 +15,6 @@ import { readThinRequest, type ThinRequest } from './thin-request.ts'
 import { FORBIDDEN, toWireError } from './wire-error.ts'
 
 const MAX_LISTENERS = 10_000
-const DRAIN_MS = 10_000
 
 const TRANSPORT_ERROR = -32_000
 const NO_SESSION = { code: -32_001, message: 'Session not found. Initialize again.' }
@@ -25,7 +23,7 @@ const TOO_MANY_LISTENERS = { code: -32_603, message: `This node already has ${MA
 export interface McpEndpoint {
   /** Takes a request whose Host, Origin and token have been checked, and whose body has not been read. */
   handle(request: IncomingMessage, response: ServerResponse, auth: Authenticated): void
-  /** Ends the streams, and gives the calls under way some time to finish. */
+  /** Ends the streams, and resolves when the calls under way have been answered. */
   close(): Promise<void>
 }
 
@@ -134,7 +132,7 @@ export function createMcpEndpoint(core: Core, { thinPath = true } = {}): McpEndp
     },
     async close() {
       services.close()
-      if (answering > 0) await waitAtMost(DRAIN_MS, new Promise<void>((resolve) => (onDrained = resolve)))
+      if (answering > 0) await new Promise<void>((resolve) => (onDrained = resolve))
       sessions.close()
     },
   }
