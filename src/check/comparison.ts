@@ -75,7 +75,8 @@ export async function compareWithGit(ref: string, options: ComparisonOptions): P
 
   if (before.length === 0 && !pairs.some(({ earlier }) => earlier))
     warnings.push(`${ref} has none of these tools, so all are new.`)
-  else if (tree.commit === headCommit()) warnings.push(`${ref} holds HEAD, so only uncommitted changes were checked.`)
+  else if (tree.commit === headCommit())
+    warnings.push(`The base already has this commit, so only uncommitted changes were checked.`)
   return {
     base: `${ref} (${tree.commit.slice(0, 7)})`,
     groups: [

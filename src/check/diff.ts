@@ -93,9 +93,8 @@ function pairVersions(olds: readonly ToolEntry[], news: readonly ToolEntry[]): P
 }
 
 function isSame(a: ToolEntry, b: ToolEntry): boolean {
-  const content = ({ version, definition, traits, binding }: ToolEntry) =>
-    canonicalJson([version, definition, traits, binding])
-  return (a.definition === b.definition && a.version === b.version) || content(a) === content(b)
+  const content = ({ definition, traits, binding }: ToolEntry) => canonicalJson([definition, traits, binding])
+  return a.version === b.version && (a.definition === b.definition || content(a) === content(b))
 }
 
 function describe(

@@ -42,7 +42,7 @@ async function startGitHub(
     return send(200, pull.reviews.slice((page - 1) * size, page * size))
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   const api = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
   const folder = scratchFolder({ 'event.json': JSON.stringify(event) })
   return {

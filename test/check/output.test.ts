@@ -16,8 +16,8 @@ test("a tool's name stays text in every format", async () => {
   expect(github).toMatch(
     /^::error file=a%2Cb\.json,title=break_not_approved::Callers of a ::warning::b .* 100%25 would/,
   )
-  expect(markdown!.replace(/`[^`]*`/g, '')).not.toMatch(/(?<!\\)[<[]|@ana|http:\/\//)
-  expect(JSON.parse(json!).tools[0].id).toBe(NAME)
+  expect(markdown.replace(/`[^`]*`/g, '')).not.toMatch(/(?<!\\)[<[]|@ana|http:\/\//)
+  expect(JSON.parse(json).tools[0].id).toBe(NAME)
 })
 
 test('Markdown cannot be broken out of, and fits in a comment', () => {

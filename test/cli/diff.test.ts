@@ -43,8 +43,8 @@ test('--fail-on sets the bar', async () => {
   const [a, b] = ['^(a+)\\1$', '^(a+)\\1+$'].map((pattern) =>
     toolList({ get: { properties: { id: { type: 'string', pattern } } } }),
   )
-  expect(await diff(a!, b!, '--json')).toMatchObject({ code: 1, json: { verdict: 'unknown' } })
-  expect(await diff(a!, b!, '--fail-on', 'breaking')).toMatchObject({ code: 0 })
+  expect(await diff(a, b, '--json')).toMatchObject({ code: 1, json: { verdict: 'unknown' } })
+  expect(await diff(a, b, '--fail-on', 'breaking')).toMatchObject({ code: 0 })
 })
 
 const [name, description, parameters] = ['get', 'One order.', SCHEMAS.first]

@@ -27,7 +27,7 @@ test('a schema is kept exactly', async () => {
   const schema = '{ maximum: 9223372036854775807, enum: [no, 2030-01-31, 1.5], properties: { __proto__: {}, 404: {} } }'
   const folder = scratchFolder({ 'a.yaml': manifest('1.0.0', {}).replace('{}', schema) })
   const [read] = (await readManifests(['a.yaml'], folder)).manifests
-  const { properties, ...rest } = read!.manifest.inputSchema
+  const { properties, ...rest } = read.manifest.inputSchema
   expect(rest).toEqual({ maximum: 9223372036854775807n, enum: ['no', '2030-01-31', 1.5] })
   expect(Object.keys(properties as object)).toEqual(['404', '__proto__'])
 })
