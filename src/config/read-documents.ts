@@ -6,12 +6,8 @@ import type { SourceDocument } from './source-document.ts'
 
 /** Like `parseDocuments`, but valid JSON, which may be megabytes of it, goes to the native parser. */
 export async function readDocuments(text: string, name: string): Promise<SourceDocument[]> {
-  let value: unknown
-  try {
-    value = parseJson(text)
-  } catch {
-    return (await import('./documents.ts')).parseDocuments(text, name)
-  }
+  const value = jsonIn(text)
+  if (value === undefined) return (await import('./documents.ts')).parseDocuments(text, name)
   let tree: Jsonc.Node | undefined
   const lineOf = (path: Path): number => {
     if (path.length === 0) return 1
@@ -25,4 +21,12 @@ export async function readDocuments(text: string, name: string): Promise<SourceD
   }
   const locate = (path: Path): string => [`${name}:${lineOf(path)}`, formatPath(path)].filter(Boolean).join(': ')
   return [{ value, lineOf, locate, spellingOf: () => undefined }]
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return /^\s*[[{]/.test(text) ? parseJson(text) : undefined
+  } catch {
+    return undefined
+  }
 }
