@@ -99,8 +99,7 @@ export class GuardedSource implements Source {
           },
           (cause: unknown) => {
             const error = asSourceError(cause)
-            if (error.code === 'timeout' || (error.code === 'unavailable' && !error.final))
-              this.#breaker.failed(subject, error)
+            if (this.#isOutage(error)) this.#breaker.failed(subject, error)
             else if (error.rpc) this.#breaker.succeeded()
             this.#release()
             reject(error)
@@ -110,6 +109,11 @@ export class GuardedSource implements Source {
       if (this.#running < this.#concurrency) start()
       else this.#enqueue(work, start, reject)
     })
+  }
+
+  #isOutage({ code, final }: SourceError): boolean {
+    // A source that knows it is not up is already recovering, and one crash fails many calls at once.
+    return this.#source.health.state === 'up' && (code === 'timeout' || (code === 'unavailable' && !final))
   }
 
   #refusal(subject: string, { cancellation }: Exchange): SourceError | undefined {

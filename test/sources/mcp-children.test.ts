@@ -62,8 +62,10 @@ test('one that crashes at start shows its output to the operator alone, waits be
 test('a crash fails the open calls, and the next call waits for the restart', async () => {
   const tools = [{ name: 'echo' }, { name: 'wait', does: { hang: true } }, { name: 'die', does: { exit: 1 } }]
   const { call, seen } = await mountUpstream({ tools })
-  const failures = await Promise.all([call('wait'), call('die')].map((calling) => calling.catch((error) => error)))
-  expect(failures).toMatchObject([0, 1].map(() => ({ code: 'unavailable', sent: true })))
+  const failures = await Promise.all(
+    [...Array(5).fill('wait'), 'die'].map((name) => call(name)).map((calling) => calling.catch((error) => error)),
+  )
+  expect(failures).toMatchObject(Array(6).fill({ code: 'unavailable', sent: true }))
   expect(said(await call('echo')).tool).toBe('echo')
   expect(seen.states).toEqual(['up', 'starting', 'up'])
 })

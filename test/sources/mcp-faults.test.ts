@@ -123,6 +123,24 @@ describe('sessions', () => {
     expect(upstream.journal().filter(({ verb }) => verb === 'DELETE')).toHaveLength(3)
   })
 
+  test('ends the one unused for longest when there are too many', async () => {
+    const { upstream, call } = await mountUpstream({ ...STATEFUL, announce: [] })
+    await call('echo', {}, { owner: 'first' })
+    await Promise.all(Array.from({ length: 512 }, (_, index) => call('echo', {}, { owner: `user-${index}` })))
+    const ended = () =>
+      upstream.journal().flatMap(({ verb, headers }) => (verb === 'DELETE' ? headers['mcp-session-id'] : []))
+    await expect.poll(ended).toEqual([upstream.received('tools/call')[0].headers['mcp-session-id']])
+  })
+
+  test('makes many subscriptions with few streams, in the newest revision', async () => {
+    const { upstream, request } = await mountUpstream({ capabilities: { resources: { subscribe: true } } })
+    const uris = Array.from({ length: 100 }, (_, index) => `file:///${index}`)
+    await Promise.all(uris.map((uri) => request('resources/subscribe', { uri })))
+    const listed = () => upstream.received('subscriptions/listen').map(({ params }) => params.notifications)
+    await expect.poll(listed).toContainEqual({ resourceSubscriptions: uris })
+    expect(listed().length).toBeLessThan(4)
+  })
+
   test('subscribes again in a new one', async () => {
     const capabilities = { tools: {}, resources: { subscribe: true } }
     const { upstream, request, call } = await mountUpstream({ ...STATEFUL, capabilities, announce: [] })

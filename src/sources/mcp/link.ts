@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { type Exchange, SourceError } from '../source.ts'
 import type { Connector, SessionEvents, SessionUser } from './connector.ts'
@@ -16,15 +16,22 @@ export interface LinkEvents extends SessionEvents {
   confirm(session: Session, definition: ToolDefinition): Promise<void>
 }
 
+/** Equal for callers whom an upstream cannot tell apart. A session opened with one user's headers serves no other. */
+export function callerKey({ owner, headers }: Exchange): string {
+  return headers ? canonicalJson([owner, headers]) : JSON.stringify(owner)
+}
+
 /** A session that is opened again when it is lost or forgotten, with the resource subscriptions that it had. */
 export class Link {
   session: Session | undefined
-  /** The owners who want each resource's updates. */
+  /** Who wants each resource's updates, by `callerKey`. */
   readonly subscribers = new Map<string, Set<string>>()
   readonly #connector: Connector
   readonly #events: LinkEvents
   readonly #caller: SessionUser | undefined
   #connecting: Promise<Session> | undefined
+  #listening: Promise<void> = Promise.resolve()
+  #nextListening: Promise<void> | undefined
   #wasConnected = false
   #retired = false
 
@@ -80,16 +87,25 @@ export class Link {
     }
     if (!session.modern) await this.request('resources/subscribe', { uri }, exchange)
     const owners = this.subscribers.get(uri)
-    this.subscribers.set(uri, (owners ?? new Set<string>()).add(exchange.owner))
-    if (session.modern && !owners) await session.listen([...this.subscribers.keys()])
+    this.subscribers.set(uri, (owners ?? new Set<string>()).add(callerKey(exchange)))
+    if (session.modern && !owners) await this.#listenAfresh()
   }
 
   async unsubscribe(uri: string, exchange: Exchange): Promise<void> {
     const owners = this.subscribers.get(uri)
-    if (!owners?.delete(exchange.owner) || owners.size > 0) return
+    if (!owners?.delete(callerKey(exchange)) || owners.size > 0) return
     this.subscribers.delete(uri)
-    if (this.session?.modern) await this.session.listen([...this.subscribers.keys()])
+    if (this.session?.modern) await this.#listenAfresh()
     else await this.session?.request('resources/unsubscribe', { uri }, exchange)
+  }
+
+  /** One stream carries every subscription, so the changes that come while it is being replaced share the next one. */
+  #listenAfresh(): Promise<void> {
+    return (this.#nextListening ??= this.#listening =
+      this.#listening.then(() => {
+        this.#nextListening = undefined
+        return this.session?.modern ? this.session.listen([...this.subscribers.keys()]) : undefined
+      }))
   }
 
   /** A caller who only waits for updates sends nothing that would open its session again. */

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
 import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
 import { DEFAULT_TIMEOUT_MS, withDeadline } from '../deadline.ts'
@@ -14,7 +14,7 @@ import {
   type SourceHealth,
 } from '../source.ts'
 import { Connector } from './connector.ts'
-import { Link } from './link.ts'
+import { callerKey, Link } from './link.ts'
 import { confirmDefinition, findTool, readAllTools } from './listing.ts'
 import { ParkedCalls } from './parked-calls.ts'
 import { META, RPC } from './protocol.ts'
@@ -227,11 +227,6 @@ export class McpSource implements Source {
       if (this.features?.capabilities[kind]) this.#context.onNotification({ method })
     }
   }
-}
-
-/** A session is opened with the user's headers, so it serves no other user. */
-function callerKey({ owner, headers }: Exchange): string {
-  return headers ? canonicalJson([owner, headers]) : JSON.stringify(owner)
 }
 
 function rpcCodeOf(error: unknown): number | undefined {
