@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { consumerSpec } from '../registry/specs/consumer.ts'
 import { nameField, timerField } from '../registry/specs/fields.ts'
 import { policySpec } from '../registry/specs/policy.ts'
+import { recordingSpec, rolloutSpec, webhookSpec } from '../registry/specs/rollout.ts'
 import { sourceSpec } from '../registry/specs/source.ts'
 import { claimsField, operatorFields, PUBLISHER_HAS_NAMESPACES } from '../registry/specs/token.ts'
 
@@ -66,6 +67,9 @@ export const configSpec = z.strictObject({
   operators: z.record(nameField, operatorSpec).optional(),
   oidc: oidcSpec.optional(),
   policies: z.array(policySpec).optional(),
+  rollouts: rolloutSpec.optional().describe('Defaults for every rollout.'),
+  recording: z.array(recordingSpec).optional().describe('The tools whose arguments are kept, for replay and impact.'),
+  webhooks: z.array(webhookSpec).optional(),
   search: searchSpec.optional(),
   limits: limitsSpec.optional(),
   server: serverSpec.optional(),

@@ -5,6 +5,7 @@ import { callOperations } from './calls.ts'
 import { explainOperations } from './explain.ts'
 import { lifecycleOperations } from './lifecycle.ts'
 import type { DeepReadonly, Operation } from './operation.ts'
+import { rolloutOperations } from './rollouts.ts'
 import { scorecardOperations } from './scorecard.ts'
 import { settingsOperations } from './settings.ts'
 import { statusOperations } from './status.ts'
@@ -20,6 +21,7 @@ export const operations = {
   ...statusOperations,
   ...toolOperations,
   ...lifecycleOperations,
+  ...rolloutOperations,
   ...explainOperations,
   ...settingsOperations,
   ...tokenOperations,

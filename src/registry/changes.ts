@@ -32,6 +32,7 @@ export type Change =
   | { readonly type: 'consumer-revoked' | 'consumer-restored'; readonly name: string }
   | ({ readonly type: 'token-set' } & IssuedToken)
   | { readonly type: 'rollout-set'; readonly rollout: Rollout }
+  | ({ readonly type: 'drilled'; readonly ok: boolean; readonly problems: readonly string[] } & OfVersion)
 
 export const CHANGE_TYPES = Object.keys({
   published: true,
@@ -57,6 +58,7 @@ export const CHANGE_TYPES = Object.keys({
   'source-removed': true,
   'token-set': true,
   'rollout-set': true,
+  drilled: true,
 } satisfies Record<Change['type'], true>) as Change['type'][]
 
 /** One entry of the change log: all of its changes happen, or none. */

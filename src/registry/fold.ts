@@ -1,7 +1,7 @@
 import SemVer from 'semver/classes/semver.js'
 import { wireKey, type Catalog } from './catalog.ts'
 import type { Change, Revision } from './changes.ts'
-import type { Rollout, Stamp, Tool, ToolVersion } from './model.ts'
+import { isUnderWay, type Rollout, type Stamp, type Tool, type ToolVersion } from './model.ts'
 import { namespaceOf } from './names.ts'
 
 export function applyRevision(catalog: Catalog, { changes, ...stamp }: Revision): void {
@@ -64,6 +64,8 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return catalog.sources.delete(change.name)
     case 'token-set':
       return catalog.tokens.set(change.hash, withoutType(change))
+    case 'drilled':
+      return amendVersion(catalog, change, () => ({ drill: { ...stamp, ok: change.ok, problems: change.problems } }))
     case 'rollout-set':
       return setRollout(catalog, change.rollout)
   }
@@ -133,10 +135,9 @@ function amendVersion(
 
 function setRollout(catalog: Catalog, rollout: Rollout): void {
   catalog.rollouts.set(rollout.id, rollout)
-  const underWay = rollout.state === 'running' || rollout.state === 'paused'
   for (const id of Object.keys(rollout.tools)) {
     amendTool(catalog, id, (tool) => {
-      if (underWay) return { rollout: rollout.id }
+      if (isUnderWay(rollout)) return { rollout: rollout.id }
       return tool.rollout === rollout.id ? { rollout: undefined } : {}
     })
   }

@@ -3,7 +3,8 @@ import { canonicalJson } from '../base/json.ts'
 import { lineOf } from './bump.ts'
 import type { Draft } from './draft.ts'
 import { requireTool } from './lookup.ts'
-import { referenceOf, type Deprecation, type Tool, type ToolVersion } from './model.ts'
+import { referenceOf, versionOf, type Deprecation, type Tool, type ToolVersion } from './model.ts'
+import { moveRollout, rollBackRollout, rolloutOf, settleRollout } from './rollouts.ts'
 
 // What a person can do to a version. Doing it again changes nothing.
 
@@ -15,22 +16,28 @@ export function release(draft: Draft, found: ToolVersion, pool: string): void {
   if (found.rolledBack) draft.add({ type: 'reinstated', tool, version })
   if (requireTool(draft.catalog, tool).frozen) draft.add({ type: 'thawed', tool })
   if (!found.pools.includes(pool)) draft.add({ type: 'released', tool, version, pool })
+  settleRollout(draft, tool)
 }
 
 export function unrelease(draft: Draft, { tool, version, pools }: ToolVersion, pool: string): void {
   if (pools.includes(pool)) draft.add({ type: 'unreleased', tool, version, pool })
 }
 
-/** Takes a version out of every pool, and aborts a rollout of it. */
-export function rollBack(draft: Draft, { tool, version, rolledBack }: ToolVersion): void {
-  if (!rolledBack) draft.add({ type: 'rolled-back', tool, version })
-  const rollout = draft.catalog.rollouts.get(requireTool(draft.catalog, tool).rollout ?? '')
-  if (rollout?.tools[tool]?.candidate === version)
-    draft.add({ type: 'rollout-set', rollout: { ...rollout, state: 'rolled-back' } })
+/** Takes a version out of every pool. A rollout of it is aborted, and one of another version waits for a person. */
+export function rollBack(draft: Draft, found: ToolVersion): void {
+  const { tool, version } = found
+  // Aborting a namespace's rollout marks its other tools too, so `found` may be behind the draft.
+  if (versionOf(draft.catalog.tools.get(tool), version)?.rolledBack) return
+  draft.add({ type: 'rolled-back', tool, version })
+  const rollout = rolloutOf(draft.catalog, tool)
+  const reason = `${referenceOf(found)} was rolled back by hand.`
+  if (rollout?.tools[tool]?.candidate === version) rollBackRollout(draft, rollout, reason)
+  else if (rollout?.state === 'running') moveRollout(draft, rollout, 'paused', reason)
 }
 
 export function setRetired(draft: Draft, { tool, version, retired }: ToolVersion, wanted: boolean): void {
   if (Boolean(retired) !== wanted) draft.add({ type: wanted ? 'retired' : 'unretired', tool, version })
+  settleRollout(draft, tool)
 }
 
 export function setDeprecation(draft: Draft, found: ToolVersion, deprecation: Deprecation | undefined): void {

@@ -5,6 +5,7 @@ import type { ConsumerSpec } from './specs/consumer.ts'
 import type { Traits } from './specs/fields.ts'
 import type { HttpRoute } from './specs/manifest.ts'
 import type { PolicySpec } from './specs/policy.ts'
+import type { RolloutSettings } from './specs/rollout.ts'
 import type { Connection, SourceSpec } from './specs/source.ts'
 import type { Grant } from './specs/token.ts'
 
@@ -59,6 +60,8 @@ export interface ToolVersion extends PublishedVersion {
   readonly rolledBack?: Stamp
   readonly retired?: Stamp
   readonly deprecation?: Deprecation
+  /** The last rehearsal of rolling this version back. */
+  readonly drill?: Stamp & { readonly ok: boolean; readonly problems: readonly string[] }
 }
 
 /** The verdict on going from one version to its higher neighbour, as decided when the later of them was published. */
@@ -128,23 +131,61 @@ export interface IssuedToken {
   readonly revoked: boolean
 }
 
-export type RolloutStep =
+export type RolloutStep = (
   | { readonly kind: 'replay' | 'shadow' | 'compare' }
   | { readonly kind: 'ramp'; readonly percent: number }
+) & {
+  /** Why it can get no traffic. */
+  readonly skipped?: string
+}
+
+/** A `cancelled` rollout ended with no verdict on its candidate, and left no mark. */
+export const ROLLOUT_STATES = ['running', 'paused', 'released', 'rolled-back', 'cancelled'] as const
+
+export const ROLLOUT_EVENTS = [
+  'started',
+  'advanced',
+  'promoted',
+  'paused',
+  'resumed',
+  'released',
+  'rolled-back',
+  'cancelled',
+] as const
+
+export type RolloutEvent = (typeof ROLLOUT_EVENTS)[number]
 
 export interface Rollout {
   readonly id: string
+  /** `ID@VERSION` or `NAMESPACE.*@VERSION`. */
+  readonly target: string
   /** Hashed with a subject, so that rollouts bucket users independently of each other. */
   readonly salt: string
-  readonly state: 'running' | 'paused' | 'released' | 'rolled-back'
+  readonly state: (typeof ROLLOUT_STATES)[number]
   readonly pool: string
-  /** By tool id. */
-  readonly tools: Readonly<Record<string, { readonly baseline: string; readonly candidate: string }>>
+  /** By tool id. A tool that is new in its namespace has no baseline. */
+  readonly tools: Readonly<Record<string, { readonly baseline?: string; readonly candidate: string }>>
   readonly steps: readonly RolloutStep[]
   /** The index of the current step. */
   readonly step: number
+  /** When the current step began. */
+  readonly entered: number
   /** Only callers with all of these tags take part. */
   readonly match?: Tags
+  readonly settings: RolloutSettings
+  readonly started: Stamp
+  /** The oldest first. `step` is the current one after the event. */
+  readonly history: readonly {
+    readonly time: number
+    readonly actor: string
+    readonly event: RolloutEvent
+    readonly step: number
+    readonly reason: string
+  }[]
+}
+
+export function isUnderWay({ state }: Rollout): boolean {
+  return state === 'running' || state === 'paused'
 }
 
 export function versionOf(tool: Tool | undefined, version: string): ToolVersion | undefined {

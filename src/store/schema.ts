@@ -33,6 +33,11 @@ export interface Schema {
     cost: number
     last_used: number
   }
+  recordings: { id: string; tool: string; kind: string; time: number; expires: number; body: string }
+  /** What each process has counted for a part of a rollout, as JSON. */
+  rollout_tallies: { rollout: string; part: string; node: string; body: string }
+  /** An event for one webhook. `due` is when to try next, and null once it is sent or given up. */
+  webhook_deliveries: { id: string; hook: string; body: string; time: number; attempts: number; due: number | null }
   leases: { name: string; holder: string; expires: number }
   /** What each node finds to be so. A row counts while its node has a lease. */
   vouchers: { topic: string; node: string }
@@ -91,6 +96,28 @@ async function createTables(db: Database, dialect: Dialect): Promise<void> {
       .addColumn('topic', 'text', required)
       .addColumn('node', 'text', required)
       .addPrimaryKeyConstraint('vouchers_key', ['topic', 'node']),
+    table('recordings')
+      .addColumn('id', 'text', key)
+      .addColumn('tool', 'text', required)
+      .addColumn('kind', 'text', required)
+      .addColumn('time', 'bigint', required)
+      .addColumn('expires', 'bigint', required)
+      .addColumn('body', 'text', required),
+    db.schema.createIndex('recordings_by_tool').on('recordings').columns(['kind', 'tool', 'time']),
+    table('rollout_tallies')
+      .addColumn('rollout', 'text', required)
+      .addColumn('part', 'text', required)
+      .addColumn('node', 'text', required)
+      .addColumn('body', 'text', required)
+      .addPrimaryKeyConstraint('rollout_tallies_key', ['rollout', 'part', 'node']),
+    table('webhook_deliveries')
+      .addColumn('id', 'text', required)
+      .addColumn('hook', 'text', required)
+      .addColumn('body', 'text', required)
+      .addColumn('time', 'bigint', required)
+      .addColumn('attempts', 'integer', required)
+      .addColumn('due', 'bigint')
+      .addPrimaryKeyConstraint('webhook_deliveries_key', ['id', 'hook']),
     table('leases')
       .addColumn('name', 'text', key)
       .addColumn('holder', 'text', required)

@@ -4,6 +4,7 @@ import type { Logger } from '../base/logger.ts'
 import { findRevisions, type RevisionFilter, type RevisionPage } from './audit.ts'
 import type { Backend } from './backend.ts'
 import { migrate } from './migrate.ts'
+import { Recordings } from './recordings.ts'
 import type { Database } from './schema.ts'
 import { openSqlite } from './sqlite.ts'
 import { Vectors } from './vectors.ts'
@@ -11,6 +12,7 @@ import { Vectors } from './vectors.ts'
 /** The tables, in SQLite or PostgreSQL. Close whatever uses it first. */
 export interface Store extends Backend {
   readonly vectors: Vectors
+  readonly recordings: Recordings
   /** 32 random bytes, made once and the same on every node. */
   secret(): Promise<Uint8Array>
   /** The audit trail. */
@@ -29,6 +31,7 @@ export async function openStore(location: string | undefined, { logger }: { logg
   let secret: Uint8Array | undefined
   return {
     ...backend,
+    recordings: new Recordings(backend.lazyDb),
     vectors: new Vectors(backend.lazyDb),
     secret: async () => (secret ??= await readSecret(backend.db)),
     revisions: (filter = {}) => findRevisions(backend.db, filter),

@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { identityField, nameField, timerField, traitsSpec, versionField } from './fields.ts'
 
 // A URL may come from a variable, so one that has a `${…}` is checked once that is filled in.
-const urlField = z
+export const urlField = z
   .string()
   .refine(
     (text) => text.includes('${') || /^https?:$/.test(URL.parse(text)?.protocol ?? ''),
