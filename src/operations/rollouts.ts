@@ -91,13 +91,11 @@ export const rolloutOperations = {
     name: 'replay',
     summary: 'Replay',
     role: 'publisher',
-    input: rolloutSpec
-      .pick({ gates: true, compare: true })
-      .extend({
-        target: targetField,
-        pool: nameField.default(DEFAULT_POOL),
-        limit: z.int().min(1).max(1000).optional(),
-      }),
+    input: rolloutSpec.pick({ gates: true, compare: true }).extend({
+      target: targetField,
+      pool: nameField.default(DEFAULT_POOL),
+      limit: z.int().min(1).max(1000).optional(),
+    }),
     output: replayShape,
     handler: unbuilt,
   }),

@@ -4,13 +4,13 @@ import { fastify } from 'fastify'
 import { requireRole } from '../access/principal.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
-import { waitAtMost } from '../base/wait.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import { openCore } from '../core.ts'
 import type { Core } from '../operations/core.ts'
 import { Metrics } from '../telemetry/metrics.ts'
 import { addApiRoutes } from './api-routes.ts'
 import { Authenticator } from './authenticator.ts'
+import { drain } from './drain.ts'
 import { frontDoor } from './front-door.ts'
 import { keysOf } from './keys.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
@@ -18,7 +18,6 @@ import { isLoopback } from './origin.ts'
 import { sendProblem } from './problem.ts'
 import { addResourceMetadata } from './resource-metadata.ts'
 
-const DRAIN_MS = 25_000
 /** Longer than a load balancer's idle time, so that it is never the one to find a connection closed. */
 const KEEP_ALIVE_MS = 72_000
 
@@ -116,11 +115,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     },
     async close() {
       ready = false
-      const closed = new Promise((resolve) => app.server.close(resolve))
-      const sweep = setInterval(closeIdleConnections, 50)
-      await waitAtMost(DRAIN_MS, Promise.all([mcp.close(), closed]))
-      clearInterval(sweep)
-      app.server.closeAllConnections()
+      await drain(app.server, () => mcp.close())
       await core.close()
     },
   }

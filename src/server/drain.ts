@@ -1,0 +1,39 @@
+import type { Server } from 'node:http'
+import { Server as Listener } from 'node:net'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { waitAtMost } from '../base/wait.ts'
+
+const DRAIN_MS = 25_000
+const QUIET_MS = 200
+
+/**
+ * Stops serving without failing a request. A load balancer cannot send a POST again once it has left, so no
+ * connection is closed under one: each is told with its next answer, and the rest go when none has come for a while.
+ */
+export async function drain(server: Server, endStreams: () => Promise<void>): Promise<void> {
+  const deadline = performance.now() + DRAIN_MS
+  let arrived = true
+  async function untilQuiet(pause: () => Promise<unknown>): Promise<void> {
+    do {
+      arrived = false
+      await pause()
+    } while (arrived && performance.now() < deadline)
+  }
+
+  // Closing resets the connections that the system has taken and this process has not yet accepted.
+  server.on('connection', () => (arrived = true))
+  await untilQuiet(() => nextTurn().then(nextTurn))
+  // The HTTP server's own `close` drops idle connections at once.
+  const closed = new Promise((resolve) => Listener.prototype.close.call(server, resolve))
+  server.prependListener('request', (_, response) => {
+    arrived = true
+    response.shouldKeepAlive = false
+  })
+  await untilQuiet(() => waitAtMost(QUIET_MS, closed).then(nextTurn))
+
+  const sweep = setInterval(() => server.closeIdleConnections(), 50)
+  await waitAtMost(deadline - performance.now(), Promise.all([endStreams(), closed]))
+  clearInterval(sweep)
+  server.closeAllConnections()
+  server.close()
+}

@@ -1,0 +1,92 @@
+import { once } from 'node:events'
+import { appendFileSync } from 'node:fs'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { onTestFinished, vi } from 'vitest'
+import { startServer } from '../support/server.ts'
+
+/** `npm run bench -- faults long` sets these. */
+const { FAULTS_LONG, FAULTS_SEED = '1', FAULTS_FIGURES } = process.env
+
+export const SEED = Number(FAULTS_SEED)
+
+/** The short form's number, or the long form's. */
+export const scale = (short: number, long: number) => (FAULTS_LONG ? long : short)
+
+vi.setConfig({ testTimeout: scale(180_000, 1_800_000) })
+
+export function report(fault: string, figure: string) {
+  if (FAULTS_FIGURES) appendFileSync(FAULTS_FIGURES, `${JSON.stringify({ fault, figure })}\n`)
+}
+
+export function seededRandom() {
+  let state = SEED
+  return () => (state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0) / 2 ** 32
+}
+
+export const TOKEN = 'agent-token'
+
+export function manifest(id: string, version = '1.0.0', description = version) {
+  const inputSchema = { type: 'object', properties: { text: { type: 'string' } } }
+  return { id, version, description, inputSchema, http: { source: 'shop', method: 'POST' as const, path: '/' } }
+}
+
+/** A service that counts its calls, and a config that mounts it. Its tools are writes, so none is retried. */
+export async function startShop() {
+  const shop = { runs: 0, config: {} }
+  const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+    shop.runs++
+    request.resume().on('end', () => response.writeHead(200, { 'content-type': 'application/json' }).end('{}'))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => server.close().closeAllConnections())
+  const config = {
+    sources: { shop: { http: { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` } } },
+    consumers: { agent: { token: TOKEN, tools: { '*': 'latest-stable' } } },
+  }
+  return Object.assign(shop, { config })
+}
+
+export function startNode(config: object, store: string, { port = 0, folder = undefined as string | undefined } = {}) {
+  return startServer(config, { folder, args: ['--store', store, '--port', String(port)] })
+}
+
+export function post(url: string, body: unknown, headers = {}) {
+  return fetch(url, {
+    method: 'POST',
+    headers: {
+      authorization: `Bearer ${TOKEN}`,
+      'content-type': 'application/json',
+      accept: 'application/json, text/event-stream',
+      ...headers,
+    },
+    body: typeof body === 'string' ? body : JSON.stringify(body),
+  })
+}
+
+/** Calls over MCP, and gives the version that ran, or else what went wrong. */
+export async function callOn(url: string, name = 'shop__get', headers = {}): Promise<string> {
+  const message = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: {} } }
+  const response = await post(`${url}/mcp`, message, headers)
+  const text = await response.text()
+  if (!response.ok) return `HTTP ${response.status}`
+  const call = JSON.parse(text).result?._meta['dev.toolcrib/call']
+  return call?.code ?? call?.version ?? 'unknown_tool'
+}
+
+/** Keeps calling while `work` runs, and counts the answers of each kind. */
+export async function underLoad(url: string, work: () => Promise<unknown>) {
+  const answers: Record<string, number> = {}
+  let working = true
+  const callers = Array.from({ length: scale(4, 16) }, async () => {
+    for (let calls = 0; working && calls < 100_000; calls++) {
+      const answer = await callOn(url).catch((error) => String(error.cause ?? error))
+      answers[answer] = (answers[answer] ?? 0) + 1
+      await sleep(scale(20, 2))
+    }
+  })
+  await work().finally(() => (working = false))
+  await Promise.all(callers)
+  return answers
+}
