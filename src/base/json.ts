@@ -9,10 +9,13 @@ export function isJsonObject(value: unknown): value is JsonObject {
 // 2^53 has 16 digits, so a text with no such number token loses nothing in `JSON.parse`.
 const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16,}\s*(?:[,\]}]|$)/
 
+// Spelled out, unlike `\d{16}`, this lets the regex engine skip ahead, and rules out most texts several times faster.
+const SIXTEEN_DIGITS = new RegExp('\\d'.repeat(16))
+
 /** Like `JSON.parse`, but an integer that a double would round becomes a `bigint`. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text)
-  if (!LONG_INTEGER.test(text)) return value
+  if (!SIXTEEN_DIGITS.test(text) || !LONG_INTEGER.test(text)) return value
   const exact = parseLossless(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue })
   return withBigints(value, exact)
 }

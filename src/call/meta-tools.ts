@@ -103,7 +103,7 @@ export async function callNamed(
 ): Promise<CallOutcome | undefined> {
   const metaTool = META_TOOL_NAMES.find((each) => each === name)
   if (!metaTool) {
-    const outcome = await gateway.call(caller, { ...request, target: { name } })
+    const outcome = await gateway.call(caller, { target: { name }, ...request })
     return outcome.code === 'unknown_tool' ? undefined : outcome
   }
   const args = request.arguments ?? {}

@@ -109,6 +109,24 @@ test('only a caller whose list changed hears of it, and a revoked one loses its 
   expect(few.heard).toEqual([])
 })
 
+test('a subscription outlasts a change to its source, and another client leaving', async () => {
+  const config = (name) => ({
+    sources: { up: { mcp: fixture('--name', name) } },
+    consumers: consumer('app', { 'up.*': '*' }),
+  })
+  const { url, writeConfig } = await startServer(config('first'))
+  const [staying, leaving] = await Promise.all([connectHttp(url, '1.x', 'app'), connectHttp(url, '1.x', 'app')])
+  for (const client of [staying, leaving]) await client.subscribeResource({ uri: WATCHED })
+  await leaving.unsubscribeResource({ uri: WATCHED })
+  writeConfig(config('second'))
+  await expect
+    .poll(async () => (await staying.readResource({ uri: 'test://static-text' })).contents[0].text)
+    .toContain('second')
+  const touch = () => staying.callTool({ name: 'up__touch', arguments: { uri: WATCHED } })
+  await expect.poll(() => touch().then(staying.methodsHeard)).toContain('notifications/resources/updated')
+  expect(leaving.methodsHeard()).not.toContain('notifications/resources/updated')
+})
+
 test('stdio answers piped requests, keeps big integers, and names a bad line', async () => {
   const config = { sources: { up: { mcp: fixture() } }, consumers: consumer('app', { 'up.*': '*' }) }
   const call =

@@ -22,6 +22,9 @@ export function openServices(core: Core): Services {
   const changes = new Changes(core, toolLists)
   const upstreamLists = new UpstreamLists(core.logger, (source, kind) => changes.upstreamListChanged(source, kind))
 
+  const subscriptions = new Subscriptions()
+  const stopRenewing = core.onChange(() => subscriptions.renew(core.sources))
+
   const stopListening = core.onNotification((source, { method, params, owner }) => {
     if (method === RESOURCE_UPDATED) changes.resourceUpdated(source, String(params?.uri), owner)
     const kind = LISTS.find((candidate) => method === listChanged(candidate))
@@ -34,9 +37,10 @@ export function openServices(core: Core): Services {
     core,
     toolLists,
     changes,
-    subscriptions: new Subscriptions(),
+    subscriptions,
     directory: (caller) => new Directory(core, upstreamLists, caller),
     close() {
+      stopRenewing()
       stopListening()
       changes.close()
     },

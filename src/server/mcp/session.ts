@@ -26,14 +26,15 @@ export class Session implements Peer {
   readonly id: string
   readonly identity: string
   readonly subscribed: Subscribed = new Map()
-  /** The calls that the thin path is running. */
-  readonly calls = new Map<unknown, Cancellation>()
+  /** What the thin path is running. Not a Map, whose old tables keep ended calls alive until a full collection. */
+  readonly calls: { readonly id: RequestId; readonly cancellation: Cancellation }[] = []
   logLevel: string | undefined
   readonly #services: Services
   readonly #handshake: Handshake
   readonly #seen: Fingerprint
   #transport: Promise<SdkTransport> | undefined
   #sdkRequests = 0
+  #closed = false
   #stream: ServerResponse | undefined
 
   constructor(services: Services, id: string, identity: string, handshake: Handshake, seen: Fingerprint) {
@@ -49,7 +50,7 @@ export class Session implements Peer {
   }
 
   get isBusy(): boolean {
-    return this.calls.size > 0 || this.#sdkRequests > 0 || this.#stream !== undefined
+    return this.calls.length > 0 || this.#sdkRequests > 0 || this.#stream !== undefined
   }
 
   async answer(post: Post): Promise<void> {
@@ -64,6 +65,7 @@ export class Session implements Peer {
       await sendSdkAnswer(post.response, answer)
     } finally {
       this.#sdkRequests--
+      if (this.#closed) this.#services.subscriptions.removeAll(this.subscribed)
     }
   }
 
@@ -87,8 +89,9 @@ export class Session implements Peer {
   }
 
   close(): void {
+    this.#closed = true
     this.#stream?.end()
-    for (const call of this.calls.values()) call.cancel()
+    for (const call of this.calls) call.cancellation.cancel()
     this.#services.subscriptions.removeAll(this.subscribed)
     this.#transport?.then((transport) => transport.close()).catch(() => {})
   }
@@ -96,7 +99,7 @@ export class Session implements Peer {
   #noteCancellation(transport: SdkTransport, message: unknown): void {
     if (!isJsonObject(message) || message.method !== 'notifications/cancelled' || !isJsonObject(message.params)) return
     const id = message.params.requestId as RequestId
-    this.calls.get(id)?.cancel()
+    this.calls.find((call) => call.id === id)?.cancellation.cancel()
     // The SDK keeps a request's stream until it has an answer. With the stream closed first, this one is not sent.
     transport.closeSSEStream(id)
     transport.send({ jsonrpc: '2.0', id, result: {} }).catch(() => {})

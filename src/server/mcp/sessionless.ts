@@ -1,5 +1,6 @@
 import { createMcpHandler, type McpHttpHandler } from '@modelcontextprotocol/server'
 import { isJsonObject } from '../../base/json.ts'
+import { waitAtMost } from '../../base/wait.ts'
 import { mask } from './masked-bigints.ts'
 import { type Post, toSdkRequest } from './post.ts'
 import { listChanged, LISTS } from './protocol.ts'
@@ -7,6 +8,7 @@ import { sendSdkAnswer } from './reply.ts'
 import { type Arrival, createSdkServer, type Peer } from './sdk-server.ts'
 import type { Services } from './services.ts'
 import { listenedUris } from './subscriptions.ts'
+import { PATIENCE_MS } from './upstream-lists.ts'
 import { instructionsFor } from './upstreams.ts'
 
 /** Has the SDK answer a request that needs no session: any of the newer revision, and one of the older without an id. */
@@ -24,17 +26,19 @@ export async function answerSessionless(services: Services, post: Post): Promise
     { keepAliveMs: 0 },
   )
   let stopWatching: (() => void) | undefined
+  let subscribing = Promise.resolve()
   try {
     const answer = await handler.fetch(toSdkRequest(post), { parsedBody: mask(message) })
     if (method === 'subscriptions/listen' && answer.headers.get('content-type') === 'text/event-stream') {
       stopWatching = watch(services, post, peer, handler)
       const directory = services.directory(auth.caller)
-      await services.subscriptions.addAll(peer.subscribed, directory, listenedUris(message))
+      subscribing = services.subscriptions.addAll(peer.subscribed, directory, listenedUris(message))
+      await waitAtMost(PATIENCE_MS, subscribing)
     }
     await sendSdkAnswer(response, answer)
   } finally {
     stopWatching?.()
-    services.subscriptions.removeAll(peer.subscribed)
+    void subscribing.then(() => services.subscriptions.removeAll(peer.subscribed))
   }
 }
 

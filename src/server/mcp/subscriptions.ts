@@ -1,5 +1,6 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode, ResourceNotFoundError } from '@modelcontextprotocol/server'
 import { Cancellation } from '../../base/cancellation.ts'
+import type { SourceSet } from '../../sources/source-set.ts'
 import type { Directory, Place } from './directory.ts'
 import { ask, audienceOf, capabilityOf } from './upstreams.ts'
 
@@ -11,7 +12,7 @@ export type Subscribed = Map<string, Place>
 
 /** Keeps a resource subscribed upstream for as long as any client wants it. */
 export class Subscriptions {
-  readonly #clients = new Map<string, number>()
+  readonly #shared = new Map<string, { clients: number; place: Place }>()
 
   async add(subscribed: Subscribed, directory: Directory, uri: string): Promise<void> {
     if (subscribed.size >= MAX_PER_CLIENT || uri.length > MAX_URI_LENGTH) {
@@ -21,7 +22,9 @@ export class Subscriptions {
     const [place] = await directory.findResource(uri)
     if (!place) throw new ResourceNotFoundError(uri)
     if (subscribed.has(uri)) return
-    this.#clients.set(resourceKey(place), (this.#clients.get(resourceKey(place)) ?? 0) + 1)
+    const shared = this.#shared.get(resourceKey(place)) ?? { clients: 0, place }
+    shared.clients++
+    this.#shared.set(resourceKey(place), shared)
     subscribed.set(uri, place)
     try {
       await tell(place, 'resources/subscribe')
@@ -40,10 +43,21 @@ export class Subscriptions {
     const place = subscribed.get(uri)
     if (!place) return
     subscribed.delete(uri)
-    const others = (this.#clients.get(resourceKey(place)) ?? 1) - 1
-    if (others > 0) return void this.#clients.set(resourceKey(place), others)
-    this.#clients.delete(resourceKey(place))
-    tell(place, 'resources/unsubscribe').catch(() => {})
+    const shared = this.#shared.get(resourceKey(place))
+    if (!shared || --shared.clients > 0) return
+    this.#shared.delete(resourceKey(place))
+    tell(shared.place, 'resources/unsubscribe').catch(() => {})
+  }
+
+  /** A change of config replaces a source, and the new one knows of no subscription. */
+  renew(sources: SourceSet): void {
+    for (const shared of this.#shared.values()) {
+      const { upstream, key } = shared.place
+      const source = sources.get(upstream.settings.name)
+      if (source === upstream.source || !source?.features) continue
+      shared.place = { upstream: { ...upstream, source }, key }
+      tell(shared.place, 'resources/subscribe').catch(() => {})
+    }
   }
 
   removeAll(subscribed: Subscribed): void {

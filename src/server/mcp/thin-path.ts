@@ -47,8 +47,9 @@ export async function callTool(
   const { response } = post
   const { era, id } = request
   const cancellation = new Cancellation()
+  const running = { id, cancellation }
   // In a session only a notification cancels. Without one, closing the connection is all that a client can do.
-  if (session) session.calls.set(id, cancellation)
+  if (session) session.calls.push(running)
   else response.on('close', () => response.writableEnded || cancellation.cancel())
 
   const logLevel = request.logLevel ?? session?.logLevel
@@ -63,7 +64,7 @@ export async function callTool(
     },
     cancellation,
   })
-  session?.calls.delete(id)
+  session?.calls.splice(session.calls.indexOf(running), 1)
 
   if (cancellation.reason) {
     openStream(response)
@@ -85,5 +86,6 @@ function needsSdk(outcome: CallOutcome, era: Era): boolean {
 function resultOf(outcome: CallOutcome, era: Era): unknown {
   const result = withValidContent(outcome.result)
   if (era === 'legacy') return result
-  return { ...result, resultType: 'complete', _meta: { ...result._meta, [SERVER_INFO_META_KEY]: SERVER_INFO } }
+  // V8 is slow to add keys after a leading spread. No source's result has these two.
+  return { resultType: 'complete', ...result, _meta: { [SERVER_INFO_META_KEY]: SERVER_INFO, ...result._meta } }
 }

@@ -10,7 +10,8 @@ import { SourceError } from '../../sources/source.ts'
 import { mask } from './masked-bigints.ts'
 import { ask, audienceOf, isServing, type Upstream } from './upstreams.ts'
 
-const PATIENCE_MS = 2000
+/** How long a client is kept waiting for one slow upstream. */
+export const PATIENCE_MS = 2000
 const MAX_PAGES = 1000
 const MAX_ITEMS = 100_000
 const METHOD_NOT_FOUND = -32_601
@@ -56,7 +57,7 @@ export class UpstreamLists {
     maxSize: 2 * MAX_ITEMS,
     sizeCalculation: (items) => items.length + 1,
   })
-  readonly #reading = new LRUCache<string, { readonly source: string; readonly wait: Promise<unknown> }>({ max: 2000 })
+  readonly #reading = new LRUCache<string, { readonly source: string; readonly wait: Promise<void> }>({ max: 2000 })
   readonly #logger: Logger
   readonly #onLateChange: (source: string, capability: ListSpec['capability']) => void
 
@@ -74,7 +75,7 @@ export class UpstreamLists {
     if (!isServing(upstream, spec.capability)) return
     const key = keyOf(upstream, spec)
     const underWay = this.#reading.get(key)
-    if (underWay) return void (await underWay.wait)
+    if (underWay) return underWay.wait
 
     const source = upstream.settings.name
     let late = false
@@ -88,7 +89,12 @@ export class UpstreamLists {
       })
       .catch((error: unknown) => this.#logger.warn({ source, error: messageOf(error) }, `${spec.method} failed`))
       .finally(() => this.#reading.peek(key) === reading && this.#reading.delete(key))
-    const reading = { source, wait: waitAtMost(PATIENCE_MS, read).then(() => (late = true)) }
+    const reading = {
+      source,
+      wait: waitAtMost(PATIENCE_MS, read).then(() => {
+        late = true
+      }),
+    }
     this.#reading.set(key, reading)
     await reading.wait
   }
