@@ -1,11 +1,12 @@
 // Node takes about a millisecond to load each module, so the source is joined into one chunk for each lazy import.
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { isAbsolute, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { build } from 'rolldown'
 
 // Libraries that nearly every start loads, and that are many files or mostly unused.
 const INLINED =
-  /^(?:zod|kysely|semver|lru-cache|lossless-json|commander|fastest-levenshtein|porter2|@eslint-community\/regexpp|@modelcontextprotocol\/[\w-]+)(?:\/|$)/
+  /^(?:zod|yaml|kysely|semver|lru-cache|lossless-json|commander|fastest-levenshtein|porter2|@eslint-community\/regexpp|@modelcontextprotocol\/[\w-]+)(?:\/|$)/
 
 rmSync('dist/chunks', { recursive: true, force: true })
 
@@ -19,6 +20,8 @@ const { output } = await build({
     'openai-agents': 'src/agent/adapters/openai-agents.ts',
   },
   platform: 'node',
+  // yaml's portable build is the same parser as ES modules. Its Node build reads process.env for every token.
+  resolve: { alias: { yaml: fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json'))) } },
   tsconfig: 'tsconfig.build.json',
   // What an inlined library imports is inlined too, since it is no dependency of ours.
   external: (id, importer = '') =>

@@ -117,8 +117,12 @@ function mustBe(wanted: string, input: unknown): string {
   if (input === undefined) return `This is missing. It must be ${wanted}.`
   if (input === null) return `This has no value. It must be ${wanted}.`
   const found = Array.isArray(input) ? 'array' : typeof input
-  const hint = wanted === TYPE_NAMES.array && found === 'string' ? ' Put it in [brackets].' : ''
-  return `This must be ${wanted}, not ${TYPE_NAMES[found] ?? found}.${hint}`
+  return `This must be ${wanted}, not ${TYPE_NAMES[found] ?? found}.${typeof input === 'string' ? fixForText(wanted, input) : ''}`
+}
+
+function fixForText(wanted: string, text: string): string {
+  if (wanted === TYPE_NAMES.array) return ' Put it in [brackets].'
+  return /^(?:-?[\d.]+|true|false)$/.test(text) && wanted !== TYPE_NAMES.object ? ' Remove its quotes.' : ''
 }
 
 function describeUnknownKey(key: string, known: readonly string[]): string {

@@ -56,6 +56,9 @@ function settle(document: Document.Parsed): YamlFault[] {
     },
     Scalar(_, scalar) {
       const { value, source = '', range } = scalar
+      if (scalar.type === 'PLAIN' && /^\u00a0|^[\w$-]+:\u00a0/.test(source)) {
+        faults.push({ code: 'NO_BREAK_SPACE', offset: range?.[0] ?? 0 })
+      }
       if (typeof value !== 'number' || Number.isSafeInteger(value)) return
       if (/^[-+]?\d+$/.test(source)) scalar.value = BigInt(source)
       else if (!Number.isFinite(value)) faults.push({ code: 'NOT_FINITE', offset: range?.[0] ?? 0 })
