@@ -165,7 +165,7 @@ describe('JWTs', () => {
       response.end(JSON.stringify(url === '/keys' ? { keys } : { issuer, jwks_uri: `${issuer}/keys` })),
     )
     await once(server.listen(0, '127.0.0.1'), 'listening')
-    onTestFinished(() => void server.close().closeAllConnections())
+    onTestFinished(() => server.close().closeAllConnections())
     const issuer = `http://127.0.0.1:${(server.address() as any).port}`
     const payload = (claims) => ({
       iss: issuer,

@@ -33,7 +33,9 @@ export async function startServer(config: object | string, options: Options = {}
     if (child.exitCode === null && child.signalCode === null) child.kill(signal)
     return (await exited)[0] as number | null
   }
-  onTestFinished(async () => void (await stop()))
+  onTestFinished(async () => {
+    await stop()
+  })
 
   const died = exited.then(() => Promise.reject(new Error(`The server ended:\n${log}`)))
   const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), died])
