@@ -48,7 +48,7 @@ const scalarKeyword = fc.oneof(
   fc.oneof(one('exclusiveMinimum', small), one('exclusiveMaximum', small)),
 )
 
-function schemaOfDepth(depth, member = undefined) {
+function schemaOfDepth(depth, member) {
   if (depth === 0) return fc.oneof({ weight: 9, arbitrary: merged(scalarKeyword, 2) }, fc.boolean())
   const inner = schemaOfDepth(depth - 1, member)
   const child = member ? fc.oneof({ weight: 5, arbitrary: inner }, member) : inner

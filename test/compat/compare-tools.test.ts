@@ -157,6 +157,14 @@ describe('inputs', () => {
     expect([removal.class, removal.renamedTo]).toEqual(['removed', renamedTo])
   })
 
+  test('the root gains its type, which narrows a parameter that refers to the root', () => {
+    const properties = { inner: { $ref: '#' } }
+    expect(compareInputs({ properties }, object(properties)).input).toEqual({
+      verdict: 'breaking',
+      witness: { inner: 'example' },
+    })
+  })
+
   test('a change to a definition counts where it can be reached, however often it cannot', () => {
     const uses = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`k${index}`, { $ref: '#/$defs/box' }]))
     const tool = (value) =>
@@ -246,7 +254,7 @@ describe('behaviour', () => {
     ],
     [{ name: 'a', id: 'n.a', version: '1.0.0' }, { name: 'b', id: 'n.b', version: '2.0.0' }, []],
   ])('%j to %j', ([before, after, changes]) => {
-    const inputSchema = object({})
-    expect(summary(compareTools({ inputSchema, ...before }, { inputSchema, ...after }))).toEqual(changes)
+    const tool = (fields) => ({ inputSchema: object({}), ...fields })
+    expect(summary(compareTools(tool(before), tool(after)))).toEqual(changes)
   })
 })

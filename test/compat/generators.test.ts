@@ -30,8 +30,8 @@ describe('zod', () => {
     ['a branch takes more', shapes(z.int()), shapes(z.number()), 'x.radius'],
   ])('%s, and the way back breaks', ([, narrow, wide, path]) => {
     const [before, after] = [emit({ x: narrow }), emit({ x: wide })]
-    expect(summary(compareInputs(before, after))).toEqual([`constraint-changed ${path} minor`])
-    expect(summary(compareInputs(after, before))).toEqual([`constraint-changed ${path} major`])
+    expect(compareInputs(before, after).changes).toMatchObject([{ class: 'constraint-changed', path, bump: 'minor' }])
+    expect(compareInputs(after, before).changes).toMatchObject([{ class: 'constraint-changed', path, bump: 'major' }])
   })
 
   test.for([{ target: 'draft-7' }, { target: 'openapi-3.0' }, { reused: 'ref' }])(

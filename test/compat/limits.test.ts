@@ -10,7 +10,10 @@ const string = (pattern) => ({ type: 'string', pattern })
 function chain(length, keys, end) {
   const link = (index) =>
     object(Object.fromEntries(keys.map((key) => [key, { $ref: `#/$defs/${index + 1}` }])), { required: keys })
-  return object({ start: { $ref: '#/$defs/0' } }, { $defs: { ...times(length, link), [length]: end } })
+  return object(
+    { start: { $ref: '#/$defs/0' } },
+    { $defs: Object.fromEntries([...times(length, link), end].entries()) },
+  )
 }
 
 describe('bad input is refused with its path', () => {

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../base/json.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { Budget } from './budget.ts'
 import { Contract, type Side } from './contract.ts'
 import { NormalForm } from './normal-form.ts'
@@ -56,17 +56,17 @@ export class Examiner {
   }
 
   /** Looks for a call or a result that has a fault at a place, and breaks because of it. */
-  findBreak(pair: Pair, fault: () => Term): Finding {
+  findBreak({ before, after, place }: Pair, fault: () => Term): Finding {
     const { terms } = this
-    const { place } = pair
-    const local = this.#solver.ask(() => terms.all([this.sent(pair), fault()]))
+    // This assumes nothing about the place, so "none" holds wherever else the same schemas stand.
+    const local = this.#solver.ask(() => terms.all([this.contract.sent(before, after), fault()]))
     if (local.status === 'none') return local
     this.hasSeenFault = true
     if (local.status === 'found') {
-      const whole = place === ROOT ? local : this.#findWhole(place, () => terms.among([local.value]), true)
+      const isWhole = place === ROOT && isJsonObject(local.value)
+      const whole = isWhole ? local : this.#findWhole(place, () => terms.among([local.value]), true)
       if (whole.status === 'found') return this.#confirmed(whole.value, local.value)
     }
-    if (place === ROOT) return local as Failure
     const whole = this.#findWhole(place, fault, true)
     if (whole.status === 'found') return this.#confirmed(whole.value, undefined)
     return whole.status === 'none' ? { status: 'unreachable' } : whole
