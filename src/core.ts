@@ -4,6 +4,7 @@ import { canonicalJson } from './base/json.ts'
 import type { Limits } from './base/limits.ts'
 import { Listeners } from './base/listeners.ts'
 import type { Logger } from './base/logger.ts'
+import type { SearchRecord } from './base/search-record.ts'
 import { waitAtMost } from './base/wait.ts'
 import type { Authorize, Deployment } from './call/deployment.ts'
 import { Gateway } from './call/gateway.ts'
@@ -22,9 +23,10 @@ import { Ledger } from './store/ledger.ts'
 import { Nodes } from './store/nodes.ts'
 import { openStore, type Store } from './store/store.ts'
 import { ConfigHistory } from './sync/config-history.ts'
-import { connectionsOf, limitsOf } from './sync/config-sync.ts'
+import { connectionsOf, limitsOf, retentionOf } from './sync/config-sync.ts'
 import { searchOptionsOf } from './sync/search-options.ts'
 import { SourceSync } from './sync/source-sync.ts'
+import { callLogger, logRevision } from './telemetry/logs.ts'
 
 /** How long a call waits for a store that may hang, before it is answered from the Catalog as it is. */
 const CATCH_UP_MS = 2000
@@ -77,6 +79,7 @@ class WiredCore implements Core {
   readonly #changed = new Listeners()
   readonly #notified = new Listeners<[string, Notification]>()
   readonly #recorded = new Listeners<[CallRecord]>()
+  readonly #searched = new Listeners<[SearchRecord]>()
   #connections: ReadonlyMap<string, Connection | { broken: string }> = new Map()
   #searchSection: string | undefined
   #closing: Promise<void> | undefined
@@ -84,6 +87,7 @@ class WiredCore implements Core {
   readonly onChange = this.#changed.add
   readonly onNotification = this.#notified.add
   readonly onRecord = this.#recorded.add
+  readonly onSearch = this.#searched.add
 
   constructor(store: Store, ledger: Ledger, options: CoreOptions) {
     const { config, logger, dataDir } = options
@@ -112,6 +116,7 @@ class WiredCore implements Core {
     this.gateway = new Gateway(this.catalog, this.#deployment(timeoutMs))
     this.sync = new SourceSync({ ledger, nodes, directory: this.gateway.directory, limits: this.limits, logger })
     this.onRecord((record) => this.calls.add(record))
+    this.onRecord(callLogger(logger))
     ledger.onRevision((revision) => this.#follow(revision))
   }
 
@@ -119,6 +124,7 @@ class WiredCore implements Core {
     await this.configHistory.record(config)
     this.config = config
     onTaken?.()
+    this.calls.retain(retentionOf(config.config))
     this.#connections = connectionsOf(config)
     this.#connect()
     const searchSection = canonicalJson(config.config.search)
@@ -161,11 +167,13 @@ class WiredCore implements Core {
       isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
       nodeCount: () => this.nodes.count,
       record: this.#recorded.emit,
+      searched: this.#searched.emit,
     }
   }
 
   #follow(revision: Revision): void {
     this.gateway.update(revision)
+    logRevision(this.logger, revision)
     if (revision.changes.some(({ type }) => type.startsWith('source-'))) this.#connect()
     this.#changed.emit()
   }

@@ -39,14 +39,14 @@ export function localBackend(
   gateway: Gateway,
   caller: Caller,
   context?: unknown,
-  via: CallRequest['via'] = 'library',
+  { via, meta }: Pick<CallRequest, 'via' | 'meta'> = { via: 'library' },
 ): TaskBackend {
   return {
     search: async (request) => gateway.view(caller).search(request),
     load: async (request) => loadFrom(gateway.view(caller), request),
     call: ({ target, arguments: args, id }, cancellation) =>
-      gateway.call(caller, { target, arguments: args, id, via, context, cancellation }),
-    atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, via),
+      gateway.call(caller, { target, arguments: args, id, via, meta, context, cancellation }),
+    atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, { via, meta }),
     functionOf: ({ id, version }) => gateway.deployment.localFunction(id, version)?.registered,
   }
 }

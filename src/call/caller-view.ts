@@ -54,7 +54,7 @@ export class CallerView implements View {
     return version && !sighting.route.isDown(version) ? sighting.route.present(version).offer : undefined
   }
 
-  async search({ query, category, limit = DEFAULT_SEARCH_LIMIT }: SearchRequest): Promise<SearchResult> {
+  async search({ query, category, limit = DEFAULT_SEARCH_LIMIT, uncounted }: SearchRequest): Promise<SearchResult> {
     const find = (visible: (document: VersionDocument) => boolean): Promise<VersionDocument[]> =>
       this.#index.index.search({ query, category, limit, visible, among: this.#fewGranted() })
 
@@ -66,6 +66,9 @@ export class CallerView implements View {
     if (blocked.length > 0) found = await find((document) => this.#standingOf(document) === 'usable')
 
     const offers = found.flatMap(({ id }) => this.#offerOf(id) ?? [])
+    const { consumer, subject } = this.#scope.caller
+    const outcome = blocked.length > 0 ? 'blocked' : offers.length > 0 ? 'found' : 'no_fit'
+    if (!uncounted) this.#world.deployment.searched({ consumer, subject, hits: offers, outcome })
     if (blocked.length > 0) return { offers, gap: `These tools may fit but cannot be used now: ${blocked.join(', ')}.` }
     return offers.length > 0 ? { offers } : { offers, gap: NO_FIT }
   }

@@ -2,6 +2,7 @@ import type { CallRecord } from '../base/call-record.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
+import type { SearchRecord } from '../base/search-record.ts'
 import type { Effect } from '../base/tool.ts'
 import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
@@ -37,4 +38,5 @@ export interface Deployment {
   /** How many nodes share each rate limit. */
   nodeCount(): number
   record(record: CallRecord): void
+  searched(search: SearchRecord): void
 }

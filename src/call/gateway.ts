@@ -13,6 +13,7 @@ import { Offers } from './offers.ts'
 import { callTool } from './pipeline.ts'
 import type { CallOutcome, CallRequest } from './request.ts'
 import { resolveReference, type Resolution } from './resolution.ts'
+import { traced } from './traced-call.ts'
 import type { View } from './view.ts'
 import type { World } from './visibility.ts'
 
@@ -45,7 +46,7 @@ export class Gateway implements World {
   }
 
   call(caller: Caller, request: CallRequest): Promise<CallOutcome> {
-    return callTool(this, caller, request)
+    return traced(caller, request, (sent) => callTool(this, caller, sent))
   }
 
   configureSearch(options: ToolIndexOptions): void {

@@ -7,6 +7,7 @@ import type { Gateway } from './gateway.ts'
 import { toHit } from './offer.ts'
 import { describeViolations, refusedOutright, invalidArguments, Refusal, unknownTool } from './refusal.ts'
 import type { CallOutcome, CallRequest, Target } from './request.ts'
+import { traced } from './traced-call.ts'
 import { violationsOf } from './validators.ts'
 import type { SearchRequest, SearchResult, View } from './view.ts'
 
@@ -109,11 +110,14 @@ export async function callNamed(
   const args = request.arguments ?? {}
   if (metaTool === 'search_tools' || metaTool === 'describe_tool') {
     const lookUp = metaTool === 'search_tools' ? search : describe
-    const reply = await lookUp(gateway, caller, args).catch(asRefusal)
-    return reply instanceof Refusal ? refusedOutright(reply, request.id) : { result: reply }
+    return traced(caller, { target: { name }, ...request }, async () => {
+      const reply = await lookUp(gateway, caller, args).catch(asRefusal)
+      return reply instanceof Refusal ? refusedOutright(reply, request.id) : { result: reply }
+    })
   }
-  const refusal = checkArguments(HANDLE_INPUT, args)
-  if (refusal) return refusedOutright(refusal, request.id)
+  const violations = violationsOf(HANDLE_INPUT, args)
+  if (violations.length > 0)
+    return gateway.call(caller, { target: { name }, ...request, malformed: describeViolations(violations) })
   const { handle, arguments: inner } = args as { handle: string; arguments?: unknown }
   return gateway.call(caller, {
     ...request,

@@ -8,7 +8,7 @@ import { SourceError, type RpcError } from '../sources/source.ts'
 import { admit, place, type Placement } from './admission.ts'
 import { askHost, checkOutput, execute, refusalOf, type AdmittedCall } from './execution.ts'
 import { recordOf, type Trace } from './record.ts'
-import { errorResult, noVersion, notLoaded, Refusal, unavailable, unknownTool } from './refusal.ts'
+import { errorResult, invalidArguments, noVersion, notLoaded, Refusal, unavailable, unknownTool } from './refusal.ts'
 import type { CallOutcome, CallRequest } from './request.ts'
 import { checkVersion, isAhead, locate } from './version-check.ts'
 import type { World } from './visibility.ts'
@@ -74,6 +74,7 @@ function decide(world: World, trace: Trace, mayWait: boolean): AdmittedCall | Re
     return unavailable('The registry', 'has lost its store, so it cannot confirm your access')
 
   const scope = new Scope(world.catalog, caller)
+  if (request.malformed) return invalidArguments(request.malformed)
   const sighting = locate(world, scope, target, true)
   if (mayWait && !sighting?.seen?.length && isAhead(world, scope, target)) return deployment.catchUp()
   if (!sighting) return unknownTool(target)
@@ -114,5 +115,5 @@ function finish(world: World, trace: Trace, result: ToolResult, code: CallCode |
   // A literal that opens with a spread and then adds a key takes V8 a microsecond.
   const stamped = { _meta: undefined, ...result }
   stamped._meta = result._meta ? { ...result._meta, 'dev.toolcrib/call': call } : { 'dev.toolcrib/call': call }
-  return { result: stamped, code, offer: trace.placement?.offer }
+  return { result: stamped, code, offer: trace.placement?.offer, record }
 }

@@ -3,6 +3,7 @@ import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import type { Relay, RpcError } from '../sources/source.ts'
+import type { McpEnvelope } from '../telemetry/conventions.ts'
 import type { Offer } from './offer.ts'
 
 /** How the caller names a tool, which also says what it saw of it. */
@@ -23,12 +24,15 @@ export interface CallRequest {
   readonly via: CallRecord['via']
   /** The model's call id; one is made where there is none. */
   readonly id?: string
+  /** What is wrong with the request around the call. It is then refused, and recorded like any call. */
+  readonly malformed?: string
   /** Refuse any tool that is not a read. */
   readonly readOnly?: boolean
   /** Handed to local functions and to `authorize`. */
   readonly context?: unknown
   /** Passed upstream as `_meta`. */
   readonly meta?: JsonObject
+  readonly mcp?: McpEnvelope
   readonly relay?: Relay
   readonly cancellation?: Cancellation
 }
@@ -41,4 +45,6 @@ export interface CallOutcome {
   readonly offer?: Offer
   /** Where the upstream answered with a JSON-RPC error, which `result` also reports. */
   readonly rpc?: RpcError
+  /** Where the call passed through this process's pipeline. */
+  readonly record?: CallRecord
 }

@@ -6,6 +6,8 @@ export interface SearchRequest {
   readonly category?: string
   /** Default: 5. */
   readonly limit?: number
+  /** Leaves the search out of the metrics, as no model asked for it. */
+  readonly uncounted?: boolean
 }
 
 export interface SearchResult {

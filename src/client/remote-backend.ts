@@ -3,6 +3,7 @@ import type { TaskBackend } from '../agent/backend.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import { Refusal, refusedOutright } from '../call/refusal.ts'
 import type { Api } from '../operations/table.ts'
+import { tracing } from '../telemetry/tracing.ts'
 import { createApi, type ApiOptions } from './api.ts'
 import { statementHeaders } from './statement-headers.ts'
 
@@ -32,8 +33,9 @@ export function remoteBackend(options: ApiOptions, statement: Statement): TaskBa
     async call({ target, arguments: args, id }, cancellation) {
       try {
         const named = 'id' in target ? { tool: target.id } : target
+        const headers = { ...options.headers, ...(await tracing())?.activeTraceHeaders() }
         const { result, code, replacement } = await apiAs(
-          options,
+          { ...options, headers },
           statement,
           cancellation?.signal,
         )('POST /v1/calls', { ...named, arguments: args, id })

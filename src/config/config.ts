@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { consumerSpec } from '../registry/specs/consumer.ts'
-import { nameField, timerField } from '../registry/specs/fields.ts'
+import { durationField, nameField, timerField } from '../registry/specs/fields.ts'
 import { policySpec } from '../registry/specs/policy.ts'
 import { recordingSpec, rolloutSpec, webhookSpec } from '../registry/specs/rollout.ts'
 import { sourceSpec } from '../registry/specs/source.ts'
@@ -13,6 +13,12 @@ const limitsSpec = z.strictObject({
   nesting: z.int().min(8).max(1000).optional(),
   timeout: timerField.optional().describe('How long a call may go without progress. Default: 60s.'),
   maxStale: timerField.optional().describe('How long a node serves without reaching its store. Default: 5m.'),
+})
+
+const callsSpec = z.strictObject({
+  keep: durationField.optional().describe('How long call records are kept. Default: 7d.'),
+  max: z.int().positive().optional().describe('How many are kept. Default: 1000000, or 20000 with no store.'),
+  keepUsage: durationField.optional().describe('How long their sums are kept. Default: 400d.'),
 })
 
 const searchSpec = z.strictObject({
@@ -72,6 +78,7 @@ export const configSpec = z.strictObject({
   webhooks: z.array(webhookSpec).optional(),
   search: searchSpec.optional(),
   limits: limitsSpec.optional(),
+  calls: callsSpec.optional(),
   server: serverSpec.optional(),
 })
 

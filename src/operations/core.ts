@@ -1,6 +1,7 @@
 import type { CallRecord } from '../base/call-record.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
+import type { SearchRecord } from '../base/search-record.ts'
 import type { Gateway } from '../call/gateway.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import type { Catalog } from '../registry/catalog.ts'
@@ -40,6 +41,7 @@ export interface Core {
   onChange(listener: () => void): Unsubscribe
   onNotification(listener: (source: string, notification: Notification) => void): Unsubscribe
   onRecord(listener: (record: CallRecord) => void): Unsubscribe
+  onSearch(listener: (search: SearchRecord) => void): Unsubscribe
   /** A key that all nodes share. */
   secret(): Promise<Uint8Array>
   /** Ends every source and writes the last call records. */

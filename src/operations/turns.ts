@@ -25,8 +25,8 @@ const targetShape = z.union([
   z.strictObject({ id: z.string() }),
 ])
 
-function backendOf({ core, caller }: Invocation): TaskBackend {
-  return localBackend(core.gateway, caller, undefined, 'http')
+function backendOf({ core, caller, meta }: Invocation): TaskBackend {
+  return localBackend(core.gateway, caller, undefined, { via: 'http', meta })
 }
 
 /** The library's task for any language. The server keeps nothing between requests. */

@@ -3,14 +3,13 @@ import { tokenCounter } from '../agent/tokens.ts'
 import { DURATION, toMilliseconds } from '../base/duration.ts'
 import { CALL_CODES } from '../base/tool.ts'
 import { MAX_SEARCH_LIMIT, searchToolDefinition } from '../call/meta-tools.ts'
+import { MOST_WEIGHED, weighAll } from '../call/weight.ts'
 import type { Usage } from '../store/usage.ts'
 import { callerOperation, operation } from './operation.ts'
 import { momentField } from './shapes.ts'
 
 const MINUTE_MS = 60_000
 const DIMENSIONS = ['tool', 'version', 'consumer'] as const
-/** Past this many tools, the tokens of all are scaled up from an even sample. */
-const MOST_COUNTED = 500
 
 const bucketField = z
   .string()
@@ -96,25 +95,18 @@ export const usageOperations = {
       all: z.object({
         tools: z.int(),
         tokens: z.int(),
-        estimated: z.boolean().describe(`Scaled up from a sample, as it is past ${MOST_COUNTED} tools.`),
+        estimated: z.boolean().describe(`Scaled up from a sample, as it is past ${MOST_WEIGHED} tools.`),
       }),
       loaded: z.object({ tools: z.int(), tokens: z.int() }).describe("The hits. The tokens include search_tools' own."),
       saved: z.int().describe('In o200k tokens. Negative where the caller has so few tools that searching costs more.'),
     }),
     async handler(request, { core, caller }) {
       const view = core.gateway.view(caller)
-      const [count, { offers }] = await Promise.all([tokenCounter(), view.search(request)])
-      const tokensOf = (some: typeof offers): number => some.reduce((sum, { definition }) => sum + count(definition), 0)
-      const all = view.list()
-      const stride = Math.ceil(all.length / MOST_COUNTED)
-      const sample = all.filter((_, index) => index % stride === 0)
-      const tokens = sample.length > 0 ? Math.round((tokensOf(sample) * all.length) / sample.length) : 0
-      const loaded = tokensOf(offers) + count(searchToolDefinition(view.namespaces()))
-      return {
-        all: { tools: all.length, tokens, estimated: stride > 1 },
-        loaded: { tools: offers.length, tokens: loaded },
-        saved: tokens - loaded,
-      }
+      const [count, { offers }] = await Promise.all([tokenCounter(), view.search({ ...request, uncounted: true })])
+      const all = weighAll(core.gateway, caller, count)
+      const loaded = [searchToolDefinition(view.namespaces()), ...offers.map(({ definition }) => definition)]
+      const tokens = loaded.reduce((sum, definition) => sum + count(definition), 0)
+      return { all, loaded: { tools: offers.length, tokens }, saved: all.tokens - tokens }
     },
   }),
 }

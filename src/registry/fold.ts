@@ -15,7 +15,10 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
     case 'published':
       return addVersion(catalog, change, stamp)
     case 'released':
-      return amendVersion(catalog, change, ({ pools }) => ({ pools: [...new Set([...pools, change.pool])] }))
+      return amendVersion(catalog, change, ({ pools, released = stamp }) => ({
+        pools: [...new Set([...pools, change.pool])],
+        released,
+      }))
     case 'unreleased':
       return amendVersion(catalog, change, ({ pools }) => ({ pools: pools.filter((pool) => pool !== change.pool) }))
     case 'rolled-back':
@@ -30,9 +33,12 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
     case 'unretired':
       return amendVersion(catalog, change, () => ({ retired: undefined }))
     case 'deprecated':
-      return amendVersion(catalog, change, () => ({ deprecation: change.deprecation }))
+      return amendVersion(catalog, change, ({ deprecated = stamp }) => ({
+        deprecation: change.deprecation,
+        deprecated,
+      }))
     case 'undeprecated':
-      return amendVersion(catalog, change, () => ({ deprecation: undefined }))
+      return amendVersion(catalog, change, () => ({ deprecation: undefined, deprecated: undefined }))
     case 'edge-accepted':
       return amendTool(catalog, change.tool, ({ edges }) => ({
         edges: edges.map((edge) =>

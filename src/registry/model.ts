@@ -57,9 +57,13 @@ export interface ToolVersion extends PublishedVersion {
   readonly semver: SemVer
   readonly published: Stamp
   readonly pools: readonly string[]
+  /** When it first entered a pool. */
+  readonly released?: Stamp
   readonly rolledBack?: Stamp
   readonly retired?: Stamp
   readonly deprecation?: Deprecation
+  /** When the present deprecation began. */
+  readonly deprecated?: Stamp
   /** The last rehearsal of rolling this version back. */
   readonly drill?: Stamp & { readonly ok: boolean; readonly problems: readonly string[] }
 }

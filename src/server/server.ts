@@ -7,13 +7,13 @@ import type { Logger } from '../base/logger.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import { openCore } from '../core.ts'
 import type { Core } from '../operations/core.ts'
-import { Metrics } from '../telemetry/metrics.ts'
 import { addApiRoutes } from './api-routes.ts'
 import { Authenticator } from './authenticator.ts'
 import { drain } from './drain.ts'
 import { frontDoor } from './front-door.ts'
 import { keysOf } from './keys.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
+import { collectMetrics } from './metrics.ts'
 import { isLoopback } from './origin.ts'
 import { sendProblem } from './problem.ts'
 import { addResourceMetadata } from './resource-metadata.ts'
@@ -84,11 +84,10 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     return reply.code(isReady ? 200 : 503).send(isReady ? 'ready\n' : 'not ready\n')
   })
 
-  const metrics = new Metrics()
-  core.onRecord((record) => metrics.count(record))
+  const metrics = collectMetrics(core)
   app.get('/metrics', async ({ headers }, reply) => {
     requireRole((await authenticator.authenticate(headers)).principal, 'viewer')
-    return reply.type('text/plain; version=0.0.4').send(metrics.render())
+    return reply.type('text/plain; version=0.0.4; charset=utf-8').send(metrics())
   })
 
   const sockets = new Set<Socket>()

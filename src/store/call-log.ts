@@ -30,7 +30,7 @@ export class CallLog {
   dropped = 0
   readonly #store: Backend
   readonly #logger: Logger
-  readonly #retention: Retention
+  #retention: Retention
   readonly #maxQueued: number
   readonly #writer = randomUUID()
   readonly #timers: NodeJS.Timeout[]
@@ -50,11 +50,7 @@ export class CallLog {
     this.#store = store
     this.#logger = logger
     this.#maxQueued = maxQueued
-    this.#retention = {
-      maxAgeMs: retention.maxAgeMs ?? 7 * DAY_MS,
-      maxRecords: retention.maxRecords ?? (store.shared ? 1_000_000 : 20_000),
-      usageAgeMs: retention.usageAgeMs ?? 400 * DAY_MS,
-    }
+    this.#retention = withDefaults(retention, store)
     this.#timers = [
       setInterval(() => void this.#write(), WRITE_MS).unref(),
       setInterval(() => void this.prune(), PRUNE_MS).unref(),
@@ -64,6 +60,11 @@ export class CallLog {
   /** How many records wait to be written. */
   get queued(): number {
     return this.#queued
+  }
+
+  /** Holds from the next write and the next pruning on. */
+  retain(retention: Partial<Retention>): void {
+    this.#retention = withDefaults(retention, this.#store)
   }
 
   add(record: CallRecord): void {
@@ -164,5 +165,13 @@ export class CallLog {
       if (this.#deliveries.length > 0) await yieldToCalls()
     }
     return true
+  }
+}
+
+function withDefaults({ maxAgeMs, maxRecords, usageAgeMs }: Partial<Retention>, { shared }: Backend): Retention {
+  return {
+    maxAgeMs: maxAgeMs ?? 7 * DAY_MS,
+    maxRecords: maxRecords ?? (shared ? 1_000_000 : 20_000),
+    usageAgeMs: usageAgeMs ?? 400 * DAY_MS,
   }
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { compilePolicy } from '../access/policies.ts'
+import { toMilliseconds } from '../base/duration.ts'
 import { locateErrors } from '../base/errors.ts'
 import { canonicalJson } from '../base/json.ts'
 import { DEFAULT_LIMITS, type Limits } from '../base/limits.ts'
@@ -11,6 +12,7 @@ import { publishManifests } from '../registry/manifests.ts'
 import type { SourceSettings } from '../registry/model.ts'
 import { replaceSettings, sourceSettings } from '../registry/settings.ts'
 import { connectionOf, type Connection } from '../registry/specs/source.ts'
+import type { Retention } from '../store/call-tables.ts'
 
 const owner = 'file'
 
@@ -59,6 +61,11 @@ export function limitsOf({ limits = {} }: Config): Limits {
     definitionBytes: pick('definitionBytes'),
     nesting: pick('nesting'),
   }
+}
+
+export function retentionOf({ calls: { keep, max, keepUsage } = {} }: Config): Partial<Retention> {
+  const read = (duration?: string) => (duration === undefined ? undefined : toMilliseconds(duration))
+  return { maxAgeMs: read(keep), maxRecords: max, usageAgeMs: read(keepUsage) }
 }
 
 /** How to reach each source of the file. One that lacks a variable is broken, and the others serve. */

@@ -2,6 +2,7 @@ import { loadConfigFile, type LoadedConfig } from '../../config/load.ts'
 import { shownPath } from '../../config/text-file.ts'
 import { idlePatterns, sourceStatus } from '../../operations/status.ts'
 import { startServer, type Server } from '../../server/server.ts'
+import { exportSpans } from '../../telemetry/otlp.ts'
 import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
 import { jsonText, paint, plain } from '../output.ts'
 import { createLogger, followConfig, stopRequested } from '../running.ts'
@@ -19,6 +20,7 @@ export async function serve(options: Options): Promise<void> {
   const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
   const folder = new DataFolder(options).create()
   const logger = createLogger()
+  const sendLastSpans = await exportSpans(logger)
   const server = await startServer({
     config,
     host: options.host,
@@ -43,6 +45,7 @@ export async function serve(options: Options): Promise<void> {
   stopFollowing()
   folder.withdraw(url)
   await server.close()
+  await sendLastSpans?.()
 }
 
 function welcome({ url, core }: Server, folder: DataFolder): string {

@@ -4,6 +4,7 @@ import { didYouMean } from '../../base/problems.ts'
 import { loadConfigFile } from '../../config/load.ts'
 import { openCore } from '../../core.ts'
 import { serveMcpStdio } from '../../server/mcp/stdio-endpoint.ts'
+import { exportSpans } from '../../telemetry/otlp.ts'
 import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
 import { createLogger, followConfig, stopRequested } from '../running.ts'
 
@@ -16,7 +17,9 @@ export async function stdio(options: Options): Promise<void> {
   const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
   const folder = new DataFolder(options).create()
   const store = options.store ?? (process.env.TOOLCRIB_STORE || folder.storeFile)
-  const core = await openCore({ config, store, dataDir: folder.path, logger: createLogger() })
+  const logger = createLogger()
+  const sendLastSpans = await exportSpans(logger)
+  const core = await openCore({ config, store, dataDir: folder.path, logger })
   const stopFollowing = followConfig(core, (next) => core.applyConfig(next))
   try {
     const { subject, stage, tags } = options
@@ -32,6 +35,7 @@ export async function stdio(options: Options): Promise<void> {
   } finally {
     stopFollowing()
     await core.close()
+    await sendLastSpans?.()
     process.stdin.destroy()
   }
 }

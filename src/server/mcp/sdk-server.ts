@@ -17,7 +17,7 @@ import { callNamed } from '../../call/meta-tools.ts'
 import type { CallOutcome } from '../../call/request.ts'
 import { mask, unmask } from './masked-bigints.ts'
 import { complete, getPrompt, readResource } from './prompts-and-resources.ts'
-import { CAPABILITIES, type Era, SERVER_INFO } from './protocol.ts'
+import { CAPABILITIES, type Era, MODERN_REVISION, SERVER_INFO } from './protocol.ts'
 import { notifier, withTraceContext } from './relay.ts'
 import { INPUT_WAIT_MS, openState, sealState } from './request-state.ts'
 import type { Services } from './services.ts'
@@ -112,7 +112,13 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
   handle('tools/call', specTypeSchemas.CallToolRequestParams, async (params, { caller, ...asking }, context) => {
     const arrival = arrivalOf(context)
     const name = String(params.name)
-    const request = { ...asking, arguments: params.arguments ?? {}, via: 'mcp' } as const
+    const mcp = {
+      requestId: context.mcpReq.id,
+      protocolVersion: era === 'modern' ? MODERN_REVISION : server.getNegotiatedProtocolVersion(),
+      transport: context.http ? 'tcp' : 'pipe',
+      traceparent: arrival.headers.traceparent,
+    } as const
+    const request = { ...asking, arguments: params.arguments ?? {}, via: 'mcp', mcp } as const
     const outcome = arrival.outcome ?? (await callNamed(core.gateway, caller, name, request))
     arrival.outcome = undefined
     if (!outcome) throw unknownTool(name, core.gateway.view(caller))

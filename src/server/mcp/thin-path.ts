@@ -57,6 +57,12 @@ export async function callTool(
     arguments: request.arguments,
     via: 'mcp',
     meta: withTraceContext(request.meta, post.headers),
+    mcp: {
+      requestId: id,
+      protocolVersion: post.headers['mcp-protocol-version']?.toString(),
+      transport: 'tcp',
+      traceparent: post.headers.traceparent,
+    },
     relay: {
       clientCapabilities: request.clientCapabilities ?? session?.clientCapabilities,
       logLevel,

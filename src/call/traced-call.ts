@@ -1,0 +1,34 @@
+import type { Caller } from '../access/caller.ts'
+import type { Ending } from '../telemetry/conventions.ts'
+import { tracing } from '../telemetry/tracing.ts'
+import type { CallOutcome, CallRequest } from './request.ts'
+
+const INVALID_PARAMS = -32602
+
+/** Runs a call in a span where the process has an OpenTelemetry provider, and otherwise just runs it. */
+export function traced(
+  caller: Caller,
+  request: CallRequest,
+  run: (request: CallRequest) => Promise<CallOutcome>,
+): Promise<CallOutcome> {
+  const loading = tracing()
+  if (!loading) return run(request)
+  return loading.then(({ inSpan }) =>
+    inSpan(
+      { consumer: caller.consumer, meta: request.meta, mcp: request.mcp },
+      (meta) => run({ ...request, meta }),
+      (outcome) => endingOf(request, outcome),
+    ),
+  )
+}
+
+function endingOf({ target, mcp }: CallRequest, { record, offer, code }: CallOutcome): Ending {
+  const named = 'name' in target ? target.name : undefined
+  return {
+    ...record,
+    code,
+    // Without a record it was a meta-tool, which looks something up and runs nothing.
+    name: record ? record.tool && (named ?? offer?.name ?? record.tool) : named,
+    rpcCode: mcp && record?.code === 'unknown_tool' && named !== undefined ? INVALID_PARAMS : undefined,
+  }
+}

@@ -1,0 +1,28 @@
+import type { Caller } from '../access/caller.ts'
+import { Scope } from '../access/scope.ts'
+import type { ToolDefinition } from '../base/tool.ts'
+import { routeOf, type World } from './visibility.ts'
+
+export const MOST_WEIGHED = 500
+
+/** What it would cost a caller to load every tool that it has. A large catalog is scaled up from an even sample. */
+export function weighAll(
+  world: World,
+  caller: Caller,
+  tokensOf: (definition: ToolDefinition) => number,
+): { tools: number; tokens: number; estimated: boolean } {
+  const scope = new Scope(world.catalog, caller)
+  const granted: string[] = []
+  for (const [, ids] of world.directory.near(scope.patterns))
+    for (const id of ids) if (typeof scope.grant(id) !== 'string') granted.push(id)
+
+  const scale = Math.max(1, granted.length / MOST_WEIGHED)
+  let [tools, tokens] = [0, 0]
+  for (let index = 0; index < Math.min(granted.length, MOST_WEIGHED); index++) {
+    const route = routeOf(world, scope, granted[Math.floor(index * scale)] ?? '')
+    if (typeof route === 'string' || !route.version || route.isDown(route.version)) continue
+    tools++
+    tokens += tokensOf(route.present(route.version).offer.definition)
+  }
+  return { tools: Math.round(tools * scale), tokens: Math.round(tokens * scale), estimated: scale > 1 }
+}

@@ -1,0 +1,75 @@
+// OpenTelemetry's MCP and GenAI conventions are still in development, so every name that they give is in this file.
+import type { Attributes } from '@opentelemetry/api'
+import type { CallRecord } from '../base/call-record.ts'
+
+/** The MCP message that carried a call. */
+export interface McpEnvelope {
+  readonly requestId: string | number
+  readonly protocolVersion: string | undefined
+  readonly transport: 'tcp' | 'pipe'
+  /** The HTTP request's own trace context, which may differ from the message's. */
+  readonly traceparent: unknown
+}
+
+export interface Ending extends Partial<CallRecord> {
+  /** As the model knows the tool. Absent if the caller has no such tool, so that span names stay few. */
+  readonly name?: string
+  /** The JSON-RPC error that an MCP client gets in place of a result. */
+  readonly rpcCode?: number
+}
+
+/** Faults of the request, which the conventions do not hold against a server. */
+const CALLER_FAULTS = new Set([-32700, -32600, -32601, -32602, -32002])
+
+export const DURATION_BOUNDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
+
+export const DURATION_HISTOGRAMS = { mcp: 'mcp.server.operation.duration', own: 'gen_ai.execute_tool.duration' }
+
+export function spanName(mcp: McpEnvelope | undefined, tool?: string): string {
+  const operation = mcp ? 'tools/call' : 'execute_tool'
+  return tool === undefined ? operation : `${operation} ${tool}`
+}
+
+/** What a sampler can go by. */
+export function openingAttributes(mcp: McpEnvelope | undefined, consumer: string | undefined): Attributes {
+  return {
+    'gen_ai.operation.name': 'execute_tool',
+    'mcp.method.name': mcp && 'tools/call',
+    'mcp.protocol.version': mcp?.protocolVersion,
+    'network.transport': mcp?.transport,
+    'toolcrib.consumer': consumer,
+  }
+}
+
+/** Those with few values, which a histogram can carry. */
+export function outcomeAttributes(mcp: McpEnvelope | undefined, ending: Ending): Attributes {
+  const { name, tool, version, code, rpcCode } = ending
+  return {
+    'gen_ai.tool.name': name,
+    'error.type': mcp ? (rpcCode?.toString() ?? (code && 'tool_error')) : code,
+    'rpc.response.status_code': rpcCode?.toString(),
+    'toolcrib.tool': tool,
+    'toolcrib.version': version,
+    'toolcrib.result': code ?? 'ok',
+  }
+}
+
+export function detailAttributes(mcp: McpEnvelope | undefined, ending: Ending): Attributes {
+  return {
+    'gen_ai.tool.name': ending.name ?? ending.asked,
+    'gen_ai.tool.call.id': ending.id,
+    'gen_ai.tool.type': mcp ? undefined : 'function',
+    'jsonrpc.request.id': mcp && String(mcp.requestId).slice(0, 200),
+    'toolcrib.digest': ending.digest,
+    'toolcrib.served_by': ending.servedBy,
+    'toolcrib.source': ending.source,
+    'toolcrib.route.reason': ending.reason,
+    'toolcrib.rollout': ending.rollout,
+    'toolcrib.via': ending.via,
+    'toolcrib.cost': ending.cost,
+  }
+}
+
+export function isFailure({ code, rpcCode }: Ending): boolean {
+  return code !== undefined && !CALLER_FAULTS.has(rpcCode ?? 0)
+}

@@ -1,0 +1,112 @@
+import {
+  context,
+  createTraceState,
+  isSpanContextValid,
+  metrics,
+  SpanKind,
+  SpanStatusCode,
+  trace,
+  type Attributes,
+  type Histogram,
+  type SpanContext,
+} from '@opentelemetry/api'
+import type { JsonObject } from '../base/json.ts'
+import { TOOLCRIB_VERSION } from '../base/version.ts'
+import {
+  detailAttributes,
+  DURATION_BOUNDS,
+  DURATION_HISTOGRAMS,
+  isFailure,
+  openingAttributes,
+  outcomeAttributes,
+  spanName,
+  type Ending,
+  type McpEnvelope,
+} from './conventions.ts'
+
+const TRACEPARENT = /^(?!ff)[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/
+
+export interface Opening {
+  readonly consumer: string | undefined
+  /** Holds the caller's trace context, if it sent one. Otherwise the active span is the parent. */
+  readonly meta: JsonObject | undefined
+  readonly mcp: McpEnvelope | undefined
+}
+
+/** Runs a call in a span of its own. `run` gets the `_meta` for the upstream, which names that span as the parent. */
+export async function inSpan<Outcome>(
+  { consumer, meta, mcp }: Opening,
+  run: (meta: JsonObject | undefined) => Promise<Outcome>,
+  endingOf: (outcome: Outcome) => Ending,
+): Promise<Outcome> {
+  const started = performance.now()
+  const caller = readContext(meta?.traceparent, meta?.tracestate)
+  const carrier = mcp?.traceparent === meta?.traceparent ? undefined : readContext(mcp?.traceparent)
+  const parent = caller ? trace.setSpanContext(context.active(), caller) : context.active()
+  const attributes = defined(openingAttributes(mcp, consumer))
+  const span = trace
+    .getTracer('toolcrib', TOOLCRIB_VERSION)
+    .startSpan(
+      spanName(mcp),
+      { kind: mcp ? SpanKind.SERVER : SpanKind.INTERNAL, attributes, links: carrier && [{ context: carrier }] },
+      parent,
+    )
+  try {
+    const own = writeContext(span.spanContext())
+    const outcome = await context.with(trace.setSpan(parent, span), () => run(own ? { ...meta, ...own } : meta))
+    const ending = endingOf(outcome)
+    const result = defined(outcomeAttributes(mcp, ending))
+    span.updateName(spanName(mcp, ending.name)).setAttributes(result).setAttributes(detailAttributes(mcp, ending))
+    // An error's own text may quote arguments or results.
+    if (isFailure(ending)) span.setStatus({ code: SpanStatusCode.ERROR, message: ending.code })
+    durationHistogram(mcp).record((performance.now() - started) / 1000, { ...attributes, ...result })
+    return outcome
+  } finally {
+    span.end()
+  }
+}
+
+/** The HTTP headers that make the active span the parent of what a server does. */
+export function activeTraceHeaders(): Record<string, string> | undefined {
+  const active = trace.getSpanContext(context.active())
+  return active && writeContext(active)
+}
+
+function readContext(traceparent: unknown, tracestate?: unknown): SpanContext | undefined {
+  const [, traceId, spanId, flags] = (typeof traceparent === 'string' && TRACEPARENT.exec(traceparent)) || []
+  if (!traceId || !spanId || !flags) return undefined
+  const traceState = typeof tracestate === 'string' ? createTraceState(tracestate) : undefined
+  const read = { traceId, spanId, traceFlags: Number.parseInt(flags, 16), traceState, isRemote: true }
+  return isSpanContextValid(read) ? read : undefined
+}
+
+function writeContext(spanContext: SpanContext): Record<string, string> | undefined {
+  if (!isSpanContextValid(spanContext)) return undefined
+  const { traceId, spanId, traceFlags, traceState } = spanContext
+  const tracestate = traceState?.serialize()
+  return {
+    traceparent: `00-${traceId}-${spanId}-${traceFlags.toString(16).padStart(2, '0')}`,
+    ...(tracestate && { tracestate }),
+  }
+}
+
+function defined(attributes: Attributes): Attributes {
+  const kept: Attributes = {}
+  for (const name in attributes) if (attributes[name] !== undefined) kept[name] = attributes[name]
+  return kept
+}
+
+// An instrument stays with the provider that made it, and a host may register its own at any time.
+const histograms = new WeakMap<object, Record<keyof typeof DURATION_HISTOGRAMS, Histogram>>()
+
+function durationHistogram(mcp: McpEnvelope | undefined): Histogram {
+  const provider = metrics.getMeterProvider()
+  let made = histograms.get(provider)
+  if (!made) {
+    const meter = provider.getMeter('toolcrib', TOOLCRIB_VERSION)
+    const make = (name: string): Histogram =>
+      meter.createHistogram(name, { unit: 's', advice: { explicitBucketBoundaries: DURATION_BOUNDS } })
+    histograms.set(provider, (made = { mcp: make(DURATION_HISTOGRAMS.mcp), own: make(DURATION_HISTOGRAMS.own) }))
+  }
+  return mcp ? made.mcp : made.own
+}
