@@ -1,8 +1,11 @@
+import { DEFAULT_LIMITS } from '../base/limits.ts'
+import { definitionProblem } from '../registry/definition.ts'
+import { digestOf } from '../registry/digest.ts'
 import { type Approval, judgeApproval, type Review } from './approval.ts'
 import { bumpFindings } from './bump-rules.ts'
 import type { Comparison, Group } from './comparison.ts'
 import { type Diff, diffTools, summarize, versionsById } from './diff.ts'
-import { labelOf, placeOf } from './entry.ts'
+import { labelOf, placeOf, type ToolEntry } from './entry.ts'
 import type { Finding } from './finding.ts'
 import { assessBreaks, type Break, type Impact } from './staging.ts'
 
@@ -31,7 +34,11 @@ export async function runChecks(
   { base, groups, files, warnings }: Comparison,
   options: CheckOptions,
 ): Promise<CheckReport> {
-  const compared = groups.map((group) => ({ group, diff: diffTools(group.before, group.after) }))
+  const mended = new Set(groups.flatMap(mendedIn))
+  const compared = groups.map((whole) => {
+    const group = { ...whole, before: whole.before.filter((entry) => !mended.has(entry)) }
+    return { group, diff: diffTools(group.before, group.after) }
+  })
   const findings = compared.flatMap(({ group, diff }) => bumpFindings(group, diff, options.acceptUnknown))
   const breaks = compared.flatMap(({ group, diff }) => breaksIn(group, diff))
 
@@ -53,7 +60,20 @@ export async function runChecks(
     compared.flatMap((each) => each.diff.tools),
     unchanged,
   )
-  return { base, diff, approval, impacts: assessed?.impacts, findings, warnings }
+  const skipped = [...mended].map(
+    (entry) => `Not compared, since its definition was invalid in the base: ${labelOf(entry)}.`,
+  )
+  return { base, diff, approval, impacts: assessed?.impacts, findings, warnings: [...warnings, ...skipped] }
+}
+
+/** Invalid definitions that the change replaces. No registry took them, and they must not block their own repair. */
+function mendedIn({ before, after }: Group): ToolEntry[] {
+  const news = versionsById(after)
+  return before.filter(({ id, definition }) => {
+    const successors = news.get(id)?.map((entry) => entry.definition)
+    if (!successors || successors.includes(definition) || !definitionProblem(definition, DEFAULT_LIMITS)) return false
+    return successors.every((successor) => digestOf(successor) !== digestOf(definition))
+  })
 }
 
 /** What cannot be proved compatible counts as a break. */

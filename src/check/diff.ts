@@ -34,7 +34,7 @@ export function diffTools(before: readonly ToolEntry[], after: readonly ToolEntr
   const ids = [...new Set([...olds.keys(), ...news.keys()])].sort()
   const pairs = ids.flatMap((id) => pairVersions(olds.get(id) ?? [], news.get(id) ?? []))
   const differing = pairs.filter(([old, current]) => !old || !current || !isSame(old, current))
-  refuseInvalid(differing.flatMap(([, current]) => current ?? []))
+  refuseInvalid(differing.flatMap(([old, current]) => (current ? [old ?? [], current].flat() : [])))
 
   const tools = differing.flatMap(([old, current]) => describe(old, current, news) ?? [])
   return summarize(tools, pairs.length - differing.length)
@@ -47,7 +47,7 @@ export function summarize(tools: readonly ToolDiff[], unchanged: number): Diff {
 }
 
 /** Throws for definitions that could not be published, with the path of each fault. */
-export function refuseInvalid(entries: readonly ToolEntry[]): void {
+function refuseInvalid(entries: readonly ToolEntry[]): void {
   const problems = entries.flatMap((entry) => {
     const problem = definitionProblem(entry.definition, DEFAULT_LIMITS)
     return problem ? [{ where: whereIs(entry), message: `${labelOf(entry)}: ${problem}.` }] : []

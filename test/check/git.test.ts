@@ -103,6 +103,12 @@ test('a file that was broken in the base can be mended, with a warning', async (
   expect(await repo.check()).toMatchObject({ code: 0, warnings: [expect.stringContaining('a.yaml')] })
 })
 
+test('a schema that was invalid in the base can be mended', async () => {
+  const dangling = manifest('1.0.0', { type: 'object', properties: { id: { $ref: '#/nowhere' } } })
+  const repo = repository({ 'a.yaml': dangling }, { 'a.yaml': manifest('2.0.0') })
+  expect(await repo.check()).toMatchObject({ code: 0, warnings: [expect.stringContaining('orders.get_order@1.0.0')] })
+})
+
 test('a linked manifest is compared by its content', async () => {
   const repo = repository({ 'shared/a.txt': V1 })
   symlinkSync('shared/a.txt', join(repo.folder, 'a.yaml'))

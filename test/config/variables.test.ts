@@ -16,9 +16,9 @@ test.for([
 test('any text comes back from its escape', () => {
   const texts = fc.string({ unit: fc.constantFrom('$', '{', '}', 'A', ':-') })
   fc.assert(
-    fc.property(texts, (text) =>
-      expect(fillVariables(escapeVariables(text), env)).toEqual({ value: text, missing: [] }),
-    ),
+    fc.property(texts, (text) => {
+      expect(fillVariables(escapeVariables(text), env)).toEqual({ value: text, missing: [] })
+    }),
     { seed: 1, numRuns: 1000 },
   )
 })

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs'
 import { ToolcribError } from '../../base/errors.ts'
-import { type Diff, diffTools, refuseInvalid } from '../../check/diff.ts'
+import { type Diff, diffTools } from '../../check/diff.ts'
 import type { ToolEntry } from '../../check/entry.ts'
 import { parseToolFile } from '../../check/tool-file.ts'
 import { decodeText, readTextFile, shownPath } from '../../config/text-file.ts'
@@ -23,7 +23,6 @@ const FAILS = {
 export async function diff(oldSide: string, newSide: string, options: DiffOptions): Promise<Outcome> {
   const [before, after] = alike(await readSide(oldSide, options), await readSide(newSide, options))
   const result = diffTools(before, after)
-  refuseInvalid(result.tools.flatMap((tool) => (tool.verdict === 'unknown' && tool.before) || []))
   const text =
     options.format === 'markdown'
       ? markdownComment([`**${diffSummary(result)}**`, '', ...diffMarkdown(result)])
