@@ -6,6 +6,7 @@ import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
 import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addMeasuringCommands } from './groups/measuring.ts'
+import { addObservingCommands } from './groups/observing.ts'
 import { addRunningCommands } from './groups/running.ts'
 
 /**
@@ -20,6 +21,7 @@ const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
   Lifecycle: addLifecycleCommands,
   Access: addAccessCommands,
   'Act as a consumer': addCallerCommands,
+  Observe: addObservingCommands,
   Measure: addMeasuringCommands,
 }
 

@@ -1,9 +1,26 @@
 import * as z from 'zod'
 import { operation } from './operation.ts'
+import { constraintsResolve, noOverdueConsumers } from './scorecard/consumers.ts'
+import { noDrift, stagedRemovals } from './scorecard/endings.ts'
+import { approvedBreaks, drilledRollback, provedVerdicts, rolledOutUpgrades } from './scorecard/releases.ts'
 import { scoreShape, type Rule } from './scorecard/rule.ts'
+import { callsRecorded, fastResolver } from './scorecard/traffic.ts'
 import { ownVersions, traceableChanges } from './scorecard/versions.ts'
 
-const RULES: readonly Rule[] = [ownVersions, traceableChanges]
+const RULES: readonly Rule[] = [
+  ownVersions,
+  traceableChanges,
+  provedVerdicts,
+  approvedBreaks,
+  constraintsResolve,
+  noOverdueConsumers,
+  fastResolver,
+  rolledOutUpgrades,
+  drilledRollback,
+  callsRecorded,
+  stagedRemovals,
+  noDrift,
+]
 
 export const scorecardOperations = {
   'GET /v1/scorecard': operation({

@@ -1,10 +1,13 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises'
 import * as z from 'zod'
-import type { Tool } from '../../registry/model.ts'
+import type { Stamp, Tool, ToolVersion } from '../../registry/model.ts'
 import type { Core } from '../core.ts'
 
 const MOST_OFFENDERS = 20
-const TOOLS_PER_TURN = 500
+export const TOOLS_PER_TURN = 500
+export const DAY_MS = 86_400_000
+/** How far back the rules about past events look, so that a practice that was mended comes to pass. */
+export const RECENT_DAYS = 90
 
 const offenderShape = z.object({
   name: z.string(),
@@ -23,7 +26,7 @@ export const scoreShape = z.object({
   title: z.string(),
   status: z.enum(['pass', 'fail', 'no-data']),
   figure: z.string().describe('What was measured, in words; or why there is nothing to measure.'),
-  value: z.number().optional().describe('The figure as a number. Absent with no data.'),
+  value: z.number().optional().describe('The figure as a number. Absent where there is none.'),
   unit: z.enum(['percent', 'ms', 'days']),
   target: z.string(),
   offenders: z.array(offenderShape).describe(`The first ${MOST_OFFENDERS}.`),
@@ -46,7 +49,12 @@ export function noData(figure: string): Measurement {
   return { status: 'no-data', figure, offenders: [], offenderCount: 0 }
 }
 
-export function measured(passes: boolean, value: number, figure: string, offenders: Offender[]): Measurement {
+export function measured(
+  passes: boolean,
+  value: number | undefined,
+  figure: string,
+  offenders: Offender[],
+): Measurement {
   return {
     status: passes ? 'pass' : 'fail',
     figure,
@@ -91,4 +99,17 @@ export async function casesOfTools({ catalog }: Core, examine: (tool: Tool, case
 
 export function offending({ tool, version }: { tool: string; version: string }, problem: string): Offender {
   return { name: `${tool}@${version}`, problem, tool, version }
+}
+
+/** Whether callers can be given a version. */
+export function isOut({ pools, retired }: ToolVersion): boolean {
+  return pools.length > 0 && !retired
+}
+
+export function isRecent(stamp: Stamp | undefined, now: number): stamp is Stamp {
+  return stamp !== undefined && stamp.time > now - RECENT_DAYS * DAY_MS
+}
+
+export function dateOf(time: number): string {
+  return new Date(time).toISOString().slice(0, 10)
 }

@@ -1,0 +1,142 @@
+import { canonicalJson } from '../../base/json.ts'
+import { accepts } from '../../registry/acceptance.ts'
+import { coversBump } from '../../registry/bump.ts'
+import { referenceOf, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
+import {
+  casesOfTools,
+  dateOf,
+  DAY_MS,
+  EVERY,
+  isOut,
+  isRecent,
+  measured,
+  noData,
+  offending,
+  RECENT_DAYS,
+  type Rule,
+} from './rule.ts'
+
+const DRILL_DAYS = 31
+
+export const provedVerdicts: Rule = {
+  id: 'proved-verdicts',
+  title: 'No version went out on an unproved verdict',
+  ...EVERY,
+  fix: '`toolcrib history ID` shows the change. Publish a version that can be proved, and retire this one.',
+  async measure(core) {
+    const cases = await casesOfTools(core, (tool, cases) => {
+      for (const version of tool.versions.filter(isOut)) {
+        const old = predecessorOf(tool, version)
+        if (!old) continue
+        // Versions that were held back in between went out with this one.
+        const steps = tool.versions.slice(tool.versions.indexOf(version), tool.versions.indexOf(old))
+        const leading = tool.edges.filter(({ to }) => steps.some((step) => step.version === to))
+        const unproved = leading.find(({ verdict }) => verdict === 'unknown')
+        const handling = unproved?.accepted ? `${unproved.accepted.actor} accepted it` : 'it counts as a break'
+        cases.add(
+          unproved &&
+            offending(version, `The verdict from ${unproved.from} to ${unproved.to} is unknown, and ${handling}.`),
+        )
+      }
+    })
+    return cases.share('upgrades', 'No tool has a released version that follows another.')
+  },
+}
+
+export const approvedBreaks: Rule = {
+  id: 'approved-breaks',
+  title: 'Every break has a new major, and an approver unless its source changed in place',
+  ...EVERY,
+  fix: 'Hold new majors (`release: manual` on a source, `release: false` in register()) and let an admin release them.',
+  async measure(core, now) {
+    const cases = await casesOfTools(core, (tool, cases) => {
+      for (const version of tool.versions) {
+        const { released } = version
+        if (!isRecent(released, now)) continue
+        const old = predecessorOf(tool, version)
+        if (!old || accepts(tool, version, old)) continue
+        const isUnapproved = isAutomatic(version, released) && !changedInPlace(old, version)
+        const problem = coversBump(old.semver, version.semver, 'major')
+          ? isUnapproved && `It breaks ${old.version}, and ${released.actor} released it with nobody's approval.`
+          : `It breaks ${old.version} within one major.`
+        cases.add(problem ? offending(version, problem) : undefined)
+      }
+    })
+    return cases.share('breaks', `No breaking change was released in the last ${RECENT_DAYS} days.`)
+  },
+}
+
+export const rolledOutUpgrades: Rule = {
+  id: 'rolled-out-upgrades',
+  title: 'Upgrades that could run side by side went through a rollout',
+  ...EVERY,
+  fix: 'Use `toolcrib rollout start ID@VERSION` in place of `toolcrib release`.',
+  async measure(core, now) {
+    const rolledOut = new Set(
+      [...core.catalog.rollouts.values()]
+        .filter(({ state }) => state !== 'cancelled')
+        .flatMap(({ tools }) => Object.entries(tools))
+        .map(([tool, { candidate }]) => referenceOf({ tool, version: candidate })),
+    )
+    const cases = await casesOfTools(core, (tool, cases) => {
+      for (const version of tool.versions) {
+        const { released } = version
+        if (!isRecent(released, now)) continue
+        const old = predecessorOf(tool, version)
+        // Two versions that came out together, as on a first start, moved nobody.
+        if (!old || old.released?.revision === released.revision || changedInPlace(old, version)) continue
+        const problem = `${released.actor} released it over ${old.version} on ${dateOf(released.time)}, all at once.`
+        cases.add(!rolledOut.has(referenceOf(version)) && offending(version, problem))
+      }
+    })
+    return cases.share('upgrades', `No such upgrade was released in the last ${RECENT_DAYS} days.`)
+  },
+}
+
+export const drilledRollback: Rule = {
+  id: 'drilled-rollback',
+  title: 'A rollback was drilled in the last month',
+  unit: 'days',
+  target: `within ${DRILL_DAYS} days`,
+  fix: 'Run `toolcrib drill ID@VERSION`, and mend what it reports. It changes nothing for callers.',
+  async measure(core, now) {
+    const since = now - DRILL_DAYS * DAY_MS
+    const failed = []
+    let [last, drillable]: [number | undefined, ToolVersion | undefined] = [undefined, undefined]
+    for (const { versions } of core.catalog.tools.values()) {
+      const [newest, fallback] = versions.filter(isOut)
+      if (fallback) drillable ??= newest
+      for (const version of versions) {
+        const { drill } = version
+        if (drill?.ok) last = Math.max(last ?? 0, drill.time)
+        else if (drill && drill.time > since && isOut(version))
+          failed.push(offending(version, `Its drill failed: ${drill.problems.join(' ')}`))
+      }
+    }
+    const due = drillable ? [offending(drillable, 'It has a version to fall back on, and could be drilled.')] : []
+    if (last === undefined) {
+      if (failed.length === 0 && !drillable) return noData('No drill was run, and no tool has a version to go back to.')
+      return measured(false, undefined, 'No drill has passed.', failed.length > 0 ? failed : due)
+    }
+    const days = Math.floor((now - last) / DAY_MS)
+    const offenders = failed.length > 0 || last > since ? failed : due
+    const figure = `The last drill that passed was ${days === 0 ? 'under a day' : days === 1 ? 'a day' : `${days} days`} ago.`
+    return measured(last > since && failed.length === 0, days, figure, offenders)
+  },
+}
+
+/** The version that callers were moved from. */
+function predecessorOf({ versions }: Tool, version: ToolVersion): ToolVersion | undefined {
+  const revision = version.released?.revision ?? 0
+  return versions.slice(versions.indexOf(version) + 1).find(({ released }) => released && released.revision <= revision)
+}
+
+/** Whether one piece of code answers for both, so that nobody had the choice of keeping the old. */
+function changedInPlace(old: ToolVersion, next: ToolVersion): boolean {
+  return next.binding.kind !== 'function' && canonicalJson(old.binding) === canonicalJson(next.binding)
+}
+
+/** A sync, a config and `register` release a version in the revision that publishes it. */
+function isAutomatic({ published }: ToolVersion, { revision, actor }: Stamp): boolean {
+  return revision === published.revision && /^(?:library$|config$|sync:)/.test(actor)
+}
