@@ -99,6 +99,22 @@ test.for([MODERN, '1.x'])(
   },
 )
 
+test("a list loses a source's tools while it is down", async () => {
+  const upstream = await startUpstream({ transport: 'http' })
+  const { url } = await startServer({
+    sources: { shop: { mcp: upstream.mcp } },
+    consumers: { app: { token: tokenOf('app'), tools: { 'shop.*': '*' } } },
+  })
+  const client = await connectHttp(url, '1.x', 'app')
+  const names = async () => (await client.listTools()).tools.map(({ name }) => name)
+  expect(await names()).toEqual(['shop__echo'])
+  await upstream.stop()
+  await expect.poll(names).toEqual([])
+  await expect.poll(client.methodsHeard).toContain('notifications/tools/list_changed')
+  await upstream.start()
+  await expect.poll(names).toEqual(['shop__echo'])
+})
+
 test('shutdown closes a connection that never sent a request, and answers the call under way', async () => {
   const upstream = await startUpstream({ tools: [{ name: 'slow', does: { delayMs: 3000 } }] })
   const { url, stop } = await startServer({

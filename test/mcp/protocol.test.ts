@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { runCli } from '../support/cli.ts'
 import { scratchFolder } from '../support/scratch.ts'
 import { startServer } from '../support/server.ts'
+import { startUpstream } from '../support/upstream.ts'
 import { connectHttp, connectStdio, fixture, LEGACY, MODERN, textOf, tokenOf } from './support.ts'
 
 const consumer = (name, tools, more = {}) => ({ [name]: { token: tokenOf(name), tools, ...more } })
@@ -128,14 +129,17 @@ test('a subscription outlasts a change to its source, and another client leaving
 })
 
 test('stdio answers piped requests, keeps big integers, and names a bad line', async () => {
-  const config = { sources: { up: { mcp: fixture() } }, consumers: consumer('app', { 'up.*': '*' }) }
-  const call =
-    '{"jsonrpc":"2.0","id":12345678901234567891,"method":"tools/call","params":{"name":"up__test_simple_text"}}'
+  const BIG = '12345678901234567891'
+  const rawResult = `{"content":[],"structuredContent":{"total":${BIG}}}`
+  const upstream = await startUpstream({ tools: [{ name: 'sum', does: { rawResult } }] })
+  const config = { sources: { up: { mcp: upstream.mcp } }, consumers: consumer('app', { 'up.*': '*' }) }
+  const call = `{"jsonrpc":"2.0","id":${BIG},"method":"tools/call","params":{"name":"up__sum","arguments":{"n":-${BIG}}}}`
   const cwd = scratchFolder({ 'toolcrib.yaml': JSON.stringify(config) })
   const { code, stdout } = await runCli(['stdio'], { cwd, input: `{\r\n\r\n${call}` })
   const [refusal, answer] = stdout.split('\n')
   expect(JSON.parse(refusal).error.code).toBe(-32_700)
-  expect(answer).toContain('"id":12345678901234567891')
-  expect(answer).toContain('simple text')
+  expect(answer).toContain(`"id":${BIG}`)
+  expect(answer).toContain(`"total":${BIG}`)
+  expect(upstream.received('tools/call')[0].raw).toContain(`"n":-${BIG}`)
   expect(code).toBe(0)
 })

@@ -60,7 +60,7 @@ export class Changes {
         .filter((upstream) => isServing(upstream, kind))
         .map(({ settings }) => `${settings.name} ${settings.prefix} ${this.#editions.get(`${settings.name} ${kind}`)}`)
         .join()
-    const tools = this.#toolLists.of(this.#core.gateway.view(caller)).digest
+    const tools = this.#toolLists.of(caller).digest
     return { tools, prompts: editionsOf('prompts'), resources: editionsOf('resources') }
   }
 

@@ -132,7 +132,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
   })
 
   handle('tools/list', specTypeSchemas.PaginatedRequestParams, (_params, { caller }) => ({
-    tools: services.toolLists.of(core.gateway.view(caller)).definitions,
+    tools: services.toolLists.of(caller).definitions,
   }))
 
   for (const list of [PROMPTS, RESOURCES, TEMPLATES]) {

@@ -18,7 +18,7 @@ export interface Services {
 }
 
 export function openServices(core: Core): Services {
-  const toolLists = new ToolLists()
+  const toolLists = new ToolLists(core)
   const changes = new Changes(core, toolLists)
   const upstreamLists = new UpstreamLists(core.logger, (source, kind) => changes.upstreamListChanged(source, kind))
 

@@ -23,7 +23,7 @@ const LIST_END: Record<Era, string> = {
 
 /** Answers, or gives back the Post for the SDK to answer. */
 export function listTools(services: Services, post: Post, { era, id }: ThinRequest): Post | undefined {
-  const list = services.toolLists.of(post.view)
+  const list = services.toolLists.of(post.auth.caller)
   if (era === 'legacy' && list.hasValueOutput) return post
   const start = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":{"tools":`
   const tools = list.json(era)

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { LRUCache } from 'lru-cache'
-import { stringifyJson } from '../../base/json.ts'
+import type { Caller } from '../../access/caller.ts'
+import { canonicalJson, stringifyJson } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { listedTools } from '../../call/meta-tools.ts'
-import type { View } from '../../call/view.ts'
+import type { Core } from '../../operations/core.ts'
 import type { Era } from './protocol.ts'
 
 const CACHED_TOOLS = 50_000
@@ -37,22 +38,41 @@ export class ToolList {
   }
 }
 
-/** Gives the same ToolList to all who see the same tools. */
+/** Works out a caller's list once for each state of the registry, and gives the same ToolList to all who see the same. */
 export class ToolLists {
+  readonly #core: Core
   readonly #recent = new LRUCache<ToolList, ToolList>({
     max: 64,
     maxSize: CACHED_TOOLS,
     sizeCalculation: ({ definitions }) => Math.min(definitions.length + 1, CACHED_TOOLS),
   })
+  /** Weak, so that `#recent` alone bounds the memory. */
+  readonly #byCaller = new LRUCache<string, WeakRef<ToolList>>({ max: 1024 })
+  #state = ''
 
-  of(view: View): ToolList {
-    const definitions = listedTools(view)
-    const known = this.#recent.find((list) => areSame(list.definitions, definitions))
-    if (known) return known
-    const list = new ToolList(definitions)
+  constructor(core: Core) {
+    this.#core = core
+  }
+
+  of(caller: Caller): ToolList {
+    const state = stateOf(this.#core)
+    if (state !== this.#state) this.#byCaller.clear()
+    this.#state = state
+    const key = canonicalJson(caller)
+    const unchanged = this.#byCaller.get(key)?.deref()
+    if (unchanged) return unchanged
+
+    const definitions = listedTools(this.#core.gateway.view(caller))
+    const list = this.#recent.find((known) => areSame(known.definitions, definitions)) ?? new ToolList(definitions)
     this.#recent.set(list, list)
+    this.#byCaller.set(key, new WeakRef(list))
     return list
   }
+}
+
+/** All that a served list depends on, besides its caller. */
+function stateOf({ catalog, sources }: Core): string {
+  return [catalog.revision, ...Array.from(catalog.sources.keys(), (name) => sources.get(name)?.health.state)].join()
 }
 
 export function returnsValue({ outputSchema }: ToolDefinition): boolean {
