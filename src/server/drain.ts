@@ -1,16 +1,23 @@
 import type { Server } from 'node:http'
-import { Server as Listener } from 'node:net'
+import { Server as Listener, type Socket } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { waitAtMost } from '../base/wait.ts'
 
 const DRAIN_MS = 25_000
 const QUIET_MS = 200
 
+/** Call it before the server listens. It returns how to stop. */
+export function drainable(server: Server): (endStreams: () => Promise<void>) => Promise<void> {
+  const sockets = new Set<Socket>()
+  server.on('connection', (socket: Socket) => sockets.add(socket.on('close', () => sockets.delete(socket))))
+  return (endStreams) => drain(server, sockets, endStreams)
+}
+
 /**
  * Stops serving without failing a request. A load balancer cannot send a POST again once it has left, so no
  * connection is closed under one: each is told with its next answer, and the rest go when none has come for a while.
  */
-export async function drain(server: Server, endStreams: () => Promise<void>): Promise<void> {
+async function drain(server: Server, sockets: ReadonlySet<Socket>, endStreams: () => Promise<void>): Promise<void> {
   const deadline = performance.now() + DRAIN_MS
   let arrived = true
   async function untilQuiet(pause: () => Promise<unknown>): Promise<void> {
@@ -31,7 +38,11 @@ export async function drain(server: Server, endStreams: () => Promise<void>): Pr
   })
   await untilQuiet(() => waitAtMost(QUIET_MS, closed).then(nextTurn))
 
-  const sweep = setInterval(() => server.closeIdleConnections(), 50)
+  const sweep = setInterval(() => {
+    server.closeIdleConnections()
+    // Node does not count a connection as idle before its first request, and `fetch` opens spare ones.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy()
+  }, 50)
   await waitAtMost(deadline - performance.now(), Promise.all([endStreams(), closed]))
   clearInterval(sweep)
   server.closeAllConnections()

@@ -1,5 +1,5 @@
 import { createServer } from 'node:http'
-import type { AddressInfo, Socket } from 'node:net'
+import type { AddressInfo } from 'node:net'
 import { fastify } from 'fastify'
 import { requireRole } from '../access/principal.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
@@ -9,7 +9,7 @@ import { openCore } from '../core.ts'
 import type { Core } from '../operations/core.ts'
 import { addApiRoutes } from './api-routes.ts'
 import { Authenticator } from './authenticator.ts'
-import { drain } from './drain.ts'
+import { drainable } from './drain.ts'
 import { frontDoor } from './front-door.ts'
 import { keysOf } from './keys.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
@@ -90,15 +90,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     return reply.type('text/plain; version=0.0.4; charset=utf-8').send(metrics())
   })
 
-  const sockets = new Set<Socket>()
-  app.server.on('connection', (socket: Socket) => sockets.add(socket.on('close', () => sockets.delete(socket))))
-
-  function closeIdleConnections(): void {
-    app.server.closeIdleConnections()
-    // Node does not count a connection as idle before its first request, and `fetch` opens spare ones.
-    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy()
-  }
-
+  const drain = drainable(app.server)
   await app.listen({ host, port }).catch(async (cause: unknown) => {
     await core.close()
     const message = `Cannot listen on ${host}:${port}: ${messageOf(cause)}. Choose another with --port or --host.`
@@ -114,7 +106,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     },
     async close() {
       ready = false
-      await drain(app.server, () => mcp.close())
+      await drain(() => mcp.close())
       await core.close()
     },
   }
