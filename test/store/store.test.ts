@@ -1,0 +1,150 @@
+import { spawnSync } from 'node:child_process'
+import { copyFileSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { sql } from 'kysely'
+import { expect, onTestFinished, test } from 'vitest'
+import { silentLogger as logger } from '../../src/base/logger.ts'
+import { FORMAT } from '../../src/store/migrate.ts'
+import { Nodes } from '../../src/store/nodes.ts'
+import { openStore } from '../../src/store/store.ts'
+import { ROOT } from '../support/needs.ts'
+import { freePort } from '../support/postgres.ts'
+import { scratchFolder } from '../support/scratch.ts'
+import { startDatabaseProxy } from './database-proxy.ts'
+import { call, onBothDatabases, openNode, published, sqliteFile, usePostgres, write } from './support.ts'
+
+const postgres = usePostgres()
+
+onBothDatabases(postgres, (place) => {
+  test('nodes share one secret, and their vectors', async () => {
+    const [one, two] = await Promise.all([openNode(place.location), openNode(place.location)])
+    const [secret, same] = await Promise.all([one.store.secret(), two.store.secret()])
+    expect(secret).toHaveLength(32)
+    expect(same).toEqual(secret)
+    await one.store.vectors.put(new Map([['a', Float32Array.of(9, 0.25, -1).subarray(1)]]))
+    expect(await two.store.vectors.get(['a', 'b'])).toEqual(new Map([['a', Float32Array.of(0.25, -1)]]))
+  })
+
+  test('a store of a newer format is refused, untouched', async () => {
+    const { store, close } = await openNode(place.location)
+    await store.db
+      .updateTable('toolcrib_settings')
+      .set({ value: String(FORMAT + 1) })
+      .execute()
+    await close()
+    const bytes = () => store.dialect === 'sqlite' && readFileSync(place.location).toString('base64')
+    const before = bytes()
+    await expect(openStore(place.location, { logger })).rejects.toMatchObject({ code: 'store_too_new' })
+    expect(bytes()).toBe(before)
+  })
+
+  test('one node leads a job, until it leaves or its lease ends', async () => {
+    const { store } = await openNode(place.location)
+    const [one, two] = [new Nodes(store, { logger }), new Nodes(store, { logger })]
+    onTestFinished(() => two.close())
+    expect([await one.lead('a', 60_000), await two.lead('a'), await one.lead('a', 1)]).toEqual([true, false, true])
+    await expect.poll(() => two.lead('a', 60_000)).toBe(true)
+    await one.lead('b', 60_000)
+    await one.serve()
+    await two.serve()
+    await one.vouch('it', true)
+    expect([two.count, await one.othersVouch('it'), await two.othersVouch('it')]).toEqual([2, false, true])
+    await one.close()
+    await two.serve()
+    expect([two.count, await two.othersVouch('it'), await two.lead('b')]).toEqual([1, false, true])
+  })
+
+  test('a process that never closes its store still ends, and is warned of nothing', () => {
+    const program = `const { createCrib } = await import(process.argv[1]); await createCrib({ store: process.argv[2] })`
+    const args = ['--input-type=module', '-e', program, pathToFileURL(`${ROOT}dist/index.js`).href, place.location]
+    expect(spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 50_000 })).toMatchObject({
+      status: 0,
+      stderr: '',
+    })
+  })
+})
+
+test("a store's folder and files are private", async () => {
+  const folder = join(scratchFolder(), 'new')
+  await openNode(join(folder, 'store.db'))
+  const modes = ['.', ...readdirSync(folder)].map((name) => statSync(join(folder, name)).mode & 0o777)
+  expect(modes).toEqual([0o700, 0o600, 0o600, 0o600])
+})
+
+test('a location that cannot be used says why, without its password', async () => {
+  const folder = scratchFolder({ 'notes.txt': 'Not a database, but longer than nothing.' })
+  const failure = (location) => openStore(location, { logger }).then(String, (error) => error.message)
+  const port = await freePort()
+  expect(await failure(join(folder, 'notes.txt'))).toMatch(/notes.txt cannot be opened: .*not a database/)
+  expect(await failure(folder)).toContain('cannot be opened')
+  expect(await failure('mysql://me:hunter2@127.0.0.1/db')).toMatch(/^A store cannot be a mysql:\/\/ URL/)
+  expect(await failure(`postgres://me:hunter2@127.0.0.1:${port}/db`)).toBe(
+    `The store postgres://127.0.0.1:${port}/db is unavailable: connect ECONNREFUSED 127.0.0.1:${port}.`,
+  )
+})
+
+test("while another holds SQLite's lock, reads go on and writes wait their turn", async () => {
+  const file = sqliteFile()
+  const [holder, { ledger, calls }] = [await openNode(file), await openNode(file)]
+  const lock = await holder.store.db.startTransaction().execute()
+  calls.add(call())
+  const waiting = Promise.all([write(ledger, [published('a.get')]), calls.flush()])
+  const now = Date.now()
+  await expect.poll(() => ledger.confirmedAt).toBeGreaterThan(now + 100)
+  expect([ledger.catalog.revision, calls.queued]).toEqual([0, 1])
+  await lock.commit().execute()
+  await waiting
+  expect([ledger.catalog.revision, calls.queued]).toEqual([1, 0])
+})
+
+test('a commit whose acknowledgement is lost is found out, not doubled', async (context) => {
+  const proxy = await startDatabaseProxy(await (await postgres(context)).createDatabase())
+  const { ledger, store, calls } = await openNode(proxy.url)
+  proxy.faults.lostCommits = 2
+  await write(ledger, [{ type: 'consumer-revoked', name: 'a' }])
+  expect([proxy.faults.lostCommits < 0, (await store.revisions()).revisions.length]).toEqual([true, 1])
+
+  proxy.faults.lostCommits = 1
+  calls.add(call())
+  await calls.flush()
+  await expect.poll(() => calls.queued).toBe(0)
+  expect(await calls.usage()).toMatchObject([{ calls: 1 }])
+})
+
+test('through an outage records are kept up to their bound, then counted as dropped', async (context) => {
+  const database = await postgres(context)
+  const { calls, ledger } = await openNode(await database.createDatabase(), { maxQueued: 5000 })
+  await database.stop()
+  for (let index = 0; index < 5100; index++) calls.add(call())
+  await calls.flush()
+  await expect(write(ledger, [published('a.get')])).rejects.toMatchObject({ kind: 'unavailable' })
+  await database.start()
+  await expect.poll(() => calls.usage()).toMatchObject([{ calls: 5000 }])
+  expect(calls.dropped).toBe(100)
+})
+
+const FIXTURES = `${ROOT}test/fixtures/files/stores`
+
+test.for(readdirSync(FIXTURES))('the store %s opens, and gets all of today’s tables', async (name) => {
+  const file = sqliteFile()
+  copyFileSync(join(FIXTURES, name), file)
+  const { store, ledger, calls } = await openNode(file)
+  const tool = ledger.catalog.tools.get('shop.get')
+  expect(tool.versions.map(({ version, pools, rolledBack }) => [version, pools, rolledBack?.reason])).toEqual([
+    ['1.0.1', [], 'It was slow.'],
+    ['1.0.0', ['stable'], undefined],
+  ])
+  expect(tool.versions[0].definition.inputSchema.properties.id.maximum).toBe(2n ** 63n - 1n)
+  expect([...ledger.catalog.revoked.keys()]).toEqual(['former'])
+  expect((await calls.query()).records).toMatchObject([{ id: 'call_1', tool: 'shop.get', keys: ['id'] }])
+  expect(await calls.usage()).toMatchObject([{ calls: 1, keys: { id: 1 } }])
+  const layout = async ({ db }) => (await sql`select name, sql from sqlite_master order by name`.execute(db)).rows
+  expect(await layout(store), 'Add a migration; before a release, run scripts/store-fixture.ts').toEqual(
+    await layout((await openNode(undefined)).store),
+  )
+})
+
+test("today's format has its fixture", () => {
+  expect(readdirSync(FIXTURES)).toContain(`format-${FORMAT}.db`)
+})
