@@ -23,7 +23,7 @@ export function traced(
 }
 
 function endingOf({ target, mcp }: CallRequest, { record, offer, code }: CallOutcome): Ending {
-  const named = 'name' in target ? target.name : undefined
+  const named = 'name' in target ? target.name : 'unloaded' in target ? target.unloaded : undefined
   return {
     ...record,
     code,

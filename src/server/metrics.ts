@@ -1,15 +1,22 @@
 import { LRUCache } from 'lru-cache'
+import type { Principal } from '../access/principal.ts'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
+import { waitAtMost } from '../base/wait.ts'
 import { weighAll } from '../call/weight.ts'
 import type { Core } from '../operations/core.ts'
+import { operations, type ApiOutput } from '../operations/table.ts'
+import { isUnderWay } from '../registry/model.ts'
 import { isDown } from '../sources/source.ts'
 import { CallMetrics } from '../telemetry/call-metrics.ts'
 import { CatalogMetrics } from '../telemetry/catalog-metrics.ts'
 import { counter, gauge, type Sample } from '../telemetry/exposition.ts'
+import { MOST_ROLLOUTS, RolloutMetrics, type RolloutStanding } from '../telemetry/rollout-metrics.ts'
 import { estimateTokens, SearchMetrics } from '../telemetry/search-metrics.ts'
 
+const STORE_WAIT_MS = 2000
+
 /** Starts counting, and gives the function that writes /metrics. */
-export function collectMetrics(core: Core): () => string {
+export function collectMetrics(core: Core): (reader: Principal) => Promise<string> {
   const { catalog, gateway } = core
   const wholes = new LRUCache<string, number>({
     max: 1000,
@@ -20,15 +27,34 @@ export function collectMetrics(core: Core): () => string {
   })
   const calls = new CallMetrics(catalog)
   const registry = new CatalogMetrics(catalog)
+  const rollouts = new RolloutMetrics()
   const searches = new SearchMetrics((consumer = '') => wholes.memo(consumer))
   core.onRecord((record) => {
     calls.count(record)
+    rollouts.count(record)
     searches.follow(record)
   })
   core.onSearch((search) => searches.count(search))
   core.onChange(() => wholes.clear())
   core.ledger.onRevision((revision) => registry.follow(revision))
-  return () => calls.render() + searches.render() + registry.render() + nodeMetrics(core)
+  return async (reader) => {
+    const underWay = await readRollouts(core, reader)
+    return calls.render() + rollouts.render(underWay) + searches.render() + registry.render() + nodeMetrics(core)
+  }
+}
+
+/** Their figures are in the store. A scrape matters most when that is away, and then goes without them. */
+async function readRollouts(core: Core, principal: Principal): Promise<RolloutStanding[]> {
+  const read: RolloutStanding[] = []
+  const reading = [...core.catalog.rollouts.values()]
+    .filter(isUnderWay)
+    .slice(-MOST_ROLLOUTS)
+    .map(async ({ id }) => {
+      const rollout = await operations['GET /v1/rollouts/{id}'].invoke({ id }, { core, principal, caller: {} })
+      read.push(rollout as ApiOutput<'GET /v1/rollouts/{id}'>)
+    })
+  await waitAtMost(STORE_WAIT_MS, Promise.allSettled(reading))
+  return read
 }
 
 function nodeMetrics({ catalog, sources, ledger, calls, configError }: Core): string {

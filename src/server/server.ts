@@ -86,8 +86,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
   const metrics = collectMetrics(core)
   app.get('/metrics', async ({ headers }, reply) => {
-    requireRole((await authenticator.authenticate(headers)).principal, 'viewer')
-    return reply.type('text/plain; version=0.0.4; charset=utf-8').send(metrics())
+    const reader = requireRole((await authenticator.authenticate(headers)).principal, 'viewer')
+    return reply.type('text/plain; version=0.0.4; charset=utf-8').send(await metrics(reader))
   })
 
   const drain = drainable(app.server)
