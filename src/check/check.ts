@@ -4,7 +4,7 @@ import { digestOf } from '../registry/digest.ts'
 import { type Approval, judgeApproval, type Review } from './approval.ts'
 import { bumpFindings } from './bump-rules.ts'
 import type { Comparison, Group } from './comparison.ts'
-import { type Diff, diffTools, summarize, versionsById } from './diff.ts'
+import { type Diff, diffTools, isSameLine, summarize, versionsById } from './diff.ts'
 import { labelOf, placeOf, type ToolEntry } from './entry.ts'
 import type { Finding } from './finding.ts'
 import { assessBreaks, type Break, type Impact } from './staging.ts'
@@ -31,7 +31,7 @@ export interface CheckReport {
 
 /** The three checks: the bump covers each change, a break is approved, and a wide one is staged. */
 export async function runChecks(
-  { base, groups, files, warnings }: Comparison,
+  { base, groups, files, warnings, locks = [] }: Comparison,
   options: CheckOptions,
 ): Promise<CheckReport> {
   const mended = new Set(groups.flatMap(mendedIn))
@@ -63,7 +63,8 @@ export async function runChecks(
   const skipped = [...mended].map(
     (entry) => `Not compared, since its definition was invalid in the base: ${labelOf(entry)}.`,
   )
-  return { base, diff, approval, impacts: assessed?.impacts, findings, warnings: [...warnings, ...skipped] }
+  const named = new Set(breaks.flatMap((broken) => lockedAgainst(broken, locks)))
+  return { base, diff, approval, impacts: assessed?.impacts, findings, warnings: [...warnings, ...skipped, ...named] }
 }
 
 /** Invalid definitions that the change replaces. No registry took them, and they must not block their own repair. */
@@ -77,12 +78,27 @@ function mendedIn({ before, after }: Group): ToolEntry[] {
 }
 
 /** What cannot be proved compatible counts as a break. */
-function breaksIn(group: Group, { tools }: Diff): Break[] {
+export function breaksIn(group: Group, { tools }: Diff): Break[] {
   const [olds, news] = [versionsById(group.before), versionsById(group.after)]
   return tools.flatMap((change) => {
     const { id, before, verdict } = change
     if (!before || verdict === 'compatible') return []
     return [{ before, change, group: { ...group, before: olds.get(id) ?? [], after: news.get(id) ?? [] } }]
+  })
+}
+
+/** A tool's id in a registry. A tool list has only names. */
+export function idOf({ namespace }: Group, id: string): string {
+  return namespace === undefined ? id : `${namespace}.${id}`
+}
+
+function lockedAgainst({ before, change, group }: Break, locks: NonNullable<Comparison['locks']>): string[] {
+  const id = idOf(group, before.id)
+  return locks.flatMap(({ consumer, label, tools }) => {
+    const version = tools[id]?.version
+    if (version === undefined || !isSameLine(before, { ...before, version })) return []
+    const fate = change.verdict === 'unknown' ? 'may' : 'would'
+    return `${consumer} was tested with ${id}@${version} (its lock "${label}"), and ${fate} break on this change.`
   })
 }
 

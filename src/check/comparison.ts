@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { basename, dirname, resolve, sep } from 'node:path'
 import { ToolcribError } from '../base/errors.ts'
+import type { RegisteredLock } from '../registry/model.ts'
 import { labelOf, type ToolEntry } from './entry.ts'
 import {
   findTools,
@@ -34,6 +35,8 @@ export interface Comparison {
   /** The absolute paths of the files that define the tools, which are no call sites. */
   readonly files: readonly string[]
   readonly warnings: readonly string[]
+  /** Those that consumers have registered, where the base is a registry. */
+  readonly locks?: readonly Pick<RegisteredLock, 'consumer' | 'label' | 'tools'>[]
 }
 
 export interface ComparisonOptions extends Selection {

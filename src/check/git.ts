@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { join, resolve, sep } from 'node:path'
+import { dirname, join, resolve, sep } from 'node:path'
 import { ToolcribError } from '../base/errors.ts'
 import { shownPath } from '../config/text-file.ts'
 import type { Tree } from './find-tools.ts'
@@ -33,6 +33,27 @@ function gitError(code: string, message: string): ToolcribError {
 
 export function headCommit(): string | undefined {
   return answer('.', 'rev-parse', 'HEAD')
+}
+
+/**
+ * The commit that these files are from, with `-dirty` where one of them is not as it has it, or a YAML or JSON file
+ * under the folder of the first was deleted. None without git, a repository or a commit.
+ */
+export function commitOfFiles(files: readonly string[]): string | undefined {
+  const folder = dirname(files[0] ?? '.')
+  if (spawnSync('git', ['--version']).error) return undefined
+  const head = answer(folder, 'rev-parse', '--verify', '-q', 'HEAD')
+  if (head === undefined) return undefined
+  const list = (...args: string[]): string[] => answer(folder, ...args)?.split('\0') ?? []
+  const root = resolve(folder, answer(folder, 'rev-parse', '--show-cdup') ?? '')
+  const tracked = new Set(list('ls-tree', '-r', '-z', '--name-only', '--full-tree', 'HEAD'))
+  const differing = ['diff', '--name-only', '--no-renames', '-z']
+  const changed = new Set(list(...differing, '--no-relative', 'HEAD', '--'))
+  const isClean = files
+    .map((file) => posixRelative(root, file))
+    .every((path) => tracked.has(path) && !changed.has(path))
+  const deleted = list(...differing, '--diff-filter=D', 'HEAD', '--', '*.yaml', '*.yml', '*.json')
+  return isClean && !deleted.some(Boolean) ? head : `${head}-dirty`
 }
 
 /** The files of the commit at which the work in this folder left a base. */

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Command } from 'commander'
+import { InvalidArgumentError, Option, type Command } from 'commander'
 
 export function withPlace(command: Command): Command {
   return command
@@ -31,4 +31,8 @@ export function pairs(text: string, earlier: Record<string, string> = {}): Recor
 
 export function withReason(command: Command): Command {
   return command.option('--reason <text>', 'why, for the audit trail')
+}
+
+export function formatOption(...formats: string[]): Option {
+  return new Option('--format <format>', 'how to print').choices(['text', ...formats, 'json']).default('text')
 }

@@ -4,6 +4,7 @@ import { addAccessCommands } from './groups/access.ts'
 import { addAuthoringCommands, addInitCommand } from './groups/authoring.ts'
 import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
+import { addGitopsCommands } from './groups/gitops.ts'
 import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addMeasuringCommands } from './groups/measuring.ts'
 import { addObservingCommands } from './groups/observing.ts'
@@ -17,6 +18,7 @@ const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
   'Set up': addInitCommand,
   Run: addRunningCommands,
   'Check a change, with no server': addAuthoringCommands,
+  'Work from a repository': addGitopsCommands,
   Catalog: addCatalogCommands,
   Lifecycle: addLifecycleCommands,
   Access: addAccessCommands,

@@ -34,7 +34,8 @@ export async function compareWithRegistry(
         ? 'The registry has none of these manifests, so all are new.'
         : `The registry has no tools in "${namespace}", so all are new. If they have another namespace, give --namespace.`,
     )
-  return { base: 'the registry', groups, files: [...files.keys()], warnings }
+  const locks = await readPages((page) => api('GET /v1/locks', page))
+  return { base: 'the registry', groups, files: [...files.keys()], warnings, locks }
 }
 
 async function manifestGroup(api: Api, manifests: readonly ToolEntry[]): Promise<Group> {

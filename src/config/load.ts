@@ -50,7 +50,7 @@ export function loadConfigObject(options: unknown, baseDir: string): Promise<Loa
   return load({ value: options, locate: formatPath, spellingOf }, resolve(baseDir))
 }
 
-async function parseConfigText(text: string, name: string): Promise<Written> {
+export async function parseConfigText(text: string, name: string): Promise<Written> {
   const { parseDocuments } = await import('./documents.ts')
   const [document, second] = parseDocuments(text, name)
   // An editor empties a file before it writes it, and a reload at that moment must not remove everything.
@@ -99,7 +99,7 @@ function environmentWith(envFile: string): Environment {
   return { ...parseEnv(readTextFile(envFile)), ...Object.fromEntries(set) }
 }
 
-function configError({ locate }: Written, problems: readonly Problem[]): Error {
+export function configError({ locate }: Written, problems: readonly Problem[]): Error {
   const located = problems.map(({ path, message }) => ({ where: locate(path), message }))
   return problemsError(
     'invalid_config',

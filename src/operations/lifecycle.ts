@@ -1,10 +1,10 @@
 import * as z from 'zod'
 import { requireNamespace, requireRole, type Operator } from '../access/principal.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { movesTo, type Move } from '../call/moves.ts'
-import { parseConstraint } from '../registry/constraint.ts'
+import { locksBrokenBy } from '../call/locks.ts'
+import { movesTo, worldAfter, type Move } from '../call/moves.ts'
 import { Draft } from '../registry/draft.ts'
-import { requireTool, selectVersions } from '../registry/lookup.ts'
+import { requireReference, requireTool, selectVersions } from '../registry/lookup.ts'
 import {
   acceptUnknown,
   opensNewLine,
@@ -30,24 +30,26 @@ const targetInput = z.strictObject({
   reason: reasonField,
   dryRun: z.boolean().optional().describe('Only say what would happen.'),
 })
-const forceField = z.boolean().optional().describe('Go ahead in spite of the objections.')
+export const forceField = z.boolean().optional().describe('Go ahead in spite of the objections.')
 const poolField = nameField.default(DEFAULT_POOL)
+
+export const movesShape = z
+  .array(
+    z.object({
+      consumer: z.string(),
+      pool: z.string(),
+      tool: z.string(),
+      from: z.string().optional(),
+      to: z.string().optional(),
+    }),
+  )
+  .describe('Who gets another version; without `to`, none.')
 
 const outcomeShape = z.object({
   versions: z.array(z.string()),
   changed: z.boolean().describe('False where all was so already.'),
   dryRun: z.boolean(),
-  moves: z
-    .array(
-      z.object({
-        consumer: z.string(),
-        pool: z.string(),
-        tool: z.string(),
-        from: z.string().optional(),
-        to: z.string().optional(),
-      }),
-    )
-    .describe('Who gets another version; without `to`, none.'),
+  moves: movesShape,
   objections: z.array(z.string()).describe('What `force` overrides.'),
   notes: z.array(z.string()),
 })
@@ -56,13 +58,15 @@ interface Action {
   /** Adds its changes for one version, and may return something that the operator should know. */
   readonly apply: (draft: Draft, version: ToolVersion) => string | undefined | void
   readonly object?: (moves: readonly Move[]) => string[]
+  /** A registered lock that would no longer hold is then an objection, and otherwise a note. */
+  readonly yieldsToLocks?: boolean
 }
 
 async function act(
   core: Core,
   operator: Operator,
   { target, reason, dryRun = false, force = false }: z.output<typeof targetInput> & { force?: boolean },
-  { apply, object }: Action,
+  { apply, object, yieldsToLocks }: Action,
 ): Promise<z.output<typeof outcomeShape>> {
   const decide = (draft: Draft): z.output<typeof outcomeShape> => {
     const versions = selectVersions(draft.catalog, core.gateway.directory, target)
@@ -72,22 +76,27 @@ async function act(
     const moves = movesTo(core.gateway, draft.catalog, tools)
     const changed = draft.changes.length > 0
     const objections = (changed && object?.(moves)) || []
-    if (objections.length > 0 && !force && !dryRun) {
-      const shown = [
-        ...objections.slice(0, 20),
-        ...(objections.length > 20 ? [`… and ${objections.length - 20} more.`] : []),
-      ]
-      throw new ToolcribError(
-        'refused',
-        'force_needed',
-        `Nothing was changed:\n  ${shown.join('\n  ')}\nUse --force to go ahead.`,
-        { details: { moves } },
-      )
-    }
+    const broken = locksBrokenBy(core.gateway, worldAfter(core.gateway, draft.catalog), tools)
+    const told = yieldsToLocks ? objections : notes
+    told.push(...broken)
+    if (objections.length > 0 && !force && !dryRun) throw forceNeeded(objections, moves)
     return { versions: versions.map(referenceOf), changed, dryRun, moves, objections, notes }
   }
   const by = { actor: operator.name, reason }
   return dryRun ? decide(new Draft(core.catalog, { ...by, time: Date.now() })) : core.ledger.commit(by, decide)
+}
+
+export function forceNeeded(objections: readonly string[], moves: readonly Move[]): ToolcribError {
+  const shown = [
+    ...objections.slice(0, 20),
+    ...(objections.length > 20 ? [`… and ${objections.length - 20} more.`] : []),
+  ]
+  return new ToolcribError(
+    'refused',
+    'force_needed',
+    `Nothing was changed:\n  ${shown.join('\n  ')}\nUse --force to go ahead.`,
+    { details: { moves } },
+  )
 }
 
 function stranded(moves: readonly Move[]): string[] {
@@ -96,7 +105,7 @@ function stranded(moves: readonly Move[]): string[] {
     .map(({ consumer, tool }) => `${consumer} would be left with no version of ${tool}.`)
 }
 
-async function recentUse(core: Core, target: string): Promise<string[]> {
+export async function recentUse(core: Core, target: string): Promise<string[]> {
   const versions = selectVersions(core.catalog, core.gateway.directory, target)
   const wanted = new Set(versions.map(({ tool }) => tool))
   const tool = wanted.size === 1 ? versions[0]?.tool : `${splitReference(target).tool.split('*', 1).join()}*`
@@ -142,7 +151,11 @@ export const lifecycleOperations = {
     input: targetInput.extend({ pool: poolField, force: forceField }),
     output: outcomeShape,
     handler: ({ pool, ...input }, { core, operator }) =>
-      act(core, operator, input, { apply: (draft, version) => unrelease(draft, version, pool), object: stranded }),
+      act(core, operator, input, {
+        apply: (draft, version) => unrelease(draft, version, pool),
+        object: stranded,
+        yieldsToLocks: true,
+      }),
   }),
 
   'POST /v1/rollback': operation({
@@ -178,11 +191,7 @@ export const lifecycleOperations = {
     }),
     output: outcomeShape,
     handler({ replacement, sunset, message, ...input }, { core, operator }) {
-      if (replacement !== undefined) {
-        const { tool, version } = splitReference(replacement)
-        requireTool(core.catalog, tool)
-        if (version !== undefined) parseConstraint(version)
-      }
+      if (replacement !== undefined) requireReference(core.catalog, replacement)
       return act(core, operator, input, {
         apply: (draft, version) => setDeprecation(draft, version, { replacement, sunset, message }),
       })
@@ -209,6 +218,7 @@ export const lifecycleOperations = {
       const traffic = await recentUse(core, input.target)
       return act(core, operator, input, {
         apply: (draft, version) => setRetired(draft, version, true),
+        yieldsToLocks: true,
         object: (moves) => [
           ...moves.map(
             ({ consumer, tool, from, to }) =>

@@ -3,7 +3,10 @@ import { auditOperations } from './audit.ts'
 import { callerOperations } from './callers.ts'
 import { callOperations } from './calls.ts'
 import { explainOperations } from './explain.ts'
+import { gitopsOperations } from './gitops.ts'
+import { impactOperations } from './impact.ts'
 import { lifecycleOperations } from './lifecycle.ts'
+import { lockOperations } from './locks.ts'
 import type { DeepReadonly, Operation } from './operation.ts'
 import { rolloutOperations } from './rollouts.ts'
 import { scorecardOperations } from './scorecard.ts'
@@ -24,6 +27,9 @@ export const operations = {
   ...rolloutOperations,
   ...explainOperations,
   ...settingsOperations,
+  ...gitopsOperations,
+  ...impactOperations,
+  ...lockOperations,
   ...tokenOperations,
   ...auditOperations,
   ...callOperations,

@@ -1,4 +1,15 @@
-import type { Consumer, IssuedToken, Policy, Rollout, SourceSettings, Stamp, Tool } from './model.ts'
+import type {
+  Consumer,
+  IssuedToken,
+  Managed,
+  Origin,
+  Policy,
+  RegisteredLock,
+  Rollout,
+  SourceSettings,
+  Stamp,
+  Tool,
+} from './model.ts'
 
 /** The part of `Map` that the Catalog uses, so that a draft can stand in for it. */
 export interface Table<Value> {
@@ -21,6 +32,12 @@ export interface Tables {
   /** By hash. */
   readonly tokens: Table<IssuedToken>
   readonly rollouts: Table<Rollout>
+  /** By consumer. */
+  readonly locks: Table<readonly RegisteredLock[]>
+  /** The last `apply` of each. */
+  readonly repositories: Table<Stamp & Origin>
+  /** By `keyOf`. */
+  readonly managed: Table<Managed>
 }
 
 /** The fold of the change log, and all that a call reads. */
@@ -39,6 +56,9 @@ export function emptyCatalog(): Catalog {
     sources: new Map(),
     tokens: new Map(),
     rollouts: new Map(),
+    locks: new Map(),
+    repositories: new Map(),
+    managed: new Map(),
   }
 }
 

@@ -3,8 +3,11 @@ import type {
   Deprecation,
   Edge,
   IssuedToken,
+  Managed,
+  Origin,
   Policy,
   PublishedVersion,
+  RegisteredLock,
   Rollout,
   SourceSettings,
   Stamp,
@@ -13,6 +16,14 @@ import type {
 interface OfVersion {
   readonly tool: string
   readonly version: string
+}
+
+interface Applied extends Origin {
+  /** The repository's. */
+  readonly name: string
+  readonly managed: readonly Omit<Managed, 'repository'>[]
+  /** The keys of items that are no longer its own. */
+  readonly forgotten: readonly string[]
 }
 
 /** A decided fact. These shapes are the stored format: add to them, and never change what one means. */
@@ -31,6 +42,9 @@ export type Change =
   | { readonly type: 'consumer-removed' | 'policy-removed' | 'source-removed'; readonly name: string }
   | { readonly type: 'consumer-revoked' | 'consumer-restored'; readonly name: string }
   | ({ readonly type: 'token-set' } & IssuedToken)
+  | { readonly type: 'lock-set'; readonly name: string; readonly lock: Omit<RegisteredLock, 'consumer' | 'registered'> }
+  | { readonly type: 'lock-removed'; readonly name: string; readonly label: string }
+  | ({ readonly type: 'applied' } & Applied)
   | { readonly type: 'rollout-set'; readonly rollout: Rollout }
   | ({ readonly type: 'drilled'; readonly ok: boolean; readonly problems: readonly string[] } & OfVersion)
 
@@ -57,6 +71,9 @@ export const CHANGE_TYPES = Object.keys({
   'source-set': true,
   'source-removed': true,
   'token-set': true,
+  'lock-set': true,
+  'lock-removed': true,
+  applied: true,
   'rollout-set': true,
   drilled: true,
 } satisfies Record<Change['type'], true>) as Change['type'][]

@@ -1,7 +1,7 @@
 import SemVer from 'semver/classes/semver.js'
 import { wireKey, type Catalog } from './catalog.ts'
 import type { Change, Revision } from './changes.ts'
-import { isUnderWay, type Rollout, type Stamp, type Tool, type ToolVersion } from './model.ts'
+import { isUnderWay, keyOf, type Rollout, type Stamp, type Tool, type ToolVersion } from './model.ts'
 import { namespaceOf } from './names.ts'
 
 export function applyRevision(catalog: Catalog, { changes, ...stamp }: Revision): void {
@@ -70,6 +70,13 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return catalog.sources.delete(change.name)
     case 'token-set':
       return catalog.tokens.set(change.hash, withoutType(change))
+    case 'lock-set':
+    case 'lock-removed':
+      return amendLocks(catalog, change, stamp)
+    case 'applied':
+      for (const key of change.forgotten) catalog.managed.delete(key)
+      for (const item of change.managed) catalog.managed.set(keyOf(item), { ...item, repository: change.name })
+      return catalog.repositories.set(change.name, { ...stamp, commit: change.commit, plan: change.plan })
     case 'drilled':
       return amendVersion(catalog, change, () => ({ drill: { ...stamp, ok: change.ok, problems: change.problems } }))
     case 'rollout-set':
@@ -137,6 +144,13 @@ function amendVersion(
   amendTool(catalog, target.tool, ({ versions }) => ({
     versions: versions.map((each) => (each.version === target.version ? { ...each, ...amend(each) } : each)),
   }))
+}
+
+function amendLocks(catalog: Catalog, change: Change & { type: 'lock-set' | 'lock-removed' }, registered: Stamp): void {
+  const { label } = change.type === 'lock-set' ? change.lock : change
+  const locks = (catalog.locks.get(change.name) ?? []).filter((other) => other.label !== label)
+  if (change.type === 'lock-set') locks.push({ ...change.lock, consumer: change.name, registered })
+  catalog.locks.set(change.name, locks)
 }
 
 function setRollout(catalog: Catalog, rollout: Rollout): void {

@@ -1,6 +1,7 @@
 import { ToolcribError } from '../base/errors.ts'
 import { didYouMean } from '../base/problems.ts'
 import type { Catalog } from './catalog.ts'
+import { parseConstraint } from './constraint.ts'
 import type { Directory } from './directory.ts'
 import { versionOf, type Tool, type ToolVersion } from './model.ts'
 import { splitReference } from './pattern.ts'
@@ -13,6 +14,13 @@ export function requireTool(catalog: Catalog, id: string): Tool {
   if (tool) return tool
   const near = [...catalog.tools.keys()].filter((other) => other[0] === id[0]).slice(0, MOST_COMPARED)
   throw new ToolcribError('not-found', 'unknown_tool', `There is no tool ${JSON.stringify(id)}.${didYouMean(id, near)}`)
+}
+
+/** Refuses an `id` or `id@constraint` that could lead nowhere. */
+export function requireReference(catalog: Catalog, reference: string): void {
+  const { tool, version } = splitReference(reference)
+  requireTool(catalog, tool)
+  if (version !== undefined) parseConstraint(version)
 }
 
 export function requireVersion(tool: Tool, version: string): ToolVersion {

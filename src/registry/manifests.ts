@@ -6,7 +6,7 @@ import type { Draft } from './draft.ts'
 import { publishAndReleaseFirst } from './lifecycle.ts'
 import { versionOf } from './model.ts'
 import { namespaceOf } from './names.ts'
-import type { Publication, PublishOptions } from './publish.ts'
+import { publish, type Publication, type PublishOptions } from './publish.ts'
 import type { Manifest } from './specs/manifest.ts'
 import { manifestSubmission } from './submission.ts'
 
@@ -14,14 +14,19 @@ import { manifestSubmission } from './submission.ts'
 export function publishManifests(
   draft: Draft,
   manifests: readonly Manifest[],
-  options: PublishOptions & { readonly locate?: (manifest: Manifest) => string },
+  options: PublishOptions & {
+    readonly locate?: (manifest: Manifest) => string
+    /** Whether even the first version of a tool waits for a release. */
+    readonly holdsBack?: (id: string) => boolean
+  },
 ): Publication[] {
   return manifests
     .toSorted((a, b) => compareNumbers(a.version, b.version))
     .map((manifest) =>
       locateErrors(options.locate?.(manifest), () => {
         checkSource(draft.catalog, manifest)
-        const publication = publishAndReleaseFirst(draft, manifestSubmission(manifest), options)
+        const add = options.holdsBack?.(manifest.id) ? publish : publishAndReleaseFirst
+        const publication = add(draft, manifestSubmission(manifest), options)
         markDeprecated(draft, manifest)
         return publication
       }),

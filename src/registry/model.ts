@@ -3,6 +3,7 @@ import type { ToolDefinition } from '../base/tool.ts'
 import type { Bump, Verdict } from '../schema/compare-tools.ts'
 import type { ConsumerSpec } from './specs/consumer.ts'
 import type { Traits } from './specs/fields.ts'
+import type { Lock } from './specs/lock.ts'
 import type { HttpRoute } from './specs/manifest.ts'
 import type { PolicySpec } from './specs/policy.ts'
 import type { RolloutSettings } from './specs/rollout.ts'
@@ -133,6 +134,39 @@ export interface IssuedToken {
   /** Milliseconds since the epoch. */
   readonly expiresAt: number
   readonly revoked: boolean
+}
+
+/** A lock, with what its consumer's token and headers said when it was registered. */
+export interface RegisteredLock extends Lock {
+  readonly label: string
+  readonly tags?: Tags
+  readonly narrowedTo?: readonly Readonly<Record<string, string>>[]
+  readonly registered: Stamp
+}
+
+/** One thing that a git repository can put in the registry. */
+export interface Item {
+  readonly kind: 'version' | 'release' | 'deprecation' | 'consumer' | 'policy'
+  /** Of a consumer or policy, or else `ID@VERSION`. */
+  readonly name: string
+  /** Of a release. */
+  readonly pool?: string
+}
+
+/** An item as a repository last applied it. Only these are ever pruned, and a live value that differs is drift. */
+export interface Managed extends Item {
+  readonly repository: string
+  readonly digest: string
+}
+
+/** Where an `apply` came from. */
+export interface Origin {
+  readonly commit?: string
+  readonly plan: string
+}
+
+export function keyOf({ kind, name, pool }: Item): string {
+  return pool === undefined ? `${kind} ${name}` : `${kind} ${name} in ${pool}`
 }
 
 export type RolloutStep = (

@@ -7,7 +7,7 @@ import { isUnavailable, type Backend } from './backend.ts'
 import { BATCH_RECORDS, BatchBuilder } from './call-batch.ts'
 import { findCalls, type CallFilter, type CallPage } from './call-query.ts'
 import { deliver, prune, recordsIn, type Delivery, type Retention } from './call-tables.ts'
-import { findUsage, UsageSums, type Usage, type UsageFilter } from './usage.ts'
+import { findLastLoss, findUsage, lossRow, UsageSums, type Usage, type UsageFilter } from './usage.ts'
 
 export interface CallLogOptions extends Partial<Retention> {
   readonly logger: Logger
@@ -40,6 +40,8 @@ export class CallLog {
   #sums = new UsageSums()
   #sumsWrittenAt = performance.now()
   #delivered = 0
+  /** How many of the dropped records the store has been told of. */
+  #admitted = 0
   #queued = 0
   #writing: Promise<void> | undefined
   #pruning: Promise<void> | undefined
@@ -99,6 +101,12 @@ export class CallLog {
     return findUsage(this.#store.db, filter)
   }
 
+  /** When any node last lost records, so that the sums are too low; -Infinity for never. */
+  async lastLoss(): Promise<number> {
+    if (!this.#failing) await this.flush()
+    return this.dropped > this.#admitted || this.#failing ? Date.now() : findLastLoss(this.#store.db)
+  }
+
   /** Applies the retention by age now, as happens every minute. */
   prune(): Promise<void> {
     return (this.#pruning ??= prune(this.#store.lazyDb, this.#retention, () => this.#closed)
@@ -132,6 +140,8 @@ export class CallLog {
     // What an outage left over goes first, so that new records meanwhile gather in full batches.
     if (this.#deliveries.length > 0 && !(await this.#send())) return
     this.#seal()
+    if (this.dropped > this.#admitted) this.#sums.add(lossRow(this.dropped - this.#admitted, Date.now()))
+    this.#admitted = this.dropped
     const delay = Math.min(this.#sums.size * SUM_DELAY_MS, MAX_SUM_DELAY_MS)
     const sumsAreDue = performance.now() - this.#sumsWrittenAt >= delay
     const sums = sumsAreDue ? this.#sums.rows() : []

@@ -42,8 +42,13 @@ export class Recordings {
   }
 
   /** The newest first. */
-  async calls(tool: string, limit = MOST_RECORDINGS_PER_TOOL): Promise<RecordedCall[]> {
-    const rows = await this.#live('call').where('tool', '=', tool).orderBy('time', 'desc').limit(limit).execute()
+  async calls(tool: string, limit = MOST_RECORDINGS_PER_TOOL, since = 0): Promise<RecordedCall[]> {
+    const rows = await this.#live('call')
+      .where('tool', '=', tool)
+      .where('time', '>=', Math.floor(since))
+      .orderBy('time', 'desc')
+      .limit(limit)
+      .execute()
     return rows.map(({ body }) => parseJson(body) as RecordedCall)
   }
 

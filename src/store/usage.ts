@@ -22,6 +22,18 @@ const SENT = '+'
 
 export type UsageRow = Schema['usage']
 
+// One row, which has no span and so is neither summed nor aged, tells how many calls the sums lack and since when none.
+const LOSS = { span: 0, bucket: 0, tool: '', version: '', consumer: '', facet: 'lost', duration_ms: 0, cost: 0 }
+
+export function lossRow(calls: number, time: number): UsageRow {
+  return { ...LOSS, calls, last_used: time }
+}
+
+export async function findLastLoss(db: Database): Promise<number> {
+  const row = await db.selectFrom('usage').select('last_used').where('span', '=', LOSS.span).executeTakeFirst()
+  return row?.last_used ?? -Infinity
+}
+
 export interface UsageFilter {
   readonly consumer?: string
   /** With a final `*`, a prefix. */

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { commaSeparated, lazy, repeated, wholeNumber } from '../action.ts'
-import { withPlace } from '../options.ts'
+import { formatOption, withPlace } from '../options.ts'
 
 export function addInitCommand(program: Command): void {
   program
@@ -65,10 +65,6 @@ export function addAuthoringCommands(program: Command): void {
 }
 
 const PATHS = "files, folders or patterns of manifests and snapshots (default: the config's, or all under this folder)"
-
-function formatOption(...formats: string[]): Option {
-  return new Option('--format <format>', 'how to print').choices(['text', ...formats, 'json']).default('text')
-}
 
 function withServerOptions(command: Command): Command {
   return command

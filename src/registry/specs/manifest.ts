@@ -14,7 +14,7 @@ export const httpRouteSpec = z.strictObject({
   path: z.string().startsWith('/', 'A path starts with "/" and is relative to the URL of its source.'),
 })
 
-const deprecationSpec = z.strictObject({
+export const deprecationSpec = z.strictObject({
   replacement: z.string().optional(),
   sunset: z.iso.date('Write a date, such as 2030-01-31.').optional(),
   message: z.string().optional(),

@@ -1,0 +1,46 @@
+import { Scope } from '../../access/scope.ts'
+import { everyScope } from '../../call/moves.ts'
+import { routeOf, type Route, type World } from '../../call/visibility.ts'
+import { versionOf, type RegisteredLock, type Tool, type ToolVersion } from '../../registry/model.ts'
+import { runnerOf } from '../../resolver/servable.ts'
+import type { Usage } from '../../store/usage.ts'
+
+/** One consumer's use of one interface of a tool: the versions that share a wire name, as each accepts the last. */
+export interface Use {
+  /** Absent for the host's own calls. */
+  readonly consumer: string | undefined
+  readonly route: Route
+  /** The version that it gets, else the highest that it called or locked. */
+  readonly version: ToolVersion
+  /** Whether it gets that version without asking for an older one. */
+  readonly isCurrent: boolean
+}
+
+/** Who has a tool: by contract, by the calls that were counted, or by a registered lock. */
+export function audienceOf(world: World, tool: Tool, usage: readonly Usage[], locks: readonly RegisteredLock[]): Use[] {
+  const { catalog } = world
+  const scopes = [...everyScope(catalog), ...(usage.some(({ consumer }) => !consumer) ? [new Scope(catalog, {})] : [])]
+  const uses = scopes.flatMap((scope) => {
+    const route = routeOf(world, scope, tool.id)
+    if (typeof route === 'string') return []
+    const { consumer } = scope.caller
+    const named = [
+      ...usage.filter((row) => row.consumer === consumer).map(({ version }) => version),
+      ...locks.filter((lock) => lock.consumer === consumer).map(({ tools }) => tools[tool.id]?.version),
+    ]
+    const others = named.flatMap((version) => versionOf(tool, version ?? '') ?? []).filter((one) => isLive(tool, one))
+    return [...(route.version ? [route.version] : []), ...others].map((version): Use => ({
+      consumer,
+      route,
+      version,
+      isCurrent: version === route.version,
+    }))
+  })
+  uses.sort((a, b) => Number(a.isCurrent) - Number(b.isCurrent) || a.version.semver.compare(b.version.semver))
+  const best = new Map(uses.map((use) => [`${use.consumer ?? ''} ${use.version.wireName}`, use]))
+  return [...best.keys()].sort().flatMap((key) => best.get(key) ?? [])
+}
+
+function isLive(tool: Tool, version: ToolVersion): boolean {
+  return !version.retired && !version.rolledBack && typeof runnerOf(tool, version) !== 'string'
+}

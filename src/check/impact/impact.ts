@@ -1,0 +1,129 @@
+import SemVer from 'semver/classes/semver.js'
+import type { ToolDefinition } from '../../base/tool.ts'
+import { activeLocks } from '../../call/locks.ts'
+import type { World } from '../../call/visibility.ts'
+import { compareVersions } from '../../registry/acceptance.ts'
+import { lineOf } from '../../registry/bump.ts'
+import { versionOf, type Tool, type ToolVersion } from '../../registry/model.ts'
+import type { Traits } from '../../registry/specs/fields.ts'
+import type { ToolChange } from '../../schema/compare-tools.ts'
+import type { RecordedCall } from '../../store/recordings.ts'
+import type { Usage } from '../../store/usage.ts'
+import { audienceOf, type Use } from './audience.ts'
+import { reachOf } from './reach.ts'
+import { replay, type Replay } from './replay.ts'
+import { IMPACT_VERDICTS, judge, type ImpactVerdict, type Judgement } from './verdict.ts'
+
+/** What is to become of a tool. */
+export interface Proposal {
+  /** Without one, the tool changes in place, as those of a listed source do. */
+  readonly version?: string
+  /** Without one, the tool is removed. */
+  readonly definition?: ToolDefinition
+  readonly traits?: Traits
+}
+
+/** What is on record of one tool. */
+export interface History {
+  readonly window: string
+  /** By consumer and version, in the window. */
+  readonly usage: readonly Usage[]
+  /** By consumer, before it. */
+  readonly earlier: readonly Usage[]
+  readonly recordings: readonly RecordedCall[]
+  readonly droppedRecords: boolean
+}
+
+export interface ConsumerImpact extends Judgement {
+  readonly consumer?: string
+  readonly version: string
+  readonly constraint: string
+  readonly exposed: boolean
+  readonly calls: number
+  readonly changes: readonly { message: string; least: number; most: number }[]
+  readonly replay?: Replay
+  readonly locks: readonly string[]
+}
+
+const REMOVAL: ToolChange = {
+  class: 'removed',
+  side: 'tool',
+  path: '',
+  verdict: 'breaking',
+  bump: 'major',
+  message: 'The tool was removed.',
+}
+
+/** Sets a change against each consumer's contract, counted calls, recorded calls and locks. */
+export function predictImpact(
+  world: World,
+  tool: Tool,
+  proposal: Proposal,
+  history: History,
+): { verdict: ImpactVerdict; consumers: ConsumerImpact[] } {
+  const { definition, traits } = proposal
+  const number = definition && proposal.version !== undefined ? new SemVer(proposal.version) : undefined
+  const compared = new Map<ToolVersion, ToolChange[]>()
+  const breaksFrom = (old: ToolVersion): ToolChange[] => {
+    if (!definition) return [REMOVAL]
+    const changes = compared.get(old) ?? compareVersions(old, { definition, traits: traits ?? old.traits }).changes
+    compared.set(old, changes)
+    return changes.filter(({ verdict }) => verdict !== 'compatible')
+  }
+
+  const locks = activeLocks(world.catalog)
+  const below = tool.versions.filter(({ semver }) => !number || semver.compare(number) <= 0)
+  const previous = below.find(({ version, pools }) => version !== proposal.version && pools.length > 0) ?? below[0]
+  const consumers = audienceOf(world, tool, history.usage, locks).flatMap((use): ConsumerImpact[] => {
+    const { consumer, version, route } = use
+    const exposed = !number || (use.isCurrent && route.constraint.admits(number))
+    // Those who stay on an older line, or are past the new version, are not concerned.
+    const isNext = previous !== undefined && lineOf(previous.semver) === lineOf(version.semver)
+    if (!below.includes(version) || !(exposed || isNext)) return []
+    const broken = locks.filter((lock) => {
+      const locked = lock.consumer === consumer ? versionOf(tool, lock.tools[tool.id]?.version ?? '') : undefined
+      return locked?.wireName === version.wireName && breaksFrom(locked).length > 0
+    })
+    const about = { consumer, version: version.version, constraint: route.constraint.text, exposed }
+    return [
+      { ...about, ...weigh(use, breaksFrom(version), definition, history), locks: broken.map(({ label }) => label) },
+    ]
+  })
+
+  const severity = ({ verdict }: ConsumerImpact): number => IMPACT_VERDICTS.indexOf(verdict)
+  consumers.sort((a, b) => severity(a) - severity(b))
+  const withNobody = previous && breaksFrom(previous).length > 0 ? 'unknown' : 'compatible'
+  return { verdict: consumers[0]?.verdict ?? withNobody, consumers }
+}
+
+function weigh(use: Use, breaks: readonly ToolChange[], definition: ToolDefinition | undefined, history: History) {
+  const { consumer, version, route } = use
+  const isOwn = (row: { consumer?: string; version?: string }): boolean =>
+    row.consumer === consumer && versionOf(route.tool, row.version ?? '')?.wireName === version.wireName
+  const rows = history.usage.filter(isOwn)
+  const calls = rows.reduce((sum, row) => sum + row.calls, 0)
+  // The gateway sets a bound argument in every call, though no caller is counted as sending it.
+  const bound = route.rulesFor(version).bind.map(({ key }) => key)
+  const sent = (key: string): number =>
+    bound.includes(key) ? calls : rows.reduce((sum, { keys }) => sum + (keys[key] ?? 0), 0)
+
+  const [before, after] = [version.definition.inputSchema, definition?.inputSchema]
+  const changes = breaks.map((change) => ({
+    change,
+    ...(after ? reachOf(change, before, after, { calls, sent }) : { least: calls, most: calls }),
+  }))
+  const recorded = breaks.some(({ side }) => side === 'input') ? history.recordings.filter(isOwn) : []
+  const replayed =
+    after && recorded.length > 0 ? replay(recorded, { before, after, changes: breaks, bound }) : undefined
+  const judgement = judge({
+    who: consumer ?? 'the host',
+    window: history.window,
+    calls,
+    changes,
+    replay: replayed,
+    shortHistory: !history.earlier.some((row) => row.consumer === consumer),
+    droppedRecords: history.droppedRecords,
+  })
+  const shown = changes.map(({ change: { message }, least, most }) => ({ message, least, most }))
+  return { ...judgement, calls, changes: shown, replay: replayed }
+}

@@ -1,0 +1,96 @@
+import { existsSync } from 'node:fs'
+import { ToolcribError } from '../../base/errors.ts'
+import { breaksIn, idOf } from '../../check/check.ts'
+import type { Comparison, Group } from '../../check/comparison.ts'
+import { diffTools } from '../../check/diff.ts'
+import { filesToScan } from '../../check/scan.ts'
+import { assessBreaks } from '../../check/staging.ts'
+import { splitReference } from '../../registry/pattern.ts'
+import type { Outcome } from '../action.ts'
+import { connectToServer, type ConnectionOptions } from '../connection.ts'
+import { DEFAULT_CONFIG } from '../data-folder.ts'
+import { compareWithRegistry, publishedVersion } from '../registry-tools.ts'
+import { impactOutline } from '../reports/impact-report.ts'
+import { render } from '../reports/outline.ts'
+
+interface Options extends ConnectionOptions {
+  readonly window?: string
+  readonly scan?: readonly string[]
+  readonly namespace?: string
+  readonly failOn: keyof typeof FAILING
+  readonly format: string
+}
+
+const FAILING = { breaks: ['breaks'], unknown: ['breaks', 'unknown'], never: [''] }
+
+export async function impact(paths: string[], options: Options): Promise<Outcome> {
+  const scan = options.scan && filesToScan(options.scan)
+  const { groups, files, warnings } = await proposed(paths, options)
+  const compared = groups.map((group) => {
+    const diff = diffTools(group.before, group.after)
+    // Naming some manifests does not say that the others are gone.
+    const keepsOthers = paths.length > 0 && group.namespace === undefined
+    return {
+      group,
+      diff: { ...diff, tools: diff.tools.filter(({ before, after }) => before && (after || !keepsOthers)) },
+    }
+  })
+  const changes = compared.flatMap(({ group, diff }) =>
+    diff.tools.map(({ id, after }) => ({
+      id: idOf(group, id),
+      version: after?.version,
+      definition: after?.definition,
+      traits: after?.version === undefined ? undefined : after.traits,
+    })),
+  )
+  // A tool that is removed comes once for each of its versions.
+  const distinct = [...new Map(changes.map((change) => [`${change.id}@${change.version}`, change])).values()]
+  const predicted = await connectToServer(options)('POST /v1/impact', { changes: distinct, window: options.window })
+
+  const breaks = compared.flatMap(({ group, diff }) => breaksIn(group, diff))
+  const own = new Set(files)
+  const found =
+    scan &&
+    assessBreaks(
+      breaks,
+      scan.filter((file) => !own.has(file)),
+      Infinity,
+    ).impacts
+  const tools = predicted.tools.map((tool) => {
+    const isOfTool = (_: unknown, index: number): boolean =>
+      breaks[index] !== undefined &&
+      idOf(breaks[index].group, breaks[index].before.id) === tool.id &&
+      breaks[index].change.after?.version === tool.version
+    const sites = found?.filter(isOfTool).flatMap((each) => each.sites)
+    return { ...tool, sites: sites && [...new Set(sites)] }
+  })
+  const data = { ...predicted, tools, warnings }
+  return {
+    data,
+    text: render(impactOutline(data), options.format),
+    failed: FAILING[options.failOn].includes(data.verdict),
+  }
+}
+
+async function proposed(paths: string[], options: Options): Promise<Pick<Comparison, 'groups' | 'files' | 'warnings'>> {
+  const references = paths.filter(
+    (path) => !existsSync(path) && /^[\w-]+\.[^@/*]+@\d(?!.*\.(?:json|ya?ml)$)/.test(path),
+  )
+  if (references.length === 0) {
+    const { config = DEFAULT_CONFIG, data, namespace } = options
+    return compareWithRegistry(undefined, { paths, config, data, namespace })
+  }
+  if (references.length < paths.length)
+    throw new ToolcribError('invalid', 'bad_usage', 'Name either files or published versions, not both.')
+  return { groups: await Promise.all(references.map((each) => heldVersion(each, options))), files: [], warnings: [] }
+}
+
+/** A published version against the released one below it. */
+async function heldVersion(reference: string, options: Options): Promise<Group> {
+  const { tool: id, version } = splitReference(reference)
+  const after = await publishedVersion(reference, options)
+  const { versions } = await connectToServer(options)('GET /v1/tools/{id}', { id })
+  const below = versions.slice(versions.findIndex((other) => other.version === version) + 1)
+  const previous = below.find(({ pools }) => pools.length > 0) ?? below[0]
+  return { before: previous ? [await publishedVersion(`${id}@${previous.version}`, options)] : [], after: [after] }
+}

@@ -1,0 +1,31 @@
+import { writeFileSync } from 'node:fs'
+import type * as z from 'zod'
+import { messageOf, ToolcribError } from '../base/errors.ts'
+import { stringifyJson } from '../base/json.ts'
+import { problemsError } from '../base/problems.ts'
+import { checkDocument } from './check-document.ts'
+import { configError } from './load.ts'
+import { readDocuments } from './read-documents.ts'
+import { readTextFile, shownPath } from './text-file.ts'
+
+// Files that one command writes and a later one reads, perhaps after git or an editor has had them.
+
+export function writeRecordFile(file: string, value: unknown): void {
+  try {
+    writeFileSync(file, `${stringifyJson(value, 2)}\n`)
+  } catch (cause) {
+    throw new ToolcribError('invalid', 'unwritable_file', `${file} cannot be written: ${messageOf(cause)}`, { cause })
+  }
+}
+
+export async function readRecordFile<Value>(file: string, schema: z.ZodType<Value>): Promise<Value> {
+  const where = shownPath(file)
+  const [document, second] = await readDocuments(readTextFile(file), where)
+  if (!document || second)
+    throw problemsError('invalid_config', [
+      { where, message: `This holds ${second ? 'several documents' : 'nothing'}.` },
+    ])
+  const checked = checkDocument(schema, document)
+  if (checked.ok) return checked.value
+  throw configError(document, checked.problems)
+}

@@ -1,0 +1,56 @@
+import { lineOf } from '../../registry/bump.ts'
+import type { Catalog } from '../../registry/catalog.ts'
+import type { Draft } from '../../registry/draft.ts'
+import { liveValue, versionNamed } from '../../registry/managed.ts'
+import { setDeprecation, setRetired, unrelease } from '../../registry/marks.ts'
+import { keyOf, referenceOf, type Item, type Managed } from '../../registry/model.ts'
+import { removeSetting } from '../../registry/settings.ts'
+
+/**
+ * What a repository once applied, and no longer has. A version whose manifest was only edited to the next number is
+ * not among them: it stays, to roll back to, while its line has a manifest or a pool lists it.
+ */
+export function leftoversOf(catalog: Catalog, repository: string, wanted: ReadonlyMap<string, Item>): Managed[] {
+  const lineOfItem = (item: Item): string | undefined => {
+    const version = versionNamed(catalog, item)
+    return version && `${version.tool} ${lineOf(version.semver)}`
+  }
+  const ofKind = (kind: Item['kind']): Item[] => [...wanted.values()].filter((item) => item.kind === kind)
+  const lines = new Set(ofKind('version').map(lineOfItem))
+  const pooled = new Set(ofKind('release').map(({ name }) => name))
+  const dropped = [...catalog.managed.values()].filter(
+    (old) => old.repository === repository && !wanted.has(keyOf(old)),
+  )
+  const withoutManifest = new Set(dropped.filter(({ kind }) => kind === 'version').map(({ name }) => name))
+
+  return dropped.filter((old) => {
+    if (liveValue(catalog, old) === undefined) return false
+    if (old.kind === 'version') return !lines.has(lineOfItem(old)) && !pooled.has(old.name)
+    // Deleting a deprecated version's manifest does not say that the version is to stay after all.
+    return old.kind !== 'deprecation' || !withoutManifest.has(old.name)
+  })
+}
+
+/** A version is never deleted, so it is retired. */
+export function prune(draft: Draft, item: Item): void {
+  if (item.kind === 'consumer' || item.kind === 'policy') return removeSetting(draft, item.kind, item.name, 'api')
+  const version = versionNamed(draft.catalog, item)
+  if (!version) return
+  if (item.pool !== undefined) unrelease(draft, version, item.pool)
+  else if (item.kind === 'version') setRetired(draft, version, true)
+  else setDeprecation(draft, version, undefined)
+}
+
+/** Releases that a person, a rollout or a source made above one that the repository lists. They are left alone. */
+export function unlistedReleases(catalog: Catalog, wanted: ReadonlyMap<string, Item>): Item[] {
+  const above = [...wanted.values()].flatMap(({ pool, ...item }) => {
+    const listed = pool === undefined ? undefined : versionNamed(catalog, item)
+    const versions = catalog.tools.get(listed?.tool ?? '')?.versions ?? []
+    return versions
+      .filter(({ semver }) => listed && semver.compare(listed.semver) > 0)
+      .map((version): Item => ({ kind: 'release', name: referenceOf(version), pool }))
+  })
+  return [...new Map(above.map((item) => [keyOf(item), item]))]
+    .filter(([key, item]) => liveValue(catalog, item) && !wanted.has(key) && !catalog.managed.get(key))
+    .map(([, item]) => item)
+}

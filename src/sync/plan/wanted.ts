@@ -1,0 +1,98 @@
+import { compilePolicy } from '../../access/policies.ts'
+import { locateErrors, ToolcribError } from '../../base/errors.ts'
+import { Directory } from '../../registry/directory.ts'
+import type { Draft } from '../../registry/draft.ts'
+import { releaseUnlessMarked } from '../../registry/lifecycle.ts'
+import { requireReference, requireTool, requireVersion, selectVersions } from '../../registry/lookup.ts'
+import { publishManifests } from '../../registry/manifests.ts'
+import { opensNewLine, setDeprecation } from '../../registry/marks.ts'
+import { keyOf, referenceOf, type Deprecation, type Item, type ToolVersion } from '../../registry/model.ts'
+import { compilePatterns, splitReference } from '../../registry/pattern.ts'
+import type { PublishOptions } from '../../registry/publish.ts'
+import { settleRollout } from '../../registry/rollouts.ts'
+import { putSetting } from '../../registry/settings.ts'
+import type { Repository } from '../../registry/specs/repository.ts'
+
+/** An item of the repository, once the draft has been given it. */
+export interface Wanted extends Item {
+  readonly notes?: readonly string[]
+  readonly opensNewLine?: boolean
+}
+
+/** Adds all that a repository holds to the draft, but for what a mark stands against. Removes nothing. */
+export function addWanted(draft: Draft, repository: Repository, options: PublishOptions): Map<string, Wanted> {
+  const items = [...addSettings(draft, repository), ...addVersions(draft, repository, options)]
+  const directory = new Directory(draft.catalog)
+  const select = (target: string): ToolVersion[] => selectVersions(draft.catalog, directory, target)
+  items.push(...addReleases(draft, repository, select), ...addDeprecations(draft, repository, select))
+  return new Map(
+    items
+      .toReversed()
+      .map((item) => [keyOf(item), item] as const)
+      .toReversed(),
+  )
+}
+
+function* addSettings(draft: Draft, { consumers = {}, policies = [] }: Repository): Iterable<Wanted> {
+  for (const [name, spec] of Object.entries(consumers)) {
+    putSetting(draft, 'consumer', { name, owner: 'api', spec })
+    yield { kind: 'consumer', name }
+  }
+  for (const { name, ...spec } of policies) {
+    locateErrors(`The policy "${name}"`, () => compilePolicy(spec))
+    putSetting(draft, 'policy', { name, owner: 'api', spec })
+    yield { kind: 'policy', name }
+  }
+}
+
+function addVersions(draft: Draft, { manifests = [], pools = {} }: Repository, options: PublishOptions): Wanted[] {
+  const isPooled = compilePatterns(Object.values(pools).flatMap((all) => all.map((one) => splitReference(one).tool)))
+  const unmarked = manifests.map(({ deprecated: _, ...manifest }) => manifest)
+  return publishManifests(draft, unmarked, { ...options, holdsBack: isPooled }).map((publication) => {
+    const { tool, version, comparison } = publication
+    const [pool] = requireVersion(requireTool(draft.catalog, tool), version).pools
+    const notes = [
+      ...(comparison ? [`Against ${comparison.from}: ${comparison.verdict}.`] : []),
+      ...(comparison?.changes.map(({ message }) => message) ?? []),
+      ...(pool ? [`As a first version that no pool lists, it is released to ${pool}.`] : []),
+    ]
+    return { kind: 'version', name: referenceOf(publication), notes: publication.created ? notes : undefined }
+  })
+}
+
+function* addReleases(draft: Draft, { pools = {} }: Repository, select: Select): Iterable<Wanted> {
+  for (const [pool, targets] of Object.entries(pools)) {
+    for (const version of locateErrors(`pools.${pool}`, () => targets.flatMap(select))) {
+      const opens = opensNewLine(requireTool(draft.catalog, version.tool), version, pool)
+      if (!version.pools.includes(pool) && releaseUnlessMarked(draft, version, pool)) settleRollout(draft, version.tool)
+      yield { kind: 'release', name: referenceOf(version), pool, opensNewLine: opens }
+    }
+  }
+}
+
+type Select = (target: string) => ToolVersion[]
+
+function* addDeprecations(draft: Draft, repository: Repository, select: Select): Iterable<Wanted> {
+  const { manifests = [], deprecations = {} } = repository
+  const written = [
+    ...Object.entries(deprecations),
+    ...manifests.flatMap(({ id, version, deprecated }) =>
+      deprecated ? [[`${id}@${version}`, deprecated] as const] : [],
+    ),
+  ]
+  const seen = new Set<string>()
+  for (const [target, given] of written) {
+    for (const version of locateErrors('deprecations', () => select(target))) {
+      const name = referenceOf(version)
+      if (seen.has(name)) throw new ToolcribError('invalid', 'invalid_input', `${name} is deprecated twice. Keep one.`)
+      seen.add(name)
+      if (version.retired) continue
+      // `true` keeps the words of a person who deprecated it first.
+      const deprecation: Deprecation = given === true ? (version.deprecation ?? {}) : given
+      const { replacement } = deprecation
+      if (replacement) locateErrors(`The replacement of ${name}`, () => requireReference(draft.catalog, replacement))
+      setDeprecation(draft, version, deprecation)
+      yield { kind: 'deprecation', name }
+    }
+  }
+}
