@@ -9,7 +9,7 @@ import { definitionProblem } from './definition.ts'
 import { digestOf } from './digest.ts'
 import type { Draft } from './draft.ts'
 import { httpPathProblem } from './http-path.ts'
-import { referenceOf, versionOf, type Edge, type PublishedVersion, type ToolVersion } from './model.ts'
+import { referenceOf, runningOn, versionOf, type Edge, type PublishedVersion, type ToolVersion } from './model.ts'
 import type { Submission } from './submission.ts'
 import { newWireName } from './wire-name.ts'
 
@@ -43,15 +43,14 @@ export function publish(draft: Draft, submission: Submission, options: PublishOp
   if (same) return { tool, version: same.version, wireName: same.wireName, created: false }
 
   const version = submission.version ?? deriveVersion(draft, submission)
-  const semver = new SemVer(version)
-  const steps = neighbours(versions, semver).map((neighbour) => stepWith(neighbour, { ...submission, version, semver }))
-  const edges = steps.map((step) => gate(draft, step, options))
+  const steps = stepsAround(versions, submission, version)
+  const edges = steps.map((step) => gate(draft, submission, step, options))
 
   const [nearest] = steps
   const prefix = binding.source === undefined || draft.catalog.sources.get(binding.source)?.prefix !== false
   // A version shares the name of the one below it, or, if it is the lowest, of one above that accepts it.
   const shared = edges[0] && isCompatible(edges[0]) ? nearest?.neighbour.wireName : undefined
-  const wireName = shared ?? newWireName(draft.catalog, tool, semver, prefix)
+  const wireName = shared ?? newWireName(draft.catalog, tool, new SemVer(version), prefix)
   const numbering = submission.version ? 'stated' : 'derived'
 
   draft.add({ type: 'published', tool, version, digest, definition, binding, traits, wireName, numbering, edges })
@@ -67,29 +66,39 @@ function findSame(draft: Draft, submission: Submission, digest: string): Publish
   if (submission.version === undefined) return tool?.versions.find(hasContent)
 
   const taken = versionOf(tool, submission.version)
-  if (!taken || hasContent(taken)) return taken
-  const { bump } = compareVersions(taken, submission)
+  if (!tool || !taken || hasContent(taken)) return taken
   const message =
     `${referenceOf(taken)} is already published with other content, and a version never changes. ` +
-    `Publish this as ${nextVersion(taken.semver, bump)} or higher.`
+    `Publish this as ${freeNumber(tool.versions, submission, [taken])} or higher.`
   throw new ToolcribError('refused', 'version_taken', message)
 }
 
+/** A source that went back, or that another is ahead of, carries on in its line, so its callers keep their wire name. */
 function deriveVersion(draft: Draft, submission: Submission): string {
   const tool = draft.catalog.tools.get(submission.tool)
-  const highest = tool?.versions[0]
-  if (!highest) return '1.0.0'
-  const { bump } = compareVersions(highest, submission)
+  if (!tool?.versions[0]) return '1.0.0'
+  const { source } = submission.binding
+  const running = source === undefined ? undefined : runningOn(tool, source)
+  if (!running || running === tool.versions[0]) return freeNumber(tool.versions, submission, [])
+  const tip = tool.versions.find(({ semver }) => lineOf(semver) === lineOf(running.semver)) ?? running
+  return freeNumber(tool.versions, submission, [tip, running])
+}
 
-  // A source that went back to an older line carries on in it, so that its callers keep their constraint and wire name.
-  const running = tool.running.find(({ source }) => source === submission.binding.source)
-  const line = running && lineOf(new SemVer(running.version))
-  const tip = tool.versions.find(({ semver }) => lineOf(semver) === line)
-  if (bump === 'major' && tip && tip !== highest) {
-    const inLine = compareVersions(tip, submission).bump
-    if (inLine !== 'major') return nextVersion(tip.semver, inLine)
+/** A number that the gate would pass: the next in the line of one of `bases`, or else the next after the highest. */
+function freeNumber(versions: readonly ToolVersion[], submission: Submission, bases: readonly ToolVersion[]): string {
+  const fits = (version: string): boolean =>
+    !versions.some((other) => other.version === version) &&
+    stepsAround(versions, submission, version).every(({ from, to, comparison }) =>
+      coversBump(from.semver, to.semver, comparison.bump),
+    )
+  for (const base of new Set(bases)) {
+    const { bump } = compareVersions(base, submission)
+    const isPrerelease = base.semver.prerelease.length > 0
+    const next = isPrerelease ? new SemVer(base.version).inc('prerelease') : new SemVer(nextVersion(base.semver, bump))
+    if (lineOf(next) === lineOf(base.semver) && fits(next.version)) return next.version
   }
-  return nextVersion(highest.semver, bump)
+  const highest = versions[0]!
+  return nextVersion(highest.semver, compareVersions(highest, submission).bump)
 }
 
 /** The next version on each side, lower first. A pre-release promises nothing, so the next stable one counts too. */
@@ -112,17 +121,23 @@ interface Step {
   readonly comparison: ToolComparison
 }
 
-function stepWith(neighbour: ToolVersion, added: Numbered): Step {
-  const [from, to] = neighbour.semver.compare(added.semver) < 0 ? [neighbour, added] : [added, neighbour]
-  return { neighbour, from, to, comparison: compareVersions(from, to) }
+function stepsAround(versions: readonly ToolVersion[], submission: Submission, version: string): Step[] {
+  const added: Numbered = { ...submission, version, semver: new SemVer(version) }
+  return neighbours(versions, added.semver).map((neighbour) => {
+    const [from, to] = neighbour.semver.compare(added.semver) < 0 ? [neighbour, added] : [added, neighbour]
+    return { neighbour, from, to, comparison: compareVersions(from, to) }
+  })
 }
 
-function gate(draft: Draft, step: Step, { acceptUnknown }: PublishOptions): Edge {
+function gate(draft: Draft, submission: Submission, step: Step, { acceptUnknown }: PublishOptions): Edge {
   const { from, to, comparison } = step
   const accepted = acceptUnknown === true && comparison.verdict === 'unknown'
   const counted = comparison.changes.filter(({ verdict }) => !accepted || verdict !== 'unknown')
   const bump = accepted ? largestBump(['patch', ...counted.map((change) => change.bump)]) : comparison.bump
-  if (!coversBump(from.semver, to.semver, bump)) throw bumpTooSmall(step, bump)
+  if (!coversBump(from.semver, to.semver, bump)) {
+    const { versions } = draft.catalog.tools.get(submission.tool)!
+    throw bumpTooSmall(step, bump, freeNumber(versions, submission, [step.neighbour]))
+  }
   return {
     from: from.version,
     to: to.version,
@@ -132,11 +147,11 @@ function gate(draft: Draft, step: Step, { acceptUnknown }: PublishOptions): Edge
   }
 }
 
-function bumpTooSmall({ neighbour, from, to, comparison }: Step, bump: Bump): ToolcribError {
+function bumpTooSmall({ neighbour, from, to, comparison }: Step, bump: Bump, free: string): ToolcribError {
   const cause = comparison.changes.find((change) => change.bump === bump)?.message ?? ''
   const fix =
     neighbour === from
-      ? `Publish it as ${nextVersion(from.semver, bump)} or higher.`
+      ? `Publish it as ${free} or higher.`
       : `Callers of ${from.version} would be moved to ${to.version}; publish this above it instead.`
   const unproved =
     comparison.verdict === 'unknown' ? ' If it breaks no caller, an admin can publish with --accept-unknown.' : ''

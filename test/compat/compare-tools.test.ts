@@ -179,6 +179,66 @@ describe('inputs', () => {
   })
 })
 
+describe('a change to a union is told in full', () => {
+  const either = (...anyOf) => object({ action: { anyOf } })
+  const NULL = { type: 'null' }
+  test.for([
+    [
+      'a form goes beside another break',
+      union(tagged('a', { x: TEXT }), tagged('b'), tagged('c')),
+      union(tagged('a'), tagged('b')),
+      [
+        'Parameter "action.x" was removed.',
+        'Parameter "action" no longer accepts {"kind":"c"}: it lost the form whose "kind" is "c".',
+      ],
+    ],
+    [
+      'a form comes beside another addition',
+      union(tagged('a')),
+      union(tagged('a', { x: TEXT }), tagged('b')),
+      [
+        'Parameter "action.x" was added and is optional.',
+        'Parameter "action" accepts more than before: it gained the form whose "kind" is "b".',
+      ],
+    ],
+    [
+      'null goes beside another break',
+      either(object({ x: TEXT }), NULL),
+      object({ action: object({}) }),
+      [
+        'Parameter "action.x" was removed.',
+        'Parameter "action" no longer accepts null: type went from object or null to object.',
+      ],
+    ],
+    [
+      'a titled value goes',
+      union({ const: 'a', title: 'A' }, { const: 'b', title: 'A' }),
+      union({ const: 'a', title: 'A' }),
+      ['Parameter "action" no longer accepts "b": it lost "b".'],
+    ],
+    [
+      'values are regrouped as one goes',
+      either({ const: 'a' }, { const: 'b' }, { const: 'c' }),
+      either({ enum: ['a', 'b'] }),
+      ['Parameter "action" no longer accepts "c": it lost "c".'],
+    ],
+    [
+      'a key stays in another form',
+      union(tagged('a', { x: TEXT }), tagged('b', { x: TEXT })),
+      union(tagged('a', { x: TEXT }), tagged('b')),
+      ['Parameter "action.x" was removed from one form of its object, and stays in another.'],
+    ],
+    [
+      'a later form is described anew',
+      either({ ...TEXT, description: 'A name.' }, { ...COUNT, description: 'An id.' }),
+      either({ ...TEXT, description: 'A name.' }, { ...COUNT, description: 'A number.' }),
+      ['The description of parameter "action" changed.'],
+    ],
+  ])('%s', ([, before, after, messages]) => {
+    expect(compareInputs(before, after).changes.map(({ message }) => message)).toEqual(messages)
+  })
+})
+
 describe('outputs', () => {
   const present = { required: ['a'] }
   test.for([

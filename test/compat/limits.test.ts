@@ -96,3 +96,16 @@ describe('what is merely large is decided', () => {
     expect(compareInputs(object({ x: wide }), object({ x: narrow })).verdict).toBe('breaking')
   })
 })
+
+test('a long text is found under a pattern that counts, as that of a host name does', () => {
+  const host = string(
+    String.raw`^(?=.{1,253}$)[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?(?:\.[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?)*$`,
+  )
+  const { verdict, witness } = isSubschema(host, { maxLength: 200 })
+  expect([verdict, new RegExp(host.pattern).test(witness), witness.length > 200]).toEqual(['no', true, true])
+})
+
+test('a text of a bounded length is found after a longer way to the same state', () => {
+  const either = { ...string('^(aaaa|bbb)cc$'), minLength: 2, maxLength: 5 }
+  expect(isSubschema(either, false)).toEqual({ verdict: 'no', witness: 'bbbcc' })
+})

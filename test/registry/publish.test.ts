@@ -72,6 +72,19 @@ describe('the gate', () => {
     expect(() => add('1.0.0', { type: 'object', properties: {} }, { effect: 'read' })).toThrow(/never changes/)
   })
 
+  test.for([
+    ['1.0.0', takes('id', 'coupon?'), '3.0.0'],
+    ['1.0.1', takes('id', 'coupon?'), '3.0.0'],
+    ['2.0.0-rc.1', takes('code'), '2.0.0-rc.2'],
+  ])('a refusal of %s names a number that is free and passes', ([version, schema, advised]) => {
+    const { add } = registry()
+    add('1.0.0', takes('id'))
+    add('1.1.0', takes('id', 'note?'))
+    add('2.0.0-rc.1', takes('key'))
+    expect(() => add(version, schema)).toThrow(`as ${advised as string} or higher`)
+    expect(add(advised, schema).created).toBe(true)
+  })
+
   test('a read that becomes a write, also by leaving the effect out, is a major', () => {
     const { add } = registry()
     add('1.0.0', takes('id'), { effect: 'read' })

@@ -106,6 +106,7 @@ describe('an argument stays a value', () => {
     ['GET /a/%2e%2e/admin', {}, '".." segment'],
     ['GET /a', { key: 'mine' }, '"key" would replace'],
     ['GET /a', { user: 'ann', 'user[]': 'bob' }, '"user[]" would replace'],
+    ['GET /a', { user: 'ann', '[user]': 'bob' }, '"[user]" would replace'],
     ['GET /a', { q: '\ud800' }, 'surrogate'],
   ])('%s with %j is refused unsent', async ([route, args, message]) => {
     const { call, requests } = await mount(undefined, { base: '/v1?key=k' })

@@ -55,6 +55,34 @@ test('changed, broken, changed back, and on in the old line', async () => {
   expect(crib.resolve(id, { consumer: 'any' })).toMatchObject({ version: '1.2.0', name: 'orders__get' })
 })
 
+test.for([
+  ['a break', takes('id', 'note?'), takes('id')],
+  ['an addition', takes('id'), takes('id', 'note?')],
+])('after %s is taken back, a new description is a patch under the same name', async ([, first, second]) => {
+  const { crib, change } = await synced([get(first)])
+  await change(get(second))
+  await change(get(first))
+  await change(get(first, { description: 'Reworded.' }))
+  for (const consumer of ['one', 'any']) {
+    expect(crib.resolve(id, { consumer })).toMatchObject({ version: '1.0.1', name: 'orders__get' })
+  }
+})
+
+test('a source that rewords a tool does not jump over the held version of another', async () => {
+  const [a, b] = await Promise.all(
+    [takes('id'), takes('id', 'note?')].map((each) => startUpstream({ tools: [get(each)] })),
+  )
+  const sources = { a: { mcp: a.mcp, namespace: 'orders' }, b: { mcp: b.mcp, namespace: 'orders' } }
+  const crib = await openCrib({ sources, consumers })
+  a.update({ tools: [get(takes('id'), { description: 'Reworded.' })] })
+  await crib.api('POST /v1/sources/{name}/sync', { name: 'a' })
+  expect(await standings(crib)).toEqual([
+    '1.1.0 held orders__get',
+    '1.0.1 released orders__get',
+    '1.0.0 released orders__get',
+  ])
+})
+
 test('a description that is taken back is no longer shown', async () => {
   const { crib, change } = await synced([get(takes(), { description: 'Good.' })])
   await change(get(takes(), { description: 'Bad.' }))

@@ -14,6 +14,8 @@ interface Options extends ConnectionOptions {
 
 export async function graph(id: string, options: Options): Promise<Outcome> {
   const { from, to, format } = options
+  if (from !== undefined && format === 'mermaid')
+    throw new ToolcribError('invalid', 'bad_usage', '--format mermaid draws the whole graph, so leave out --from.')
   const api = connectToServer(options)
   const tool = await api('GET /v1/tools/{id}', { id })
   if (from === undefined) {

@@ -28,8 +28,9 @@ export function compareMembers(pair: Pair, was: Branch, is: Branch, examiner: Ex
     if (old && !old.forbids && (now ? now.forbids : !takesAll)) {
       const renamedTo = (renames ??= guessRenames(was, is, examiner)).get(key)
       const hint = renamedTo === undefined ? '' : `; it seems to have been renamed to ${brief(renamedTo)}`
+      const extent = !now && is.namesInAnyBranch.has(key) ? ' from one form of its object, and stays in another' : ''
       const use = examiner.findBreak(pair, () => (side === 'input' ? terms.has(key) : terms.is('object')))
-      reported = report.fault('removed', path, `was removed${hint}`, use, renamedTo)
+      reported = report.fault('removed', path, `was removed${extent}${hint}`, use, renamedTo)
       if (reported && !is.required.has(key)) continue
     }
 

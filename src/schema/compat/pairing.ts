@@ -2,7 +2,7 @@ import type { Examiner } from './examiner.ts'
 import { looksInside } from './outline.ts'
 import { differingKeys, isRule, sameJson } from './sameness.ts'
 import type { Part, Subschema } from './subschema.ts'
-import type { Term } from './terms.ts'
+import type { Term, Terms } from './terms.ts'
 
 const MAX_RENAME_PAIRS = 2500
 
@@ -12,12 +12,20 @@ export class Branch {
   readonly schemas: readonly Subschema[]
   readonly names: ReadonlySet<string>
   readonly required: ReadonlySet<string>
+  /** The keys that any branch of the same schema declares. */
+  readonly namesInAnyBranch: ReadonlySet<string>
 
-  constructor(when: Term, schemas: readonly Subschema[]) {
+  constructor(when: Term, schemas: readonly Subschema[], namesInAnyBranch?: ReadonlySet<string>) {
     this.when = when
     this.schemas = schemas
     this.names = new Set(schemas.flatMap((schema) => schema.names))
     this.required = new Set(schemas.flatMap((schema) => schema.required))
+    this.namesInAnyBranch = namesInAnyBranch ?? this.names
+  }
+
+  /** The objects and arrays that it applies to. */
+  values(terms: Terms): Term {
+    return terms.all([this.when, terms.any([terms.is('object'), terms.is('array')])])
   }
 
   property(key: string): Subschema | undefined {
@@ -42,9 +50,10 @@ export function branchesOf(parts: readonly Part[]): Branch[] {
   for (const { schema, when, isTest } of parts) {
     if (!isTest) groups.set(when, [...(groups.get(when) ?? []), schema])
   }
+  const names = new Set([...groups.values()].flat().flatMap((schema) => schema.names))
   return [...groups]
     .filter(([, schemas]) => schemas.some(looksInside))
-    .map(([when, schemas]) => new Branch(when, schemas))
+    .map(([when, schemas]) => new Branch(when, schemas, names))
 }
 
 /** Which new branch each old one became. This only shapes the report: no verdict on the schemas rests on it. */

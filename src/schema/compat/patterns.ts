@@ -21,7 +21,7 @@ interface Prefix {
 
 let refa: typeof Refa | undefined
 
-/** Finds the shortest text that matches some patterns and fails others. */
+/** Finds a short text that matches some patterns and fails others. */
 export function findMatch(demands: TextDemands, budget: Budget): Outcome<string> {
   // Loading takes longer than most comparisons, and few need it.
   refa ??= createRequire(import.meta.url)('refa') as typeof Refa
@@ -42,10 +42,13 @@ function search({ patterns, excluded, min, max }: TextDemands, refa: typeof Refa
     if (state) conditions.push(holds ? state : automaton.not(state))
   }
 
-  const queue: Prefix[] = [{ state: automaton.all(conditions), length: 0 }]
-  const seen = new Set<string>()
-  let misses = 0
-  for (const prefix of queue) {
+  const start: Prefix = { state: automaton.all(conditions), length: 0 }
+  // Depth first up to the least length, which a long text would never reach breadth first; from there, shortest first.
+  const tooShort: Prefix[] = [start]
+  const longEnough: Prefix[] = []
+  const shortest = new Map<string, number>()
+  let [misses, taken] = [0, 0]
+  for (let prefix; (prefix = taken < longEnough.length ? longEnough[taken++] : tooShort.pop());) {
     if (prefix.length >= min && automaton.accepts(prefix.state)) {
       const text = textOf(prefix)
       const fits = Array.from(text).length === prefix.length
@@ -53,13 +56,18 @@ function search({ patterns, excluded, min, max }: TextDemands, refa: typeof Refa
       misses++
     }
     if (prefix.length === max) continue
+    const length = prefix.length + 1
+    const next: Prefix[] = []
     for (const { character, state } of automaton.stepsFrom(prefix.state)) {
       budget.spend(4)
-      const key = `${state.id},${Math.min(prefix.length + 1, min)}`
-      if (seen.has(key)) continue
-      seen.add(key)
-      queue.push({ state, length: prefix.length + 1, last: { character, before: prefix } })
+      const key = `${state.id},${Math.min(length, min)}`
+      // A shorter way to a known state matters only where there is a greatest length to stay within.
+      if (shortest.has(key) && (max === Infinity || shortest.get(key)! <= length)) continue
+      shortest.set(key, length)
+      next.push({ state, length, last: { character, before: prefix } })
     }
+    if (length < min) tooShort.push(...next.reverse())
+    else longEnough.push(...next)
   }
   return misses > 0 ? unknown('pattern') : NONE
 }

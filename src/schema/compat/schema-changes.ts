@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../base/json.ts'
+import { canonicalJson, type JsonObject } from '../../base/json.ts'
 import { typesOf } from '../validator/scalars.ts'
 import type { ToolChange } from './change.ts'
 import type { Side } from './contract.ts'
@@ -11,6 +11,7 @@ import { inBranch } from './place.ts'
 import { Report } from './report.ts'
 import { differingKeys, isNote, isRule, sameJson } from './sameness.ts'
 import type { Part, Subschema } from './subschema.ts'
+import type { Term } from './terms.ts'
 import { brief, describeEdits, describeUnionEdits, nameOf } from './wording.ts'
 
 /** Keywords that tie the members of a value to each other, so that they cannot be compared one by one. */
@@ -163,23 +164,33 @@ class SchemaComparison {
     const { before, after, place } = pair
     const broken = () => contract.broken(before, after, place.path === '')
     const start = report.changes.length
-    for (const [old, now] of pairBranches(branchesOf(was), branchesOf(is), examiner)) {
+    const branches = pairBranches(branchesOf(was), branchesOf(is), examiner)
+    for (const [old, now] of branches) {
       const [sender] = examiner.inTravelOrder(old, now)
       this.#compareInside({ before, after, place: inBranch(place, sender.when, broken, terms) }, old, now)
     }
     const described = report.changes.slice(start)
-    if (described.some(isBreakInSchema)) return
-    if (examiner.sameRules.holds(before, after)) return report.retract(start, isAboutValues)
+    const isBroken = described.some(isBreakInSchema)
+    if (!isBroken && examiner.sameRules.holds(before, after)) return report.retract(start, isAboutValues)
 
-    const edits = describeUnionEdits(coreOf(was), coreOf(is), isOwnRule)
-    const finding = examiner.findBreak(pair, broken)
-    if (finding.status === 'unknown' && described.some(({ verdict }) => verdict === 'unknown')) return
-    if (report.narrowed(place.path, edits, finding)) return
-    const equivalent = examiner.isEmpty(() =>
-      terms.all([examiner.sent(reversed(pair)), contract.broken(after, before, place.path === '')]),
+    // What the paired branches showed says nothing of the values that are in none of them.
+    const [sent, received] = examiner.inTravelOrder(
+      branches.map(([old]) => old),
+      branches.map(([, now]) => now),
     )
+    const outside = (paired: readonly Branch[], term: Term) =>
+      terms.all([term, ...paired.map((branch) => terms.not(branch.values(terms)))])
+    const edits = describeUnionEdits(coreOf(was), coreOf(is), isOwnRule)
+    const finding = examiner.findBreak(pair, () => outside(isBroken ? sent : [], broken()))
+    if (finding.status === 'unknown' && (isBroken || described.some(({ verdict }) => verdict === 'unknown'))) return
+    if (report.narrowed(place.path, edits, finding) || isBroken) return
+
+    const gained = () => terms.all([examiner.sent(reversed(pair)), contract.broken(after, before, place.path === '')])
+    const equivalent = examiner.isEmpty(gained)
     report.retract(start, equivalent ? isAboutValues : ({ verdict }) => verdict === 'unknown')
-    if (!report.changes.slice(start).some(isAboutValues)) this.#reportHarmless(pair, edits, equivalent)
+    const isExplained =
+      report.changes.slice(start).some(isAboutValues) && examiner.isEmpty(() => outside(received, gained()))
+    if (!isExplained) this.#reportHarmless(pair, edits, equivalent)
   }
 
   #reportHarmless({ place }: Pair, edits: string, equivalent: boolean): void {
@@ -226,10 +237,22 @@ function isPlain(parts: readonly Part[]): boolean {
   return parts.filter(hasRules).length <= 1 && !ENTANGLING.some((keyword) => keyword in keywords)
 }
 
-/** The annotations of all parts; those beside a `$ref` come before its target's. */
+/** The annotations of all parts. One beside a `$ref` hides its target's; where branches differ, each one's counts. */
 function notesOf(parts: readonly Part[]): JsonObject {
   if (parts.length === 1) return parts[0]!.schema.written
+  const notes = new Map<string, Map<Term, unknown>>()
+  for (const { schema, when, isTest } of parts) {
+    for (const [note, value] of isTest ? [] : Object.entries(schema.written)) {
+      const byBranch = notes.get(note) ?? new Map<Term, unknown>()
+      if (isNote(note) && !byBranch.has(when)) notes.set(note, byBranch.set(when, value))
+    }
+  }
   return Object.fromEntries(
-    parts.toReversed().flatMap(({ schema, isTest }) => (isTest ? [] : Object.entries(schema.written))),
+    [...notes].map(([note, byBranch]) => {
+      const values = [...byBranch.values()]
+      const distinct = [...new Set(values.map(canonicalJson))].sort()
+      // A value that is left out is in no branch, so only the outermost default applies.
+      return [note, distinct.length === 1 || note === 'default' ? values[0] : distinct]
+    }),
   )
 }

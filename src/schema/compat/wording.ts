@@ -1,12 +1,13 @@
-import { canonicalJson, type JsonObject } from '../../base/json.ts'
+import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
 import { listOf, SHAPES } from '../keywords.ts'
 import { typesOf } from '../validator/scalars.ts'
 import { count, quoteAll, shorten } from '../validator/wording.ts'
 import type { Side } from './contract.ts'
-import { differingKeys } from './sameness.ts'
+import { differingKeys, isRule } from './sameness.ts'
 import type { Subschema } from './subschema.ts'
 
 const BRIEF = 60
+const MAX_LISTED = 5
 const UNIONS = ['anyOf', 'oneOf']
 
 export function brief(value: unknown): string {
@@ -31,6 +32,10 @@ export function listed(words: readonly string[]): string {
 export function describeValue(value: unknown): string {
   if (canonicalJson(value).length <= BRIEF) return canonicalJson(value)
   if (typeof value === 'string') return `a string of ${count(Array.from(value).length, 'character')}`
+  if (isJsonObject(value)) {
+    const keys = Object.keys(value)
+    return `an object with ${keys.length > MAX_LISTED ? count(keys.length, 'key') : listed(keys.map(brief))}`
+  }
   return Array.isArray(value) ? `an array of ${count(value.length, 'item')}` : brief(value)
 }
 
@@ -44,13 +49,51 @@ export function describeUnionEdits(was: Subschema, is: Subschema, matters: (keyw
   const [before, after] = [summarize(was), summarize(is)]
   const edited = differingKeys(before, after, matters)
   // When a union comes or goes, keywords move between it and its branches, which is no edit to report.
-  const unions = edited.filter((keyword) => UNIONS.includes(keyword) && !(before[keyword] && after[keyword]))
-  return describeEdits(before, after, unions.length === 0 ? edited : edited.includes('type') ? ['type'] : unions)
+  const moved = edited.filter((keyword) => UNIONS.includes(keyword) && !(before[keyword] && after[keyword]))
+  if (moved.length > 0) return describeEdits(before, after, edited.includes('type') ? ['type'] : moved)
+  const forms = edited.includes('type') || !UNIONS.some((keyword) => before[keyword]) ? '' : describeForms(was, is)
+  const others = edited.filter((keyword) => !UNIONS.includes(keyword) || !(forms || edited.includes('type')))
+  return [forms, describeEdits(before, after, others)].filter(Boolean).join('; ')
+}
+
+/** Which branches of a union went and came. Empty if each is still known by the same name. */
+function describeForms(was: Subschema, is: Subschema): string {
+  const [before, after] = [new Set(formsOf(was).flatMap(nameForm)), new Set(formsOf(is).flatMap(nameForm))]
+  const edit = (verb: string, forms: Set<string>, others: Set<string>) => {
+    const names = [...forms].filter((name) => !others.has(name))
+    return names.length > 0 && `${verb} ${names.length > MAX_LISTED ? count(names.length, 'form') : listed(names)}`
+  }
+  const edits = [edit('lost', before, after), edit('gained', after, before)].filter(Boolean)
+  return edits.length > 0 ? `it ${edits.join(', and ')}` : ''
+}
+
+/** Listed values go by themselves, so that it makes no difference how they are grouped. */
+function nameForm(form: Subschema): string | string[] {
+  if (form.soleValue !== undefined) return brief(form.soleValue)
+  if (Array.isArray(form.keywords.enum)) return form.keywords.enum.map(brief)
+  const tag = form.names.find((key) => form.property(key)?.soleValue !== undefined)
+  if (tag !== undefined) return `the form whose ${brief(tag)} is ${brief(form.property(tag)!.soleValue)}`
+  const keys = form.required.length > 0 ? form.required : form.names
+  if (keys.length > 0) return `the form with ${listed(keys.slice(0, MAX_LISTED).map(brief))}`
+  return `the form ${brief(Object.fromEntries(Object.entries(form.keywords).filter(([keyword]) => isRule(keyword))))}`
+}
+
+/** The branches of a union, through references and unions inside it. None for a schema that is no union. */
+function formsOf(union: Subschema): Subschema[] {
+  const branchesOf = (schema: Subschema) => UNIONS.flatMap((keyword) => schema.children(keyword))
+  const reached = new Set(branchesOf(union))
+  const forms: Subschema[] = []
+  for (const schema of reached) {
+    const inner = 'type' in schema.keywords ? [] : [...schema.targets, ...branchesOf(schema)]
+    if (inner.length === 0) forms.push(schema)
+    for (const each of inner) reached.add(each)
+  }
+  return forms
 }
 
 function summarize(schema: Subschema): JsonObject {
   if (schema.forbids) return { type: ['nothing'] }
-  const branches = UNIONS.flatMap((keyword) => schema.children(keyword)).map((branch) => branch.targets[0] ?? branch)
+  const branches = formsOf(schema)
   const types = branches.map(({ keywords }) => typesOf(keywords) ?? [])
   const type = [...new Set(typesOf(schema.keywords) ?? (types.some(({ length }) => length === 0) ? [] : types.flat()))]
   const [main, ...others] = branches.filter(({ keywords }) => keywords.type !== 'null')

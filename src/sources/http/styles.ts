@@ -90,9 +90,9 @@ export function ownPairs(field: Field, value: unknown, reserved: (name: string) 
   return toPairs(field, value)
 }
 
-/** Many servers read `user[]` and `user[0]` as more values of `user`. */
+/** Many servers read `user[]`, `user[0]` and `[user]` as more values of `user`. */
 export function stemOf(name: string): string {
-  return name.split('[', 1)[0]!
+  return /[^[\]]+/.exec(name)?.[0] ?? name
 }
 
 export function joinPairs(pairs: readonly Pair[], separator: string): string {
