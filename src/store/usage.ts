@@ -66,6 +66,11 @@ export interface Usage {
   keys: Record<string, number>
 }
 
+/** An argument's name as `Usage.keys` has it. */
+export function keyAsCounted(key: string): string {
+  return storable(key.slice(0, 256))
+}
+
 /** Sums that are yet to be added to the table. */
 export class UsageSums {
   readonly #rows = new Map<string, UsageRow>()
@@ -96,7 +101,7 @@ export class UsageSums {
       last_used,
     })
     this.add(row(code, durationMs, cost))
-    for (const key of keys) this.add(row(SENT + storable(key.slice(0, 256)), 0, 0))
+    for (const key of keys) this.add(row(SENT + keyAsCounted(key), 0, 0))
   }
 
   add(row: UsageRow): void {

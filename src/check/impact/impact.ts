@@ -8,9 +8,9 @@ import { versionOf, type Tool, type ToolVersion } from '../../registry/model.ts'
 import type { Traits } from '../../registry/specs/fields.ts'
 import type { ToolChange } from '../../schema/compare-tools.ts'
 import type { RecordedCall } from '../../store/recordings.ts'
-import type { Usage } from '../../store/usage.ts'
+import { keyAsCounted, type Usage } from '../../store/usage.ts'
 import { audienceOf, type Use } from './audience.ts'
-import { reachOf } from './reach.ts'
+import { reachesOf } from './reach.ts'
 import { replay, type Replay } from './replay.ts'
 import { IMPACT_VERDICTS, judge, type ImpactVerdict, type Judgement } from './verdict.ts'
 
@@ -76,7 +76,8 @@ export function predictImpact(
   const previous = below.find(({ version, pools }) => version !== proposal.version && pools.length > 0) ?? below[0]
   const consumers = audienceOf(world, tool, history.usage, locks).flatMap((use): ConsumerImpact[] => {
     const { consumer, version, route } = use
-    const exposed = !number || (use.isCurrent && route.constraint.admits(number))
+    const follows = (next: SemVer): boolean => use.isCurrent || lineOf(next) === lineOf(version.semver)
+    const exposed = !number || (follows(number) && route.constraint.admits(number))
     // Those who stay on an older line, or are past the new version, are not concerned.
     const isNext = previous !== undefined && lineOf(previous.semver) === lineOf(version.semver)
     if (!below.includes(version) || !(exposed || isNext)) return []
@@ -105,13 +106,12 @@ function weigh(use: Use, breaks: readonly ToolChange[], definition: ToolDefiniti
   // The gateway sets a bound argument in every call, though no caller is counted as sending it.
   const bound = route.rulesFor(version).bind.map(({ key }) => key)
   const sent = (key: string): number =>
-    bound.includes(key) ? calls : rows.reduce((sum, { keys }) => sum + (keys[key] ?? 0), 0)
+    bound.includes(key) ? calls : rows.reduce((sum, { keys }) => sum + (keys[keyAsCounted(key)] ?? 0), 0)
 
   const [before, after] = [version.definition.inputSchema, definition?.inputSchema]
-  const changes = breaks.map((change) => ({
-    change,
-    ...(after ? reachOf(change, before, after, { calls, sent }) : { least: calls, most: calls }),
-  }))
+  const changes = after
+    ? reachesOf(breaks, before, after, { calls, sent })
+    : [{ change: REMOVAL, least: calls, most: calls }]
   const recorded = breaks.some(({ side }) => side === 'input') ? history.recordings.filter(isOwn) : []
   const replayed =
     after && recorded.length > 0 ? replay(recorded, { before, after, changes: breaks, bound }) : undefined

@@ -29,7 +29,7 @@ export interface Evidence {
   readonly window: string
   readonly calls: number
   /** The changes that are not compatible. */
-  readonly changes: readonly (Reach & { readonly change: ToolChange })[]
+  readonly changes: readonly Reach[]
   readonly replay: Replay | undefined
   readonly shortHistory: boolean
   readonly droppedRecords: boolean

@@ -27,8 +27,10 @@ export async function audit(
   return { data: { revisions }, text: lines.join('\n') || 'No change fits.' }
 }
 
-function describe({ type, tool, version, name, pool, source, rollout }: Change): string {
+function describe({ type, tool, version, name, pool, source, commit, rollout }: Change): string {
   const { id, state } = (rollout ?? {}) as { id?: string; state?: string }
   const subject = [tool, version].filter(Boolean).join('@')
-  return [type, subject, name, pool, source, id, state].filter((part) => typeof part === 'string' && part).join(' ')
+  return [type, subject, name, pool, source, commit, id, state]
+    .filter((part) => typeof part === 'string' && part)
+    .join(' ')
 }

@@ -9,7 +9,7 @@ import { opensNewLine, setDeprecation } from '../../registry/marks.ts'
 import { keyOf, referenceOf, type Deprecation, type Item, type ToolVersion } from '../../registry/model.ts'
 import { compilePatterns, splitReference } from '../../registry/pattern.ts'
 import type { PublishOptions } from '../../registry/publish.ts'
-import { settleRollout } from '../../registry/rollouts.ts'
+import { rolloutOf, settleRollout } from '../../registry/rollouts.ts'
 import { putSetting } from '../../registry/settings.ts'
 import type { Repository } from '../../registry/specs/repository.ts'
 
@@ -25,12 +25,10 @@ export function addWanted(draft: Draft, repository: Repository, options: Publish
   const directory = new Directory(draft.catalog)
   const select = (target: string): ToolVersion[] => selectVersions(draft.catalog, directory, target)
   items.push(...addReleases(draft, repository, select), ...addDeprecations(draft, repository, select))
-  return new Map(
-    items
-      .toReversed()
-      .map((item) => [keyOf(item), item] as const)
-      .toReversed(),
-  )
+  // Of an item that is written twice, only the first saw the registry without it.
+  const wanted = new Map<string, Wanted>()
+  for (const item of items) if (!wanted.has(keyOf(item))) wanted.set(keyOf(item), item)
+  return wanted
 }
 
 function* addSettings(draft: Draft, { consumers = {}, policies = [] }: Repository): Iterable<Wanted> {
@@ -64,8 +62,11 @@ function* addReleases(draft: Draft, { pools = {} }: Repository, select: Select):
   for (const [pool, targets] of Object.entries(pools)) {
     for (const version of locateErrors(`pools.${pool}`, () => targets.flatMap(select))) {
       const opens = opensNewLine(requireTool(draft.catalog, version.tool), version, pool)
+      const rollout = rolloutOf(draft.catalog, version.tool)
       if (!version.pools.includes(pool) && releaseUnlessMarked(draft, version, pool)) settleRollout(draft, version.tool)
-      yield { kind: 'release', name: referenceOf(version), pool, opensNewLine: opens }
+      const notes =
+        rollout && !rolloutOf(draft.catalog, version.tool) ? [`This ends the rollout of ${rollout.target}.`] : undefined
+      yield { kind: 'release', name: referenceOf(version), pool, opensNewLine: opens, notes }
     }
   }
 }
