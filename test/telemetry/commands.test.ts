@@ -24,7 +24,7 @@ async function startCollector() {
     })
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   return { received, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` }
 }
 
@@ -106,8 +106,8 @@ test('stdio exports too, here as JSON', async () => {
 test('with no provider and no variable, nothing of OpenTelemetry is loaded', () => {
   const script = `
     import { createRequire } from 'node:module'
-    import { createCrib } from './dist/index.js'
-    import { exportSpans } from './dist/telemetry/otlp.js'
+    import { createCrib } from './src/index.ts'
+    import { exportSpans } from './src/telemetry/otlp.ts'
     const loaded = () => Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes('@opentelemetry'))
     await exportSpans(console)
     const crib = await createCrib()
@@ -117,7 +117,9 @@ test('with no provider and no variable, nothing of OpenTelemetry is loaded', () 
     await import('@opentelemetry/api')
     console.log(before, loaded())`
   const options = { cwd: ROOT, env: {}, encoding: 'utf8' } as const
-  expect(execFileSync(process.execPath, ['--input-type=module', '-e', script], options)).toBe('false true\n')
+  expect(execFileSync(process.execPath, ['--import=tsx', '--input-type=module', '-e', script], options)).toBe(
+    'false true\n',
+  )
 })
 
 test('calls, usage and scorecard print what the server knows', async () => {

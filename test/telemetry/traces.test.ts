@@ -21,7 +21,7 @@ const TRACEPARENT = `00-${TRACE}-${PARENT}-01`
 describe('in the library', () => {
   test("a call is a child of the host's active span, and the parent of the function's", async () => {
     const crib = await openCrib({ consumers: CONSUMERS })
-    await crib.register(tool('orders.get@1.0.0', { run: async () => void host.startSpan('query').end() }))
+    await crib.register(tool('orders.get@1.0.0', { run: async () => host.startSpan('query').end() }))
     const call = await load(crib.task({ consumer: 'support', subject: 'user-7' }), 'orders.get')
     const turn = host.startSpan('turn')
     const { id } = await context.with(trace.setSpan(context.active(), turn), () => call({ id: 'secret' }))

@@ -2,8 +2,8 @@ import { setImmediate as yieldToCalls } from 'node:timers/promises'
 import type { Scope } from '../../access/scope.ts'
 import { everyScope } from '../../call/moves.ts'
 import { routeOf, type Route } from '../../call/visibility.ts'
+import type { Core } from '../../operations/core.ts'
 import { DEFAULT_POOL, referenceOf, type ToolVersion } from '../../registry/model.ts'
-import type { Core } from '../core.ts'
 import { Cases, DAY_MS, EVERY, isOut, offending, TOOLS_PER_TURN, type Offender, type Rule } from './rule.ts'
 
 export const constraintsResolve: Rule = {

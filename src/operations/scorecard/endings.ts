@@ -1,6 +1,6 @@
+import type { Core } from '../../operations/core.ts'
 import type { Stamp, Tool, ToolVersion } from '../../registry/model.ts'
 import { runnerOf } from '../../resolver/servable.ts'
-import type { Core } from '../core.ts'
 import {
   Cases,
   casesOfTools,

@@ -1,7 +1,7 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises'
 import * as z from 'zod'
+import type { Core } from '../../operations/core.ts'
 import type { Stamp, Tool, ToolVersion } from '../../registry/model.ts'
-import type { Core } from '../core.ts'
 
 const MOST_OFFENDERS = 20
 export const TOOLS_PER_TURN = 500

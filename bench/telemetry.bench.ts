@@ -1,0 +1,99 @@
+// What telemetry adds to a call, and what a scrape and the scorecard cost with a large catalog.
+import { setImmediate } from 'node:timers/promises'
+import { trace } from '@opentelemetry/api'
+import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node'
+import type { CallRecord } from '../src/base/call-record.ts'
+import { silentLogger } from '../src/base/logger.ts'
+import { callTool } from '../src/call/pipeline.ts'
+import type { CallRequest } from '../src/call/request.ts'
+import { loadConfigObject } from '../src/config/load.ts'
+import { openCore } from '../src/core.ts'
+import { registerFunctions } from '../src/operations/register.ts'
+import { operations } from '../src/operations/table.ts'
+import { collectMetrics } from '../src/server/metrics.ts'
+import { percentile, printTable } from './support/report.ts'
+
+const TOOLS = Number(process.argv[2] ?? 100_000)
+const CALLED = 200
+const CALLS = 5000
+const ROUNDS = 21
+
+const principal = { kind: 'operator', name: 'bench', role: 'viewer' } as const
+const caller = { consumer: 'support', subject: 'user-7' }
+const inputSchema = { type: 'object', properties: { id: { type: 'string' } } }
+const toolAt = (n: number) => ({ id: `shop.t${n}`, description: `Does job ${n}.`, inputSchema, run: () => 'ok' })
+
+async function open() {
+  const config = await loadConfigObject({ consumers: { support: { tools: { '*': '^1.0.0' } } } }, '.')
+  const core = await openCore({ config, logger: silentLogger })
+  await registerFunctions(
+    core,
+    Array.from({ length: CALLED }, (_, n) => toolAt(n)),
+  )
+  return core
+}
+
+async function cpuMicroseconds(work: () => unknown): Promise<number> {
+  const before = process.cpuUsage()
+  await work()
+  const { user, system } = process.cpuUsage(before)
+  return user + system
+}
+
+const [plain, counted] = [await open(), await open()]
+const scrape = collectMetrics(counted)
+await counted.gateway.view(caller).search({ query: 'job' })
+const requests = Array.from({ length: CALLED }, (_, n): CallRequest => ({
+  target: { name: `shop__t${n}` },
+  arguments: { id: '1' },
+  via: 'mcp',
+}))
+
+// The listeners of the metrics alone, since a difference of two whole calls is mostly noise.
+const listeners: ((record: CallRecord) => void)[] = []
+collectMetrics(Object.create(counted, { onRecord: { value: listeners.push.bind(listeners) } }) as typeof counted)
+const outcomes = await Promise.all(requests.map((request) => callTool(plain.gateway, caller, request)))
+const records = outcomes.flatMap(({ record }) => record ?? [])
+
+async function compare(ways: Record<string, (index: number) => unknown>) {
+  const rounds = Object.entries(ways).map(([way, run]) => ({ way, run, costs: [] as number[] }))
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { run, costs } of rounds) {
+      const spent = await cpuMicroseconds(async () => {
+        for (let call = 0; call < CALLS; call++) await run(call % CALLED)
+        await setImmediate()
+      })
+      costs.push(spent / CALLS)
+    }
+  }
+  return rounds.map(({ way, costs }) => ({ 'Each call': way, 'CPU µs, median': percentile(costs, 0.5).toFixed(2) }))
+}
+
+const request = (index: number) => requests[index] as CallRequest
+const rows = await compare({
+  'an empty loop': () => {},
+  'counting its record': (index) => listeners.forEach((listener) => listener(records[index] as CallRecord)),
+  'the pipeline alone': (index) => callTool(plain.gateway, caller, request(index)),
+  'with tracing off': (index) => plain.gateway.call(caller, request(index)),
+  'with tracing off, and metrics': (index) => counted.gateway.call(caller, request(index)),
+})
+trace.setGlobalTracerProvider(new NodeTracerProvider())
+rows.push(
+  ...(await compare({
+    'with metrics and a span, not exported': (index) => counted.gateway.call(caller, request(index)),
+  })),
+)
+printTable(rows)
+
+await registerFunctions(
+  counted,
+  Array.from({ length: TOOLS - CALLED }, (_, n) => toolAt(CALLED + n)),
+)
+const scorecard = () => operations['GET /v1/scorecard'].invoke({}, { core: counted, principal, caller: {} })
+const large = []
+for (const [what, work] of Object.entries({ '/metrics': () => scrape(principal), scorecard })) {
+  const milliseconds = async () => ((await cpuMicroseconds(work)) / 1000).toFixed(0)
+  large.push({ [`${TOOLS} tools`]: what, 'CPU ms, first': await milliseconds(), again: await milliseconds() })
+}
+printTable(large)
+await Promise.all([plain.close(), counted.close()])
