@@ -4,20 +4,28 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { waitAtMost } from '../base/wait.ts'
 
 const DRAIN_MS = 25_000
+/** A load balancer that closes idle connections sooner than this never finds one closed under a request. */
+const BALANCED_QUIET_MS = 3000
 const QUIET_MS = 200
 
+interface Ending {
+  /** Whether a load balancer is likely to be in front. */
+  readonly balanced: boolean
+  readonly endStreams: () => Promise<void>
+}
+
 /** Call it before the server listens. It returns how to stop. */
-export function drainable(server: Server): (endStreams: () => Promise<void>) => Promise<void> {
+export function drainable(server: Server): (ending: Ending) => Promise<void> {
   const sockets = new Set<Socket>()
   server.on('connection', (socket: Socket) => sockets.add(socket.on('close', () => sockets.delete(socket))))
-  return (endStreams) => drain(server, sockets, endStreams)
+  return (ending) => drain(server, sockets, ending)
 }
 
 /**
  * Stops serving without failing a request. A load balancer cannot send a POST again once it has left, so no
  * connection is closed under one: each is told with its next answer, and the rest go when none has come for a while.
  */
-async function drain(server: Server, sockets: ReadonlySet<Socket>, endStreams: () => Promise<void>): Promise<void> {
+async function drain(server: Server, sockets: ReadonlySet<Socket>, { balanced, endStreams }: Ending): Promise<void> {
   const deadline = performance.now() + DRAIN_MS
   let arrived = true
   async function untilQuiet(pause: () => Promise<unknown>): Promise<void> {
@@ -36,7 +44,7 @@ async function drain(server: Server, sockets: ReadonlySet<Socket>, endStreams: (
     arrived = true
     response.shouldKeepAlive = false
   })
-  await untilQuiet(() => waitAtMost(QUIET_MS, closed).then(nextTurn))
+  await untilQuiet(() => waitAtMost(balanced ? BALANCED_QUIET_MS : QUIET_MS, closed).then(nextTurn))
 
   const sweep = setInterval(() => {
     server.closeIdleConnections()

@@ -106,7 +106,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     },
     async close() {
       ready = false
-      await drain(() => mcp.close())
+      await drain({ balanced: core.store.dialect === 'postgres', endStreams: () => mcp.close() })
       await core.close()
     },
   }

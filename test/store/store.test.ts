@@ -98,6 +98,22 @@ test("while another holds SQLite's lock, reads go on and writes wait their turn"
   expect([ledger.catalog.revision, calls.queued]).toEqual([1, 0])
 })
 
+test('a commit is announced to those who listen, also after the database restarts', async (context) => {
+  const database = await postgres(context)
+  const { ledger, store } = await openNode(await database.createDatabase())
+  let hints = 0
+  // Each new connection gives a hint too, for what it may have missed.
+  onTestFinished(store.listen(() => hints++))
+  await expect.poll(() => hints).toBe(1)
+  await write(ledger, [published('a.get')])
+  await expect.poll(() => hints).toBe(2)
+  await database.stop()
+  await database.start()
+  await expect.poll(() => hints).toBe(3)
+  await write(ledger, [published('a.put')])
+  await expect.poll(() => hints).toBe(4)
+})
+
 test('a commit whose acknowledgement is lost is found out, not doubled', async (context) => {
   const proxy = await startDatabaseProxy(await (await postgres(context)).createDatabase())
   const { ledger, store, calls } = await openNode(proxy.url)
