@@ -11,16 +11,22 @@ export interface ConnectionOptions extends PlaceOptions, Omit<Statement, 'tools'
 }
 
 /** The server that is named or at TOOLCRIB_URL, or else the one that runs on the data folder. */
-export function connectToServer(options: ConnectionOptions, named?: string): Api {
-  const { TOOLCRIB_URL, TOOLCRIB_TOKEN, TOOLCRIB_ADMIN_TOKEN } = process.env
+export function serverUrlOf(options: ConnectionOptions, named?: string): string {
   const folder = new DataFolder(options)
-  const url = named || TOOLCRIB_URL || folder.serverUrl
+  const url = named || process.env.TOOLCRIB_URL || folder.serverUrl
   if (!url) {
     const message =
       `No server runs on ${folder.path}. Start one with "toolcrib serve", name its folder with --data, ` +
       'or set TOOLCRIB_URL and TOOLCRIB_TOKEN.'
     throw new ToolcribError('unavailable', 'no_server', message)
   }
+  return url
+}
+
+export function connectToServer(options: ConnectionOptions, named?: string): Api {
+  const { TOOLCRIB_TOKEN, TOOLCRIB_ADMIN_TOKEN } = process.env
+  const folder = new DataFolder(options)
+  const url = serverUrlOf(options, named)
   // The folder's token goes only to the folder's own server.
   const token = TOOLCRIB_TOKEN || TOOLCRIB_ADMIN_TOKEN || (url === folder.serverUrl ? folder.adminToken : undefined)
   const { consumer, subject, stage, tags } = options

@@ -7,11 +7,19 @@ import { parseInput } from '../base/problems.ts'
 import type { Role } from '../registry/specs/token.ts'
 import type { Core } from './core.ts'
 
+/** What a request proved itself with. */
+export interface Credential {
+  readonly token: string
+  /** The sign-in code or session that was sent in the token's place. */
+  readonly ticket?: string
+}
+
 export interface Invocation {
   readonly core: Core
   readonly principal: Principal
   /** The consumer that asks, or the one that an operator acts as. */
   readonly caller: Caller
+  readonly credential?: Credential
   readonly cancellation?: Cancellation
   /** The request's trace context. */
   readonly meta?: JsonObject

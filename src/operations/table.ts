@@ -8,9 +8,11 @@ import { impactOperations } from './impact.ts'
 import { lifecycleOperations } from './lifecycle.ts'
 import { lockOperations } from './locks.ts'
 import type { DeepReadonly, Operation } from './operation.ts'
+import { reachOperations } from './reach.ts'
 import { rolloutOperations } from './rollouts.ts'
 import { scorecardOperations } from './scorecard.ts'
 import { settingsOperations } from './settings.ts'
+import { signInOperations } from './sign-in.ts'
 import { statusOperations } from './status.ts'
 import { tokenOperations } from './tokens.ts'
 import { toolOperations } from './tools.ts'
@@ -30,7 +32,9 @@ export const operations = {
   ...gitopsOperations,
   ...impactOperations,
   ...lockOperations,
+  ...reachOperations,
   ...tokenOperations,
+  ...signInOperations,
   ...auditOperations,
   ...callOperations,
   ...usageOperations,

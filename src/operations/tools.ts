@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { requireNamespace, requireRole } from '../access/principal.ts'
 import { ToolcribError } from '../base/errors.ts'
+import type { Gateway } from '../call/gateway.ts'
 import { compareVersions, isCompatible } from '../registry/acceptance.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { handleOf } from '../registry/digest.ts'
@@ -73,19 +74,25 @@ const toolInput = z.strictObject({ id: z.string() })
 export const toolOperations = {
   'GET /v1/tools': operation({
     name: 'listTools',
-    summary: 'List tools, by id',
+    summary: 'List tools by id, or search them',
     role: 'viewer',
     input: z.strictObject({
       pattern: z.string().default('*').describe('Such as orders.* or *invoice*.'),
+      query: z
+        .string()
+        .trim()
+        .optional()
+        .describe('Part of an id, or a request in words. Gives one page, the best first, whether released or not.'),
       standing: standingShape.optional().describe('Only tools whose current or waiting version stands so.'),
       ...pageInput,
     }),
     output: pageShape(toolSummaryShape).extend({ total: z.int() }),
-    handler({ pattern, standing, ...page }, { core: { catalog, gateway } }) {
+    async handler({ pattern, query, standing, ...page }, { core: { catalog, gateway } }) {
       const stands = (id: string): boolean =>
         headsOf(catalog, requireTool(catalog, id)).some((head) => head?.standing === standing)
-      const ids = gateway.directory.matching(pattern)
-      const { keys, next, total } = pageOfKeys(standing ? [...ids].filter(stands) : ids, page)
+      const matching = gateway.directory.matching(pattern)
+      const ids = standing ? [...matching].filter(stands) : matching
+      const { keys, next, total } = query ? await bestOf(gateway, [...ids], query, page.limit) : pageOfKeys(ids, page)
       return { items: keys.map((id) => summarize(catalog, requireTool(catalog, id))), next, total }
     },
   }),
@@ -184,6 +191,27 @@ export const toolOperations = {
       return { published }
     },
   }),
+}
+
+/** Ids that hold the text come first, then what the search index finds. */
+async function bestOf(
+  { catalog, search }: Gateway,
+  ids: readonly string[],
+  query: string,
+  limit: number,
+): Promise<ReturnType<typeof pageOfKeys>> {
+  const text = query.toLowerCase()
+  const holding = ids.filter((id) => id.toLowerCase().includes(text))
+  const named = pageOfKeys(holding, { limit })
+  if (named.total >= limit) return { keys: named.keys, total: named.total }
+  const among = new Set(ids)
+  const found = await search.index.search({
+    query,
+    limit,
+    visible: ({ id, version }) => among.has(id) && catalog.tools.get(id)?.versions[0]?.version === version,
+  })
+  const keys = [...new Set([...named.keys, ...found.map(({ id }) => id)])].slice(0, limit)
+  return { keys, total: keys.length }
 }
 
 interface Head {

@@ -29,13 +29,14 @@ export function addApiRoutes(app: FastifyInstance, core: Core, authenticator: Au
       onRequest: async (request) =>
         request.setDecorator('authentication', await authenticator.authenticate(request.headers)),
       async handler(request, reply) {
-        const { principal, caller } = request.getDecorator<Authentication>('authentication')
+        const { principal, caller, credential } = request.getDecorator<Authentication>('authentication')
         const cancellation = new Cancellation()
         reply.raw.once('close', () => reply.raw.writableFinished || cancellation.cancel())
         const output = await operation.invoke(inputOf(request), {
           core,
           principal,
           caller,
+          credential,
           cancellation,
           meta: traceContextOf(request),
         })

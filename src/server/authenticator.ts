@@ -8,7 +8,9 @@ import { callerFor } from '../access/statement.ts'
 import { hashToken, principalOf } from '../access/tokens.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { canonicalJson } from '../base/json.ts'
+import type { Credential } from '../operations/operation.ts'
 import type { Catalog } from '../registry/catalog.ts'
+import { ticketKindOf, type Tickets } from '../store/tickets.ts'
 import { looksLikeJwt } from './jwt.ts'
 import type { Keys } from './keys.ts'
 import { readStatement } from './statement-headers.ts'
@@ -16,6 +18,7 @@ import { readStatement } from './statement-headers.ts'
 export interface Authentication {
   readonly principal: Principal
   readonly caller: Caller
+  readonly credential?: Credential
   /** For a stream that outlives its request: whether the same request would still be let in as the same caller. */
   stillValid(): boolean
 }
@@ -23,29 +26,45 @@ export interface Authentication {
 export class Authenticator {
   keys: Keys
   readonly #catalog: Catalog
+  readonly #tickets: Tickets
   /** Matching claims reads every consumer, so it is done once for each token and revision. */
   readonly #matched = new WeakMap<JWTPayload, { revision: number; keys: Keys; principal: Principal }>()
 
-  constructor(catalog: Catalog, keys: Keys) {
+  constructor(catalog: Catalog, keys: Keys, tickets: Tickets) {
+    this.#tickets = tickets
     this.#catalog = catalog
     this.keys = keys
   }
 
-  /** A promise only for a JWT whose signature must be checked. Fails with `unauthenticated`, `forbidden` or `invalid`. */
+  /** A promise only for a ticket, or a JWT that is new. Fails with `unauthenticated`, `forbidden` or `invalid`. */
   authenticate(headers: IncomingHttpHeaders): Authentication | Promise<Authentication> {
     if (headers.authorization === undefined) return this.#admit(headers, () => this.#anonymous(headers))
     const token = /^bearer +(\S+)$/i.exec(headers.authorization)?.[1]
     if (token === undefined) throw noToken()
+    const isTicket = ticketKindOf(token) && !this.keys.tokens.has(hashToken(token))
+    return isTicket ? this.#byTicket(headers, token) : this.#byToken(headers, { token })
+  }
+
+  async #byTicket(headers: IncomingHttpHeaders, ticket: string): Promise<Authentication> {
+    const redeemed = await this.#tickets.redeem(ticket)
+    if (!redeemed) throw invalidToken()
+    const admitted = await this.#byToken(headers, { token: redeemed.token, ticket })
+    return { ...admitted, stillValid: () => Date.now() < redeemed.expires && admitted.stillValid() }
+  }
+
+  #byToken(headers: IncomingHttpHeaders, credential: Credential): Authentication | Promise<Authentication> {
+    const { token } = credential
     const hash = hashToken(token)
     const { jwt, tokens } = this.keys
-    if (!jwt || tokens.has(hash) || !looksLikeJwt(token)) return this.#admit(headers, () => this.#byHash(hash))
+    if (!jwt || tokens.has(hash) || !looksLikeJwt(token))
+      return this.#admit(headers, () => this.#byHash(hash), credential)
 
-    const admit = (claims: JWTPayload): Authentication => this.#admit(headers, () => this.#byClaims(claims))
+    const admit = (claims: JWTPayload): Authentication => this.#admit(headers, () => this.#byClaims(claims), credential)
     const claims = jwt.verifier.verify(token, hash)
     return claims instanceof Promise ? claims.then(admit) : admit(claims)
   }
 
-  #admit(headers: IncomingHttpHeaders, identify: () => Principal): Authentication {
+  #admit(headers: IncomingHttpHeaders, identify: () => Principal, credential?: Credential): Authentication {
     const principal = identify()
     const caller = callerFor(this.#catalog, principal, readStatement(headers))
     // Making a scope refuses a revoked consumer and an unknown stage.
@@ -58,7 +77,7 @@ export class Authenticator {
         return false
       }
     }
-    return { principal, caller, stillValid }
+    return { principal, caller, credential, stillValid }
   }
 
   #anonymous(headers: IncomingHttpHeaders): Principal {

@@ -10,6 +10,7 @@ import type { Core } from '../operations/core.ts'
 import { addApiRoutes } from './api-routes.ts'
 import { Authenticator } from './authenticator.ts'
 import { drainable } from './drain.ts'
+import { addConsole } from './console.ts'
 import { frontDoor } from './front-door.ts'
 import { keysOf } from './keys.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
@@ -46,7 +47,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const keys = keysOf(options.config, { adminToken, onLoopback })
   const core = await openCore(options)
   await core.nodes.serve()
-  const authenticator = new Authenticator(core.catalog, keys)
+  const authenticator = new Authenticator(core.catalog, keys, core.store.tickets)
   const mcp = createMcpEndpoint(core)
   let ready = false
   void core.sync.ready().then(() => {
@@ -77,6 +78,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     )
   })
   addApiRoutes(app, core, authenticator)
+  addConsole(app)
   addResourceMetadata(app, core, authenticator)
   app.get('/healthz', async () => 'ok\n')
   app.get('/readyz', async (_, reply) => {

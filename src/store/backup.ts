@@ -18,8 +18,8 @@ interface Table {
   readonly key: readonly string[]
 }
 
-/** These tell of running processes, which a copy does not have. */
-const TRANSIENT = new Set(['leases', 'vouchers'])
+/** These tell of running processes and signed-in browsers, which a copy does not have. */
+const TRANSIENT = new Set(['leases', 'tickets', 'vouchers'])
 const ROWS_PER_PAGE = 200
 
 /** Writes one moment of a store, which may be in use, to a new file. That file is itself a SQLite store. */

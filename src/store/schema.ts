@@ -38,6 +38,8 @@ export interface Schema {
   rollout_tallies: { rollout: string; part: string; node: string; body: string }
   /** An event for one webhook. `due` is when to try next, and null once it is sent or given up. */
   webhook_deliveries: { id: string; hook: string; body: string; time: number; attempts: number; due: number | null }
+  /** Sign-in links and sessions. `sealed` is a token, encrypted under the ticket of which `hash` is kept. */
+  tickets: { hash: string; owner: string; sealed: string; expires: number }
   leases: { name: string; holder: string; expires: number }
   /** What each node finds to be so. A row counts while its node has a lease. */
   vouchers: { topic: string; node: string }
@@ -118,6 +120,11 @@ async function createTables(db: Database, dialect: Dialect): Promise<void> {
       .addColumn('attempts', 'integer', required)
       .addColumn('due', 'bigint')
       .addPrimaryKeyConstraint('webhook_deliveries_key', ['id', 'hook']),
+    table('tickets')
+      .addColumn('hash', 'text', key)
+      .addColumn('owner', 'text', required)
+      .addColumn('sealed', 'text', required)
+      .addColumn('expires', 'bigint', required),
     table('leases')
       .addColumn('name', 'text', key)
       .addColumn('holder', 'text', required)

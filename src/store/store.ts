@@ -7,11 +7,13 @@ import { migrate } from './migrate.ts'
 import { Recordings } from './recordings.ts'
 import type { Database } from './schema.ts'
 import { openSqlite } from './sqlite.ts'
+import { Tickets } from './tickets.ts'
 import { Vectors } from './vectors.ts'
 
 /** The tables, in SQLite or PostgreSQL. Close whatever uses it first. */
 export interface Store extends Backend {
   readonly vectors: Vectors
+  readonly tickets: Tickets
   readonly recordings: Recordings
   /** 32 random bytes, made once and the same on every node. */
   secret(): Promise<Uint8Array>
@@ -33,6 +35,7 @@ export async function openStore(location: string | undefined, { logger }: { logg
     ...backend,
     recordings: new Recordings(backend.lazyDb),
     vectors: new Vectors(backend.lazyDb),
+    tickets: new Tickets(backend.db),
     secret: async () => (secret ??= await readSecret(backend.db)),
     revisions: (filter = {}) => findRevisions(backend.db, filter),
   }

@@ -1,11 +1,13 @@
 import { loadConfigFile, type LoadedConfig } from '../../config/load.ts'
 import { shownPath } from '../../config/text-file.ts'
 import { idlePatterns, sourceStatus } from '../../operations/status.ts'
+import { isLoopback } from '../../server/origin.ts'
 import { startServer, type Server } from '../../server/server.ts'
 import { exportSpans } from '../../telemetry/otlp.ts'
 import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
 import { jsonText, paint, plain } from '../output.ts'
 import { createLogger, followConfig, stopRequested } from '../running.ts'
+import { signInText } from './console.ts'
 import { sourcesText } from './status.ts'
 
 interface Options extends PlaceOptions {
@@ -21,19 +23,21 @@ export async function serve(options: Options): Promise<void> {
   const folder = new DataFolder(options).create()
   const logger = createLogger()
   const sendLastSpans = await exportSpans(logger)
+  const adminToken = process.env.TOOLCRIB_ADMIN_TOKEN?.trim() || folder.ensureAdminToken()
   const server = await startServer({
     config,
     host: options.host,
     port: options.port,
     store: options.store ?? (process.env.TOOLCRIB_STORE || folder.storeFile),
     dataDir: folder.path,
-    adminToken: process.env.TOOLCRIB_ADMIN_TOKEN?.trim() || folder.ensureAdminToken(),
+    adminToken,
     logger,
   })
   const { core, url } = server
   folder.announce(url)
   const stopFollowing = followConfig(core, (next) => server.reload(next))
   console.log(options.json ? JSON.stringify({ url, mcp: `${url}/mcp`, data: folder.path }) : welcome(server, folder))
+  if (!options.json) console.log(`${await wayToConsole(server, options.host, adminToken)}\n`)
 
   void core.sync.ready().then(() => {
     for (const warning of idlePatterns(core.catalog, core.gateway.directory)) logger.warn({}, warning)
@@ -46,6 +50,12 @@ export async function serve(options: Options): Promise<void> {
   folder.withdraw(url)
   await server.close()
   await sendLastSpans?.()
+}
+
+/** What a server for other machines prints tends to be kept in a log, where no way in belongs. */
+async function wayToConsole({ url, core }: Server, host: string, adminToken: string): Promise<string> {
+  const link = isLoopback(host) && (await core.store.tickets.issue('link', adminToken, 'admin').catch(() => undefined))
+  return link ? signInText(url, link.ticket) : `The console is at ${url}/; "toolcrib console" prints a sign-in link.`
 }
 
 function welcome({ url, core }: Server, folder: DataFolder): string {

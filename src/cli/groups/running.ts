@@ -19,6 +19,10 @@ export function addRunningCommands(program: Command): void {
     lazy(async () => (await import('../commands/status.ts')).status),
   )
 
+  onServer(program, 'console', 'Print a link that signs a browser in to the console, once').action(
+    lazy(async () => (await import('../commands/console.ts')).consoleLink),
+  )
+
   withPlace(program.command('doctor').description('Check commands, variables, logins and drift, and change nothing'))
     .option(...STORE)
     .action(lazy(async () => (await import('../commands/doctor.ts')).doctor))

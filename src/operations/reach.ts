@@ -1,0 +1,74 @@
+import * as z from 'zod'
+import { Scope } from '../access/scope.ts'
+import { ROUTE_REASONS } from '../base/call-record.ts'
+import { everyScope } from '../call/moves.ts'
+import { routeOf, type World } from '../call/visibility.ts'
+import { requireTool } from '../registry/lookup.ts'
+import { operation } from './operation.ts'
+import { pageInput, pageOfKeys, pageShape } from './paging.ts'
+import { requireConsumer } from './settings.ts'
+
+const reachShape = z.object({
+  consumer: z.string(),
+  tool: z.string(),
+  pool: z.string(),
+  constraint: z.string(),
+  version: z.string().optional().describe('What a caller with no subject gets now. Absent where nothing resolves.'),
+  reason: z.enum(ROUTE_REASONS),
+  deprecated: z.boolean(),
+  newer: z.string().optional().describe('The highest version in the pool, where the consumer is behind it.'),
+})
+
+export const reachOperations = {
+  'GET /v1/tools/{id}/consumers': operation({
+    name: 'listToolConsumers',
+    summary: 'The consumers that are granted a tool, and the version that each gets in each of its pools',
+    role: 'viewer',
+    input: z.strictObject({ id: z.string(), ...pageInput }),
+    output: pageShape(reachShape).extend({ total: z.int() }),
+    handler({ id, ...page }, { core: { catalog, gateway } }) {
+      requireTool(catalog, id)
+      const all = everyScope(catalog).flatMap((scope) => reachOf(gateway, scope, id))
+      const byKey = new Map(all.map((reach) => [`${reach.consumer} ${reach.pool}`, reach]))
+      const { keys, next, total } = pageOfKeys(byKey.keys(), page)
+      return { items: keys.flatMap((key) => byKey.get(key) ?? []), next, total }
+    },
+  }),
+
+  'GET /v1/consumers/{name}/tools': operation({
+    name: 'listConsumerTools',
+    summary: 'The tools that a consumer is granted, and the version that it gets of each',
+    role: 'viewer',
+    input: z.strictObject({ name: z.string(), ...pageInput }),
+    output: pageShape(reachShape).extend({ total: z.int() }),
+    handler({ name, ...page }, { core: { catalog, gateway } }) {
+      requireConsumer(catalog, name)
+      if (catalog.revoked.get(name)) return { items: [], total: 0 }
+      const scope = new Scope(catalog, { consumer: name })
+      const near = [...gateway.directory.near(scope.patterns)].flatMap(([, ids]) => [...ids])
+      const granted = near.filter((id) => typeof scope.grant(id) !== 'string')
+      const { keys, next, total } = pageOfKeys(granted, page)
+      return { items: keys.flatMap((id) => reachOf(gateway, scope, id)), next, total }
+    },
+  }),
+}
+
+function reachOf(world: World, scope: Scope, id: string): z.output<typeof reachShape>[] {
+  const route = routeOf(world, scope, id)
+  if (typeof route === 'string') return []
+  const { tool, pool, constraint, version, reason } = route
+  const highest = tool.versions.find(({ pools, retired }) => pools.includes(pool) && !retired)
+  const isBehind = highest && (!version || highest.semver.compare(version.semver) > 0)
+  return [
+    {
+      consumer: scope.caller.consumer ?? '',
+      tool: id,
+      pool,
+      constraint: constraint.text,
+      version: version?.version,
+      reason,
+      deprecated: version?.deprecation !== undefined,
+      newer: isBehind ? highest.version : undefined,
+    },
+  ]
+}

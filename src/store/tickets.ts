@@ -1,0 +1,105 @@
+import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
+import { hashToken } from '../access/tokens.ts'
+import type { Database } from './schema.ts'
+
+/** A `link` is good for one request, and a `session` until it ends. */
+const KINDS = {
+  link: { prefix: 'tcl_', lifeMs: 10 * 60_000 },
+  session: { prefix: 'tcs_', lifeMs: 12 * 3_600_000 },
+} as const
+
+const MOST_PER_OPERATOR = 100
+const CONFIRM_EVERY_MS = 1000
+const STORE_PATIENCE_MS = 2000
+const TAG_BYTES = 16
+/** Each key encrypts one text only, so the nonce need not vary. */
+const NONCE = Buffer.alloc(12)
+
+export type TicketKind = keyof typeof KINDS
+
+export interface Redeemed {
+  /** The token that the ticket stands in for. */
+  readonly token: string
+  readonly expires: number
+}
+
+export function ticketKindOf(text: string): TicketKind | undefined {
+  return (['link', 'session'] as const).find((kind) => text.startsWith(KINDS[kind].prefix))
+}
+
+/**
+ * Short-lived stand-ins for an operator's token, which let a browser in. The token is kept encrypted under the
+ * ticket, so neither the store nor the ticket gives it away; and it is judged anew at each request, so a ticket has
+ * the rights that its token has at that moment.
+ */
+export class Tickets {
+  readonly #db: Database
+  /** Also keeps the console open while the store is down, which is when an operator needs it. */
+  readonly #sessions = new LRUCache<string, { found?: Redeemed }>({
+    max: 1000,
+    ttl: CONFIRM_EVERY_MS,
+    allowStaleOnFetchRejection: true,
+    allowStaleOnFetchAbort: true,
+    ignoreFetchAbort: true,
+    fetchMethod: async (ticket) => {
+      const stored = this.#db.selectFrom('tickets').selectAll().where('hash', '=', hashToken(ticket))
+      return { found: decrypt(ticket, await stored.executeTakeFirst()) }
+    },
+  })
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  async issue(kind: TicketKind, token: string, operator: string): Promise<{ ticket: string; expires: number }> {
+    const ticket = KINDS[kind].prefix + randomBytes(24).toString('base64url')
+    const expires = Date.now() + KINDS[kind].lifeMs
+    const owner = hashToken(`${kind} ${operator}`)
+    const own = this.#db.selectFrom('tickets').select('hash').where('owner', '=', owner)
+    const newest = own.orderBy('expires', 'desc').limit(MOST_PER_OPERATOR - 1)
+    await this.#db
+      .deleteFrom('tickets')
+      .where((row) => row('expires', '<', Date.now()).or(row('owner', '=', owner).and('hash', 'not in', newest)))
+      .execute()
+    const sealed = encrypt(ticket, token)
+    await this.#db
+      .insertInto('tickets')
+      .values({ hash: hashToken(ticket), owner, sealed, expires })
+      .execute()
+    return { ticket, expires }
+  }
+
+  /** Uses up a link. Of two nodes that try at once, one gets it. */
+  async redeem(ticket: string): Promise<Redeemed | undefined> {
+    const found =
+      ticketKindOf(ticket) === 'link'
+        ? await this.end(ticket)
+        : (await this.#sessions.fetch(ticket, { signal: AbortSignal.timeout(STORE_PATIENCE_MS) }))?.found
+    return found && found.expires > Date.now() ? found : undefined
+  }
+
+  async end(ticket: string): Promise<Redeemed | undefined> {
+    const removal = this.#db.deleteFrom('tickets').where('hash', '=', hashToken(ticket)).returningAll()
+    const removed = await removal.executeTakeFirst()
+    if (this.#sessions.peek(ticket, { allowStale: true })) this.#sessions.set(ticket, {})
+    return decrypt(ticket, removed)
+  }
+}
+
+function keyOf(ticket: string): Buffer {
+  return createHmac('sha256', ticket).update('key').digest()
+}
+
+function encrypt(ticket: string, token: string): string {
+  const cipher = createCipheriv('aes-256-gcm', keyOf(ticket), NONCE)
+  return Buffer.concat([cipher.update(token), cipher.final(), cipher.getAuthTag()]).toString('base64')
+}
+
+function decrypt(ticket: string, row: { sealed: string; expires: number } | undefined): Redeemed | undefined {
+  if (!row) return undefined
+  const bytes = Buffer.from(row.sealed, 'base64')
+  const decipher = createDecipheriv('aes-256-gcm', keyOf(ticket), NONCE).setAuthTag(bytes.subarray(-TAG_BYTES))
+  const token = Buffer.concat([decipher.update(bytes.subarray(0, -TAG_BYTES)), decipher.final()]).toString()
+  return { token, expires: row.expires }
+}
