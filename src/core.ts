@@ -12,18 +12,16 @@ import type { LoadedConfig } from './config/load.ts'
 import type { Core } from './operations/core.ts'
 import type { Catalog } from './registry/catalog.ts'
 import type { Revision } from './registry/changes.ts'
-import type { Connection } from './registry/specs/source.ts'
 import type { ToolIndexOptions } from './search/tool-index.ts'
-import { DEFAULT_TIMEOUT_MS } from './sources/deadline.ts'
 import { FunctionSet } from './sources/function-set.ts'
-import { SourceSet } from './sources/source-set.ts'
+import { SourceSet, type WantedSource } from './sources/source-set.ts'
 import type { Notification } from './sources/source.ts'
 import { CallLog } from './store/call-log.ts'
 import { Ledger } from './store/ledger.ts'
 import { Nodes } from './store/nodes.ts'
 import { openStore, type Store } from './store/store.ts'
 import { ConfigHistory } from './sync/config-history.ts'
-import { connectionsOf, limitsOf, retentionOf } from './sync/config-sync.ts'
+import { connectionsOf, limitsOf, retentionOf, timeoutOf } from './sync/config-sync.ts'
 import { searchOptionsOf } from './sync/search-options.ts'
 import { SourceSync } from './sync/source-sync.ts'
 import { callLogger, logRevision } from './telemetry/logs.ts'
@@ -80,7 +78,7 @@ class WiredCore implements Core {
   readonly #notified = new Listeners<[string, Notification]>()
   readonly #recorded = new Listeners<[CallRecord]>()
   readonly #searched = new Listeners<[SearchRecord]>()
-  #connections: ReadonlyMap<string, Connection | { broken: string }> = new Map()
+  #connections: ReadonlyMap<string, WantedSource> = new Map()
   #searchSection: string | undefined
   #closing: Promise<void> | undefined
 
@@ -91,8 +89,7 @@ class WiredCore implements Core {
 
   constructor(store: Store, ledger: Ledger, options: CoreOptions) {
     const { config, logger, dataDir } = options
-    const { timeout } = config.config.limits ?? {}
-    const timeoutMs = timeout ? toMilliseconds(timeout) : DEFAULT_TIMEOUT_MS
+    const timeoutMs = timeoutOf(config.config)
     this.#options = options
     this.store = store
     this.ledger = ledger
@@ -120,8 +117,13 @@ class WiredCore implements Core {
     ledger.onRevision((revision) => this.#follow(revision))
   }
 
-  async applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
-    await this.configHistory.record(config)
+  applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
+    return this.configHistory.record(config, () => this.#take(config, onTaken))
+  }
+
+  #take(config: LoadedConfig, onTaken?: () => void): void {
+    if (canonicalJson(config.config.limits) !== canonicalJson(this.config.config.limits))
+      this.logger.warn({}, 'The "limits" section changed. It holds from the next start on.')
     this.config = config
     onTaken?.()
     this.calls.retain(retentionOf(config.config))
@@ -162,8 +164,9 @@ class WiredCore implements Core {
       authorize: this.#options.authorize,
       source: (name) => this.sources.get(name),
       localFunction: (tool, version) => this.functions.get(tool, version),
-      unsynced: (name) => this.sync.get(name)?.unsynced,
-      catchUp: () => waitAtMost(CATCH_UP_MS, this.ledger.catchUp()),
+      unsynced: (name, cancellation) => this.sync.get(name)?.unsynced(cancellation),
+      catchUp: async () => (this.ledger.fault ? undefined : waitAtMost(CATCH_UP_MS, this.ledger.catchUp())),
+      isClosed: () => this.#closing !== undefined,
       isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
       nodeCount: () => this.nodes.count,
       record: this.#recorded.emit,

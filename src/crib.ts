@@ -1,14 +1,17 @@
+import { dirname, join } from 'node:path'
 import type * as z from 'zod'
 import type { Operator } from './access/principal.ts'
 import { localBackend } from './agent/backend.ts'
 import { callerOf, createTask, type Task, type TaskOptions } from './agent/task.ts'
 import { ToolcribError } from './base/errors.ts'
+import { parseJson, stringifyJson } from './base/json.ts'
 import { silentLogger, type Logger } from './base/logger.ts'
 import type { Authorize } from './call/deployment.ts'
 import type { Resolution } from './call/resolution.ts'
 import type { configSpec } from './config/config.ts'
 import { loadConfigFile, loadConfigObject, type LoadedConfig } from './config/load.ts'
 import { openCore } from './core.ts'
+import type { Core } from './operations/core.ts'
 import type { DeepReadonly } from './operations/operation.ts'
 import { registerFunctions, type FunctionTool, type SchemaInput } from './operations/register.ts'
 import type { Api, ApiOutput, ApiRoute } from './operations/table.ts'
@@ -21,14 +24,14 @@ export interface CribOptions<Context = unknown> extends DeepReadonly<z.input<typ
   readonly configFile?: string
   /** A SQLite file or a postgres:// URL. Without one, nothing outlives the process. */
   readonly store?: string
-  /** Where `toolcrib source login` keeps its tokens. */
+  /** Where `toolcrib source login` keeps its tokens. With `configFile`, by default `.toolcrib` beside it. */
   readonly dataDir?: string
   /** Asked before each call that passed every other check, for what needs a lookup: is this order this user's? */
   readonly authorize?: Authorize<Context>
   /** Adds semantic search. Name the model, so that the vectors in a store are not mixed with another's. */
   readonly embed?: Embed
   readonly embeddingModel?: string
-  /** A pino logger, or anything like one. By default only a source that fails is reported, as a process warning. */
+  /** A pino logger, or anything like one. By default only warnings are reported, as process warnings. */
   readonly logger?: Logger
 }
 
@@ -57,11 +60,13 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
   const core = await openCore({
     config: await configOf(configFile, config),
     store,
-    dataDir,
+    dataDir: dataDir ?? (configFile && join(dirname(configFile), '.toolcrib')),
     logger,
     authorize: authorize as Authorize | undefined,
     search: embed && { embed, model: embeddingModel },
   })
+  for (const warning of core.config.warnings) logger.warn({}, warning)
+  if (store !== undefined) keepRecordsOf(core)
   await core.sync.ready()
   const { gateway } = core
 
@@ -79,10 +84,27 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
     task: (given = {}) => createTask(localBackend(gateway, callerOf(given), given.context), given),
     async api<Route extends ApiRoute>(route: Route, input: unknown) {
       const { operations } = await import('./operations/table.ts')
-      return (await operations[route].invoke(input, { core, principal: HOST, caller: {} })) as ApiOutput<Route>
+      const output = await operations[route].invoke(input, { core, principal: HOST, caller: {} })
+      // A copy, as over HTTP: whoever reads a setting, edits it and puts it back must not have edited the Catalog.
+      return parseJson(stringifyJson(output)) as ApiOutput<Route>
     },
-    close: () => core.close(),
+    close() {
+      unclosed.delete(core)
+      return core.close()
+    },
   }
+}
+
+const unclosed = new Set<Core>()
+
+/** A script that simply ends never calls `close`, and its last records are still waiting for their batch. */
+function keepRecordsOf(core: Core): void {
+  unclosed.add(core)
+  process.off('beforeExit', flushUnclosed).once('beforeExit', flushUnclosed)
+}
+
+function flushUnclosed(): void {
+  for (const { calls } of unclosed) void calls.flush()
 }
 
 function configOf(file: string | undefined, sections: object): Promise<LoadedConfig> {

@@ -1,4 +1,5 @@
 import type { CallRecord } from '../base/call-record.ts'
+import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
@@ -29,12 +30,13 @@ export interface Deployment {
   readonly authorize?: Authorize
   source(name: string): Source | undefined
   localFunction(tool: string, version: string): LocalFunction | undefined
-  /** While it is not known what a source runs now, a promise of knowing. */
-  unsynced(source: string): Promise<void> | undefined
+  /** While it is not known what a source runs now, a promise of knowing. It may reject with a SourceError. */
+  unsynced(source: string, cancellation: Cancellation | undefined): Promise<void> | undefined
   /** Reads revisions that other processes wrote. */
   catchUp(): Promise<void>
   /** Whether the Catalog has gone unconfirmed for too long to be trusted. */
   isStale(now: number): boolean
+  isClosed(): boolean
   /** How many nodes share each rate limit. */
   nodeCount(): number
   record(record: CallRecord): void

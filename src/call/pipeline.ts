@@ -14,6 +14,8 @@ import { checkVersion, isAhead, locate } from './version-check.ts'
 import type { World } from './visibility.ts'
 
 const ID_PREFIX = `call_${randomBytes(6).toString('hex')}`
+/** One for the store, and one for the source. */
+const MOST_WAITS = 2
 let lastSerial = 0
 
 /** The one way that a tool is called. It never rejects: each call gives one outcome and one record. */
@@ -31,10 +33,10 @@ export async function callTool(world: World, caller: Caller, request: CallReques
   }
   let passage: Passage | undefined
   try {
-    let call = decide(world, trace, true)
-    if (call instanceof Promise) {
+    let call = decide(world, trace, 0)
+    for (let waits = 1; call instanceof Promise; waits++) {
       await call
-      call = decide(world, trace, false)
+      call = decide(world, trace, waits)
     }
     if (call instanceof Refusal) return refuse(world, trace, call)
 
@@ -63,20 +65,22 @@ export async function callTool(world: World, caller: Caller, request: CallReques
 }
 
 /** Takes every decision in one synchronous step, unless the Catalog is known to be behind: then it says what to wait for. */
-function decide(world: World, trace: Trace, mayWait: false): AdmittedCall | Refusal
-function decide(world: World, trace: Trace, mayWait: true): AdmittedCall | Refusal | Promise<void>
-function decide(world: World, trace: Trace, mayWait: boolean): AdmittedCall | Refusal | Promise<void> {
+function decide(world: World, trace: Trace, waits: number): AdmittedCall | Refusal | Promise<void> {
   const { deployment } = world
   const { id, caller, request } = trace
   const { target } = request
-  const began = mayWait ? trace.started : performance.now()
-  if (deployment.isStale(trace.time))
+  const began = waits === 0 ? trace.started : performance.now()
+  if (deployment.isClosed()) return unavailable('The registry', 'is closed')
+  if (deployment.isStale(trace.time)) {
+    // A process that was suspended is stale with nothing wrong with its store.
+    if (waits === 0) return deployment.catchUp()
     return unavailable('The registry', 'has lost its store, so it cannot confirm your access')
+  }
 
   const scope = new Scope(world.catalog, caller)
   if (request.malformed) return invalidArguments(request.malformed)
   const sighting = locate(world, scope, target, true)
-  if (mayWait && !sighting?.seen?.length && isAhead(world, scope, target)) return deployment.catchUp()
+  if (waits === 0 && !sighting?.seen?.length && isAhead(world, scope, target)) return deployment.catchUp()
   if (!sighting) return unknownTool(target)
   trace.route = sighting.route
   if ('unloaded' in target) return sighting.route.version ? notLoaded(target.unloaded) : noVersion(sighting)
@@ -84,7 +88,7 @@ function decide(world: World, trace: Trace, mayWait: boolean): AdmittedCall | Re
   const chosen = checkVersion(sighting)
   if (!chosen) return noVersion(sighting)
   const { source } = chosen.version.binding
-  const syncing = mayWait && source !== undefined && deployment.unsynced(source)
+  const syncing = waits < MOST_WAITS && source !== undefined && deployment.unsynced(source, request.cancellation)
   if (syncing) return syncing
 
   const placement = (trace.placement = place(sighting.route, chosen.version, chosen.reason))
@@ -94,7 +98,11 @@ function decide(world: World, trace: Trace, mayWait: boolean): AdmittedCall | Re
 }
 
 function explain(world: World, error: unknown, placement: Placement | undefined): Refusal {
-  if (error instanceof SourceError && placement) return refusalOf(error, placement)
+  if (error instanceof SourceError) {
+    if (placement) return refusalOf(error, placement)
+    if (error.code === 'cancelled') return new Refusal('cancelled', `${error.message} Nothing was run.`)
+    return unavailable("The tool's source", 'has not yet said which tools it runs')
+  }
   if (error instanceof ToolcribError && error.kind === 'forbidden') return new Refusal('forbidden', error.message)
   world.deployment.logger.error({ err: error, tool: placement?.offer.id }, 'a call failed inside toolcrib')
   return new Refusal(

@@ -33,7 +33,6 @@ export function followConfig(core: Core, take: (config: LoadedConfig) => Promise
         const error = messageOf(thrown)
         if (error !== core.configError) logger.error({ error }, 'kept the last good config')
         core.configError = error
-        return thrown instanceof ToolcribError && thrown.kind === 'unavailable'
       },
     },
   )

@@ -1,13 +1,15 @@
 import { statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
+import { globSync } from 'tinyglobby'
 import { loadConfigFile, type LoadedConfig } from './load.ts'
 
 const POLL_MS = 250
+const RETRY_MS = 2000
 
 export interface ConfigWatcher {
   take(config: LoadedConfig): Promise<void>
-  /** Returns whether to try the same file again, as when only the store was away. */
-  refuse(error: unknown): boolean
+  /** Called again for as long as the fault lasts. */
+  refuse(error: unknown): void
 }
 
 /**
@@ -17,20 +19,28 @@ export interface ConfigWatcher {
 export function watchConfig(first: LoadedConfig & { file: string }, watcher: ConfigWatcher): () => void {
   let paths = pathsOf(first)
   let taken = fingerprint(paths)
+  // An edit that was made while the process started may have come after the loading.
+  const isFresh = (file: string): boolean =>
+    (statSync(file, { throwIfNoEntry: false })?.ctimeMs ?? 0) > performance.timeOrigin
+  let retryAt = first.files.some(isFresh) ? 0 : Infinity
   let last = taken
   const timer = setTimeout(() => void check(), POLL_MS).unref()
   let watching = true
 
   async function check(): Promise<void> {
     const now = fingerprint(paths)
-    if (now !== taken && now === last) {
+    const began = performance.now()
+    if ((now !== taken || began >= retryAt) && now === last) {
       taken = now
+      retryAt = Infinity
       try {
         const config = await loadConfigFile(first.file)
         await watcher.take(config)
         paths = pathsOf(config)
       } catch (error) {
-        if (watcher.refuse(error)) taken = ''
+        watcher.refuse(error)
+        // The cure may be in the store, or in a new manifest that is not watched until it has loaded.
+        retryAt = performance.now() + Math.max(RETRY_MS, 20 * (performance.now() - began))
       }
     }
     last = now
@@ -47,7 +57,14 @@ export function watchConfig(first: LoadedConfig & { file: string }, watcher: Con
 function pathsOf({ file, files, baseDir, config }: LoadedConfig): string[] {
   const folders = files.filter((each) => each !== file).map((manifest) => dirname(manifest))
   const roots = (config.manifests ?? []).map((pattern) => resolve(baseDir, dirname(pattern.replace(/[*?[{].*/, '_'))))
-  return [...new Set([...files, ...folders, ...roots])]
+  const trees = (config.manifests ?? []).flatMap((pattern) =>
+    pattern.startsWith('!') ? [] : [dirname(pattern), `${pattern}/**`],
+  )
+  const branches = globSync(
+    trees.filter((tree) => tree !== '.'),
+    { cwd: baseDir, absolute: true, onlyDirectories: true, expandDirectories: false, ignore: '**/node_modules/**' },
+  )
+  return [...new Set([...files, ...folders, ...roots, ...branches])]
 }
 
 function fingerprint(paths: readonly string[]): string {

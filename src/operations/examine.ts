@@ -7,10 +7,9 @@ import { Draft } from '../registry/draft.ts'
 import { recordListing } from '../registry/listing.ts'
 import { referenceOf, type SourceSettings } from '../registry/model.ts'
 import { standingOf } from '../resolver/standing.ts'
-import { DEFAULT_TIMEOUT_MS } from '../sources/deadline.ts'
 import { SourceSet } from '../sources/source-set.ts'
 import type { Listing } from '../sources/source.ts'
-import { connectionsOf, limitsOf, recordConfig } from '../sync/config-sync.ts'
+import { connectionsOf, limitsOf, recordConfig, timeoutOf } from '../sync/config-sync.ts'
 import { idlePatterns } from './status.ts'
 
 export interface Finding {
@@ -68,7 +67,7 @@ async function listAll(
     baseDir: config.baseDir,
     dataDir,
     limits: limitsOf(config.config),
-    timeoutMs: DEFAULT_TIMEOUT_MS,
+    timeoutMs: timeoutOf(config.config),
     logger: silentLogger,
     onToolsChanged: ignore,
     onHealthChanged: ignore,

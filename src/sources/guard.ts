@@ -1,3 +1,4 @@
+import { messageOf } from '../base/errors.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { ToolResult } from '../base/tool.ts'
 import { CircuitBreaker } from './circuit-breaker.ts'
@@ -11,16 +12,19 @@ export interface GuardOptions {
   readonly timeoutMs: number
   readonly concurrency?: number
   readonly onHealthChanged: () => void
+  /** Takes the source's secrets out of what it says of a failure. */
+  readonly redact?: (text: string) => string
 }
 
 const ignore = (): void => {}
 
 /** What holds for every kind of source: a time-out, a circuit breaker, bounded concurrency, and one retry of a read. */
 export class GuardedSource implements Source {
+  readonly timeoutMs: number
   readonly list: Source['list']
   readonly request: Source['request']
   readonly #source: Source
-  readonly #timeoutMs: number
+  readonly #redact: (text: string) => string
   readonly #concurrency: number
   readonly #breaker: CircuitBreaker
   readonly #queue = new Set<() => void>()
@@ -28,12 +32,15 @@ export class GuardedSource implements Source {
   #onIdle = ignore
   #drained: Promise<void> | undefined
 
-  constructor(source: Source, { timeoutMs, concurrency = DEFAULT_CONCURRENCY, onHealthChanged }: GuardOptions) {
+  constructor(source: Source, options: GuardOptions) {
+    const { timeoutMs, concurrency = DEFAULT_CONCURRENCY, onHealthChanged, redact = (text) => text } = options
+    this.#redact = redact
     this.#source = source
-    this.#timeoutMs = timeoutMs
+    this.timeoutMs = timeoutMs
     this.#concurrency = concurrency
     this.#breaker = new CircuitBreaker(onHealthChanged)
-    this.list = source.list?.bind(source)
+    const list = source.list?.bind(source)
+    this.list = list && (() => list().catch((error: unknown) => Promise.reject(new Error(redact(messageOf(error))))))
     const request = source.request?.bind(source)
     this.request =
       request &&
@@ -42,8 +49,9 @@ export class GuardedSource implements Source {
   }
 
   get health(): SourceHealth {
-    const { health } = this.#source
-    return this.#breaker.outage && !isDown(health) ? this.#breaker.outage : health
+    const own = this.#source.health
+    const health = this.#breaker.outage && !isDown(own) ? this.#breaker.outage : own
+    return health.detail === undefined ? health : { ...health, detail: this.#redact(health.detail) }
   }
 
   get features(): Source['features'] {
@@ -82,7 +90,7 @@ export class GuardedSource implements Source {
     return new Promise((resolve, reject) => {
       const start = (): void => {
         this.#running++
-        withDeadline(this.#timeoutMs, work.cancellation, (cancellation, progressed) => {
+        withDeadline(this.timeoutMs, work.cancellation, (cancellation, progressed) => {
           // Adding a key to a spread copy is several times slower.
           const guarded = Object.assign({}, work, { cancellation, progressed })
           if (!repeatable) return send(guarded)
@@ -99,6 +107,7 @@ export class GuardedSource implements Source {
           },
           (cause: unknown) => {
             const error = asSourceError(cause)
+            error.message = this.#redact(error.message)
             if (this.#isOutage(error)) this.#breaker.failed(subject, error)
             else if (error.rpc) this.#breaker.succeeded()
             this.#release()
@@ -133,7 +142,7 @@ export class GuardedSource implements Source {
       clearTimeout(timer)
       start()
     }
-    const timer = setTimeout(leave, this.#timeoutMs, busy)
+    const timer = setTimeout(leave, this.timeoutMs, busy)
     this.#queue.add(admit)
     cancellation.onCancel(() => leave(cancelled))
   }

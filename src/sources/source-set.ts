@@ -5,7 +5,8 @@ import type { Logger } from '../base/logger.ts'
 import type { Connection } from '../registry/specs/source.ts'
 import { GuardedSource } from './guard.ts'
 import { brokenSource, openSource } from './open-source.ts'
-import type { Notification, Source } from './source.ts'
+import { redactor, type Secrets } from './redaction.ts'
+import type { Notification } from './source.ts'
 
 export interface SourceSetOptions {
   readonly baseDir: string
@@ -21,7 +22,7 @@ export interface SourceSetOptions {
 }
 
 /** `broken` says why the source cannot be used, such as a variable that is not set. */
-export type WantedSource = Connection | { readonly broken: string }
+export type WantedSource = (Connection & { readonly secrets?: Secrets }) | { readonly broken: string }
 
 interface Entry {
   readonly fingerprint: string
@@ -53,7 +54,7 @@ export class SourceSet {
     }
   }
 
-  get(name: string): Source | undefined {
+  get(name: string): GuardedSource | undefined {
     return this.#entries.get(name)?.source
   }
 
@@ -71,7 +72,7 @@ export class SourceSet {
     const onHealthChanged = (): void => {
       if (isCurrent()) options.onHealthChanged(name)
     }
-    const { timeout, concurrency }: Connection = 'broken' in wanted ? {} : wanted
+    const { timeout, concurrency, secrets } = 'broken' in wanted ? {} : wanted
     const timeoutMs = timeout === undefined ? options.timeoutMs : toMilliseconds(timeout)
     const inner =
       'broken' in wanted
@@ -80,12 +81,13 @@ export class SourceSet {
             name,
             baseDir: options.baseDir,
             limits: options.limits,
+            timeoutMs,
             logger: options.logger,
             onHealthChanged,
             onToolsChanged: () => isCurrent() && options.onToolsChanged(name),
             onNotification: (notification) => isCurrent() && options.onNotification(name, notification),
           })
-    const source = new GuardedSource(inner, { timeoutMs, concurrency, onHealthChanged })
+    const source = new GuardedSource(inner, { timeoutMs, concurrency, onHealthChanged, redact: redactor(secrets) })
     return source
   }
 

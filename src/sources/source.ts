@@ -100,6 +100,8 @@ export interface SourceContext {
   /** Relative paths start here. */
   readonly baseDir: string
   readonly limits: Limits
+  /** The source's `timeout`. */
+  readonly timeoutMs: number
   readonly logger: Logger
   readonly credentials?: Credentials
   /** The upstream said that its tools changed, or it came back and may have changed. */

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs'
-import { messageOf } from '../base/errors.ts'
+import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import type { Ledger } from '../store/ledger.ts'
@@ -41,11 +41,17 @@ export class ConfigHistory {
     this.#context = context
   }
 
-  /** The first config is the one that the node starts with. Any later one is a person's edit, and always holds. */
-  async record(config: LoadedConfig): Promise<void> {
+  /**
+   * The first config is the one that the node starts with. Any later one is a person's edit, and always holds.
+   * `onRecorded` runs before any request can see the new revision.
+   */
+  async record(config: LoadedConfig, onRecorded: () => void): Promise<void> {
+    if (setsNothing(config)) return onRecorded()
     const { ledger, nodes, logger } = this.#context
     const [previous, name] = [this.#name, `config ${configDigest(config.config)}`]
+    const origin = this.#originOf(config)
     if (previous === undefined) {
+      await this.#refuseIfInUse(name, origin)
       const superseded = await this.#recordUnless(config, name, (found) => this.#stands(found, config))
       if (superseded) {
         this.held = `This config was replaced in revision ${superseded.revision}, and the newer one stays in force. Update the file; or, to go back to it, save it again while this node runs.`
@@ -57,9 +63,12 @@ export class ConfigHistory {
       this.close()
     }
     this.#name = name
+    onRecorded()
     try {
-      await nodes.vouch(name, true)
-      if (previous !== undefined && previous !== name) await nodes.vouch(previous, false)
+      for (const suffix of [` from ${origin}`, '']) {
+        await nodes.vouch(name + suffix, true)
+        if (previous !== undefined && previous !== name) await nodes.vouch(previous + suffix, false)
+      }
     } catch (error) {
       logger.debug({ error: messageOf(error) }, 'the other nodes were not told which config this one has')
     }
@@ -68,6 +77,25 @@ export class ConfigHistory {
   close(): void {
     clearTimeout(this.#timer)
     this.#timer = this.held = undefined
+  }
+
+  /** Configs of one origin are editions of each other. Paths tell files apart only on one machine. */
+  #originOf({ file }: LoadedConfig): string {
+    return file === undefined ? 'code' : this.#context.store.dialect === 'sqlite' ? file : 'a file'
+  }
+
+  /** Recording an unrelated config would take the consumers and policies away from under a running process. */
+  async #refuseIfInUse(name: string, origin: string): Promise<void> {
+    const { store, nodes } = this.#context
+    const current = await this.#current()
+    if (!current || current === name || !(await nodes.othersVouch(current))) return
+    if (await nodes.othersVouch(`${current} from ${origin}`)) return
+    const fix =
+      origin === 'code'
+        ? 'Pass its file as configFile, or give no sources, manifests, consumers or policies.'
+        : 'Use the same file, or another data folder or store.'
+    const message = `A running process uses the store ${store.name} with another config, which this one would replace. ${fix}`
+    throw new ToolcribError('refused', 'store_in_use', message)
   }
 
   async #stands({ current, time }: Superseded, { file }: LoadedConfig): Promise<boolean> {
@@ -110,16 +138,25 @@ export class ConfigHistory {
   }
 
   async #superseded(name: string): Promise<Superseded | undefined> {
-    const configs = this.#context.store.db
-      .selectFrom('revisions')
-      .select(['revision', 'time', 'reason'])
-      .where('actor', '=', ACTOR)
-      .limit(1)
-    const latest = configs.orderBy('revision', 'desc')
-    const current = (await latest.executeTakeFirst())?.reason
+    const configs = this.#configs()
+    const current = await this.#current()
     if (!current || current === name) return undefined
-    const own = await latest.where('reason', '=', name).executeTakeFirst()
+    const own = await configs.where('reason', '=', name).orderBy('revision', 'desc').executeTakeFirst()
     const next = own && (await configs.where('revision', '>', own.revision).orderBy('revision').executeTakeFirst())
     return next && { revision: next.revision, time: next.time, current }
   }
+
+  async #current(): Promise<string | undefined> {
+    return (await this.#configs().orderBy('revision', 'desc').executeTakeFirst())?.reason ?? undefined
+  }
+
+  #configs() {
+    const revisions = this.#context.store.db.selectFrom('revisions')
+    return revisions.select(['revision', 'time', 'reason']).where('actor', '=', ACTOR).limit(1)
+  }
+}
+
+/** A library that only opens a store goes by the settings that are there. */
+function setsNothing({ file, config: { sources, manifests, consumers, policies } }: LoadedConfig): boolean {
+  return (file ?? sources ?? manifests ?? consumers ?? policies) === undefined
 }

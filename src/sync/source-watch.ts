@@ -1,3 +1,4 @@
+import type { Cancellation } from '../base/cancellation.ts'
 import { messageOf } from '../base/errors.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
@@ -5,7 +6,9 @@ import { waitAtMost } from '../base/wait.ts'
 import type { Directory } from '../registry/directory.ts'
 import { recordListing, type ListingProblem } from '../registry/listing.ts'
 import { runningOn, type SourceSettings } from '../registry/model.ts'
-import type { Listing, Source } from '../sources/source.ts'
+import { withDeadline } from '../sources/deadline.ts'
+import type { GuardedSource } from '../sources/guard.ts'
+import type { Listing } from '../sources/source.ts'
 import type { Ledger } from '../store/ledger.ts'
 import type { Nodes } from '../store/nodes.ts'
 import { isStepBack, Steadiness } from './steadiness.ts'
@@ -24,7 +27,7 @@ export interface SyncContext {
 
 export interface Watched {
   readonly settings: SourceSettings
-  readonly source: Source
+  readonly source: GuardedSource
   readonly refreshMs: number
 }
 
@@ -52,6 +55,8 @@ export class SourceWatch {
   readonly #steadiness: Steadiness
   #running: Promise<void> | undefined
   #next: Promise<void> | undefined
+  /** The sync that will show the last change that the source announced. */
+  #afterChange: Promise<void> | undefined
   #timer: NodeJS.Timeout | undefined
   #failures = 0
   #begun = false
@@ -76,13 +81,16 @@ export class SourceWatch {
   }
 
   /** What a call must wait for, so that it is checked against the definition that will run it. */
-  get unsynced(): Promise<void> | undefined {
-    return this.#begun ? this.#unsynced : this.#hold(this.sync())
+  unsynced(cancellation: Cancellation | undefined): Promise<void> | undefined {
+    const held = this.#begun ? this.#unsynced : this.#hold(this.sync())
+    return held && withDeadline(this.watched.source.timeoutMs, cancellation, () => held)
   }
 
   toolsChanged(): void {
     const synced = this.sync()
-    if (!this.#unsynced) void this.#hold(waitAtMost(CHANGE_WAIT_MS, synced))
+    if (synced === this.#afterChange) return
+    this.#afterChange = synced
+    void this.#hold(waitAtMost(CHANGE_WAIT_MS, synced))
   }
 
   /** Resolves after a sync that began no earlier than now. Never rejects. */
@@ -101,7 +109,10 @@ export class SourceWatch {
   }
 
   #hold(until: Promise<void>): Promise<void> {
-    return (this.#unsynced = until.finally(() => (this.#unsynced = undefined)))
+    const held = Promise.all([this.#unsynced, until]).then(() => {
+      if (this.#unsynced === held) this.#unsynced = undefined
+    })
+    return (this.#unsynced = held)
   }
 
   async #syncOnce(): Promise<void> {

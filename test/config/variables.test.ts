@@ -10,14 +10,14 @@ test.for([
   ['$${A} $A $$', '${A} $A $$', []],
   ['${B}${EMPTY}${B}${constructor}', '${B}${EMPTY}${B}${constructor}', ['B', 'EMPTY', 'constructor']],
 ] as const)('%s', ([text, filled, missing]) => {
-  expect(fillVariables({ list: [text, 1] }, env)).toEqual({ value: { list: [filled, 1] }, missing })
+  expect(fillVariables({ list: [text, 1] }, env)).toMatchObject({ value: { list: [filled, 1] }, missing })
 })
 
 test('any text comes back from its escape', () => {
   const texts = fc.string({ unit: fc.constantFrom('$', '{', '}', 'A', ':-') })
   fc.assert(
     fc.property(texts, (text) => {
-      expect(fillVariables(escapeVariables(text), env)).toEqual({ value: text, missing: [] })
+      expect(fillVariables(escapeVariables(text), env)).toMatchObject({ value: text, missing: [] })
     }),
     { seed: 1, numRuns: 1000 },
   )

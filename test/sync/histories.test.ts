@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { answerOf, load, openCrib, takes } from '../support/crib.ts'
 import { scratchFolder } from '../support/scratch.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -204,4 +204,37 @@ test('a source that lacks a variable or will not start is reported, and the othe
     { name: 'crashing', state: 'down', detail: expect.stringContaining('no licence file') },
     { name: 'unset', state: 'down', detail: expect.stringContaining('TOOLCRIB_NO_SUCH_VARIABLE is not set') },
   ])
+})
+
+test('what a failing source says is shown without the secrets that it was given', async () => {
+  vi.stubEnv('SHOP_KEY', 'from-a-variable')
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const warn = vi.fn()
+  const script = 'console.error("refused", process.argv[1], process.env.API_TOKEN, process.env.MODE); process.exit(1)'
+  const env = { API_TOKEN: 'written-in-code', MODE: 'production' }
+  const crib = await openCrib({
+    sources: { shop: { mcp: { command: process.execPath, args: ['-e', script, '${SHOP_KEY}'], env } } },
+    logger: { debug() {}, info() {}, warn, error: warn },
+  })
+  const shown = expect.stringContaining('refused ${SHOP_KEY} [API_TOKEN] production')
+  expect((await crib.api('GET /v1/status', {})).sources[0].detail).toEqual(shown)
+  expect(warn.mock.calls[0][0].error).toEqual(shown)
+})
+
+test('a command that never answers holds a call and a sync no longer than its timeout allows', async () => {
+  const store = join(scratchFolder(), 'crib.db')
+  const { crib, upstream } = await synced([get(takes())], {}, { store })
+  await crib.close()
+  upstream.update({ ignores: ['server/discover', 'ping', 'initialize'] })
+
+  const again = await openCrib({ store, sources: { orders: { mcp: upstream.mcp, start: 'lazy', timeout: '20s' } } })
+  const call = await load(again.task(), id)
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true })
+  onTestFinished(() => void vi.useRealTimers())
+  const waiting = call({})
+  expect((await call({}, { signal: AbortSignal.timeout(10) })).code).toBe('cancelled')
+  await expect.poll(() => upstream.starts()).toHaveLength(2)
+  await vi.advanceTimersByTimeAsync(20_000)
+  expect((await waiting).text).toMatch(/^unavailable: .*Nothing was run/)
+  expect((await again.api('GET /v1/status', {})).sources[0].detail).toMatch(/not answered within 20 s/)
 })

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
 import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
-import { DEFAULT_TIMEOUT_MS, withDeadline } from '../deadline.ts'
+import { withDeadline } from '../deadline.ts'
 import {
   type Exchange,
   type Listing,
@@ -26,6 +26,8 @@ const MAX_CALLER_SESSIONS = 512
 const MAX_CALLER_PROCESSES = 32
 const CALLER_IDLE_MS = 30 * 60_000
 const MAX_ROUNDS = 10
+/** A `timeout` that suits calls may be too short for a start, or for a long list. */
+const MIN_LIST_TIMEOUT_MS = 15_000
 
 const TOOLS_CHANGED = 'notifications/tools/list_changed'
 const LIST_CHANGES = {
@@ -45,6 +47,8 @@ export class McpSource implements Source {
   readonly #callerLinks: LRUCache<string, Link>
   /** Whether a listing waits for the very first connection, and so will see whatever that brings. */
   #firstListing = false
+  /** Whether a start outlasted a listing, so that calls may have been checked against an old record. */
+  #outlasted = false
 
   constructor(spec: StdioSpec | RemoteSpec, context: SourceContext) {
     const isCommand = 'command' in spec
@@ -80,19 +84,25 @@ export class McpSource implements Source {
 
   async list(): Promise<Listing> {
     const supervisor = this.#supervisor
+    const limitMs = Math.max(this.#context.timeoutMs, MIN_LIST_TIMEOUT_MS)
     try {
       this.#firstListing = !supervisor.greeting
-      const { greeting } = await supervisor.connect().finally(() => (this.#firstListing = false))
-      const tools = await withDeadline(DEFAULT_TIMEOUT_MS, undefined, (cancellation) => {
+      const { greeting } = await withDeadline(limitMs, undefined, () => supervisor.connect())
+        .catch((error: unknown) => {
+          if (!isTimeout(error)) throw error
+          // The attempt goes on, and announces the tools if it ends well.
+          this.#outlasted = true
+          throw new Error(`The server has not answered within ${limitMs / 1000} s of being asked to start (timeout).`)
+        })
+        .finally(() => (this.#firstListing = false))
+      const tools = await withDeadline(limitMs, undefined, (cancellation) => {
         cancellation.onCancel(() => supervisor.link.session?.channel.cancellerOf('tools/list')())
         return readAllTools(async (params) => {
           if (cancellation.reason) throw cancellation.reason
           return supervisor.link.request('tools/list', params)
         })
       }).catch((error: unknown) => {
-        if (error instanceof SourceError && error.code === 'timeout') {
-          throw new Error(`The tool list was not complete after ${DEFAULT_TIMEOUT_MS / 1000} s.`)
-        }
+        if (isTimeout(error)) throw new Error(`The tool list was not complete after ${limitMs / 1000} s (timeout).`)
         // A server with only prompts or resources need not know the method.
         if (!greeting.capabilities.tools && rpcCodeOf(error) === RPC.methodNotFound) return []
         throw error
@@ -184,7 +194,7 @@ export class McpSource implements Source {
   ): Promise<JsonObject> {
     const restarting = this.#supervisor.greeting !== undefined
     const session = await this.#supervisor.connect()
-    if (restarting && definition) await confirmDefinition(session, definition)
+    if ((restarting || this.#outlasted) && definition) await confirmDefinition(session, definition)
     return this.#send(method, params, exchange, definition)
   }
 
@@ -227,6 +237,10 @@ export class McpSource implements Source {
       if (this.features?.capabilities[kind]) this.#context.onNotification({ method })
     }
   }
+}
+
+function isTimeout(error: unknown): boolean {
+  return error instanceof SourceError && error.code === 'timeout'
 }
 
 function rpcCodeOf(error: unknown): number | undefined {
