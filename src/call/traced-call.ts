@@ -25,9 +25,8 @@ export function traced(
 function endingOf({ target, mcp }: CallRequest, { record, offer, code }: CallOutcome): Ending {
   const named = 'name' in target ? target.name : 'unloaded' in target ? target.unloaded : undefined
   return {
-    ...record,
+    record,
     code,
-    // Without a record it was a meta-tool, which looks something up and runs nothing.
     name: record ? record.tool && (named ?? offer?.name ?? record.tool) : named,
     rpcCode: mcp && record?.code === 'unknown_tool' && named !== undefined ? INVALID_PARAMS : undefined,
   }

@@ -11,7 +11,10 @@ export interface McpEnvelope {
   readonly traceparent: unknown
 }
 
-export interface Ending extends Partial<CallRecord> {
+export interface Ending {
+  /** A meta-tool, which looks something up and runs nothing, has none. */
+  readonly record?: CallRecord
+  readonly code?: CallRecord['code']
   /** As the model knows the tool. Absent if the caller has no such tool, so that span names stay few. */
   readonly name?: string
   /** The JSON-RPC error that an MCP client gets in place of a result. */
@@ -43,30 +46,30 @@ export function openingAttributes(mcp: McpEnvelope | undefined, consumer: string
 
 /** Those with few values, which a histogram can carry. */
 export function outcomeAttributes(mcp: McpEnvelope | undefined, ending: Ending): Attributes {
-  const { name, tool, version, code, rpcCode } = ending
+  const { record, name, code, rpcCode } = ending
   return {
     'gen_ai.tool.name': name,
     'error.type': mcp ? (rpcCode?.toString() ?? (code && 'tool_error')) : code,
     'rpc.response.status_code': rpcCode?.toString(),
-    'toolcrib.tool': tool,
-    'toolcrib.version': version,
+    'toolcrib.tool': record?.tool,
+    'toolcrib.version': record?.version,
     'toolcrib.result': code ?? 'ok',
   }
 }
 
-export function detailAttributes(mcp: McpEnvelope | undefined, ending: Ending): Attributes {
+export function detailAttributes(mcp: McpEnvelope | undefined, { record, name }: Ending): Attributes {
   return {
-    'gen_ai.tool.name': ending.name ?? ending.asked,
-    'gen_ai.tool.call.id': ending.id,
+    'gen_ai.tool.name': name ?? record?.asked,
+    'gen_ai.tool.call.id': record?.id,
     'gen_ai.tool.type': mcp ? undefined : 'function',
     'jsonrpc.request.id': mcp && String(mcp.requestId).slice(0, 200),
-    'toolcrib.digest': ending.digest,
-    'toolcrib.served_by': ending.servedBy,
-    'toolcrib.source': ending.source,
-    'toolcrib.route.reason': ending.reason,
-    'toolcrib.rollout': ending.rollout,
-    'toolcrib.via': ending.via,
-    'toolcrib.cost': ending.cost,
+    'toolcrib.digest': record?.digest,
+    'toolcrib.served_by': record?.servedBy,
+    'toolcrib.source': record?.source,
+    'toolcrib.route.reason': record?.reason,
+    'toolcrib.rollout': record?.rollout,
+    'toolcrib.via': record?.via,
+    'toolcrib.cost': record?.cost,
   }
 }
 

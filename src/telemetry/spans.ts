@@ -59,7 +59,7 @@ export async function inSpan<Outcome>(
     span.updateName(spanName(mcp, ending.name)).setAttributes(result).setAttributes(detailAttributes(mcp, ending))
     // An error's own text may quote arguments or results.
     if (isFailure(ending)) span.setStatus({ code: SpanStatusCode.ERROR, message: ending.code })
-    durationHistogram(mcp).record((performance.now() - started) / 1000, { ...attributes, ...result })
+    durationHistogram(mcp).record((performance.now() - started) / 1000, Object.assign(result, attributes))
     return outcome
   } finally {
     span.end()

@@ -54,6 +54,7 @@ function runsElsewhere(route: Route): boolean {
 
 export const noOverdueConsumers: Rule = {
   id: 'no-overdue-consumers',
+  live: true,
   title: 'No consumer lags on a deprecated version past its date',
   ...EVERY,
   fix: 'Move the consumer to a newer version (`toolcrib graph ID --from VERSION` lists the changes), or move the date.',

@@ -55,6 +55,7 @@ function removalOf(tool: Tool, version: ToolVersion, vanished: ReadonlyMap<strin
 
 export const noDrift: Rule = {
   id: 'no-drift',
+  live: true,
   title: 'No source has drifted',
   ...EVERY,
   fix: 'Put the old interface back, or move its consumers on and retire the version. Give changed content a new `version`.',

@@ -40,6 +40,8 @@ export type Measurement = Pick<Score, 'status' | 'figure' | 'value' | 'offenders
 
 /** One practice, measured from the registry's own data. */
 export interface Rule extends Pick<Score, 'id' | 'title' | 'unit' | 'target' | 'fix'> {
+  /** Set where the figure can change with no new revision. Any other rule's is reused for a while. */
+  readonly live?: true
   measure(core: Core, now: number): Promise<Measurement>
 }
 
