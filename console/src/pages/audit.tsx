@@ -1,0 +1,111 @@
+import { useState, type ReactNode } from 'react'
+import { isJsonObject } from '../../../src/base/json.ts'
+import { CHANGE_TYPES } from '../../../src/registry/changes.ts'
+import { useApi, type ApiInput, type ItemOf } from '../api.ts'
+import { count } from '../format.ts'
+import { hrefOf, Link, useFilters } from '../router.tsx'
+import { Dialog } from '../ui/dialog.tsx'
+import { ChoiceFilter, FilterBar, SINCE, TextFilter } from '../ui/filters.tsx'
+import { Empty, Loaded } from '../ui/loaded.tsx'
+import { Facts, Page } from '../ui/page.tsx'
+import { PAGE_SIZE, Pager, Table } from '../ui/table.tsx'
+import { ConsumerLink, Json, Time, ToolLink } from '../ui/values.tsx'
+
+type Revision = ItemOf<'GET /v1/audit'>
+type Change = Revision['changes'][number]
+
+const MOST_SHOWN = 3
+
+export function Audit(): ReactNode {
+  const { name, actor, type, since } = useFilters().values
+  return (
+    <Page title="Audit" lead="Who changed what, when and why. The registry’s state is the sum of these revisions.">
+      <FilterBar clears>
+        <TextFilter
+          wide
+          name="name"
+          label="About"
+          placeholder="A tool, consumer, policy, source or rollout; or orders.*"
+        />
+        <TextFilter name="actor" label="Actor" />
+        <ChoiceFilter name="type" label="Change" options={CHANGE_TYPES} />
+        <ChoiceFilter name="since" label="Time" options={SINCE} />
+      </FilterBar>
+      <Revisions filter={{ name, actor, type, since } as ApiInput<'GET /v1/audit'>} />
+    </Page>
+  )
+}
+
+export function Revisions({ filter }: { filter: ApiInput<'GET /v1/audit'> }): ReactNode {
+  const { cursor } = useFilters().values
+  const [opened, setOpened] = useState<Revision>()
+  const revisions = useApi('GET /v1/audit', { ...filter, cursor, limit: PAGE_SIZE }, { keep: true })
+  return (
+    <Loaded query={revisions} rows={12}>
+      {(page) => (
+        <>
+          <Table
+            linked
+            rows={page.items}
+            keyOf={({ revision }) => revision}
+            empty={<Empty title="No change fits.">Filters match whole names; a name may end in *.</Empty>}
+            columns={[
+              {
+                title: 'Revision',
+                cell: (each) => (
+                  <button
+                    className="plain muted"
+                    aria-label={`Revision ${each.revision}`}
+                    onClick={() => setOpened(each)}
+                  >
+                    {each.revision}
+                  </button>
+                ),
+              },
+              { title: 'Time', cell: ({ time }) => <Time exact at={time} /> },
+              { title: 'Actor', cell: ({ actor }) => <code>{actor}</code> },
+              { title: 'Changes', cell: changesOf },
+              { title: 'Reason', kind: 'prose', cell: ({ reason }) => reason },
+            ]}
+          />
+          <Pager {...page} />
+          {opened && (
+            <Dialog title={`Revision ${opened.revision}`} onClose={() => setOpened(undefined)}>
+              <Facts of={{ Time: opened.time, Actor: <code>{opened.actor}</code>, Reason: opened.reason }} />
+              <Json value={opened.changes} />
+              {opened.more && <p className="muted">And {count(opened.more)} more. Filter by name to see them.</p>}
+            </Dialog>
+          )}
+        </>
+      )}
+    </Loaded>
+  )
+}
+
+function changesOf({ changes, more = 0 }: Revision): ReactNode {
+  const rest = changes.length + more - MOST_SHOWN
+  return (
+    <ul>
+      {changes.slice(0, MOST_SHOWN).map((change, index) => (
+        <li key={index}>
+          <span className="verb">{change.type.replaceAll('-', ' ')}</span> {subjectOf(change)}
+        </li>
+      ))}
+      {rest > 0 && <li className="muted">and {count(rest)} more</li>}
+    </ul>
+  )
+}
+
+function subjectOf({ type, tool, version, name, rollout }: Change): ReactNode {
+  if (typeof tool === 'string')
+    return <ToolLink id={tool} version={typeof version === 'string' ? version : undefined} />
+  if (isJsonObject(rollout)) {
+    return (
+      <Link className="name" href={hrefOf('rollouts', String(rollout.id))}>
+        {String(rollout.target)}
+      </Link>
+    )
+  }
+  if (typeof name !== 'string') return undefined
+  return type.startsWith('consumer-') ? <ConsumerLink name={name} /> : <code>{name}</code>
+}

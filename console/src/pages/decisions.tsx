@@ -1,0 +1,79 @@
+import type { ReactNode } from 'react'
+import { useApi, type ItemOf } from '../api.ts'
+import { count } from '../format.ts'
+import { hrefOf, Link } from '../router.tsx'
+import { Empty, Loaded } from '../ui/loaded.tsx'
+import { Section } from '../ui/page.tsx'
+import { State } from '../ui/state.tsx'
+
+const MOST_SHOWN = 5
+
+/** Held versions, drifted tools, and rollouts that are under way. */
+export function Decisions(): ReactNode {
+  const held = useApi('GET /v1/tools', { standing: 'held', limit: MOST_SHOWN })
+  const drifted = useApi('GET /v1/tools', { standing: 'drifted', limit: MOST_SHOWN }).data?.items ?? []
+  const paused = useApi('GET /v1/rollouts', { state: 'paused', limit: MOST_SHOWN }).data?.items ?? []
+  const running = useApi('GET /v1/rollouts', { state: 'running', limit: MOST_SHOWN }).data?.items ?? []
+  const total = held.data?.total ?? 0
+  const all = <Link href={hrefOf('tools', undefined, { standing: 'held' })}>All {count(total)} held tools</Link>
+  return (
+    <Section title="Waiting for a decision" aside={total > MOST_SHOWN && all}>
+      <Loaded query={held} rows={2}>
+        {({ items }) =>
+          items.length + drifted.length + paused.length + running.length === 0 ? (
+            <Empty title="Nothing waits.">Held versions and rollouts that are under way appear here.</Empty>
+          ) : (
+            <ul className="lines roomy">
+              {items.map((tool) => (
+                <Held key={tool.id} {...tool} />
+              ))}
+              {drifted.map(({ id, version }) => (
+                <Decision key={id} state="drifted" href={hrefOf('tools', id)} name={`${id}@${version}`}>
+                  Its source now runs code that does not accept this version.
+                </Decision>
+              ))}
+              {[...paused, ...running].map(({ id, target, state, steps, step, percent }) => (
+                <Decision key={id} state={state} href={hrefOf('rollouts', id)} name={target} verb="Watch">
+                  Rollout at step {step + 1} of {steps.length} ({steps[step]?.name}); the candidate answers{' '}
+                  {percent > 0 ? `${percent}% of callers` : 'nobody yet'}.
+                </Decision>
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </Section>
+  )
+}
+
+function Held({ id, version, waiting }: ItemOf<'GET /v1/tools'>): ReactNode {
+  const diff = useApi('GET /v1/tools/{id}/diff', waiting ? { id, from: version, to: waiting } : undefined).data
+  const telling = diff?.changes.find(({ verdict }) => verdict === diff.verdict)
+  const others = (diff?.changes.length ?? 0) - 1
+  const href = hrefOf('tools', id, waiting ? { version: waiting, tab: 'changes', from: version } : {})
+  return (
+    <Decision state={diff?.verdict ?? 'held'} href={href} name={`${id}@${waiting ?? version}`}>
+      {waiting ? `Held; consumers get ${version}. ` : 'Held; no version is released. '}
+      {telling?.message}
+      {others > 0 && ` And ${others} more.`}
+    </Decision>
+  )
+}
+
+function Decision(props: { state: string; name: string; href: string; verb?: string; children: ReactNode }): ReactNode {
+  const { state, name, href, verb = 'Review', children } = props
+  return (
+    <li data-row>
+      <span className="lead-in">
+        <State is={state} />
+      </span>
+      <div className="grow">
+        <div className="name">{name}</div>
+        <div className="muted cut">{children}</div>
+      </div>
+      <Link className="button" href={href} aria-label={`${verb} ${name}`}>
+        {verb}
+      </Link>
+    </li>
+  )
+}

@@ -1,0 +1,58 @@
+import { useState, type ReactNode } from 'react'
+import { request, useApi, type ApiInput } from '../../api.ts'
+import { parsePairs } from '../../format.ts'
+import { hrefOf, navigate } from '../../router.tsx'
+import { Confirm, Field } from '../../ui/dialog.tsx'
+import { useSettled } from '../../ui/filters.tsx'
+import { Loaded, Notice } from '../../ui/loaded.tsx'
+import { Facts, Section } from '../../ui/page.tsx'
+import { Names } from '../../ui/values.tsx'
+
+type Steps = ApiInput<'POST /v1/rollouts'>['steps']
+
+export function StartRollout({ target, onClose }: { target: string; onClose: () => void }): ReactNode {
+  const [steps, setSteps] = useState('')
+  const [match, setMatch] = useState('')
+  const [plannedSteps, plannedMatch] = [useSettled(steps), useSettled(match)]
+  const input = { target, steps: parseSteps(plannedSteps), match: parsePairs(plannedMatch) }
+  const plan = useApi('POST /v1/rollouts', { ...input, dryRun: true }, { keep: true })
+  return (
+    <Confirm
+      title={`Roll out ${target}`}
+      verb="Start rollout"
+      done={`The rollout of ${target} has started.`}
+      ready={plan.isSuccess && !plan.isFetching && steps === plannedSteps && match === plannedMatch}
+      run={async (reason) =>
+        navigate(hrefOf('rollouts', (await request('POST /v1/rollouts', { ...input, reason })).id))
+      }
+      onClose={onClose}
+    >
+      <p className="muted">Each step is judged against the baseline, and a candidate that does worse is rolled back.</p>
+      <Section title="Plan">
+        <Loaded query={plan}>
+          {({ steps: planned, consumers, notes }) => (
+            <>
+              <Facts
+                of={{
+                  Steps: planned.map(({ name, skipped }) => (skipped ? `${name} (skipped)` : name)).join(' → '),
+                  Consumers: consumers.length > 0 ? <Names of={consumers} /> : 'No constraint admits this version.',
+                }}
+              />
+              {notes.length > 0 && <Notice tone="wait">{notes.join('\n')}</Notice>}
+            </>
+          )}
+        </Loaded>
+      </Section>
+      <div className="row">
+        <Field label="Steps" placeholder="shadow, 5, 25, 100" value={steps} onText={setSteps} />
+        <Field label="Only callers with these tags" placeholder="tenant=acme" value={match} onText={setMatch} />
+      </div>
+    </Confirm>
+  )
+}
+
+/** The server says what is wrong with a step. */
+function parseSteps(text: string): Steps {
+  const words = text.split(/[\s,%]+/).filter(Boolean)
+  return words.length > 0 ? (words.map((word) => Number(word) || word) as Steps) : undefined
+}
