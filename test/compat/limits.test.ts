@@ -109,3 +109,13 @@ test('a text of a bounded length is found after a longer way to the same state',
   const either = { ...string('^(aaaa|bbb)cc$'), minLength: 2, maxLength: 5 }
   expect(isSubschema(either, false)).toEqual({ verdict: 'no', witness: 'bbbcc' })
 })
+
+test('each branch of a recursive union with optional tags gains a key', () => {
+  const children = { type: 'array', items: { $ref: '#/$defs/block' } }
+  const blocks = (more) => {
+    const block = (index) =>
+      object({ type: { const: index }, [`k${index}`]: object({ children, ...more }) }, { required: [`k${index}`] })
+    return object({ children }, { $defs: { block: { anyOf: times(12, block) } } })
+  }
+  expect(compareInputs(blocks({}), blocks({ colour: { type: 'string' } })).verdict).toBe('compatible')
+})

@@ -66,6 +66,18 @@ export class Solver implements Finder {
   }
 }
 
+/** An assumed term that holds if one of `members` fails. */
+interface Choice {
+  readonly term: Term
+  readonly members: readonly Term[]
+}
+
+/** A choice, with the ways that are left to meet it. */
+interface Split {
+  readonly term: Term
+  readonly options: readonly Term[]
+}
+
 /**
  * Looks for a value of one kind. It builds a candidate from the atoms that must hold, and splits only on a
  * choice that the candidate fails, so the disjunctive normal form is never written out.
@@ -77,6 +89,9 @@ class Search {
   readonly #assumed = new Set<Term>()
   /** The assumed terms, in order, so that they can be taken back. */
   readonly #trail: Term[] = []
+  /** The choices that needed no further split, each with the number of the split at which that last happened. */
+  readonly #deadEnds = new Map<Term, number>()
+  #splits = 0
 
   constructor(finder: Finder, goal: Term, kind: Kind) {
     this.#finder = finder
@@ -155,7 +170,7 @@ class Search {
     const { budget } = this.#finder.terms
     const literals: Literal[] = []
     const excluded: unknown[][] = []
-    const choices: { readonly term: Term; readonly members: readonly Term[] }[] = []
+    const choices: Choice[] = []
     budget.spend(this.#trail.length)
     for (const term of this.#trail) {
       if (term.op === 'among') return this.#firstOf(this.#valuesIn(term.values))
@@ -170,17 +185,33 @@ class Search {
     const candidate = this.#build(literals, excluded.flat())
     if (candidate.status === 'none') return candidate
     if (candidate.status === 'found') payFor(candidate.value, budget)
-    let narrowest: { readonly term: Term; readonly options: Term[] } | undefined
-    for (const { term, members } of choices) {
-      const options = this.#optionsOf(members)
-      if (!options || (narrowest && options.length >= narrowest.options.length)) continue
-      if (candidate.status === 'unknown' || !satisfies(candidate.value, term, budget)) narrowest = { term, options }
-    }
-    if (!narrowest) return candidate
+    const split = this.#chooseSplit(choices, candidate)
+    if (!split) return candidate
 
-    const keyword = narrowest.term.keyword ?? narrowest.term.negation?.keyword
+    const keyword = split.term.keyword ?? split.term.negation?.keyword
     if (keyword) budget.chargeTo(keyword)
-    return firstFound(narrowest.options, (option) => this.assume(option))
+    const serial = ++this.#splits
+    const outcome = firstFound(split.options, (option) => this.assume(option))
+    if (serial === this.#splits) this.#deadEnds.set(split.term, serial)
+    return outcome
+  }
+
+  /**
+   * A choice that the candidate fails. One that has just ended a branch by itself will likely end this one too, which
+   * saves proving it again under every unrelated choice. Otherwise it is the narrowest, and of those the newest.
+   */
+  #chooseSplit(choices: readonly Choice[], candidate: Outcome): Split | undefined {
+    const { budget } = this.#finder.terms
+    const endedAt = ({ term }: Choice) => this.#deadEnds.get(term) ?? 0
+    let best: Split | undefined
+    for (const { term, members } of choices.toReversed().sort((a, b) => endedAt(b) - endedAt(a))) {
+      const options = this.#optionsOf(members)
+      if (!options || (best && options.length >= best.options.length)) continue
+      if (candidate.status === 'found' && satisfies(candidate.value, term, budget)) continue
+      best = { term, options }
+      if (options.length <= 1 || this.#deadEnds.has(term)) break
+    }
+    return best
   }
 
   #build(literals: readonly Literal[], excluded: unknown[]): Outcome {
