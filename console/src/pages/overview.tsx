@@ -57,7 +57,7 @@ function Health({ sources, store, nodes, revision, version, search, config }: St
         of={{
           Sources: (
             <>
-              <Link href={hrefOf('sources')}>{`${sources.length - unwell.length} of ${sources.length} well`}</Link>
+              <Link href={hrefOf('sources')}>{`${sources.length - unwell.length} of ${sources.length} healthy`}</Link>
               {unwell.slice(0, MOST_SHOWN).map(({ name, state, problems }) => (
                 <div key={name}>
                   <State is={state} tone={state === 'up' ? 'wait' : undefined}>

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { toMilliseconds } from '../../../src/base/duration.ts'
 import { useApi, type ApiOutput, type ItemOf } from '../api.ts'
-import { amount, count, duration, percent, roughly } from '../format.ts'
+import { amount, count, duration, percent, plural, roughly } from '../format.ts'
 import { hrefOf, Link, useFilters } from '../router.tsx'
 import { Chart, type Series } from '../ui/chart.tsx'
 import { Empty, Loaded } from '../ui/loaded.tsx'
@@ -80,7 +80,7 @@ function Totals({ calls, failed, meanMs, cost }: Usage['total']): ReactNode {
   const failures = (
     <>
       {percent(failed / calls)}
-      <small className="muted">{count(failed)}</small>
+      <small className="muted">{plural(failed, 'call')}</small>
     </>
   )
   return (

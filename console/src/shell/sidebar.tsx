@@ -38,7 +38,8 @@ export function Sidebar(): ReactNode {
         {me && (
           <p>
             <span className="name">{me.name}</span>
-            <span className="muted"> · {me.role === 'viewer' ? 'read only' : me.role}</span>
+            {me.name !== me.role && <span className="muted"> · {me.role}</span>}
+            {me.role === 'viewer' && <span className="muted"> · read only</span>}
           </p>
         )}
         <select aria-label="Theme" value={theme ?? ''} onChange={({ target }) => chosenTheme.set(target.value || null)}>

@@ -79,7 +79,7 @@ function optionsOf({ series, format, bars, height = 170 }: Props, element: HTMLE
       },
     ],
     series: [
-      { label: '', value: (_, time: number | null) => (time === null ? '' : clock(time)) },
+      { value: (_, time: number | null) => (time === null ? '' : clock(time)) },
       ...series.map(({ label, colour, dash }): uPlot.Series => {
         const stroke = colourOf(colour)
         const value = (_: uPlot, each: number | null): string => (each === null ? '' : format(each))

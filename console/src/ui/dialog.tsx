@@ -19,7 +19,10 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
   const [opener] = useState(document.activeElement as HTMLElement | null)
   useEffect(() => {
     dialog.current?.showModal()
-    return () => opener?.focus({ preventScroll: true })
+    dialog.current?.querySelector<HTMLElement>('[name=reason]')?.focus({ preventScroll: true })
+    return () => {
+      if (document.activeElement === document.body) opener?.focus({ preventScroll: true })
+    }
   }, [opener])
   return (
     <dialog ref={dialog} aria-labelledby={id} closedby="any" onClose={onClose}>
@@ -61,6 +64,7 @@ export function Confirm(props: ConfirmProps): ReactNode {
         {asks !== 'none' && (
           <Field
             label="Reason"
+            name="reason"
             placeholder="For the audit trail"
             required={asks === 'required'}
             maxLength={1000}

@@ -20,7 +20,7 @@ export function Actions({ tool, version }: { tool: ToolHistory; version: Version
           className={action === 'release' && version.standing === 'held' ? 'primary' : undefined}
           onClick={() => setOpened(action)}
         >
-          {action === 'rollout' ? 'Roll out' : LIFECYCLE[action].verb}…
+          {labelOf(action, version)}…
         </button>
       ))}
       {opened === 'rollout' && <StartRollout target={`${tool.id}@${version.version}`} onClose={close} />}
@@ -29,6 +29,11 @@ export function Actions({ tool, version }: { tool: ToolHistory; version: Version
       )}
     </div>
   )
+}
+
+function labelOf(action: Action, { pools }: Version): string {
+  if (action === 'release' && pools.length > 0) return 'Add to a pool'
+  return action === 'rollout' ? 'Roll out' : LIFECYCLE[action].verb
 }
 
 function actionsFor({ edges, rollout }: ToolHistory, { version, standing, pools, deprecation }: Version): Action[] {

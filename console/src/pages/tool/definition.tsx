@@ -78,7 +78,8 @@ function meaningOf({ description, rules }: SchemaField): ReactNode {
   if (!description && rules.length === 0) return undefined
   return (
     <div className="description">
-      {description} <code className="muted">{rules.join(' · ')}</code>
+      <p>{description}</p>
+      <code className="muted">{rules.join(' · ')}</code>
     </div>
   )
 }
@@ -97,7 +98,9 @@ function Record({ name, handle, binding, servedBy, pools, categories, examples, 
             <Link className="name" href={hrefOf('sources', undefined, { q: source })}>
               {source}
             </Link>{' '}
-            {binding.kind === 'http' && <code>{`${String(binding.method)} ${String(binding.path)}`}</code>}
+            {binding.kind === 'http' && (
+              <code className="muted">{` ${String(binding.method)} ${String(binding.path)}`}</code>
+            )}
             {servedBy && `with the code of ${servedBy}`}
           </>
         ) : (

@@ -40,8 +40,8 @@ export function SideBySide({ before, after }: { before: Side; after: Side }): Re
               </tr>
             ) : (
               <tr key={index}>
-                <td className={row.changed && row.left ? 'bad' : undefined}>{row.left}</td>
-                <td className={row.changed && row.right ? 'good' : undefined}>{row.right}</td>
+                <td className={row.changed && row.left ? 'bad' : undefined}>{indented(row.left)}</td>
+                <td className={row.changed && row.right ? 'good' : undefined}>{indented(row.right)}</td>
               </tr>
             ),
           )}
@@ -50,6 +50,12 @@ export function SideBySide({ before, after }: { before: Side; after: Side }): Re
       {rows.length > MOST_ROWS && <p className="muted">And {plural(rows.length - MOST_ROWS, 'more line')}.</p>}
     </div>
   )
+}
+
+/** A long line wraps under its own start. */
+function indented(line = ''): ReactNode {
+  const text = line.trimStart()
+  return <span style={{ paddingLeft: `${Math.min(line.length - text.length, 32)}ch` }}>{text}</span>
 }
 
 /** A line's last comma depends only on its neighbour, so it is no difference. */

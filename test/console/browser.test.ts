@@ -1,0 +1,193 @@
+import { expect, test } from 'vitest'
+import { ADMIN_TOKEN } from '../support/server.ts'
+import { manifest, signIn, startBilling, textOf, useBrowser } from './support.ts'
+
+const newPage = useBrowser()
+const TOOL = 'billing.get_invoice'
+
+test('a link signs in once, a token signs in too, and the browser keeps neither', async (context) => {
+  const page = await newPage(context)
+  const { url, cli, apiAs } = await startBilling()
+  const { url: link } = (await cli('console', '--json')).json
+  const requests: string[] = []
+  page.on('request', (request) => requests.push(request.url()))
+  const kept = () => page.evaluate('Object.values(localStorage)') as Promise<string[]>
+
+  await page.goto(link)
+  await textOf(page.locator('main')).toContain('Waiting for a decision')
+  expect(page.url()).toBe(`${url}/`)
+  expect(requests.filter((each) => !each.startsWith(`${url}/`) || each.includes('tcl_'))).toEqual([])
+
+  const [session] = await kept()
+  await page.getByRole('button', { name: 'Sign out' }).click()
+  await page.getByLabel('Token').waitFor()
+  await expect(apiAs(session)('GET /v1/me', {})).rejects.toMatchObject({ kind: 'unauthenticated' })
+  await page.goto(link)
+  await textOf(page.getByRole('alert')).toContain('This link has been used')
+
+  for (const [token, refusal] of Object.entries({ wrong: 'is unknown', support: "is a consumer's" })) {
+    await page.getByLabel('Token').fill(token)
+    await page.keyboard.press('Enter')
+    await textOf(page.getByRole('alert')).toContain(refusal)
+  }
+  await signIn(page, `${url}/tools/${TOOL}?version=2.0.0`, ADMIN_TOKEN)
+  await page.reload()
+  await textOf(page.locator('.version-head')).toContain('2.0.0 held')
+  expect(await kept()).toEqual([expect.stringMatching(/^tcs_/)])
+})
+
+test('a held breaking change is reviewed, released with its impact shown first, and rolled back', async (context) => {
+  const page = await newPage(context)
+  const { url, api, apiAs } = await startBilling()
+  const gets = async (consumer) => (await apiAs(consumer)('POST /v1/resolve', { tool: TOOL })).version
+  const dialog = page.getByRole('dialog')
+  await signIn(page, url, ADMIN_TOKEN)
+
+  await textOf(page.getByRole('region', { name: 'Waiting for a decision' })).toContain(`breaking ${TOOL}@2.0.0`)
+  await page.getByRole('link', { name: `Review ${TOOL}@2.0.0` }).click()
+  await textOf(page.getByRole('region', { name: 'What changed' })).toMatch(/"account" was added.* \{"number":"\w*"\}/)
+  await textOf(page.locator('.diff td.good')).toContain('"account": {')
+
+  await page.getByRole('button', { name: 'Release…' }).click()
+  await textOf(dialog).toMatch(/breaks callers of 1.0.0.*finance stable 1.0.0 → 2.0.0.*support stable stays on 1.0.0/)
+  expect(await gets('finance')).toBe('1.0.0')
+  await dialog.getByLabel('Reason').fill('Finance is ready')
+  await dialog.getByRole('button', { name: 'Release' }).click()
+  await textOf(page.locator('.version-head')).toContain('2.0.0 released')
+  expect([await gets('finance'), await gets('support')]).toEqual(['2.0.0', '1.0.0'])
+  expect((await api('GET /v1/audit', { limit: 1 })).items).toMatchObject([
+    { actor: 'admin', reason: 'Finance is ready' },
+  ])
+
+  await page.getByRole('button', { name: 'Roll back…' }).click()
+  await textOf(dialog).toContain('finance stable 2.0.0 → 1.0.0')
+  await dialog.getByRole('button', { name: 'Roll back' }).click()
+  await textOf(page.locator('.version-head')).toContain('2.0.0 rolled back')
+  expect(await gets('finance')).toBe('1.0.0')
+
+  await page.goto(`${url}/tools/${TOOL}?version=1.0.0`)
+  await page.getByRole('button', { name: 'Roll back…' }).click()
+  await textOf(dialog).toContain('support would be left with no version')
+  expect(await dialog.getByRole('button', { name: 'Roll back' }).isDisabled()).toBe(true)
+})
+
+test('a rollout that is started here is seen to roll back, without a reload', async (context) => {
+  const page = await newPage(context)
+  const { url, apiAs } = await startBilling()
+  const state = page.locator('.page-head').getByRole('status')
+  await signIn(page, `${url}/tools/${TOOL}?version=1.1.0`, ADMIN_TOKEN)
+
+  await page.getByRole('button', { name: 'Roll out…' }).click()
+  await page.getByLabel('Steps').fill('50, 100')
+  await textOf(page.getByRole('region', { name: 'Plan' })).toContain('Steps 50% → 100% Consumers')
+  await page.getByRole('button', { name: 'Start rollout' }).click()
+  await textOf(state).toBe('running')
+
+  const callThenLook = async () => {
+    for (let call = 0; call < 10; call++)
+      await apiAs('support')('POST /v1/calls', { tool: TOOL, arguments: { number: '1' } })
+    return state.innerText()
+  }
+  await expect.poll(callThenLook).toBe('rolled back')
+  await textOf(page.getByRole('list', { name: 'Steps' })).toMatch(/^50% failed/)
+  await textOf(page.getByRole('region', { name: 'History' })).toMatch(/rolled back by.*started by admin/)
+  await page.getByRole('img', { name: 'Error rate, baseline against candidate' }).locator('canvas').waitFor()
+  expect(await page.getByRole('button', { name: 'Promote…' }).count()).toBe(0)
+})
+
+test('a viewer sees every page, is offered no change, and its session can make none', async (context) => {
+  const page = await newPage(context)
+  const { url, api, apiAs } = await startBilling()
+  const { id } = await api('POST /v1/rollouts', { target: `${TOOL}@1.1.0`, steps: [5, 100] })
+  const { revision } = await api('GET /v1/status', {})
+  await signIn(page, url, 'auditor')
+
+  const pages = {
+    [`/tools/${TOOL}?version=2.0.0`]: 'Wire name',
+    [`/tools/${TOOL}?tab=use`]: 'finance latest-stable stable 1.0.0',
+    [`/rollouts/${id}`]: 'started by admin',
+    [`/consumers/support?tool=${TOOL}`]: 'It is outside the constraint.',
+    '/playground?consumer=support&q=invoice': 'only an admin can make one',
+    '/sources': 'billing',
+    '/calls': 'No call is on record.',
+    '/audit?type=published': `published ${TOOL}@2.0.0`,
+    '/scorecard': 'No source has drifted',
+  }
+  for (const [path, text] of Object.entries(pages)) {
+    await page.goto(url + path)
+    await textOf(page.locator('aside')).toContain('read only')
+    await textOf(page.locator('main')).toContain(text)
+    expect([path, await page.locator('main button:not(.plain), main [role=alert]').allInnerTexts()]).toEqual([path, []])
+  }
+
+  const asViewer = apiAs((await page.evaluate('localStorage.getItem("toolcrib.session")')) as string)
+  const attempts = await Promise.allSettled([
+    asViewer('POST /v1/release', { target: `${TOOL}@2.0.0` }),
+    asViewer('POST /v1/rollouts/{id}/abort', { id }),
+    asViewer('POST /v1/consumers/{name}/revoke', { name: 'support' }),
+    asViewer('POST /v1/calls', { tool: TOOL }),
+    asViewer('POST /v1/tokens', { grant: { operator: 'auditor', role: 'admin' } }),
+  ])
+  expect(attempts).toMatchObject(attempts.map(() => ({ reason: { kind: 'forbidden' } })))
+  expect((await api('GET /v1/status', {})).revision).toBe(revision)
+})
+
+test('a hostile description, field or reason stays text on every page that shows it', async (context) => {
+  const page = await newPage(context)
+  const { url, api } = await startBilling()
+  const hostile = '<img src=x onerror="window.ran=1"><script>window.ran=1</script> [pay](javascript:window.ran=1)'
+  const more = { description: `Pays. ${hostile}` }
+  await api('POST /v1/tools', { manifests: [manifest('billing.pay', '1.0.0', {}, more)], reason: hostile })
+  const properties = { [hostile]: { description: hostile, enum: [hostile] }, constructor: { $ref: '#' } }
+  await api('POST /v1/tools', { manifests: [manifest('billing.pay', '2.0.0', properties, more)] })
+  await signIn(page, url, ADMIN_TOKEN)
+
+  const tool = '/tools/billing.pay?version=2.0.0'
+  for (const path of ['/', '/tools', tool, `${tool}&tab=changes`, '/playground?q=pays', '/audit']) {
+    await page.goto(url + path)
+    await textOf(page.locator('main')).toContain('<script>window.ran=1</script>')
+    const made = await page.locator('body :is(img, script, [href^=javascript])').count()
+    expect([path, made, await page.evaluate('window.ran')]).toEqual([path, 0, undefined])
+  }
+})
+
+test('the keyboard alone searches, pages and opens, and filters live in the address', async (context) => {
+  const page = await newPage(context)
+  const { url, api } = await startBilling()
+  const many = Array.from({ length: 60 }, (_, index) => manifest(`billing.report_${100 + index}`, '1.0.0'))
+  await api('POST /v1/tools', { manifests: many })
+  const press = async (...keys) => {
+    for (const key of keys) await page.keyboard.press(key)
+  }
+  await signIn(page, url, ADMIN_TOKEN)
+
+  await press('g', 't')
+  await page.getByRole('link', { name: 'Next page' }).press('Enter')
+  await textOf(page.getByRole('navigation', { name: 'Pages' })).toContain('11 of 61')
+  await press('/')
+  await page.keyboard.type('*get*')
+  await textOf(page.locator('tbody a').first()).toBe(TOOL)
+  expect(page.url()).toBe(`${url}/tools?q=*get*`)
+  await press('Escape', 'j', 'Enter')
+  await textOf(page.locator('h1')).toBe(TOOL)
+  await page.goBack()
+  await expect.poll(() => page.getByLabel('Search').inputValue()).toBe('*get*')
+
+  await press('Control+k')
+  await page.getByRole('combobox', { name: /a tool/ }).fill('report_142')
+  await textOf(page.getByRole('option', { selected: true, name: /tool$/ })).toContain('billing.report_142')
+  await press('Enter')
+  await textOf(page.locator('h1')).toBe('billing.report_142')
+})
+
+test('the playground calls as a consumer, and a server that goes away is said to', async (context) => {
+  const page = await newPage(context)
+  const { url, api, stop } = await startBilling()
+  await signIn(page, `${url}/playground?consumer=support&q=invoice`, ADMIN_TOKEN)
+  await textOf(page.getByRole('region', { name: /Definition tokens/ })).toMatch(/All 1 tool \d+/)
+  await page.getByRole('button', { name: 'Call', exact: true }).click()
+  await textOf(page.getByRole('region', { name: 'Result' })).toContain('"total": 49')
+  await expect.poll(() => api('GET /v1/calls', {})).toMatchObject({ items: [{ consumer: 'support', tool: TOOL }] })
+  await stop()
+  await textOf(page.locator('main')).toContain('The server does not answer')
+})
