@@ -1,6 +1,10 @@
+import type { Caller } from '../access/caller.ts'
 import { Policies } from '../access/policies.ts'
 import { Scope } from '../access/scope.ts'
+import { principalOf } from '../access/tokens.ts'
+import { canonicalJson } from '../base/json.ts'
 import type { Catalog } from '../registry/catalog.ts'
+import type { LocalFunction } from '../sources/functions.ts'
 import { routeOf, type World } from './visibility.ts'
 
 /** A consumer that gets another version than before. A side without a version is no version at all. */
@@ -27,27 +31,55 @@ export function worldAfter(world: World, catalog: Catalog): World {
 }
 
 /** Who would get which version of these tools if the Catalog were `after`, asked of the same function that calls ask. */
-export function movesTo(world: World, after: Catalog, tools: readonly string[]): Move[] {
+export function movesTo(here: World, after: Catalog, tools: readonly string[]): Move[] {
+  const world = withOthersFunctions(here)
   const changed = worldAfter(world, after)
   const versionIn = (state: World, scope: Scope | undefined, id: string): string | undefined => {
     const route = scope && routeOf(state, scope, id)
     return typeof route === 'object' ? route.version?.version : undefined
   }
-  return scopePairs(world.catalog, after).flatMap(([was, is]) => {
+  const moves = scopePairs(world.catalog, after).flatMap(([was, is]) => {
     const { caller, pool } = (is ?? was) as Scope
     return tools.flatMap((tool) => {
       const [from, to] = [versionIn(world, was, tool), versionIn(changed, is, tool)]
       return from === to ? [] : [{ consumer: caller.consumer ?? '', pool, tool, from, to }]
     })
   })
+  return [...new Map(moves.map((move) => [JSON.stringify(move), move])).values()]
+}
+
+const ELSEWHERE: LocalFunction = { run() {} }
+
+/** A tool of which this process has no function runs in a library on the same store, whose consumers move too. */
+function withOthersFunctions(world: World): World {
+  const { catalog, deployment } = world
+  const runsHere = (tool: string): boolean =>
+    Boolean(catalog.tools.get(tool)?.versions.some(({ version }) => deployment.localFunction(tool, version)))
+  const localFunction = (tool: string, version: string): LocalFunction | undefined =>
+    runsHere(tool) ? deployment.localFunction(tool, version) : ELSEWHERE
+  return { ...world, deployment: { ...deployment, localFunction } }
+}
+
+/** An issued token that narrows its consumer's contract may be on a version that the contract alone is not. */
+function narrowedCallers({ tokens, consumers, revoked }: Catalog): Caller[] {
+  return [...tokens.values()].flatMap((token) => {
+    const principal = principalOf(token.grant)
+    if (principal.kind === 'operator' || token.revoked || token.expiresAt <= Date.now()) return []
+    const { consumer, tags, narrowedTo } = principal.caller
+    return narrowedTo && consumers.get(consumer) && !revoked.get(consumer) ? [{ consumer, tags, narrowedTo }] : []
+  })
 }
 
 /** Each caller before and after, once for each way from pool to pool. A consumer may exist on one side only. */
 function scopePairs(...sides: [Catalog, Catalog]): (Scope | undefined)[][] {
-  const pairs = sides.flatMap(everyScope).map(({ caller }) => {
+  const callers = [...sides.flatMap(everyScope).map(({ caller }) => caller), ...narrowedCallers(sides[0])]
+  const pairs = callers.map((caller) => {
     const { consumer = '' } = caller
     const pair = sides.map((side) => (side.consumers.get(consumer) ? new Scope(side, caller) : undefined))
-    return [[consumer, ...pair.map((scope) => scope?.pool)].join(' '), pair] as const
+    return [
+      canonicalJson([consumer, caller.narrowedTo ?? [], ...pair.map((scope) => scope?.pool ?? '')]),
+      pair,
+    ] as const
   })
   return [...new Map(pairs).values()]
 }

@@ -10,7 +10,7 @@ import { standingOf } from '../resolver/standing.ts'
 import { SourceSet } from '../sources/source-set.ts'
 import type { Listing } from '../sources/source.ts'
 import { connectionsOf, limitsOf, recordConfig, timeoutOf } from '../sync/config-sync.ts'
-import { idlePatterns } from './status.ts'
+import { idlePatterns } from './idle-patterns.ts'
 
 export interface Finding {
   readonly level: 'ok' | 'warning' | 'error'

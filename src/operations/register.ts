@@ -6,6 +6,7 @@ import type { Limits } from '../base/limits.ts'
 import { parseInput } from '../base/problems.ts'
 import type { ArgumentsOf } from '../base/schema-types.ts'
 import { releaseUnlessMarked } from '../registry/lifecycle.ts'
+import { DEFAULT_POOL, versionOf } from '../registry/model.ts'
 import { publish, type Publication } from '../registry/publish.ts'
 import { versionField, type Traits } from '../registry/specs/fields.ts'
 import { manifestSpec } from '../registry/specs/manifest.ts'
@@ -34,7 +35,7 @@ export interface FunctionTool<Input extends SchemaInput = SchemaInput, Context =
   run(args: ArgumentsOf<Input>, context: RunContext<Context>): unknown
 }
 
-const functionToolSpec = manifestSpec.omit({ http: true, $schema: true }).extend({
+const functionToolSpec = manifestSpec.omit({ http: true, $schema: true, deprecated: true }).extend({
   version: versionField.optional(),
   release: z.boolean().optional(),
   run: z.custom<LocalFunction['run']>((run) => typeof run === 'function', 'This must be a function.'),
@@ -47,7 +48,9 @@ export async function registerFunctions(core: Core, tools: readonly FunctionTool
   const published = await core.ledger.commit({ actor: 'library' }, (draft) =>
     prepared.map((each) => {
       const publication = publish(draft, each.submission, { limits })
-      if (each.release) releaseUnlessMarked(draft, publication)
+      // A restart registers everything again, and must not undo an `unrelease`.
+      const { takenFrom } = versionOf(draft.catalog.tools.get(publication.tool), publication.version) ?? {}
+      if (each.release && !takenFrom?.includes(DEFAULT_POOL)) releaseUnlessMarked(draft, publication)
       return { ...each, publication }
     }),
   )

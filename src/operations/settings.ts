@@ -13,10 +13,11 @@ import { nameField } from '../registry/specs/fields.ts'
 import { policySpec, type PolicySpec } from '../registry/specs/policy.ts'
 import { connectionOf, sourceSpec, type SourceSpec } from '../registry/specs/source.ts'
 import type { Core } from './core.ts'
+import { idlePatterns } from './idle-patterns.ts'
 import { operation, type Operation } from './operation.ts'
 import { pageInput, pageOf, pageShape } from './paging.ts'
 import { reasonField, showStamp, stampShape } from './shapes.ts'
-import { idlePatterns, sourceStatus, sourceStatusShape } from './status.ts'
+import { sourceStatus, sourceStatusShape } from './status.ts'
 
 const ownerShape = z.enum(['file', 'api'])
 const namedInput = z.strictObject({ name: nameField, reason: reasonField })

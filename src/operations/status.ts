@@ -1,11 +1,9 @@
 import * as z from 'zod'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
-import type { Catalog } from '../registry/catalog.ts'
-import type { Directory } from '../registry/directory.ts'
 import { runningOn, type SourceSettings } from '../registry/model.ts'
-import { splitReference } from '../registry/pattern.ts'
 import { isDown } from '../sources/source.ts'
 import type { Core } from './core.ts'
+import { idlePatterns } from './idle-patterns.ts'
 import { operation, type DeepReadonly } from './operation.ts'
 
 /** How long a node may go without confirming its revision before it calls itself degraded. */
@@ -106,27 +104,4 @@ export function sourceStatus(core: Core, settings: SourceSettings): DeepReadonly
     syncedAt: syncedAt === undefined ? undefined : new Date(syncedAt).toISOString(),
     problems,
   }
-}
-
-/** A pattern that matches no tool is often a slip, and in a `deny` or a policy a dangerous one. */
-export function idlePatterns(catalog: Catalog, directory: Directory): string[] {
-  const isIdle = (pattern: string): boolean => directory.matching(pattern)[Symbol.iterator]().next().done === true
-  return patternsIn(catalog).flatMap(({ place, patterns }) =>
-    patterns.filter(isIdle).map((pattern) => `${place}: ${JSON.stringify(pattern)} matches no tool.`),
-  )
-}
-
-function patternsIn({ consumers, policies }: Catalog): { place: string; patterns: readonly string[] }[] {
-  return [
-    ...[...consumers.values()].flatMap(({ name, spec: { tools = {}, deny = [], preload = [], stages = {} } }) => [
-      { place: `consumers.${name}.tools`, patterns: Object.keys(tools) },
-      { place: `consumers.${name}.deny`, patterns: deny },
-      { place: `consumers.${name}.preload`, patterns: preload },
-      { place: `consumers.${name}.stages`, patterns: Object.values(stages).flat() },
-    ]),
-    ...[...policies.values()].map(({ name, spec }) => ({
-      place: name,
-      patterns: spec.tools.map((each) => splitReference(each).tool),
-    })),
-  ]
 }

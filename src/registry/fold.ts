@@ -20,7 +20,10 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
         released,
       }))
     case 'unreleased':
-      return amendVersion(catalog, change, ({ pools }) => ({ pools: pools.filter((pool) => pool !== change.pool) }))
+      return amendVersion(catalog, change, ({ pools, takenFrom = [] }) => ({
+        pools: pools.filter((pool) => pool !== change.pool),
+        takenFrom: [...new Set([...takenFrom, change.pool])],
+      }))
     case 'rolled-back':
       amendTool(catalog, change.tool, () => ({ frozen: true }))
       return amendVersion(catalog, change, () => ({ pools: [], rolledBack: stamp }))

@@ -60,6 +60,8 @@ export function acceptUnknown(draft: Draft, found: ToolVersion): void {
 /** Whether releasing a version would bring a pool its first version of a new major. */
 export function opensNewLine({ versions }: Tool, { semver }: ToolVersion, pool: string): boolean {
   const line = lineOf(semver)
-  const isOpen = versions.some((other) => lineOf(other.semver) === line && other.pools.includes(pool))
+  // A released pre-release reaches only those who ask for one, so it opens nothing for the stable version.
+  const opens = (other: ToolVersion): boolean => other.semver.prerelease.length === 0 || semver.prerelease.length > 0
+  const isOpen = versions.some((other) => lineOf(other.semver) === line && other.pools.includes(pool) && opens(other))
   return !isOpen && versions.some((other) => lineOf(other.semver) !== line && other.semver.compare(semver) < 0)
 }

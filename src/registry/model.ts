@@ -58,6 +58,8 @@ export interface ToolVersion extends PublishedVersion {
   readonly semver: SemVer
   readonly published: Stamp
   readonly pools: readonly string[]
+  /** The pools that a person has at some time taken it out of, and that only a person puts it back in. */
+  readonly takenFrom?: readonly string[]
   /** When it first entered a pool. */
   readonly released?: Stamp
   readonly rolledBack?: Stamp

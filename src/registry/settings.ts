@@ -30,6 +30,12 @@ export function removeSetting(draft: Draft, kind: SettingKind, name: string, own
   if (!ownedBy(owner, draft, kind, name))
     throw new ToolcribError('not-found', `unknown_${kind}`, `No ${kind} is named "${name}".`)
   draft.add({ type: `${kind}-removed`, name })
+  // A file may lack a consumer by a slip. Removing one by name is meant, and its tokens must not open a namesake.
+  if (kind !== 'consumer' || owner !== 'api') return
+  const issued = [...draft.catalog.tokens.values()].filter(
+    ({ grant }) => 'consumer' in grant && grant.consumer === name,
+  )
+  for (const token of issued) if (!token.revoked) draft.add({ type: 'token-set', ...token, revoked: true })
 }
 
 /** Makes these all that the owner has of one kind. */

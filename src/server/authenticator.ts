@@ -99,6 +99,8 @@ export class Authenticator {
     const { keys } = this
     const { revision, consumers } = this.#catalog
     if (!keys.jwt || keys.jwt.issuer !== claims.iss || (claims.exp ?? 0) * 1000 <= Date.now()) throw invalidToken()
+    // A stream outlives the config under which its token was verified.
+    if (![claims.aud].flat().includes(keys.jwt.audience)) throw invalidToken()
     const known = this.#matched.get(claims)
     if (known?.revision === revision && known.keys === keys) return known.principal
     const principal = principalOfClaims(claims, consumers.values(), keys.jwt.rules)

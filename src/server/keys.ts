@@ -12,7 +12,12 @@ export interface Keys {
   /** By hash. */
   readonly tokens: ReadonlyMap<string, Principal>
   readonly anonymous?: Principal
-  readonly jwt?: { readonly issuer: string; readonly verifier: JwtVerifier; readonly rules: ClaimRules }
+  readonly jwt?: {
+    readonly issuer: string
+    readonly audience: string
+    readonly verifier: JwtVerifier
+    readonly rules: ClaimRules
+  }
 }
 
 /** Throws on a config that cannot be served safely, such as one whose token is an unset variable. */
@@ -66,7 +71,11 @@ export function keysOf(
   const oidc = fill(['oidc'], config.oidc)
   if (problems.length > 0) throw problemsError('invalid_config', problems)
   const rules = { subject: oidc?.subject ?? 'sub', tags: oidc?.tags ?? {}, operators }
-  return { tokens, anonymous, jwt: oidc && { issuer: oidc.issuer, verifier: new JwtVerifier(oidc), rules } }
+  return {
+    tokens,
+    anonymous,
+    jwt: oidc && { issuer: oidc.issuer, audience: oidc.audience, verifier: new JwtVerifier(oidc), rules },
+  }
 }
 
 const NEEDS_OIDC = 'Claims are read from JWTs, so the config needs an "oidc" section with the issuer and audience.'

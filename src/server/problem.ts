@@ -9,6 +9,8 @@ import { resourceMetadataUrl } from './resource-metadata.ts'
 export function sendProblem(core: Core, response: ServerResponse, error: unknown): void {
   const { status, ...rest } = describe(error)
   if (status === 500) core.logger.error({ err: error }, 'a request failed inside toolcrib')
+  // Such a request reaches no pipeline, so it is in no call record.
+  if (status === 403) core.logger.info({ code: rest.code, path: response.req.url?.split('?', 1)[0] }, rest.detail)
   if (response.headersSent) return void response.destroy()
   const problem: ProblemDocument = { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, ...rest }
   if (status === 401)
@@ -22,6 +24,8 @@ function describe(error: unknown): Omit<ProblemDocument, 'type' | 'title'> {
     return { status, code: error.code, detail: error.message, details: error.details }
   }
   const { statusCode = 500, message = '' } = error as { statusCode?: number; message?: string }
+  if (statusCode === 415)
+    return { status: 415, code: 'bad_request', detail: 'Send the body as JSON, with "Content-Type: application/json".' }
   if (statusCode >= 400 && statusCode < 500) return { status: statusCode, code: 'bad_request', detail: message }
   return { status: 500, code: 'internal', detail: "The server failed. The cause is in the server's log." }
 }

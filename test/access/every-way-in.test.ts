@@ -37,8 +37,9 @@ async function registryFor(way: string, policies: object[] = []) {
         as: async (consumer, statement = {}) => taskLoader(crib.task({ consumer, ...statement })),
       }
     }
-    const { api, stop, url } = await startServer(config, { folder })
-    return { api, stop, as: async (consumer, statement = {}) => REMOTE_WAYS[way](url, consumer, statement) }
+    const { api, stop, url, writeConfig } = await startServer(config, { folder })
+    const reload = (consumers) => writeConfig({ ...config, consumers: { ...config.consumers, ...consumers } })
+    return { api, stop, reload, as: async (consumer, statement = {}) => REMOTE_WAYS[way](url, consumer, statement) }
   }
   return {
     ...(await start()),
@@ -106,3 +107,21 @@ test.each(Object.keys(REMOTE_WAYS).slice(0, 3))(
     expect(callsTo()).toEqual([0, 0, 0])
   },
 )
+
+test.each(Object.keys(REMOTE_WAYS))('%s: a reload binds what was loaded before, and lifts no mark', async (way) => {
+  const { api, as, reload, callsTo } = await registryFor(way)
+  await api('POST /v1/rollback', { target: `${id}@1.1.0` })
+  const [asOne, asAny] = [await as('one'), await as('any')]
+  const [one, any] = [await asOne(id), await asAny(id)]
+
+  // The two swap their contracts.
+  reload!({ one: { token: 'one', tools: { 'orders.*': '^2' } }, any: { token: 'any', tools: { 'orders.*': '^1' } } })
+  await expect
+    .poll(async () => (await api('GET /v1/consumers/{name}', { name: 'one' })).spec.tools)
+    .toEqual({ 'orders.*': '^2' })
+  expect((await one.call({ customer_id: '7' })).code).toBe('stale_definition')
+  expect((await any.call({ account: '7' })).code).toBe('stale_definition')
+  expect(callsTo()).toEqual([0, 0, 0])
+  expect((await (await asOne(id)).call({ account: '7' })).version).toBe('2.0.0')
+  expect((await (await asAny(id)).call({ customer_id: '7' })).version).toBe('1.0.0')
+})

@@ -1,6 +1,7 @@
 import { loadConfigFile, type LoadedConfig } from '../../config/load.ts'
 import { shownPath } from '../../config/text-file.ts'
-import { idlePatterns, sourceStatus } from '../../operations/status.ts'
+import { idlePatterns } from '../../operations/idle-patterns.ts'
+import { sourceStatus } from '../../operations/status.ts'
 import { isLoopback } from '../../server/origin.ts'
 import { startServer, type Server } from '../../server/server.ts'
 import { exportSpans } from '../../telemetry/otlp.ts'
