@@ -12,6 +12,7 @@ import type { LoadedConfig } from './config/load.ts'
 import type { Core } from './operations/core.ts'
 import type { Catalog } from './registry/catalog.ts'
 import type { Revision } from './registry/changes.ts'
+import { Rollouts } from './rollout/rollouts.ts'
 import type { ToolIndexOptions } from './search/tool-index.ts'
 import { FunctionSet } from './sources/function-set.ts'
 import { SourceSet, type WantedSource } from './sources/source-set.ts'
@@ -65,6 +66,7 @@ class WiredCore implements Core {
   readonly nodes: Nodes
   readonly configHistory: ConfigHistory
   readonly gateway: Gateway
+  readonly rollouts: Rollouts
   readonly sources: SourceSet
   readonly sync: SourceSync
   readonly functions = new FunctionSet()
@@ -111,6 +113,7 @@ class WiredCore implements Core {
       onNotification: this.#notified.emit,
     })
     this.gateway = new Gateway(this.catalog, this.#deployment(timeoutMs))
+    this.rollouts = new Rollouts(this)
     this.sync = new SourceSync({ ledger, nodes, directory: this.gateway.directory, limits: this.limits, logger })
     this.onRecord((record) => this.calls.add(record))
     this.onRecord(callLogger(logger))
@@ -135,6 +138,7 @@ class WiredCore implements Core {
       this.#searchSection = searchSection
     }
     this.#changed.emit()
+    await this.rollouts.resume()
   }
 
   secret(): Promise<Uint8Array> {
@@ -149,6 +153,7 @@ class WiredCore implements Core {
     this.sync.close()
     this.configHistory.close()
     this.gateway.search.close()
+    await this.rollouts.close()
     await this.sources.close()
     await Promise.all([this.calls.close(), this.nodes.close()])
     await this.ledger.close()
@@ -170,6 +175,7 @@ class WiredCore implements Core {
       isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
       nodeCount: () => this.nodes.count,
       record: this.#recorded.emit,
+      mirror: (call) => this.rollouts.watch(call),
       searched: this.#searched.emit,
     }
   }
@@ -178,6 +184,7 @@ class WiredCore implements Core {
     this.gateway.update(revision)
     logRevision(this.logger, revision)
     if (revision.changes.some(({ type }) => type.startsWith('source-'))) this.#connect()
+    this.rollouts.follow(revision)
     this.#changed.emit()
   }
 

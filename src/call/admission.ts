@@ -18,6 +18,8 @@ export interface Placement extends Presentation {
   /** The version whose code runs, which is a later one where the source changed in place. */
   readonly runner: ToolVersion
   readonly reason: RouteReason
+  /** For a copy of a call that writes, the stand-in source that runs it. */
+  readonly sandbox?: string
 }
 
 /** A call that may run. */
@@ -57,7 +59,8 @@ export function admit(world: World, scope: Scope, placement: Placement, request:
   )
   if (failed) return new Refusal('forbidden', failed.message ?? 'A policy does not allow this call.')
 
-  const forward = version.binding.source && world.catalog.sources.get(version.binding.source)?.forward
+  const source = placement.sandbox ?? version.binding.source
+  const forward = source && world.catalog.sources.get(source)?.forward
   const headers = forward ? forwardedHeaders(forward, scope) : undefined
   return headers instanceof Refusal ? headers : { args, headers }
 }

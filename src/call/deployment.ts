@@ -7,6 +7,8 @@ import type { SearchRecord } from '../base/search-record.ts'
 import type { Effect } from '../base/tool.ts'
 import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
+import type { OnEnd } from './request.ts'
+import type { WatchedCall } from './watched-call.ts'
 
 /** A call that has passed every other check. */
 export interface Authorization<Context = unknown> {
@@ -40,5 +42,7 @@ export interface Deployment {
   /** How many nodes share each rate limit. */
   nodeCount(): number
   record(record: CallRecord): void
+  /** Shown each call that is about to run, for recording and rollouts. */
+  mirror(call: WatchedCall): OnEnd | undefined
   searched(search: SearchRecord): void
 }

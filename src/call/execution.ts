@@ -61,7 +61,7 @@ export function execute(
       limits: deployment.limits,
     })
   }
-  const source = binding.kind === 'function' ? undefined : deployment.source(binding.source)
+  const source = binding.kind === 'function' ? undefined : deployment.source(placement.sandbox ?? binding.source)
   if (!source || binding.kind === 'function')
     return Promise.reject(new SourceError('unavailable', `${tool} was just removed.`))
   return source.call({

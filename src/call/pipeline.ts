@@ -2,10 +2,12 @@ import { randomBytes } from 'node:crypto'
 import type { Caller } from '../access/caller.ts'
 import type { Passage } from '../access/limiter.ts'
 import { Scope } from '../access/scope.ts'
+import type { CallRecord } from '../base/call-record.ts'
 import { ToolcribError } from '../base/errors.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { SourceError, type RpcError } from '../sources/source.ts'
 import { admit, place, type Placement } from './admission.ts'
+import { placeCopy } from './copy.ts'
 import { askHost, checkOutput, execute, refusalOf, type AdmittedCall } from './execution.ts'
 import { recordOf, type Trace } from './record.ts'
 import { errorResult, invalidArguments, noVersion, notLoaded, Refusal, unavailable, unknownTool } from './refusal.ts'
@@ -13,13 +15,15 @@ import type { CallOutcome, CallRequest } from './request.ts'
 import { checkVersion, isAhead, locate } from './version-check.ts'
 import type { World } from './visibility.ts'
 
+type Recorded = CallOutcome & { readonly record: CallRecord }
+
 const ID_PREFIX = `call_${randomBytes(6).toString('hex')}`
 /** One for the store, and one for the source. */
 const MOST_WAITS = 2
 let lastSerial = 0
 
 /** The one way that a tool is called. It never rejects: each call gives one outcome and one record. */
-export async function callTool(world: World, caller: Caller, request: CallRequest): Promise<CallOutcome> {
+export async function callTool(world: World, caller: Caller, request: CallRequest): Promise<Recorded> {
   const { deployment } = world
   const trace: Trace = {
     id: request.id ?? ID_PREFIX + (++lastSerial).toString(36),
@@ -30,6 +34,7 @@ export async function callTool(world: World, caller: Caller, request: CallReques
     request,
     route: undefined,
     placement: undefined,
+    onEnd: undefined,
   }
   let passage: Passage | undefined
   try {
@@ -40,14 +45,17 @@ export async function callTool(world: World, caller: Caller, request: CallReques
     }
     if (call instanceof Refusal) return refuse(world, trace, call)
 
-    if (call.scope.spec.limits)
+    // A copy's original has passed the limits and the host already.
+    const isLive = request.copy === undefined
+    if (isLive && call.scope.spec.limits)
       passage = world.limiter.enter(call.scope, call.placement.offer.id, performance.now(), deployment.nodeCount())
     if (passage?.ok === false)
       return refuse(world, trace, new Refusal('rate_limited', `${passage.message} Nothing was run.`))
 
-    const refusal = deployment.authorize && (await askHost(deployment.authorize, deployment, call))
+    const refusal = isLive && deployment.authorize && (await askHost(deployment.authorize, deployment, call))
     if (refusal) return refuse(world, trace, refusal)
 
+    if (isLive) trace.onEnd = deployment.mirror(call)
     const result = await execute(deployment, call)
     const invalid = checkOutput(result, call.placement, deployment.limits)
     if (invalid) return refuse(world, trace, invalid)
@@ -85,13 +93,17 @@ function decide(world: World, trace: Trace, waits: number): AdmittedCall | Refus
   trace.route = sighting.route
   if ('unloaded' in target) return sighting.route.version ? notLoaded(target.unloaded) : noVersion(sighting)
 
-  const chosen = checkVersion(sighting)
+  const chosen = request.copy ? ({ version: request.copy.to, reason: 'copy' } as const) : checkVersion(sighting)
   if (!chosen) return noVersion(sighting)
   const { source } = chosen.version.binding
   const syncing = waits < MOST_WAITS && source !== undefined && deployment.unsynced(source, request.cancellation)
   if (syncing) return syncing
 
-  const placement = (trace.placement = place(sighting.route, chosen.version, chosen.reason))
+  const placement = request.copy
+    ? placeCopy(world.catalog, sighting.route, request.copy)
+    : place(sighting.route, chosen.version, chosen.reason)
+  if (placement instanceof Refusal) return placement
+  trace.placement = placement
   trace.resolveMs = performance.now() - began
   const admission = admit(world, scope, placement, request)
   return admission instanceof Refusal ? admission : { id, scope, request, placement, admission }
@@ -111,14 +123,15 @@ function explain(world: World, error: unknown, placement: Placement | undefined)
   )
 }
 
-function refuse(world: World, trace: Trace, refusal: Refusal, rpc?: RpcError): CallOutcome {
+function refuse(world: World, trace: Trace, refusal: Refusal, rpc?: RpcError): Recorded {
   const outcome = finish(world, trace, errorResult(refusal), refusal.code)
   return { ...outcome, offer: refusal.replacement ?? outcome.offer, rpc }
 }
 
-function finish(world: World, trace: Trace, result: ToolResult, code: CallCode | undefined): CallOutcome {
+function finish(world: World, trace: Trace, result: ToolResult, code: CallCode | undefined): Recorded {
   const record = recordOf(trace, result, code)
   world.deployment.record(record)
+  trace.onEnd?.(record, result)
   const call = { id: record.id, tool: record.tool, version: record.version, ...(code && { code }) }
   // A literal that opens with a spread and then adds a key takes V8 a microsecond.
   const stamped = { _meta: undefined, ...result }

@@ -5,7 +5,7 @@ import type { CallCode, ToolResult } from '../base/tool.ts'
 import { topLevelKeys } from '../schema/declared-keys.ts'
 import type { Placement } from './admission.ts'
 import { askedFor } from './refusal.ts'
-import type { CallRequest } from './request.ts'
+import type { CallRequest, OnEnd } from './request.ts'
 import type { Route } from './visibility.ts'
 
 /** What is known of a call so far. */
@@ -19,6 +19,7 @@ export interface Trace {
   resolveMs: number
   route: Route | undefined
   placement: Placement | undefined
+  onEnd: OnEnd | undefined
 }
 
 // Calls that end with these reached the tool, and so cost something.
@@ -47,7 +48,7 @@ export function recordOf(trace: Trace, result: ToolResult, code: CallCode | unde
     version: version?.version,
     digest: version?.digest,
     servedBy: placement?.runner === version ? undefined : placement?.runner.version,
-    source: version?.binding.source,
+    source: placement?.sandbox ?? version?.binding.source,
     reason: placement?.reason,
     rollout: route?.rollout?.id,
     code,

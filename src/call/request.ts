@@ -2,6 +2,7 @@ import type { CallRecord } from '../base/call-record.ts'
 import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
+import type { ToolVersion } from '../registry/model.ts'
 import type { Relay, RpcError } from '../sources/source.ts'
 import type { McpEnvelope } from '../telemetry/conventions.ts'
 import type { Offer } from './offer.ts'
@@ -17,6 +18,15 @@ export type Target =
   /** A wire name that a task has not loaded. It runs nothing, and is recorded like any call. */
   | { readonly unloaded: string }
 
+/** A call to one version that is run again on another, for no caller. */
+export interface Copy {
+  readonly of: ToolVersion
+  readonly to: ToolVersion
+}
+
+/** Told how a call ended, before its caller is. It must not throw. */
+export type OnEnd = (record: CallRecord, result: ToolResult) => void
+
 export interface CallRequest {
   readonly target: Target
   /** Anything but an object is answered with `invalid_arguments`; a string is taken to be JSON that did not parse. */
@@ -26,6 +36,7 @@ export interface CallRequest {
   readonly id?: string
   /** What is wrong with the request around the call. It is then refused, and recorded like any call. */
   readonly malformed?: string
+  readonly copy?: Copy
   /** Refuse any tool that is not a read. */
   readonly readOnly?: boolean
   /** Handed to local functions and to `authorize`. */

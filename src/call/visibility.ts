@@ -52,7 +52,6 @@ export class Route implements Wish {
     if (!candidate) return
     this.rollout = rollout
     const reason = routeToCandidate(rollout, {
-      consumer: scope.caller.consumer,
       subject: scope.caller.subject || undefined,
       tags: scope.tags,
       onCanary: constraint.kind === 'canary',

@@ -8,6 +8,7 @@ import { addGitopsCommands } from './groups/gitops.ts'
 import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addMeasuringCommands } from './groups/measuring.ts'
 import { addObservingCommands } from './groups/observing.ts'
+import { addRolloutCommands } from './groups/rollout.ts'
 import { addRunningCommands } from './groups/running.ts'
 
 /**
@@ -21,6 +22,7 @@ const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
   'Work from a repository': addGitopsCommands,
   Catalog: addCatalogCommands,
   Lifecycle: addLifecycleCommands,
+  'Roll out': addRolloutCommands,
   Access: addAccessCommands,
   'Act as a consumer': addCallerCommands,
   Observe: addObservingCommands,

@@ -5,6 +5,7 @@ import type { SearchRecord } from '../base/search-record.ts'
 import type { Gateway } from '../call/gateway.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import type { Catalog } from '../registry/catalog.ts'
+import type { Rollouts } from '../rollout/rollouts.ts'
 import type { FunctionSet } from '../sources/function-set.ts'
 import type { SourceSet } from '../sources/source-set.ts'
 import type { Notification } from '../sources/source.ts'
@@ -29,6 +30,7 @@ export interface Core {
   readonly functions: FunctionSet
   readonly sync: SourceSync
   readonly configHistory: ConfigHistory
+  readonly rollouts: Rollouts
   readonly logger: Logger
   readonly limits: Limits
   /** The last good config. */

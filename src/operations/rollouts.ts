@@ -1,19 +1,98 @@
 import * as z from 'zod'
+import { requireNamespace, requireRole, type Operator } from '../access/principal.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { DEFAULT_POOL, ROLLOUT_STATES } from '../registry/model.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import { Draft } from '../registry/draft.ts'
+import { requireTool, selectVersions } from '../registry/lookup.ts'
+import { opensNewLine } from '../registry/marks.ts'
+import {
+  DEFAULT_POOL,
+  isUnderWay,
+  referenceOf,
+  ROLLOUT_STATES,
+  type Rollout,
+  type ToolVersion,
+} from '../registry/model.ts'
+import { namespaceOf } from '../registry/names.ts'
+import { compilePattern, splitReference } from '../registry/pattern.ts'
+import { candidatesOf } from '../registry/rollouts.ts'
 import { nameField, tagsField } from '../registry/specs/fields.ts'
 import { rolloutSpec } from '../registry/specs/rollout.ts'
+import { chooseContests } from '../rollout/contests.ts'
+import { refuseSecondRollout, startRollout } from '../rollout/plan.ts'
+import type { Example } from '../rollout/recorder.ts'
+import { reportOf, summaryOf } from '../rollout/report.ts'
+import { readCounts } from '../rollout/scoreboard.ts'
+import { settingsOf, stepsOf } from '../rollout/settings.ts'
+import { obey, type Command } from '../rollout/steering.ts'
+import type { Core } from './core.ts'
 import { operation } from './operation.ts'
 import { pageInput, pageShape } from './paging.ts'
-import { drillShape, planShape, replayShape, rolloutShape, rolloutSummaryShape } from './rollout-shapes.ts'
+import { planShape, rolloutShape, rolloutSummaryShape, targetField } from './rollout-shapes.ts'
 import { reasonField } from './shapes.ts'
 
-const targetField = z.string().describe('ID@VERSION, or NAMESPACE.*@VERSION for all of them together.')
 const idField = z.string().describe("A rollout's id, or a tool id or pattern for its latest rollout.")
-const controlInput = z.strictObject({ id: idField, reason: reasonField })
+const commandInput = z.strictObject({ id: idField, reason: reasonField })
 
-function unbuilt(): never {
-  throw new ToolcribError('unavailable', 'unbuilt', 'Rollouts are not built yet.')
+/** The newest first. A tool id or pattern, with or without `@VERSION`, keeps those that cover it. */
+function rolloutsOf(catalog: Catalog, reference = '*'): Rollout[] {
+  const { tool, version } = splitReference(reference)
+  const fits = compilePattern(tool)
+  return [...catalog.rollouts.values()]
+    .filter(({ tools }) =>
+      Object.entries(tools).some(([id, { candidate }]) => fits(id) && (version ?? candidate) === candidate),
+    )
+    .sort((a, b) => b.started.revision - a.started.revision)
+}
+
+function findRollout(catalog: Catalog, id: string): Rollout {
+  const exact = catalog.rollouts.get(id)
+  const fitting = exact ? [exact] : rolloutsOf(catalog, id)
+  const underWay = fitting.filter(isUnderWay)
+  if (underWay.length > 1) {
+    const names = underWay.slice(0, 10).map((rollout) => `${rollout.id} (${rollout.target})`)
+    throw new ToolcribError(
+      'invalid',
+      'ambiguous_rollout',
+      `${id} fits several rollouts. Name one: ${names.join(', ')}.`,
+    )
+  }
+  const found = underWay[0] ?? fitting[0]
+  if (found) return found
+  const message = `There is no rollout of ${JSON.stringify(id)}. "toolcrib rollout list" shows those that there are.`
+  throw new ToolcribError('not-found', 'unknown_rollout', message)
+}
+
+/** A rollout ends in a release, so it takes the role that the release would. */
+function requireRightToRelease(
+  catalog: Catalog,
+  operator: Operator,
+  versions: readonly ToolVersion[],
+  pool: string,
+): void {
+  const major = versions.find((version) => opensNewLine(requireTool(catalog, version.tool), version, pool))
+  if (major) requireRole(operator, 'admin', `Rolling out ${referenceOf(major)}, a new major,`)
+}
+
+function steer(core: Core, operator: Operator, { id, reason }: z.output<typeof commandInput>, command: Command) {
+  return core.ledger.commit({ actor: operator.name, reason }, (draft) => {
+    const rollout = findRollout(draft.catalog, id)
+    for (const tool of Object.keys(rollout.tools)) requireNamespace(operator, namespaceOf(tool))
+    if (command === 'resume' || command.startsWith('promote'))
+      requireRightToRelease(draft.catalog, operator, candidatesOf(draft.catalog, rollout), rollout.pool)
+    return summaryOf(obey(draft, rollout, command))
+  })
+}
+
+function commandOperation(command: 'pause' | 'resume' | 'abort' | 'cancel', summary: string) {
+  return operation({
+    name: `${command}Rollout`,
+    summary,
+    role: 'publisher',
+    input: commandInput,
+    output: rolloutSummaryShape,
+    handler: (input, { core, operator }) => steer(core, operator, input, command),
+  })
 }
 
 export const rolloutOperations = {
@@ -26,85 +105,96 @@ export const rolloutOperations = {
       match: tagsField.optional().describe('Only callers with all of these tags take part.'),
       pool: nameField.default(DEFAULT_POOL),
       reason: reasonField,
-      dryRun: z.boolean().optional(),
+      dryRun: z.boolean().optional().describe('Only give the plan.'),
     }),
     output: planShape,
-    handler: unbuilt,
+    async handler({ target, match: tags, pool, reason, dryRun = false, ...asked }, { core, operator }) {
+      const { gateway, config } = core
+      const steps = stepsOf(asked.steps ?? config.config.rollouts?.steps)
+      const settings = settingsOf(asked, config.config.rollouts)
+      const match = tags && Object.keys(tags).length > 0 ? tags : undefined
+      await core.rollouts.flush()
+      const recorded = await core.store.recordings.recordedTools()
+      const decide = (draft: Draft) => {
+        const versions = selectVersions(draft.catalog, gateway.directory, target)
+        const tools = versions.map(({ tool }) => tool)
+        for (const tool of tools) requireNamespace(operator, namespaceOf(tool))
+        refuseSecondRollout(draft.catalog, tools)
+        const contests = chooseContests(draft.catalog, config, versions, pool)
+        requireRightToRelease(draft.catalog, operator, versions, pool)
+        return startRollout(draft, gateway, { target, contests, pool, match, steps, settings, recorded })
+      }
+      const by = { actor: operator.name, reason }
+      const { rollout, ...plan } = dryRun
+        ? decide(new Draft(core.catalog, { ...by, time: Date.now() }))
+        : await core.ledger.commit(by, decide)
+      if (!dryRun) await (await core.rollouts.pilotOf(rollout.id))?.countEarlierCalls()
+      return { ...summaryOf(rollout), ...plan, dryRun }
+    },
   }),
+
   'GET /v1/rollouts': operation({
     name: 'listRollouts',
     summary: 'Rollouts, newest first',
     role: 'viewer',
-    input: z.strictObject({ tool: z.string().optional(), state: z.enum(ROLLOUT_STATES).optional(), ...pageInput }),
+    input: z.strictObject({
+      tool: z.string().optional().describe('A tool id or pattern.'),
+      state: z.enum(ROLLOUT_STATES).optional(),
+      limit: pageInput.limit,
+      cursor: z
+        .string()
+        .regex(/^\d{1,15}$/)
+        .optional(),
+    }),
     output: pageShape(rolloutSummaryShape),
-    handler: () => ({ items: [] }),
+    handler({ tool, state, limit, cursor }, { core }) {
+      const found = rolloutsOf(core.catalog, tool).filter(
+        (rollout) =>
+          (state ?? rollout.state) === rollout.state && rollout.started.revision < Number(cursor ?? Infinity),
+      )
+      const next = found.length > limit ? String(found[limit - 1]?.started.revision) : undefined
+      return { items: found.slice(0, limit).map(summaryOf), next }
+    },
   }),
+
   'GET /v1/rollouts/{id}': operation({
     name: 'getRollout',
-    summary: 'A rollout',
+    summary: "A rollout's steps, its gates' verdicts, baseline against candidate over time, and their differences",
     role: 'viewer',
     input: z.strictObject({ id: idField }),
     output: rolloutShape,
-    handler: unbuilt,
+    async handler(input, { core, operator: { role, namespaces } }) {
+      const rollout = findRollout(core.catalog, input.id)
+      const { id } = rollout
+      await core.rollouts.flush()
+      const [counts, examples] = await Promise.all([readCounts(core.store, id), core.store.recordings.examples(id)])
+      // Examples hold callers' data, which a viewer may not read.
+      const readable = (examples as Example[]).filter(
+        ({ tool }) => role === 'admin' || namespaces?.includes(namespaceOf(tool)),
+      )
+      return reportOf(core.gateway, rollout, counts, readable)
+    },
   }),
-  'POST /v1/rollouts/{id}/pause': operation({
-    name: 'pauseRollout',
-    summary: 'Pause',
-    role: 'publisher',
-    input: controlInput,
-    output: rolloutSummaryShape,
-    handler: unbuilt,
-  }),
-  'POST /v1/rollouts/{id}/resume': operation({
-    name: 'resumeRollout',
-    summary: 'Resume',
-    role: 'publisher',
-    input: controlInput,
-    output: rolloutSummaryShape,
-    handler: unbuilt,
-  }),
+
+  'POST /v1/rollouts/{id}/pause': commandOperation(
+    'pause',
+    'Keep a rollout at its step. Its gates can still roll it back',
+  ),
+  'POST /v1/rollouts/{id}/resume': commandOperation('resume', 'Let a paused rollout go on'),
+
   'POST /v1/rollouts/{id}/promote': operation({
     name: 'promoteRollout',
-    summary: 'Promote',
+    summary: 'Go to the next step without waiting for the gates; from the last, release',
     role: 'publisher',
-    input: controlInput.extend({ full: z.boolean().optional() }),
+    input: commandInput.extend({ full: z.boolean().optional().describe('Leave out all further steps, and release.') }),
     output: rolloutSummaryShape,
-    handler: unbuilt,
+    handler: ({ full, ...input }, { core, operator }) =>
+      steer(core, operator, input, full ? 'promote-fully' : 'promote'),
   }),
-  'POST /v1/rollouts/{id}/abort': operation({
-    name: 'abortRollout',
-    summary: 'Abort',
-    role: 'publisher',
-    input: controlInput,
-    output: rolloutSummaryShape,
-    handler: unbuilt,
-  }),
-  'POST /v1/rollouts/{id}/cancel': operation({
-    name: 'cancelRollout',
-    summary: 'Cancel',
-    role: 'publisher',
-    input: controlInput,
-    output: rolloutSummaryShape,
-    handler: unbuilt,
-  }),
-  'POST /v1/replay': operation({
-    name: 'replay',
-    summary: 'Replay',
-    role: 'publisher',
-    input: rolloutSpec.pick({ gates: true, compare: true }).extend({
-      target: targetField,
-      pool: nameField.default(DEFAULT_POOL),
-      limit: z.int().min(1).max(1000).optional(),
-    }),
-    output: replayShape,
-    handler: unbuilt,
-  }),
-  'POST /v1/drill': operation({
-    name: 'drill',
-    summary: 'Drill',
-    role: 'publisher',
-    input: z.strictObject({ target: targetField, reason: reasonField }),
-    output: drillShape,
-    handler: unbuilt,
-  }),
+
+  'POST /v1/rollouts/{id}/abort': commandOperation('abort', 'End a rollout, and mark its candidate as rolled back'),
+  'POST /v1/rollouts/{id}/cancel': commandOperation(
+    'cancel',
+    'End a rollout and leave no mark, so that it can be started again',
+  ),
 }

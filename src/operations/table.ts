@@ -9,6 +9,7 @@ import { lifecycleOperations } from './lifecycle.ts'
 import { lockOperations } from './locks.ts'
 import type { DeepReadonly, Operation } from './operation.ts'
 import { reachOperations } from './reach.ts'
+import { trialOperations } from './rollout-trials.ts'
 import { rolloutOperations } from './rollouts.ts'
 import { scorecardOperations } from './scorecard.ts'
 import { settingsOperations } from './settings.ts'
@@ -27,6 +28,7 @@ export const operations = {
   ...toolOperations,
   ...lifecycleOperations,
   ...rolloutOperations,
+  ...trialOperations,
   ...explainOperations,
   ...settingsOperations,
   ...gitopsOperations,

@@ -3,7 +3,6 @@ import { hasTags, type Rollout, type Tags } from '../registry/model.ts'
 
 /** A caller whose constraint and pool admit a rollout's candidate. */
 export interface Traveller {
-  readonly consumer?: string
   readonly subject?: string
   readonly tags: Tags
   readonly onCanary: boolean
@@ -20,11 +19,10 @@ export function routeToCandidate(rollout: Rollout, traveller: Traveller): 'canar
   if (step?.kind !== 'ramp' || !hasTags(traveller.tags, rollout.match)) return undefined
 
   const share = step.percent / 100
-  const { subject, consumer = '', compatible, draw } = traveller
+  const { subject, compatible, draw } = traveller
   if (subject !== undefined) return bucketOf(rollout.salt, subject) < share ? 'bucket' : undefined
-  // A caller that is chosen by its tags moves as a whole where its calls cannot be split, or need not be.
-  if (rollout.match && (!compatible || share === 1))
-    return bucketOf(rollout.salt, consumer) < share ? 'bucket' : undefined
+  // Callers that are chosen by their tags move as a whole at 100%, which a breaking candidate needs.
+  if (rollout.match && share === 1) return 'bucket'
   return compatible && draw !== undefined && draw < share ? 'split' : undefined
 }
 

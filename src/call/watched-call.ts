@@ -1,0 +1,17 @@
+import type { Scope } from '../access/scope.ts'
+import type { Rollout, Tool, ToolVersion } from '../registry/model.ts'
+import type { CallRequest } from './request.ts'
+
+/** What recording and rollouts see of a call that is about to run. */
+export interface WatchedCall {
+  readonly scope: Scope
+  readonly request: CallRequest
+  readonly placement: {
+    readonly version: ToolVersion
+    readonly route: {
+      readonly tool: Tool
+      readonly resolved: ToolVersion | undefined
+      readonly rollout: Rollout | undefined
+    }
+  }
+}

@@ -1,0 +1,100 @@
+import * as z from 'zod'
+import { requireNamespace, type Operator } from '../access/principal.ts'
+import { selectVersions } from '../registry/lookup.ts'
+import { DEFAULT_POOL, referenceOf, type ToolVersion } from '../registry/model.ts'
+import { namespaceOf } from '../registry/names.ts'
+import { nameField } from '../registry/specs/fields.ts'
+import { rolloutSpec } from '../registry/specs/rollout.ts'
+import { chooseContests, refused, whyNoCopies } from '../rollout/contests.ts'
+import { rehearse } from '../rollout/drill.ts'
+import { replay } from '../rollout/replay.ts'
+import { figuresOf, groupDifferences } from '../rollout/report.ts'
+import { settingsOf } from '../rollout/settings.ts'
+import { LooseBench } from '../rollout/trial.ts'
+import { conclude, judgeGates } from '../rollout/verdict.ts'
+import { MOST_RECORDINGS_PER_TOOL } from '../store/recordings.ts'
+import type { Core } from './core.ts'
+import { operation } from './operation.ts'
+import { drillShape, replayShape, targetField } from './rollout-shapes.ts'
+import { reasonField } from './shapes.ts'
+
+const MOST_PROBLEMS_LOGGED = 20
+
+function ownVersions(core: Core, operator: Operator, target: string): ToolVersion[] {
+  const versions = selectVersions(core.catalog, core.gateway.directory, target)
+  for (const { tool } of versions) requireNamespace(operator, namespaceOf(tool))
+  return versions
+}
+
+export const trialOperations = {
+  'POST /v1/replay': operation({
+    name: 'replay',
+    summary: 'Run recorded calls against a version that is not released, and report. No caller is affected',
+    role: 'publisher',
+    input: rolloutSpec.pick({ gates: true, compare: true }).extend({
+      target: targetField,
+      pool: nameField.default(DEFAULT_POOL),
+      limit: z.int().min(1).max(MOST_RECORDINGS_PER_TOOL).default(200).describe('Calls for each tool, newest first.'),
+    }),
+    output: replayShape,
+    async handler({ target, pool, limit, ...asked }, { core, operator, cancellation }) {
+      const contests = chooseContests(core.catalog, core.config, ownVersions(core, operator, target), pool)
+      const notes = contests.flatMap((contest) => whyNoCopies(core.catalog, contest) ?? [])
+      if (notes.length === contests.length) throw refused('no_traffic', `Nothing can be replayed: ${notes[0]}`)
+      const settings = settingsOf(asked, core.config.config.rollouts)
+      const bench = new LooseBench(core.gateway, core.rollouts.recorder, settings.compare)
+      await core.rollouts.flush()
+      const recorded = await replay(bench, core.store.recordings, contests, { limit, cancellation })
+      if (recorded === 0)
+        throw refused(
+          'no_recordings',
+          `No calls are recorded for ${target}. The "recording" section of the config switches that on.`,
+        )
+
+      const figures = figuresOf(bench.tallies)
+      const left = recorded - figures.candidate.calls
+      if (left > 0) notes.push(`${left} recorded calls were refused now, by a constraint, a policy or a schema.`)
+      const gates = judgeGates(bench.tallies, settings, contests.length)
+      return {
+        tools: contests.map(({ baseline, candidate }) => ({
+          tool: candidate.tool,
+          baseline: baseline?.version,
+          candidate: candidate.version,
+        })),
+        verdict: conclude(gates, left === recorded ? 'No call ran.' : undefined).verdict,
+        recorded,
+        figures,
+        gates,
+        differences: groupDifferences(bench.tallies, [...bench.examples.values()]),
+        notes,
+      }
+    },
+  }),
+
+  'POST /v1/drill': operation({
+    name: 'drill',
+    summary: 'Rehearse a rollback without moving traffic, and record how it went',
+    role: 'publisher',
+    input: z.strictObject({ target: targetField, reason: reasonField }),
+    output: drillShape,
+    async handler({ target, reason }, { core, operator }) {
+      const versions = ownVersions(core, operator, target)
+      await core.rollouts.flush()
+      const { moves, probes, problems } = await rehearse(core, versions)
+      await core.ledger.commit({ actor: operator.name, reason }, (draft) => {
+        for (const { tool, version } of versions) {
+          const own = problems.filter((problem) => problem.tool === tool).map(({ message }) => message)
+          draft.add({
+            type: 'drilled',
+            tool,
+            version,
+            ok: own.length === 0,
+            problems: own.slice(0, MOST_PROBLEMS_LOGGED),
+          })
+        }
+      })
+      const messages = problems.map(({ message }) => message)
+      return { versions: versions.map(referenceOf), ok: problems.length === 0, moves, probes, problems: messages }
+    },
+  }),
+}

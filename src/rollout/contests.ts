@@ -1,0 +1,87 @@
+import { ToolcribError } from '../base/errors.ts'
+import { canonicalJson } from '../base/json.ts'
+import { destinationOf } from '../call/copy.ts'
+import type { LoadedConfig } from '../config/load.ts'
+import { fillVariables } from '../config/variables.ts'
+import { accepts } from '../registry/acceptance.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import { requireTool } from '../registry/lookup.ts'
+import { referenceOf, versionOf, type Rollout, type ToolVersion } from '../registry/model.ts'
+import { candidatesOf, obstacleTo } from '../registry/rollouts.ts'
+
+/** A tool's candidate, and the version that it would replace. */
+export interface Contest {
+  readonly baseline: ToolVersion | undefined
+  readonly candidate: ToolVersion
+}
+
+export function refused(code: string, message: string): ToolcribError {
+  return new ToolcribError('refused', code, message)
+}
+
+export function contestsOf(catalog: Catalog, rollout: Rollout): Contest[] {
+  return candidatesOf(catalog, rollout).map((candidate) => ({
+    candidate,
+    baseline: versionOf(catalog.tools.get(candidate.tool), rollout.tools[candidate.tool]?.baseline ?? ''),
+  }))
+}
+
+/** Pairs each version that is not yet in the pool with its baseline, or says why they cannot be tried. */
+export function chooseContests(
+  catalog: Catalog,
+  config: LoadedConfig,
+  versions: readonly ToolVersion[],
+  pool: string,
+): Contest[] {
+  const contests = versions
+    .filter(({ pools }) => !pools.includes(pool))
+    .map((candidate) => {
+      const { versions: all } = requireTool(catalog, candidate.tool)
+      const lower = all.slice(all.indexOf(candidate) + 1)
+      return { candidate, baseline: lower.find(({ pools, retired }) => pools.includes(pool) && !retired) }
+    })
+  const name =
+    versions.length === 1 ? versions.map(referenceOf).join() : `Version ${versions[0]?.version} of these tools`
+  if (contests.length === 0) {
+    const message = `${name} is already released in the pool ${pool}. To try a source's versions first, give it "release: manual".`
+    throw refused('already_released', message)
+  }
+  for (const contest of contests) checkContest(catalog, config, contest, pool)
+  if (contests.some(({ baseline }) => baseline)) return contests
+  throw refused(
+    'no_baseline',
+    `${name} has no lower version in the pool ${pool} to be compared with. Use "toolcrib release".`,
+  )
+}
+
+function checkContest(catalog: Catalog, config: LoadedConfig, { baseline, candidate }: Contest, pool: string): void {
+  const name = referenceOf(candidate)
+  if (candidate.rolledBack) {
+    const { actor, reason } = candidate.rolledBack
+    const message = `${name} is marked as rolled back (by ${actor}${reason ? `: ${reason}` : ''}). Publish a fixed version, or lift the mark with "toolcrib release".`
+    throw refused('rolled_back', message)
+  }
+  if (baseline && deploymentOf(catalog, config, baseline) === deploymentOf(catalog, config, candidate)) {
+    const message = `${name} runs on the same deployment as its baseline ${baseline.version} (${candidate.binding.source}), so no call could go to one and not the other. Run it as a second source in the namespace, or use "toolcrib release".`
+    throw refused('same_deployment', message)
+  }
+  const obstacle = obstacleTo(catalog, candidate, pool)
+  if (obstacle) throw refused('not_servable', obstacle)
+}
+
+/** Equal for two versions whose calls reach the same code. */
+function deploymentOf(catalog: Catalog, { config, env }: LoadedConfig, { binding, version }: ToolVersion): string {
+  if (binding.kind === 'function') return version
+  const spec = catalog.sources.get(binding.source)?.connection ?? config.sources?.[binding.source]
+  const remote = spec?.http ?? spec?.openapi ?? (spec?.mcp && 'url' in spec.mcp ? spec.mcp : undefined)
+  return canonicalJson({ ...binding, source: remote ? fillVariables(remote, env).value : binding.source })
+}
+
+/** Why no call can be copied to this candidate, if none can. */
+export function whyNoCopies(catalog: Catalog, { baseline, candidate }: Contest): string | undefined {
+  if (!baseline) return `${candidate.tool} has no earlier version.`
+  if (!accepts(requireTool(catalog, candidate.tool), candidate, baseline))
+    return `${referenceOf(candidate)} does not accept the calls of ${baseline.version}.`
+  if (destinationOf(catalog, { of: baseline, to: candidate })) return undefined
+  return `${candidate.tool} is not a read, and its candidate has no sandbox.`
+}

@@ -1,0 +1,101 @@
+import type { JsonObject } from '../base/json.ts'
+import { isCompatible } from '../registry/acceptance.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import type { Change, Revision } from '../registry/changes.ts'
+import { referenceOf, type Rollout } from '../registry/model.ts'
+import type { EVENT_TYPES } from '../registry/specs/rollout.ts'
+import { runnerOf } from '../resolver/servable.ts'
+import { nameOf } from './settings.ts'
+
+type EventType = (typeof EVENT_TYPES)[number]
+
+/** Something that a person should hear of. Every node derives the same events, with the same ids, from a revision. */
+export interface Event {
+  readonly id: string
+  readonly type: EventType
+  readonly timestamp: string
+  readonly text: string
+  readonly data: JsonObject
+}
+
+const MOST_NAMED = 10
+const MOST_LISTED = 200
+
+/** Events about any number of names, of which a revision raises one each. */
+const HEADLINES = {
+  'version.rolled-back': 'Rolled back',
+  'source.breaking-change': 'A source made a change that may break callers',
+  'source.drift': 'Released, but its source no longer runs it',
+  'consumer.revoked': 'Consumer revoked',
+  'token.revoked': 'Token revoked',
+  'drill.failed': 'A rollback drill failed',
+} satisfies Partial<Record<EventType, string>>
+
+type Headline = keyof typeof HEADLINES
+
+/** `catalog` is as this revision left it. */
+export function eventsOf({ revision, time, actor, reason, changes }: Revision, catalog: Catalog): Event[] {
+  const rollouts = changes.flatMap((change) => (change.type === 'rollout-set' ? [change.rollout] : []))
+  const named = new Map<Headline, Set<string>>()
+  for (const change of changes) {
+    // The rollout's own event says so.
+    if (change.type === 'rolled-back' && rollouts.some(({ tools }) => tools[change.tool]?.candidate === change.version))
+      continue
+    const [type, names = []] = newsOf(change, catalog) ?? []
+    for (const name of names) if (type) named.set(type, (named.get(type) ?? new Set<string>()).add(name))
+  }
+  const lists = Array.from(named, ([type, all]) => {
+    const names = [...all]
+    const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : ''
+    const text = `${HEADLINES[type]}: ${names.slice(0, MOST_NAMED).join(', ')}${more} (${actor}${reason ? `: ${reason}` : ''}).`
+    return { type, text, data: { names: names.slice(0, MOST_LISTED), total: names.length, reason } }
+  })
+  return [...rollouts.flatMap(rolloutNews), ...lists].map(({ type, text, data }, index) => ({
+    id: `evt_${time}_${revision}_${index}`,
+    type,
+    timestamp: new Date(time).toISOString(),
+    text,
+    data: { revision, actor, ...data },
+  }))
+}
+
+function newsOf(change: Change, catalog: Catalog): [Headline, string[]] | undefined {
+  switch (change.type) {
+    case 'rolled-back':
+      return ['version.rolled-back', [referenceOf(change)]]
+    case 'published': {
+      const breaks = change.edges.some((edge) => edge.to === change.version && !isCompatible(edge))
+      return breaks && change.binding.kind === 'listed' ? ['source.breaking-change', [referenceOf(change)]] : undefined
+    }
+    case 'running':
+    case 'absent': {
+      const tool = catalog.tools.get(change.tool)
+      const lost = tool?.versions.filter(
+        (version) =>
+          version.binding.source === change.source &&
+          version.pools.length > 0 &&
+          !version.retired &&
+          typeof runnerOf(tool, version) === 'string',
+      )
+      return ['source.drift', lost?.map(referenceOf) ?? []]
+    }
+    case 'consumer-revoked':
+      return ['consumer.revoked', [change.name]]
+    case 'token-set':
+      return change.revoked ? ['token.revoked', [`${change.id} of ${change.name}`]] : undefined
+    case 'drilled':
+      return change.ok ? undefined : ['drill.failed', [referenceOf(change)]]
+    default:
+      return undefined
+  }
+}
+
+function rolloutNews({ id, target, state, steps, history }: Rollout): Pick<Event, 'type' | 'text' | 'data'>[] {
+  return history.slice(-1).map(({ event, step: index, reason }) => {
+    const happened = event === 'promoted' ? 'advanced' : event
+    const step = nameOf(steps[index])
+    const where = happened === 'advanced' ? ` to ${step}` : happened === 'started' ? ` at ${step}` : ''
+    const text = `Rollout of ${target}: ${happened.replace('-', ' ')}${where}. ${reason}`
+    return { type: `rollout.${happened}`, text, data: { rollout: id, target, state, step, reason } }
+  })
+}

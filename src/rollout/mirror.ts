@@ -1,0 +1,112 @@
+import { setImmediate as afterTheAnswer } from 'node:timers/promises'
+import { Cancellation } from '../base/cancellation.ts'
+import { stringifyJson } from '../base/json.ts'
+import { destinationOf } from '../call/copy.ts'
+import type { OnEnd } from '../call/request.ts'
+import type { WatchedCall } from '../call/watched-call.ts'
+import { accepts } from '../registry/acceptance.ts'
+import { hasTags, versionOf, type Rollout } from '../registry/model.ts'
+import { answerOf } from './comparison.ts'
+import type { Context } from './context.ts'
+import type { Scoreboard } from './scoreboard.ts'
+import { countCall, isCounted, type Side } from './tally.ts'
+import { runTrial, type Bench, type Trial } from './trial.ts'
+
+/** For each rollout on each node. A hung candidate holds this many calls' memory, and no more. */
+const MOST_COPIES = 32
+
+/** Counts a rollout's live calls, and copies them to the other version in the background. */
+export class Mirror {
+  readonly #context: Context
+  readonly #board: Scoreboard
+  readonly #benchAt: (step: number) => Bench
+  readonly #copies = new Set<Cancellation>()
+  #cohort = { open: 0 }
+
+  constructor(context: Context, board: Scoreboard, benchAt: (step: number) => Bench) {
+    this.#context = context
+    this.#board = board
+    this.#benchAt = benchAt
+  }
+
+  watch(rollout: Rollout, call: WatchedCall): OnEnd {
+    const { tool, version } = call.placement.version
+    const side = version === rollout.tools[tool]?.candidate ? 'candidate' : 'baseline'
+    const kind = rollout.steps[rollout.step]?.kind
+    const takesPart = side === 'candidate' || hasTags(call.scope.tags, rollout.match)
+    const isCopied = takesPart && kind === (side === 'baseline' ? 'shadow' : 'compare')
+    const copy = isCopied ? this.#prepareCopy(rollout, call, side) : undefined
+    const bench = this.#benchAt(rollout.step)
+    const cohort = side === 'candidate' ? this.#cohort : { open: 0 }
+    cohort.open++
+    return (record, result) => {
+      cohort.open--
+      if (side === 'candidate' || (kind === 'ramp' && takesPart)) bench.count(tool, side, record)
+      else countCall(this.#board.tally('other', tool).baseline, record)
+      copy?.(record, result)
+    }
+  }
+
+  /** Counts down the copies and the candidate's calls that are under way now. */
+  seal(): { readonly open: number } {
+    const sealed = this.#cohort
+    this.#cohort = { open: 0 }
+    return sealed
+  }
+
+  close(): void {
+    for (const copy of this.#copies) copy.cancel()
+  }
+
+  #prepareCopy(rollout: Rollout, { placement, scope, request }: WatchedCall, side: Side): OnEnd | undefined {
+    const { route, version } = placement
+    const baseline = side === 'baseline' ? version : route.resolved
+    const candidate = versionOf(route.tool, rollout.tools[version.tool]?.candidate ?? '')
+    // A later round of a call that asked for input means something only to the upstream that asked.
+    const isResumed = request.relay?.requestState !== undefined || request.relay?.inputResponses !== undefined
+    if (!baseline || !candidate || isResumed || !accepts(route.tool, candidate, baseline)) return undefined
+    const destination = destinationOf(this.#context.gateway.catalog, { of: baseline, to: candidate })
+    const inSandbox = destination?.sandbox !== undefined
+    if (!destination || (inSandbox && side === 'candidate')) return undefined
+
+    const bench = this.#benchAt(rollout.step)
+    const isFull = (): boolean => this.#copies.size >= MOST_COPIES
+    const sent = isFull() ? undefined : stringifyJson(request.arguments ?? {})
+    return (record, result) => {
+      if (!isCounted(record.code) || result.resultType === 'input_required') return
+      if (sent === undefined || isFull()) {
+        bench.tally(version.tool).dropped++
+        return
+      }
+      const { context, meta } = request
+      const cancellation = new Cancellation()
+      const trace = meta?.traceparent === undefined ? undefined : { traceparent: meta.traceparent }
+      const original = {
+        via: 'shadow',
+        caller: scope.caller,
+        version,
+        sent,
+        context,
+        meta: trace,
+        cancellation,
+      } as const
+      const live = { side, answer: answerOf(record, result) }
+      void this.#run(bench, { baseline, candidate, original, inSandbox, live }, cancellation)
+    }
+  }
+
+  async #run(bench: Bench, trial: Trial, cancellation: Cancellation): Promise<void> {
+    const cohort = this.#cohort
+    cohort.open++
+    this.#copies.add(cancellation)
+    try {
+      await afterTheAnswer()
+      await runTrial(bench, trial)
+    } catch (err) {
+      this.#context.logger.error({ err, tool: trial.candidate.tool }, 'a copied call could not be compared')
+    } finally {
+      this.#copies.delete(cancellation)
+      cohort.open--
+    }
+  }
+}

@@ -1,0 +1,182 @@
+import { Cancellation } from '../base/cancellation.ts'
+import { messageOf } from '../base/errors.ts'
+import type { OnEnd } from '../call/request.ts'
+import type { WatchedCall } from '../call/watched-call.ts'
+import { isUnderWay, type Rollout } from '../registry/model.ts'
+import { candidatesOf, overtaken } from '../registry/rollouts.ts'
+import { availabilityOf } from './availability.ts'
+import { contestsOf } from './contests.ts'
+import type { Context } from './context.ts'
+import { rulesOf } from './difference.ts'
+import { Mirror } from './mirror.ts'
+import type { Recorder } from './recorder.ts'
+import { replay } from './replay.ts'
+import { Scoreboard } from './scoreboard.ts'
+import { follow, waitingFor } from './steering.ts'
+import { countCall } from './tally.ts'
+import type { Bench } from './trial.ts'
+import { judgeStep, type GateVerdict } from './verdict.ts'
+
+const TICK_MS = 500
+/** A source may be down this long, as when it restarts, before that alone fails it. Its failed calls count at once. */
+const DOWN_GRACE_MS = 2000
+/** The gates are asked after each of the candidate's failures, and after this many of its other calls. */
+const CALLS_PER_LOOK = 10
+const MOST_EARLIER_CALLS = 2000
+const EARLIER_MS = 86_400_000
+
+/** Runs one rollout on this node. Every node has one; the change log lets only the first act on a verdict. */
+export class Pilot {
+  readonly #context: Context
+  readonly #recorder: Recorder
+  readonly #board: Scoreboard
+  readonly #mirror: Mirror
+  readonly #benches: readonly Bench[]
+  readonly #timer: NodeJS.Timeout
+  readonly #exemplified = new Set<string>()
+  #rollout: Rollout
+  #replaying: Cancellation | undefined
+  #downSince: number | undefined
+  #calls = 0
+  #stragglers: { readonly open: number } | undefined
+  #ticking: Promise<void> | undefined
+  #looking: Promise<void> | undefined
+  #closed = false
+
+  constructor(context: Context, recorder: Recorder, rollout: Rollout) {
+    this.#context = context
+    this.#recorder = recorder
+    this.#rollout = rollout
+    this.#board = new Scoreboard(context.store, rollout)
+    this.#benches = rollout.steps.map((_, step) => this.#benchAt(step))
+    this.#mirror = new Mirror(context, this.#board, (step) => this.#benches[step] as Bench)
+    this.#timer = setInterval(() => this.#tick(), TICK_MS).unref()
+    this.#tick()
+  }
+
+  watch(call: WatchedCall, rollout: Rollout): OnEnd {
+    return this.#mirror.watch(rollout, call)
+  }
+
+  /** After each revision. */
+  update(rollout: Rollout): void {
+    if (rollout.step !== this.#rollout.step) this.#replaying?.cancel()
+    this.#rollout = rollout
+    this.#look()
+  }
+
+  /** Gives a step in which the baseline gets no calls something to compare with. One node does this, at the start. */
+  async countEarlierCalls(): Promise<void> {
+    const { target, tools, started } = this.#rollout
+    const filter = { tool: target.replace(/(?<=\*).*|@.*/, ''), since: started.time - EARLIER_MS, until: started.time }
+    const { records } = await this.#context.calls.query({ ...filter, limit: MOST_EARLIER_CALLS })
+    for (const record of records) {
+      const { tool = '', version, reason } = record
+      if (version && version === tools[tool]?.baseline && reason !== 'copy')
+        countCall(this.#board.tally('other', tool).baseline, record)
+    }
+  }
+
+  flush(): Promise<void> {
+    return this.#board.write().catch(this.#report)
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    clearInterval(this.#timer)
+    this.#replaying?.cancel()
+    this.#mirror.close()
+    await Promise.all([this.#ticking, this.#looking, this.flush()])
+  }
+
+  #benchAt(step: number): Bench {
+    const { id, settings } = this.#rollout
+    return {
+      world: this.#context.gateway,
+      recorder: this.#recorder,
+      rules: rulesOf(settings.compare),
+      tally: (tool) => this.#board.tally(step, tool),
+      count: (tool, side, ending) => {
+        this.#board.count(step, tool, side, ending)
+        if (side === 'candidate' && (ending.code || ++this.#calls % CALLS_PER_LOOK === 0)) this.#look()
+      },
+      example: (example) => {
+        const key = `${example.tool} ${example.path}`
+        if (this.#exemplified.has(key)) return
+        this.#exemplified.add(key)
+        this.#recorder.keepExample(id, example)
+      },
+    }
+  }
+
+  #tick(): void {
+    const work = async (): Promise<void> => {
+      await this.#board.write()
+      await this.#board.read()
+      await this.#replayIfDue()
+      this.#look()
+    }
+    this.#ticking ??= work()
+      .catch(this.#report)
+      .finally(() => (this.#ticking = undefined))
+  }
+
+  /** Never in the caller's own turn, and once for all that ask meanwhile. */
+  #look(): void {
+    this.#looking ??= Promise.resolve()
+      .then(() => this.#decide())
+      .catch(this.#report)
+      .finally(() => (this.#looking = undefined))
+  }
+
+  async #decide(): Promise<void> {
+    const { ledger } = this.#context
+    const rollout = this.#rollout
+    if (this.#closed || !isUnderWay(rollout)) return
+    const judgement = judgeStep(rollout, this.#board.counts, this.#availability())
+    const isDue = judgement.verdict === 'fail' || this.#isDrained(!waitingFor(rollout, judgement, Date.now()))
+    if (!isDue && !overtaken(ledger.catalog, rollout)) return
+    await ledger.commit({ actor: `rollout:${rollout.id}` }, (draft) => follow(draft, rollout, judgement))
+  }
+
+  /** Calls that hang end last, so a step that could pass first waits for those that were then under way. */
+  #isDrained(couldPass: boolean): boolean {
+    if (couldPass) this.#stragglers ??= this.#mirror.seal()
+    if (this.#stragglers?.open !== 0) return false
+    this.#stragglers = undefined
+    return couldPass
+  }
+
+  #availability(): GateVerdict {
+    const found = availabilityOf(this.#context.gateway, this.#rollout)
+    this.#downSince = found.verdict === 'fail' ? (this.#downSince ?? Date.now()) : undefined
+    const isRecent = this.#downSince !== undefined && Date.now() - this.#downSince < DOWN_GRACE_MS
+    return isRecent ? { ...found, verdict: 'wait' } : found
+  }
+
+  async #replayIfDue(): Promise<void> {
+    const { gateway, nodes, store } = this.#context
+    const { id, steps, step, settings } = this.#rollout
+    const bench = this.#benches[step]
+    if (!bench || steps[step]?.kind !== 'replay' || this.#board.counts('replayed')) return
+    const canRun = candidatesOf(gateway.catalog, this.#rollout).every(({ tool, version, binding: { source } }) =>
+      source === undefined ? gateway.deployment.localFunction(tool, version) : gateway.deployment.source(source),
+    )
+    if (!canRun || !(await nodes.lead(`replay ${id}`)) || this.#replaying || this.#closed) return
+    const cancellation = (this.#replaying = new Cancellation())
+    const finish = (): void => {
+      if (!cancellation.reason) this.#board.open('replayed')
+      this.#look()
+    }
+    replay(bench, store.recordings, contestsOf(gateway.catalog, this.#rollout), {
+      limit: settings.minCalls,
+      cancellation,
+    })
+      .then(finish, this.#report)
+      .finally(() => (this.#replaying = undefined))
+  }
+
+  // The ledger reports a store that is lost, and the next tick tries again.
+  readonly #report = (error: unknown): void =>
+    this.#context.logger.debug({ rollout: this.#rollout.id, error: messageOf(error) }, 'a rollout could not go on')
+}

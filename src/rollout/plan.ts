@@ -1,0 +1,129 @@
+import { randomBytes } from 'node:crypto'
+import type { World } from '../call/visibility.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import type { Draft } from '../registry/draft.ts'
+import { referenceOf, type Rollout, type RolloutStep, type Tags } from '../registry/model.ts'
+import { moveRollout, rolloutOf } from '../registry/rollouts.ts'
+import type { RolloutSettings } from '../registry/specs/rollout.ts'
+import { audienceOf, type Member } from './audience.ts'
+import { availabilityOf } from './availability.ts'
+import { refused, whyNoCopies, type Contest } from './contests.ts'
+import { nameOf } from './settings.ts'
+import { firstLiveStep } from './steering.ts'
+
+export interface Proposal {
+  readonly target: string
+  readonly contests: readonly Contest[]
+  readonly pool: string
+  readonly match: Tags | undefined
+  readonly steps: readonly RolloutStep[]
+  readonly settings: RolloutSettings
+  /** The tools that have recorded calls. */
+  readonly recorded: ReadonlySet<string>
+}
+
+export interface Plan {
+  readonly rollout: Rollout
+  readonly consumers: string[]
+  readonly notes: string[]
+}
+
+const MOST_NOTES = 10
+
+/** Adds a rollout to the draft, in which each step that can get no traffic is skipped. Refuses one that reaches nobody. */
+export function startRollout(draft: Draft, world: World, proposal: Proposal): Plan {
+  const { catalog, stamp } = draft
+  const { target, contests, pool, match, settings } = proposal
+  const members = admitted(audienceOf(world, contests, pool, match), proposal)
+  const steps = proposal.steps.map((step) => ({ ...step, skipped: whySkipped(catalog, step, members, proposal) }))
+  const step = firstLiveStep({ steps })
+  if (step === undefined) {
+    const reasons = steps.map((each) => `\n  ${nameOf(each)}: ${each.skipped}`).join('')
+    throw refused(
+      'no_traffic',
+      `No step can get any traffic:${reasons}\nUse a plain release instead: toolcrib release ${target}`,
+    )
+  }
+  const tools = contests.map(
+    ({ baseline, candidate }) =>
+      [candidate.tool, { baseline: baseline?.version, candidate: candidate.version }] as const,
+  )
+  const planned: Rollout = {
+    id: `rollout-${stamp.revision}`,
+    target,
+    salt: randomBytes(8).toString('hex'),
+    state: 'running',
+    pool,
+    tools: Object.fromEntries(tools),
+    steps,
+    step,
+    entered: stamp.time,
+    match,
+    settings,
+    started: stamp,
+    history: [],
+  }
+  const rollout = moveRollout(draft, planned, 'started', stamp.reason ?? `Started by ${stamp.actor}.`)
+  const consumers = [...new Set(members.flatMap(({ consumer }) => consumer ?? []))]
+  return { rollout, consumers, notes: notesOn(world, rollout, contests) }
+}
+
+export function refuseSecondRollout(catalog: Catalog, tools: readonly string[]): void {
+  for (const tool of tools) {
+    const other = rolloutOf(catalog, tool)
+    if (!other) continue
+    const message = `${tool} is already in a rollout, ${other.id} of ${other.target}. Let it end, or run: toolcrib rollout cancel ${other.id}`
+    throw refused('rollout_under_way', message)
+  }
+}
+
+function admitted(audience: readonly Member[], { target, pool, match }: Proposal): Member[] {
+  const members = audience.filter(({ rejection }) => !rejection)
+  if (members.length === 0) {
+    const stuck = audience.find(({ rejection }) => rejection === 'not-configured' || rejection === 'uncovered')
+    const name = stuck && referenceOf(stuck.contest.candidate)
+    if (stuck?.rejection === 'uncovered')
+      throw refused('not_servable', `${name} drops or renames a key that a policy names. Cover it in the policy first.`)
+    if (stuck) throw refused('not_servable', `This process has no function or source that runs ${name}.`)
+    const message = `No consumer's constraint admits ${target} in the pool ${pool}, so no call could reach it. Widen a constraint, or give a consumer "canary".`
+    throw refused('no_consumer', message)
+  }
+  if (members.some(({ canMatch }) => canMatch)) return members
+  const tags = Object.entries(match ?? {}).map(([name, value]) => `${name}=${value}`)
+  throw refused('no_consumer', `No consumer that admits ${target} has the tags ${tags.join(', ')}, or may assert them.`)
+}
+
+function whySkipped(
+  catalog: Catalog,
+  step: RolloutStep,
+  members: readonly Member[],
+  proposal: Proposal,
+): string | undefined {
+  if (step.kind === 'compare')
+    return members.some(({ onCanary }) => onCanary) ? undefined : 'No consumer has the constraint "canary" for it.'
+  const matching = members.filter(({ canMatch }) => canMatch)
+  if (step.kind === 'ramp') {
+    const movesWhole = proposal.match !== undefined && step.percent === 100
+    if (movesWhole || matching.some(({ compatible, canHaveSubject }) => compatible || canHaveSubject)) return undefined
+    return 'A breaking candidate moves only by tag (--match, at 100%) or by subject, and no consumer of it asserts a subject.'
+  }
+  const contests = [...new Set(matching.map(({ contest }) => contest))]
+  const copied = contests.filter((contest) => !whyNoCopies(catalog, contest))
+  if (copied.length === 0) return contests[0] && whyNoCopies(catalog, contests[0])
+  if (step.kind === 'shadow' || copied.some(({ candidate }) => proposal.recorded.has(candidate.tool))) return undefined
+  return 'No calls are recorded. The "recording" section of the config switches that on.'
+}
+
+function notesOn(world: World, rollout: Rollout, contests: readonly Contest[]): string[] {
+  const { steps, match, pool } = rollout
+  const copies = steps.some(({ kind, skipped }) => kind !== 'ramp' && !skipped)
+  const uncopied = copies ? contests.flatMap((contest) => whyNoCopies(world.catalog, contest) ?? []) : []
+  const notes = uncopied.slice(0, MOST_NOTES).map((reason) => `Not copied or compared: ${reason}`)
+  if (uncopied.length > MOST_NOTES) notes.push(`Nor are ${uncopied.length - MOST_NOTES} more tools.`)
+  const availability = availabilityOf(world, rollout)
+  if (availability.verdict === 'fail') notes.push(`It will be rolled back, since ${availability.reason}.`)
+  if (steps.every(({ kind }) => kind !== 'ramp'))
+    notes.push('With no percentage among the steps, only `promote` releases it.')
+  else if (match) notes.push(`After the last step it is released to all of the pool ${pool}, whatever their tags.`)
+  return notes
+}

@@ -1,0 +1,121 @@
+import type { World } from '../call/visibility.ts'
+import { isUnderWay, type Rollout } from '../registry/model.ts'
+import { availabilityOf } from './availability.ts'
+import { meanCostOf } from './gates.ts'
+import { MILLISECONDS } from './histogram.ts'
+import type { Example } from './recorder.ts'
+import { nameOf } from './settings.ts'
+import { waitingFor } from './steering.ts'
+import { addTo, differentIn, isNoise, sumOf, type Arm, type Tallies } from './tally.ts'
+import { regroup, widthAt } from './timeline.ts'
+import { judgeStep, type Counts } from './verdict.ts'
+
+const MOST_DIFFERENCES = 200
+
+const iso = (time: number): string => new Date(time).toISOString()
+
+export function summaryOf(rollout: Rollout) {
+  const { id, target, state, pool, match, tools, steps, step, started, history } = rollout
+  const current = steps[step]
+  const last = history.at(-1)
+  return {
+    id,
+    target,
+    state,
+    reason: last?.reason ?? '',
+    pool,
+    match,
+    tools: Object.entries(tools).map(([tool, versions]) => ({ tool, ...versions })),
+    steps: steps.map((each, index) => ({ name: nameOf(each), ...each, status: statusOf(rollout, index) })),
+    step,
+    percent: state === 'released' ? 100 : isUnderWay(rollout) && current?.kind === 'ramp' ? current.percent : 0,
+    startedAt: iso(started.time),
+    startedBy: started.actor,
+    updatedAt: iso(last?.time ?? started.time),
+  }
+}
+
+function statusOf(rollout: Rollout, index: number) {
+  const { steps, step, state, history } = rollout
+  if (steps[index]?.skipped !== undefined) return 'skipped' as const
+  if (index > step) return 'pending' as const
+  if (index === step && state !== 'released') {
+    return isUnderWay(rollout)
+      ? ('current' as const)
+      : state === 'rolled-back'
+        ? ('failed' as const)
+        : ('stopped' as const)
+  }
+  const leaving = history.find((entry) => entry.step > index || entry.event === 'released')
+  return leaving?.actor === `rollout:${rollout.id}` ? ('passed' as const) : ('promoted' as const)
+}
+
+/** A rollout with the figures of all nodes, and the verdicts that they give. */
+export function reportOf(world: World, rollout: Rollout, counts: Counts, examples: readonly Example[]) {
+  const summary = summaryOf(rollout)
+  const live = isUnderWay(rollout)
+  const judgement = judgeStep(rollout, counts, live ? availabilityOf(world, rollout) : undefined)
+  const byStep = rollout.steps.map((_, index) => counts(index))
+  const timeline = counts('timeline') ?? {}
+  const widthMs = widthAt(Math.max(0, ...Object.keys(timeline).map(Number)) + 1)
+  return {
+    ...summary,
+    waiting: live ? (waitingFor(rollout, judgement, Date.now()) ?? "The candidate's open calls must end.") : undefined,
+    minCalls: rollout.settings.minCalls,
+    gates: judgement.gates,
+    figures: figuresOf(byStep[rollout.step] ?? {}),
+    steps: summary.steps.map((step, index) => ({ ...step, figures: byStep[index] && figuresOf(byStep[index]) })),
+    timeline: {
+      widthMs,
+      points: Object.entries(regroup(timeline, widthMs))
+        .sort(([a], [b]) => Number(a) - Number(b))
+        .map(([age, { baseline, candidate }]) => ({
+          time: iso(rollout.started.time + Number(age)),
+          baseline: armOf(baseline),
+          candidate: armOf(candidate),
+        })),
+    },
+    differences: groupDifferences(
+      byStep.reduce<Tallies>((all, tallies) => addTo(all, tallies ?? {}), {}),
+      examples,
+    ),
+    history: rollout.history.map((entry) => ({ ...entry, time: iso(entry.time) })),
+  }
+}
+
+export function figuresOf(tallies: Tallies) {
+  const { baseline, candidate, compared, dropped } = sumOf(tallies)
+  const different = Object.values(tallies).reduce((sum, tally) => sum + differentIn(tally), 0)
+  return { baseline: armOf(baseline), candidate: armOf(candidate), compared, different, dropped }
+}
+
+function armOf(arm: Arm) {
+  const { calls, errors, invalidOutputs, latency } = arm
+  return {
+    calls,
+    errors,
+    invalidOutputs,
+    errorRate: calls > 0 ? errors / calls : undefined,
+    p50Ms: MILLISECONDS.quantile(latency, 0.5),
+    p95Ms: MILLISECONDS.quantile(latency, 0.95),
+    meanCost: meanCostOf(arm),
+  }
+}
+
+/** By tool and path: the commonest first, and noise last. */
+export function groupDifferences(tallies: Tallies, examples: readonly Example[]) {
+  const exampleAt = new Map(examples.map(({ tool, path, ...example }) => [`${tool} ${path}`, example]))
+  return Object.entries(tallies)
+    .flatMap(([tool, { paths }]) =>
+      Object.entries(paths).map(([path, count]) => ({
+        tool,
+        path,
+        count: count.differed,
+        noise: isNoise(count),
+        example: exampleAt.get(`${tool} ${path}`),
+      })),
+    )
+    .filter(({ count }) => count > 0)
+    .sort((a, b) => Number(a.noise) - Number(b.noise) || b.count - a.count)
+    .slice(0, MOST_DIFFERENCES)
+}

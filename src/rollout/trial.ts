@@ -1,0 +1,77 @@
+import type { World } from '../call/visibility.ts'
+import type { ToolVersion } from '../registry/model.ts'
+import type { CompareSpec } from '../registry/specs/rollout.ts'
+import { comparePair, type Answer } from './comparison.ts'
+import { sendCopy, type Original } from './copy.ts'
+import { rulesOf, type Rules } from './difference.ts'
+import type { Example, Recorder } from './recorder.ts'
+import { countCall, emptyTally, isCounted, type Ending, type Side, type Tallies, type Tally } from './tally.ts'
+
+/** Where the outcome of trials goes. */
+export interface Bench {
+  readonly world: World
+  readonly recorder: Recorder
+  readonly rules: Rules
+  tally(tool: string): Tally
+  count(tool: string, side: Side, ending: Ending): void
+  example(example: Example): void
+}
+
+/** For trials outside any rollout. It stores nothing. */
+export class LooseBench implements Bench {
+  readonly world: World
+  readonly recorder: Recorder
+  readonly rules: Rules
+  readonly tallies: Tallies = {}
+  readonly examples = new Map<string, Example>()
+
+  constructor(world: World, recorder: Recorder, compare: CompareSpec) {
+    this.world = world
+    this.recorder = recorder
+    this.rules = rulesOf(compare)
+  }
+
+  tally(tool: string): Tally {
+    return (this.tallies[tool] ??= emptyTally())
+  }
+
+  count(tool: string, side: Side, ending: Ending): void {
+    countCall(this.tally(tool)[side], ending)
+  }
+
+  example(example: Example): void {
+    this.examples.set(`${example.tool} ${example.path}`, example)
+  }
+}
+
+/** One call, put to both versions. */
+export interface Trial extends Record<Side, ToolVersion> {
+  readonly original: Original
+  readonly inSandbox: boolean
+  /** The side that answered a caller, which is counted already if it is the candidate. */
+  readonly live?: { readonly side: Side; readonly answer: Answer }
+}
+
+export async function runTrial(bench: Bench, trial: Trial): Promise<void> {
+  const { original, inSandbox, live } = trial
+  const { tool } = trial.candidate
+  const ask = (side: Side): Promise<Answer> => sendCopy(bench.world, original, trial[side])
+  const baseline = live?.side === 'baseline' ? live.answer : await ask('baseline')
+  if (!isCounted(baseline.record.code)) return
+  const candidate = live?.side === 'candidate' ? live.answer : await ask('candidate')
+  if (original.cancellation?.reason || !isCounted(candidate.record.code)) return
+
+  // A sandbox's speed and cost say nothing of the real source's.
+  const endingOf = ({ record }: Answer): Ending => (inSandbox ? { code: record.code } : record)
+  bench.count(tool, 'baseline', endingOf(baseline))
+  if (live?.side !== 'candidate') bench.count(tool, 'candidate', endingOf(candidate))
+
+  const pair = { baseline, candidate, again: inSandbox ? undefined : () => ask('baseline') }
+  const real = await comparePair(() => bench.tally(tool), pair, { ...bench.rules, shapeOnly: inSandbox })
+  for (const difference of real) {
+    // Paths past the limit are counted together, and have no example.
+    if (!bench.tally(tool).paths[difference.label]) continue
+    const example = bench.recorder.exampleOf(tool, original.sent, difference)
+    if (example) bench.example(example)
+  }
+}

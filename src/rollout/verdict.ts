@@ -1,0 +1,112 @@
+import type { Rollout } from '../registry/model.ts'
+import type { RolloutSettings } from '../registry/specs/rollout.ts'
+import { GATES, type GateName, type Reading } from './gates.ts'
+import type { Arm, Tallies } from './tally.ts'
+
+export interface GateVerdict extends Pick<Reading, 'baseline' | 'candidate' | 'limit'> {
+  readonly gate: GateName | 'availability'
+  readonly verdict: 'pass' | 'wait' | 'fail' | 'off'
+  readonly reason: string
+  readonly tool?: string
+  /** From 0 to 1, where the gate fails. */
+  readonly evidence?: number
+}
+
+export interface Judgement {
+  readonly verdict: 'pass' | 'wait' | 'fail'
+  readonly reason: string
+  readonly gates: readonly GateVerdict[]
+}
+
+/** The index of a step; `other` for the baseline's calls outside every step; and two parts that no gate reads. */
+export type Part = number | 'other' | 'timeline' | 'replayed'
+
+/** What all nodes have counted for a rollout. */
+export type Counts = (part: Part) => Tallies | undefined
+
+const ENOUGH_BASELINE = 50
+const SEVERITY = { off: 0, pass: 1, wait: 2, fail: 3 } as const
+
+/**
+ * A gate fails once its figures are past the limit and chance is ruled out. Past the limit but not yet sure, it waits:
+ * more calls either bring the figures back or make it sure. Each tool is judged alone, so a busy one hides no other.
+ */
+export function judgeGates(tallies: Tallies, settings: RolloutSettings, toolCount: number): GateVerdict[] {
+  const sure = Math.log(toolCount / (1 - settings.confidence))
+  return (Object.keys(GATES) as GateName[]).map((gate) => {
+    let worst: GateVerdict = { gate, verdict: 'off', reason: 'nothing to judge' }
+    for (const [id, tally] of Object.entries(tallies)) {
+      const reading = GATES[gate](tally, settings.gates[gate])
+      if (!reading) continue
+      const { baseline, candidate, limit, summary, over } = reading
+      const evidence = Math.min(1, Math.max(0, reading.evidence / sure))
+      const verdict = !over ? 'pass' : evidence === 1 ? 'fail' : 'wait'
+      if (SEVERITY[verdict] <= SEVERITY[worst.verdict]) continue
+      const tool = toolCount > 1 ? id : undefined
+      worst = {
+        gate,
+        verdict,
+        reason: tool ? `${tool}: ${summary}` : summary,
+        tool,
+        baseline,
+        candidate,
+        limit,
+        evidence,
+      }
+    }
+    return worst
+  })
+}
+
+/** What the gates say together, given what traffic is still `lacking`. */
+export function conclude(gates: readonly GateVerdict[], lacking?: string): Judgement {
+  const failed = gates.find(({ verdict }) => verdict === 'fail')
+  if (failed) return { verdict: 'fail', reason: `The ${failed.gate} gate failed: ${failed.reason}.`, gates }
+  if (lacking) {
+    const unproven = (gate: GateVerdict): GateVerdict =>
+      gate.verdict === 'pass' && gate.gate !== 'availability' ? { ...gate, verdict: 'wait' } : gate
+    return { verdict: 'wait', reason: lacking, gates: gates.map(unproven) }
+  }
+  const doubt = gates.find(({ verdict }) => verdict === 'wait')
+  if (doubt) return { verdict: 'wait', reason: `The ${doubt.gate} gate cannot tell yet: ${doubt.reason}.`, gates }
+  return { verdict: 'pass', reason: 'Every gate passed.', gates }
+}
+
+type Judged = Pick<Rollout, 'steps' | 'step' | 'settings' | 'tools'>
+
+/** The verdict on a rollout's current step. */
+export function judgeStep(rollout: Judged, counts: Counts, availability?: GateVerdict): Judgement {
+  const { steps, step, settings, tools } = rollout
+  const tallies = counts(step) ?? {}
+  const calls = Object.values(tallies).reduce((sum, { candidate }) => sum + candidate.calls, 0)
+  const gates = judgeGates(withBaselines(rollout, tallies, counts, calls), settings, Object.keys(tools).length)
+  if (availability) gates.unshift(availability)
+
+  if (steps[step]?.kind !== 'replay') {
+    const lacking = `The candidate has had ${calls} of ${settings.minCalls} calls.`
+    return conclude(gates, calls < settings.minCalls ? lacking : undefined)
+  }
+  const replayed = conclude(gates, counts('replayed') ? undefined : 'The recorded calls are being replayed.')
+  if (replayed.verdict === 'fail' || !counts('replayed')) return replayed
+  // No more recordings will come, so what they leave open is for the live steps to decide.
+  return { ...replayed, verdict: 'pass', reason: `${calls} recorded calls were replayed, and no gate failed.` }
+}
+
+/** Where the baseline gets next to no calls in this step, as at 100%, its latest earlier figures stand in. */
+function withBaselines({ steps, step, settings }: Judged, tallies: Tallies, counts: Counts, calls: number): Tallies {
+  const current = steps[step]
+  const isSplit = current?.kind === 'ramp' && current.percent < 100
+  if (isSplit && calls < settings.minCalls) return tallies
+  const earlier: Part[] = steps.flatMap(({ kind }, index) => (index < step && kind === 'ramp' ? [index] : [])).reverse()
+  const standIn = (id: string, own: Arm): Arm => {
+    const arms = [...earlier, 'other' as const].flatMap((part) => counts(part)?.[id]?.baseline ?? [])
+    const enough = arms.find((arm) => arm.calls >= ENOUGH_BASELINE)
+    return enough ?? arms.reduce((most, arm) => (arm.calls > most.calls ? arm : most), own)
+  }
+  return Object.fromEntries(
+    Object.entries(tallies).map(([id, tally]) => {
+      const isThin = tally.baseline.calls < Math.min(ENOUGH_BASELINE, tally.candidate.calls / 2)
+      return [id, isThin ? { ...tally, baseline: standIn(id, tally.baseline) } : tally]
+    }),
+  )
+}

@@ -1,0 +1,154 @@
+import { createHmac, hash } from 'node:crypto'
+import { messageOf } from '../base/errors.ts'
+import { waitAtMost } from '../base/wait.ts'
+import { fillVariables } from '../config/variables.ts'
+import type { WebhookSpec } from '../registry/specs/rollout.ts'
+import { Outbox, type Delivery } from '../store/outbox.ts'
+import type { Context } from './context.ts'
+import type { Event } from './events.ts'
+
+const POLL_MS = 1000
+const TIMEOUT_MS = 10_000
+/** The waits between attempts, in seconds: about eleven hours in all. */
+const RETRY_SECONDS = [1, 2, 5, 15, 60, 300, 1800, 7200, 28_800]
+const KEPT_MS = 3 * 86_400_000
+const MOST_UNSTORED = 10_000
+const CLOSE_PATIENCE_MS = 2000
+
+interface Hook extends WebhookSpec {
+  /** Names it in the store, which must not hold its address: that is often a secret. */
+  readonly key: string
+  readonly place: string
+}
+
+/** Sends events through the store, so that each goes out once however many nodes there are, and survives a restart. */
+export class Webhooks {
+  readonly #context: Context
+  readonly #outbox: Outbox
+  readonly #timer: NodeJS.Timeout
+  readonly #stopped = new AbortController()
+  readonly #unstored: Delivery[] = []
+  /** By hook, so that a slow receiver delays no other. */
+  readonly #sending = new Map<string, Promise<void>>()
+  #storing: Promise<void> | undefined
+
+  constructor(context: Context) {
+    this.#context = context
+    this.#outbox = new Outbox(context.store.db)
+    this.#timer = setInterval(() => void this.#pump(), POLL_MS).unref()
+  }
+
+  add(events: readonly Event[]): void {
+    for (const event of events) {
+      // Slack shows `text`, and reads these three as markup, with which a tool's name could ping a channel.
+      const text = event.text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')
+      const row = {
+        id: event.id,
+        body: JSON.stringify({ ...event, text }),
+        time: Date.parse(event.timestamp),
+        attempts: 0,
+        due: 0,
+      }
+      for (const { key, events: wanted } of this.#hooks()) {
+        if (wanted?.includes(event.type) === false || this.#unstored.length >= MOST_UNSTORED) continue
+        this.#unstored.push({ ...row, hook: key })
+      }
+    }
+    void this.#pump()
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer)
+    await waitAtMost(CLOSE_PATIENCE_MS, this.#pump())
+    this.#stopped.abort()
+    await waitAtMost(CLOSE_PATIENCE_MS, Promise.all(this.#sending.values()))
+  }
+
+  #hooks(): Hook[] {
+    const { config, locate } = this.#context.config
+    return (config.webhooks ?? []).map((spec, index) => ({
+      ...spec,
+      key: hash('sha256', spec.url).slice(0, 32),
+      place: locate(['webhooks', index]),
+    }))
+  }
+
+  async #pump(): Promise<void> {
+    const ignore = (error: unknown): void =>
+      this.#context.logger.debug({ error: messageOf(error) }, 'webhooks wait for the store')
+    await (this.#storing ??= this.#store()
+      .catch(ignore)
+      .finally(() => (this.#storing = undefined)))
+    for (const hook of this.#hooks()) {
+      if (this.#sending.has(hook.key)) continue
+      const sent = this.#drain(hook).catch(ignore)
+      this.#sending.set(
+        hook.key,
+        sent.finally(() => this.#sending.delete(hook.key)),
+      )
+    }
+    await Promise.all(this.#sending.values())
+  }
+
+  async #store(): Promise<void> {
+    while (this.#unstored.length > 0) {
+      const rows = [...this.#unstored]
+      await this.#outbox.add(rows)
+      this.#unstored.splice(0, rows.length)
+      await this.#outbox.forget(Date.now() - KEPT_MS)
+    }
+  }
+
+  async #drain(hook: Hook): Promise<void> {
+    while (!this.#stopped.signal.aborted) {
+      const delivery = await this.#outbox.claim(hook.key, Date.now() + 3 * TIMEOUT_MS)
+      if (!delivery) return
+      const error = await this.#send(hook, delivery)
+      const wait = error === undefined ? undefined : RETRY_SECONDS[delivery.attempts - 1]
+      if (error !== undefined) {
+        const message = wait === undefined ? 'a webhook was given up' : 'a webhook failed, and will be sent again'
+        this.#context.logger.warn({ source: hook.place, event: delivery.id, error }, message)
+      }
+      await this.#outbox.reschedule(delivery, wait === undefined ? null : Date.now() + wait * 1000)
+    }
+  }
+
+  /** Says what went wrong, without the address. */
+  async #send(hook: Hook, { id, body }: Delivery): Promise<string | undefined> {
+    const { value, missing } = fillVariables({ url: hook.url, secret: hook.secret }, this.#context.config.env)
+    if (missing.length > 0) return `${missing.join(', ')} is not set`
+    const timestamp = String(Math.floor(Date.now() / 1000))
+    const headers = {
+      'content-type': 'application/json',
+      'webhook-id': id,
+      'webhook-timestamp': timestamp,
+      ...(value.secret && { 'webhook-signature': signatureOf(value.secret, `${id}.${timestamp}.${body}`) }),
+    }
+    const attempt = new AbortController()
+    const abort = (): void => attempt.abort()
+    const timer = setTimeout(abort, TIMEOUT_MS).unref()
+    this.#stopped.signal.addEventListener('abort', abort)
+    try {
+      const response = await fetch(value.url, {
+        method: 'POST',
+        headers,
+        body,
+        redirect: 'manual',
+        signal: attempt.signal,
+      })
+      await response.body?.cancel()
+      return response.ok ? undefined : `HTTP ${response.status}`
+    } catch (error) {
+      if (attempt.signal.aborted) return 'no answer in time'
+      return (error as { cause?: { code?: string } }).cause?.code ?? 'the request could not be made'
+    } finally {
+      clearTimeout(timer)
+      this.#stopped.signal.removeEventListener('abort', abort)
+    }
+  }
+}
+
+function signatureOf(secret: string, signed: string): string {
+  const key = secret.startsWith('whsec_') ? Buffer.from(secret.slice('whsec_'.length), 'base64') : secret
+  return `v1,${createHmac('sha256', key).update(signed).digest('base64')}`
+}
