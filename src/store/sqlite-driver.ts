@@ -6,9 +6,11 @@ import { messageOf } from '../base/errors.ts'
 import { unreachable } from './backend.ts'
 
 const LOCK_PATIENCE_MS = 15_000
-const BUSY = 5
-/** PERM, BUSY, NOMEM, READONLY, IOERR, CORRUPT, FULL, CANTOPEN, PROTOCOL and NOTADB: the file's faults, not a query's. */
-const FILE_FAULTS = new Set([3, BUSY, 7, 8, 10, 11, 13, 14, 15, 26])
+// Told apart by SQLite's own fixed words, since the backport gives no code for an error that comes while reading rows.
+const BUSY = /^database is locked/
+/** The file's faults, as against a query's. */
+const FILE_FAULT =
+  /^(access permission denied|out of memory|attempt to write a readonly|disk I\/O error|database disk image|database or disk is full|unable to open database|locking protocol|file is not a database)/
 
 /** One connection to SQLite. It waits for another's lock on a timer, since `busy_timeout` would stop the process. */
 export class SqliteLink {
@@ -41,9 +43,9 @@ export class SqliteLink {
       try {
         return this.#execute(query)
       } catch (error) {
-        const code = ((error as { errcode?: number }).errcode ?? 0) & 0xff
-        if (!FILE_FAULTS.has(code)) throw error
-        if (code !== BUSY) throw unreachable(this.#name, messageOf(error), error)
+        const message = messageOf(error)
+        if (FILE_FAULT.test(message)) throw unreachable(this.#name, message, error)
+        if (!BUSY.test(message)) throw error
         if (performance.now() > deadline) throw unreachable(this.#name, 'another process keeps it locked', error)
       }
       await sleep(pause * (0.5 + Math.random()))

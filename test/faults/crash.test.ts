@@ -33,7 +33,7 @@ onBothDatabases(usePostgres(), (place) => {
   test('after kill -9 every acknowledged change is there, and none is half applied', async () => {
     const random = seededRandom()
     const moments = Array.from({ length: KILLS }, (_, index) => ({
-      afterLine: index % 4 === 0 ? 1 : 2 + Math.floor(random() * 4),
+      afterLine: index % 4 === 0 ? 1 : 2 + Math.floor(random() * 5),
       delayMs: random() * (index % 4 === 0 ? 200 : 30),
     }))
     const acknowledged: string[] = []

@@ -1,4 +1,5 @@
-import { spawnSync } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { copyFileSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
@@ -82,6 +83,16 @@ test('a location that cannot be used says why, without its password', async () =
   expect(await failure(`postgres://me:hunter2@127.0.0.1:${port}/db`)).toBe(
     `The store postgres://127.0.0.1:${port}/db is unavailable: connect ECONNREFUSED 127.0.0.1:${port}.`,
   )
+})
+
+test('a new file that another process is also setting up is waited for', async () => {
+  const file = sqliteFile()
+  const program = `const db = new (require('@photostructure/sqlite').DatabaseSync)(process.argv[1])
+    db.exec('create table other(a); begin; select * from other')
+    console.log('locked')
+    setTimeout(() => db.close(), 1000)`
+  await once(spawn(process.execPath, ['-e', program, file], { cwd: ROOT }).stdout, 'data')
+  expect((await openNode(file)).ledger.catalog.revision).toBe(0)
 })
 
 test("while another holds SQLite's lock, reads go on and writes wait their turn", async () => {
