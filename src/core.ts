@@ -120,8 +120,9 @@ class WiredCore implements Core {
     ledger.onRevision((revision) => this.#follow(revision))
   }
 
-  applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
-    return this.configHistory.record(config, () => this.#take(config, onTaken))
+  async applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
+    await this.configHistory.record(config, () => this.#take(config, onTaken))
+    await this.rollouts.resume()
   }
 
   #take(config: LoadedConfig, onTaken?: () => void): void {
@@ -138,7 +139,6 @@ class WiredCore implements Core {
       this.#searchSection = searchSection
     }
     this.#changed.emit()
-    await this.rollouts.resume()
   }
 
   secret(): Promise<Uint8Array> {

@@ -6,11 +6,11 @@ import type { CallOutcome, CallRequest } from './request.ts'
 const INVALID_PARAMS = -32602
 
 /** Runs a call in a span where the process has an OpenTelemetry provider, and otherwise just runs it. */
-export function traced(
+export function traced<Outcome extends CallOutcome>(
   caller: Caller,
   request: CallRequest,
-  run: (request: CallRequest) => Promise<CallOutcome>,
-): Promise<CallOutcome> {
+  run: (request: CallRequest) => Promise<Outcome>,
+): Promise<Outcome> {
   const loading = tracing()
   if (!loading) return run(request)
   return loading.then(({ inSpan }) =>

@@ -3,6 +3,7 @@ import type { Cancellation } from '../base/cancellation.ts'
 import { parseJson, stringifyJson, type JsonObject } from '../base/json.ts'
 import { callTool } from '../call/pipeline.ts'
 import type { CallRequest } from '../call/request.ts'
+import { traced } from '../call/traced-call.ts'
 import type { World } from '../call/visibility.ts'
 import type { ToolVersion } from '../registry/model.ts'
 import type { RecordedCall } from '../store/recordings.ts'
@@ -38,6 +39,6 @@ export async function sendCopy(world: World, original: Original, to: ToolVersion
     meta,
     cancellation,
   }
-  const { result, record } = await callTool(world, caller, request)
+  const { result, record } = await traced(caller, request, (each) => callTool(world, caller, each))
   return answerOf(record, result)
 }

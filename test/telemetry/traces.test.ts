@@ -66,6 +66,22 @@ describe('in the library', () => {
     ])
   })
 
+  test("a rollout's copy is a child of the call that it shadows", async () => {
+    const crib = await openCrib()
+    await crib.register([tool('orders.get@1.0.0'), tool('orders.get@1.1.0', { release: false })])
+    await crib.api('POST /v1/rollouts', { target: 'orders.get@1.1.0', steps: ['shadow', 100] })
+    await crib.api('GET /v1/rollouts/{id}', { id: 'orders.get' })
+    await crib.api('POST /v1/calls', { tool: 'orders.get', arguments: {} })
+    await expect.poll(spans, { timeout: 20_000 }).toHaveLength(2)
+    const [call, copy] = ['http', 'shadow'].map((via) =>
+      spans().find(({ attributes }) => attributes['toolcrib.via'] === via),
+    )
+    expect(copy).toMatchObject({
+      attributes: { 'toolcrib.version': '1.1.0', 'toolcrib.route.reason': 'copy' },
+      parentSpanContext: { spanId: call?.spanContext().spanId },
+    })
+  })
+
   test("the duration goes to the host's meter provider", async () => {
     const recorded: unknown[] = []
     const createHistogram = (name: string) => ({
