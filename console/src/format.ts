@@ -1,5 +1,6 @@
 const whole = new Intl.NumberFormat('en')
 const brief = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 })
+const shares = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 })
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
 const UNITS = [
@@ -12,7 +13,7 @@ const UNITS = [
 export const count = (value: number): string => whole.format(value)
 export const roughly = (value: number): string => compact.format(value)
 export const amount = (value: number): string => brief.format(value)
-export const percent = (share: number): string => `${brief.format(Number((share * 100).toPrecision(3)))}%`
+export const percent = (share: number): string => (share > 0 && share < 0.0005 ? '<0.1%' : shares.format(share))
 export const duration = (ms: number): string => (ms < 1000 ? `${brief.format(ms)} ms` : `${brief.format(ms / 1000)} s`)
 
 export function plural(value: number, noun: string): string {

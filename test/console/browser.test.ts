@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { ADMIN_TOKEN } from '../support/server.ts'
-import { manifest, signIn, startBilling, textOf, useBrowser } from './support.ts'
+import { manifest, signIn, startBilling, textOf, useBrowser, visit } from './support.ts'
 
 const newPage = useBrowser()
 const TOOL = 'billing.get_invoice'
@@ -114,7 +114,7 @@ test('a viewer sees every page, is offered no change, and its session can make n
     '/scorecard': 'No source has drifted',
   }
   for (const [path, text] of Object.entries(pages)) {
-    await page.goto(url + path)
+    await visit(page, path)
     await textOf(page.locator('aside')).toContain('read only')
     await textOf(page.locator('main')).toContain(text)
     expect([path, await page.locator('main button:not(.plain), main [role=alert]').allInnerTexts()]).toEqual([path, []])
@@ -143,8 +143,8 @@ test('a hostile description, field or reason stays text on every page that shows
   await signIn(page, url, ADMIN_TOKEN)
 
   const tool = '/tools/billing.pay?version=2.0.0'
-  for (const path of ['/', '/tools', tool, `${tool}&tab=changes`, '/playground?q=pays', '/audit']) {
-    await page.goto(url + path)
+  for (const path of ['/', tool, '/tools', `${tool}&tab=changes`, '/playground?q=pays', '/audit']) {
+    await visit(page, path)
     await textOf(page.locator('main')).toContain('<script>window.ran=1</script>')
     const made = await page.locator('body :is(img, script, [href^=javascript])').count()
     expect([path, made, await page.evaluate('window.ran')]).toEqual([path, 0, undefined])

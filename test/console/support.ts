@@ -69,3 +69,8 @@ export async function signIn(page, url, token) {
 export function textOf(locator: Locator) {
   return expect.poll(async () => (await locator.allInnerTexts()).join(' ').replaceAll(/\s+/g, ' '))
 }
+
+/** Goes to an address as Back and Forward do, which costs no new load of the page. */
+export async function visit(page, path) {
+  await page.evaluate(`history.pushState(null, '', ${JSON.stringify(path)}); dispatchEvent(new Event('popstate'))`)
+}

@@ -14,8 +14,6 @@ import { ConsumerLink, Json, Time, ToolLink } from '../ui/values.tsx'
 type Revision = ItemOf<'GET /v1/audit'>
 type Change = Revision['changes'][number]
 
-const MOST_SHOWN = 3
-
 export function Audit(): ReactNode {
   const { name, actor, type, since } = useFilters().values
   return (
@@ -82,16 +80,21 @@ export function Revisions({ filter }: { filter: ApiInput<'GET /v1/audit'> }): Re
   )
 }
 
-function changesOf({ changes, more = 0 }: Revision): ReactNode {
-  const rest = changes.length + more - MOST_SHOWN
+/** One line for each type of change. */
+function changesOf({ changes, more }: Revision): ReactNode {
+  const types = [...new Set(changes.map(({ type }) => type))]
   return (
     <ul>
-      {changes.slice(0, MOST_SHOWN).map((change, index) => (
-        <li key={index}>
-          <span className="verb">{change.type.replaceAll('-', ' ')}</span> {subjectOf(change)}
-        </li>
-      ))}
-      {rest > 0 && <li className="muted">and {count(rest)} more</li>}
+      {types.map((type) => {
+        const [first, ...rest] = changes.filter((change) => change.type === type)
+        return (
+          <li key={type}>
+            <span className="verb">{type.replaceAll('-', ' ')}</span> {first && subjectOf(first)}
+            {rest.length > 0 && <span className="muted"> and {count(rest.length)} more</span>}
+          </li>
+        )
+      })}
+      {more && <li className="muted">and {count(more)} further changes</li>}
     </ul>
   )
 }

@@ -70,7 +70,7 @@ export function Calls(): ReactNode {
                   ),
                 },
                 { title: 'Result', cell: (call) => <Result {...call} /> },
-                { title: 'Tool', kind: 'fill', cell: toolOf },
+                { title: 'Tool', cell: toolOf },
                 { title: 'Consumer', cell: (call) => call.consumer && <ConsumerLink name={call.consumer} /> },
                 { title: 'Subject', cell: (call) => call.subject && <code>{call.subject}</code> },
                 { title: 'Route', cell: ({ reason }) => reason },

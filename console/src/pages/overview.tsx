@@ -4,10 +4,11 @@ import { count, plural } from '../format.ts'
 import { hrefOf, Link } from '../router.tsx'
 import { Loaded, Notice } from '../ui/loaded.tsx'
 import { Facts, Page, Section } from '../ui/page.tsx'
-import { State, toneOf } from '../ui/state.tsx'
+import { State } from '../ui/state.tsx'
 import { ToolLink } from '../ui/values.tsx'
 import { Decisions } from './decisions.tsx'
 import { useScorecard } from './scorecard.tsx'
+import { isUnwell } from './sources.tsx'
 import { Busiest, Traffic } from './traffic.tsx'
 
 type Status = ApiOutput<'GET /v1/status'>
@@ -49,7 +50,7 @@ export function Overview(): ReactNode {
 }
 
 function Health({ sources, store, nodes, revision, version, search, config }: Status): ReactNode {
-  const unwell = sources.filter(({ state, problems }) => problems.length > 0 || ['bad', 'wait'].includes(toneOf(state)))
+  const unwell = sources.filter(isUnwell)
   const failing = [search.semantic, search.dictionary].find(({ error }) => error)
   return (
     <>

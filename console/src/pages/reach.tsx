@@ -10,7 +10,7 @@ export const REACH_COLUMNS: readonly Column<Reach>[] = [
   { title: 'Constraint', cell: ({ constraint }) => <code>{constraint}</code> },
   { title: 'Pool', cell: ({ pool }) => pool },
   { title: 'Gets', cell: ({ version }) => version && <code>{version}</code> },
-  { title: 'State', kind: 'fill', cell: stateOf },
+  { title: 'State', cell: stateOf },
 ]
 
 function stateOf({ version, deprecated, newer, reason }: Reach): ReactNode {

@@ -11,6 +11,8 @@ import { Table } from '../ui/table.tsx'
 type Scores = ApiOutput<'GET /v1/scorecard'>
 type Rule = Scores['rules'][number]
 
+const FIRST_OFFENDERS = 3
+
 export function useScorecard(): UseQueryResult<Scores> {
   return useApi('GET /v1/scorecard', {}, { every: 60_000 })
 }
@@ -38,7 +40,9 @@ export function Scorecard(): ReactNode {
                         <strong>{rule.title}</strong>
                       </Link>
                       <p className="muted">{rule.figure}</p>
-                      {(rule.status === 'fail' || rule.id === values.rule) && <Remedy {...rule} />}
+                      {(rule.status === 'fail' || rule.id === values.rule) && (
+                        <Remedy rule={rule} whole={rule.id === values.rule} />
+                      )}
                     </>
                   ),
                 },
@@ -52,7 +56,11 @@ export function Scorecard(): ReactNode {
   )
 }
 
-function Remedy({ offenders, offenderCount, fix }: Rule): ReactNode {
+function Remedy({ rule, whole }: { rule: Rule; whole: boolean }): ReactNode {
+  const { hrefWith } = useFilters()
+  const offenders = whole ? rule.offenders : rule.offenders.slice(0, FIRST_OFFENDERS)
+  const rest = rule.offenderCount - offenders.length
+  const more = `And ${count(rest)} more.`
   return (
     <div className="remedy">
       <ul>
@@ -64,12 +72,11 @@ function Remedy({ offenders, offenderCount, fix }: Rule): ReactNode {
             <span className="muted">{offender.problem}</span>
           </li>
         ))}
-        {offenderCount > offenders.length && (
-          <li className="muted">And {count(offenderCount - offenders.length)} more.</li>
-        )}
+        {rest > 0 && <li className="muted">{whole ? more : <Link href={hrefWith({ rule: rule.id })}>{more}</Link>}</li>}
       </ul>
       <p>
-        <strong>Fix</strong> {fix}
+        <strong>Fix:</strong>{' '}
+        {rule.fix.split('`').map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
       </p>
     </div>
   )

@@ -7,7 +7,7 @@ import { announcement } from '../ui/dialog.tsx'
 import { ChoiceFilter, FilterBar, TextFilter } from '../ui/filters.tsx'
 import { Empty, Loaded, Problem } from '../ui/loaded.tsx'
 import { Page } from '../ui/page.tsx'
-import { State } from '../ui/state.tsx'
+import { State, toneOf } from '../ui/state.tsx'
 import { Table } from '../ui/table.tsx'
 import { Time } from '../ui/values.tsx'
 
@@ -27,16 +27,17 @@ export function Sources(): ReactNode {
     (!state || source.state === state)
   const actions = ({ name, kind }: Source): ReactNode => (
     <span className="links">
-      <Link href={hrefOf('calls', undefined, { source: name })}>Calls</Link>
-      {isAdmin && (
+      {isAdmin && kind !== 'http' && (
         <button
-          disabled={sync.isPending || kind === 'http'}
+          className="plain"
+          disabled={sync.isPending}
           aria-label={`Sync ${name}`}
           onClick={() => sync.mutate(name)}
         >
           Sync
         </button>
       )}
+      <Link href={hrefOf('calls', undefined, { source: name })}>Calls</Link>
     </span>
   )
   return (
@@ -49,7 +50,9 @@ export function Sources(): ReactNode {
       <Loaded query={useApi('GET /v1/status', {})}>
         {({ sources }) => (
           <Table
-            rows={sources.filter(fits)}
+            rows={sources
+              .filter(fits)
+              .sort((a, b) => Number(isUnwell(b)) - Number(isUnwell(a)) || a.name.localeCompare(b.name))}
             keyOf={({ name }) => name}
             empty={
               <Empty title={sources.length > 0 ? 'No source fits.' : 'There is no source yet.'}>
@@ -81,6 +84,10 @@ export function Sources(): ReactNode {
       </Loaded>
     </Page>
   )
+}
+
+export function isUnwell({ state, problems }: Source): boolean {
+  return problems.length > 0 || ['bad', 'wait'].includes(toneOf(state))
 }
 
 function problemsOf({ detail, problems }: Source): ReactNode {

@@ -27,10 +27,10 @@ function useRange(): { since: string; bucket: string } {
 export function Traffic({ of = {}, candidate }: { of?: Subject; candidate?: string }): ReactNode {
   const range = useRange()
   const by = of.tool ? 'version' : undefined
-  const usage = useApi('GET /v1/usage', { ...of, ...range, by }, { every: REFRESH_MS, keep: true })
+  const usage = useApi('GET /v1/usage', { ...of, ...range, by }, { every: REFRESH_MS })
   const labels = Object.fromEntries([...BUCKETS.keys()].map((since) => [since, since]))
   const width = toMilliseconds(range.bucket)
-  const last = Math.floor(Date.now() / width)
+  const last = Math.floor(usage.dataUpdatedAt / width)
   const length = toMilliseconds(range.since) / width + 1
   const times = Array.from({ length }, (_, index) => (last - length + 1 + index) * width)
 
@@ -39,7 +39,7 @@ export function Traffic({ of = {}, candidate }: { of?: Subject; candidate?: stri
       const byTime = new Map(sums.map((sum) => [Date.parse(sum.time ?? ''), sum[field]]))
       return times.map((time) => byTime.get(time) ?? 0)
     }
-    const versions = [...new Set(items.toReversed().map(({ version }) => version))]
+    const versions = [...new Set(items.toSorted((a, b) => b.calls - a.calls).map(({ version }) => version))]
     const series: Series[] = by
       ? versions.map((version, index) => ({
           label: version || 'no version',

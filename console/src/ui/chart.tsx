@@ -71,7 +71,7 @@ function optionsOf({ series, format, bars, height = 170 }: Props, element: HTMLE
       { ...axis, size: 24, space: 80, grid: { show: false }, ticks: { show: false }, values: timeLabels },
       {
         ...axis,
-        size: 52,
+        size: 48,
         space: 32,
         grid: { stroke: colourOf('line'), width: 1 },
         ticks: { show: false },
@@ -92,10 +92,23 @@ function optionsOf({ series, format, bars, height = 170 }: Props, element: HTMLE
               points: { show: false },
               paths: uPlot.paths.bars?.({ size: [0.72] }),
             }
-          : { label, value, width: 1.5, stroke, dash: dash && [...dash], points: { size: 4, fill: stroke } }
+          : {
+              label,
+              value,
+              width: 1.5,
+              stroke,
+              dash: dash && [...dash],
+              spanGaps: true,
+              points: { show: isSparse, size: 4, fill: stroke },
+            }
       }),
     ],
   }
+}
+
+/** A lone value makes no line. */
+function isSparse({ data }: uPlot, series: number): boolean {
+  return Array.from(data[series] ?? []).filter((value) => value !== null).length < 3
 }
 
 /** Half a bucket on each side, so that the outer bars are whole. */

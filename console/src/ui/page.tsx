@@ -48,7 +48,7 @@ export function Section(props: { title: string; aside?: ReactNode; children: Rea
 
 /** Labelled values. One that is absent is left out. */
 export function Facts({ of }: { of: Readonly<Record<string, ReactNode>> }): ReactNode {
-  const present = Object.entries(of).filter(([, value]) => value || value === 0)
+  const present = Object.entries(of).filter(([, value]) => Boolean(value) || value === 0)
   return (
     <dl className="facts">
       {present.map(([label, value]) => (

@@ -35,7 +35,7 @@ export function Consumers(): ReactNode {
                   kind: 'fill',
                   cell: ({ spec: { tools = {} } }) => (
                     <span className="muted">
-                      <Names of={Object.entries(tools).map((grant) => grant.join('@'))} />
+                      <Names of={Object.entries(tools).map((grant) => grant.join(' '))} />
                     </span>
                   ),
                 },

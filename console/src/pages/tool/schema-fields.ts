@@ -13,8 +13,21 @@ export interface SchemaField {
 export const MOST_FIELDS = 300
 const MOST_LEVELS = 8
 const RULES = [
-  ...['format', 'pattern', 'minimum', 'exclusiveMinimum', 'maximum', 'exclusiveMaximum', 'multipleOf'],
-  ...['minLength', 'maxLength', 'minItems', 'maxItems', 'uniqueItems', 'const', 'default', 'deprecated'],
+  'format',
+  'pattern',
+  'minimum',
+  'exclusiveMinimum',
+  'maximum',
+  'exclusiveMaximum',
+  'multipleOf',
+  'minLength',
+  'maxLength',
+  'minItems',
+  'maxItems',
+  'uniqueItems',
+  'const',
+  'default',
+  'deprecated',
 ]
 
 /** A schema as an outline for reading. It decides nothing, and the JSON beside it has the whole truth. */
@@ -38,7 +51,7 @@ export function fieldsOf(root: JsonObject): SchemaField[] {
     const options = listOf(anyOf ?? oneOf).slice(0, 10)
     if (type === 'array' && isJsonObject(items)) return inner(items).replace(/^.* \| .*$/, '($&)') + '[]'
     if (type === undefined && options.length > 0) return [...new Set(options.map(inner))].join(' | ')
-    return [type ?? (properties ? 'object' : 'any')].flat().join(' | ')
+    return [type ?? (properties ? 'object' : 'any')].flat().map(String).join(' | ')
   }
 
   function add(name: string, given: unknown, required: boolean, depth: number, within: readonly unknown[]): void {
