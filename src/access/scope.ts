@@ -87,6 +87,11 @@ export class Scope {
   }
 }
 
+/** Refuses a consumer that is unknown or revoked, and an unknown stage. */
+export function requireScope(catalog: Catalog, caller: Caller): Scope {
+  return new Scope(catalog, caller)
+}
+
 function activeConsumer(catalog: Catalog, name: string): ConsumerSpec {
   const consumer = catalog.consumers.get(name)
   if (!consumer)

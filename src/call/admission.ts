@@ -4,11 +4,10 @@ import type { JsonObject } from '../base/json.ts'
 import type { ToolVersion } from '../registry/model.ts'
 import { runnerOf } from '../resolver/servable.ts'
 import type { Identity } from '../sources/functions.ts'
-import { bindArguments, missingIdentity, readArguments, strayKey } from './arguments.ts'
+import { bindArguments, checkArguments, missingIdentity, readArguments, strayKey } from './arguments.ts'
 import type { Presentation } from './offers.ts'
-import { describeViolations, invalidArguments, Refusal, staleDefinition, unavailable } from './refusal.ts'
+import { Refusal, staleDefinition, unavailable } from './refusal.ts'
 import type { CallRequest } from './request.ts'
-import { violationsOf } from './validators.ts'
 import type { Route, World } from './visibility.ts'
 
 /** The version that a call goes to. */
@@ -50,9 +49,9 @@ export function admit(world: World, scope: Scope, placement: Placement, request:
   const rules = route.rulesFor(version)
   const bound = bindArguments(sent.args, rules, scope)
   if (bound instanceof Refusal) return bound
-  const { args } = bound
-  const violations = violationsOf(version.definition.inputSchema, args)
-  if (violations.length > 0) return invalidArguments(describeViolations(violations))
+  const checked = checkArguments(version.definition.inputSchema, bound.args, rules)
+  if (checked instanceof Refusal) return checked
+  const { args } = checked
 
   const failed = rules.conditions.find(
     ({ condition }) => !condition.holds({ args, caller: { ...identityOf(scope) }, tool: toolFacts(placement) }),

@@ -1,10 +1,12 @@
 import type { Rules } from '../access/policies.ts'
 import type { Scope } from '../access/scope.ts'
-import { isJsonObject, isNestedDeeperThan, type JsonObject } from '../base/json.ts'
+import { isJsonObject, isNestedDeeperThan, parseJson, type JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Tool, ToolVersion } from '../registry/model.ts'
 import { declares, undeclaredPaths } from '../schema/declared-keys.ts'
-import { invalidArguments, Refusal } from './refusal.ts'
+import { toPointer } from '../schema/pointer.ts'
+import { describeViolations, invalidArguments, Refusal } from './refusal.ts'
+import { violationsOf } from './validators.ts'
 
 /** The arguments as an object that is safe to walk. */
 export function readArguments(sent: unknown, limits: Limits): { args: JsonObject } | Refusal {
@@ -42,6 +44,26 @@ export function bindArguments(args: JsonObject, { bind }: Rules, scope: Scope): 
     args = { ...args, [key]: value }
   }
   return { args }
+}
+
+// Only one spelling of each number, so that two identities never become one.
+const INTEGER = /^(?:0|-?[1-9]\d*)$/
+
+/** An identity is text, so a bound value becomes a number where the schema takes only that. */
+export function checkArguments(schema: JsonObject, args: JsonObject, rules: Rules): { args: JsonObject } | Refusal {
+  const violations = violationsOf(schema, args)
+  if (violations.length === 0) return { args }
+  const misfit = rules.bind.find(
+    ({ key, declared }) => declared && violations.some(({ path }) => path === toPointer([key])),
+  )
+  if (!misfit) return invalidArguments(describeViolations(violations))
+  const value = args[misfit.key]
+  if (typeof value === 'string' && INTEGER.test(value))
+    return checkArguments(schema, { ...args, [misfit.key]: parseJson(value) }, rules)
+  return new Refusal(
+    'forbidden',
+    `This tool cannot take the ${misfit.identity} that the host gave. No argument can mend that.`,
+  )
 }
 
 export function missingIdentity(identity: string): Refusal {

@@ -3,7 +3,7 @@ import type { JWTPayload } from 'jose'
 import type { Caller } from '../access/caller.ts'
 import { principalOfClaims } from '../access/claims.ts'
 import type { Principal } from '../access/principal.ts'
-import { Scope } from '../access/scope.ts'
+import { requireScope } from '../access/scope.ts'
 import { callerFor } from '../access/statement.ts'
 import { hashToken, principalOf } from '../access/tokens.ts'
 import { ToolcribError } from '../base/errors.ts'
@@ -67,8 +67,7 @@ export class Authenticator {
   #admit(headers: IncomingHttpHeaders, identify: () => Principal, credential?: Credential): Authentication {
     const principal = identify()
     const caller = callerFor(this.#catalog, principal, readStatement(headers))
-    // Making a scope refuses a revoked consumer and an unknown stage.
-    void new Scope(this.#catalog, caller)
+    requireScope(this.#catalog, caller)
     const stillValid = (): boolean => {
       try {
         const now = this.#admit(headers, identify)

@@ -1,4 +1,5 @@
-import { STATUS_CODES, type ServerResponse } from 'node:http'
+import { maxHeaderSize, STATUS_CODES, type ServerResponse } from 'node:http'
+import type { Socket } from 'node:net'
 import { ToolcribError } from '../base/errors.ts'
 import { stringifyJson } from '../base/json.ts'
 import { STATUS_OF, type ProblemDocument } from '../base/problem-document.ts'
@@ -12,10 +13,32 @@ export function sendProblem(core: Core, response: ServerResponse, error: unknown
   // Such a request reaches no pipeline, so it is in no call record.
   if (status === 403) core.logger.info({ code: rest.code, path: response.req.url?.split('?', 1)[0] }, rest.detail)
   if (response.headersSent) return void response.destroy()
-  const problem: ProblemDocument = { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, ...rest }
   if (status === 401)
     response.setHeader('www-authenticate', challenge(rest.code, resourceMetadataUrl(core, response.req.headers)))
-  response.writeHead(status, { 'content-type': 'application/problem+json' }).end(stringifyJson(problem))
+  response.writeHead(status, { 'content-type': 'application/problem+json' }).end(problemText({ status, ...rest }))
+}
+
+/** For a request that Node could not read, and so made no response for. */
+export function sendUnreadable({ code }: { code?: string }, socket: Socket): void {
+  const [status, detail] =
+    code === 'HPE_HEADER_OVERFLOW'
+      ? [431, `The URL and headers are larger than ${maxHeaderSize} bytes (Node's --max-http-header-size).`]
+      : code === 'ERR_HTTP_REQUEST_TIMEOUT'
+        ? [408, 'The request did not arrive in time.']
+        : [400, 'This is not a valid HTTP request.']
+  const body = problemText({ status, code: 'bad_request', detail })
+  const head = [
+    `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
+    'connection: close',
+    'content-type: application/problem+json',
+    `content-length: ${Buffer.byteLength(body)}`,
+  ]
+  if (socket.writable) socket.write(`${head.join('\r\n')}\r\n\r\n${body}`)
+  socket.destroy()
+}
+
+function problemText(problem: Omit<ProblemDocument, 'type' | 'title'>): string {
+  return stringifyJson({ type: 'about:blank', title: STATUS_CODES[problem.status] ?? '', ...problem })
 }
 
 function describe(error: unknown): Omit<ProblemDocument, 'type' | 'title'> {

@@ -16,7 +16,7 @@ import { keysOf } from './keys.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
 import { collectMetrics } from './metrics.ts'
 import { isLoopback } from './origin.ts'
-import { sendProblem } from './problem.ts'
+import { sendProblem, sendUnreadable } from './problem.ts'
 import { addResourceMetadata } from './resource-metadata.ts'
 
 /** Longer than a load balancer's idle time, so that it is never the one to find a connection closed. */
@@ -60,6 +60,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const app = fastify({
     bodyLimit: core.limits.requestBytes,
     routerOptions: { maxParamLength: 2000 },
+    clientErrorHandler: sendUnreadable,
     frameworkErrors: (error, _, reply) => sendProblem(core, reply.hijack().raw, error),
     serverFactory: (framework) =>
       createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, frontDoor({ core, authenticator, mcp, framework, onLoopback })),

@@ -36,6 +36,18 @@ describe('bind', () => {
     expect(crib.resolve(id).version).toBe(served)
   })
 
+  test.each([
+    ['42', '{"customer_id":42}'],
+    ['9007199254740993', '{"customer_id":9007199254740993}'],
+    ['042', expect.stringMatching(/^forbidden: This tool cannot take the caller.subject/)],
+    ['-1', expect.stringMatching(/^forbidden: /)],
+  ])('the subject %s for an integer argument', async (subject, text) => {
+    const crib = await openCrib({ policies: [BIND] })
+    const properties = { customer_id: { type: 'integer', minimum: 0 } }
+    await crib.register({ ...echo('1.0.0'), inputSchema: { type: 'object', properties } })
+    expect((await (await load(crib.task({ subject }), id))({ customer_id: 7 })).text).toEqual(text)
+  })
+
   test('a policy that names the tool expects its key with no earlier version on record', async () => {
     const crib = await openCrib({ policies: [{ ...BIND, tools: [id] }] })
     await crib.register(echo('2.0.0', 'account'))
