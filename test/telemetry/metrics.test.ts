@@ -75,7 +75,7 @@ test('a rollout shows its intended split, its actual one and its difference rate
   await register(tool('orders.get@1.0.0'), tool('orders.get@1.1.0', { release: false, run: () => 'other' }))
   const { id } = await api('POST /v1/rollouts', {
     target: 'orders.get@1.1.0',
-    steps: ['compare', 25],
+    steps: ['shadow', 25],
     advance: 'manual',
   })
   const labels = `{rollout="${id}",target="orders.get@1.1.0"}`
