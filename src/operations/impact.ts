@@ -64,6 +64,7 @@ export const impactOperations = {
     }),
     async handler({ changes, window }, { core }) {
       const since = Date.now() - toMilliseconds(window)
+      await core.rollouts.flush()
       const droppedRecords = (await core.calls.lastLoss()) >= since
       const tools = []
       for (const { id, ...proposal } of changes) {

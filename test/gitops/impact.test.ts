@@ -160,3 +160,18 @@ test('real calls are counted, also those of the host', async () => {
   const { tools } = await crib.api('POST /v1/impact', { changes: [{ id: 'orders.get', definition }] })
   expect(tools[0]?.consumers).toMatchObject([{ message: "Breaks 50% of the host's calls (1 of 2 in 30d)." }])
 })
+
+test.for([
+  [undefined, 'breaks', 1, 0],
+  [['size'], 'unknown', 0, 2],
+  [['**'], 'unknown', 0, 2],
+] as const)('real recordings are replayed, with %j redacted', async ([redact, verdict, rejected, undecided]) => {
+  const crib = await openCrib({ recording: [{ tools: ['orders.*'], sample: 1, redact }] })
+  await crib.register({ id: 'orders.get', description: 'One.', effect: 'read', inputSchema: schema(), run: () => 'ok' })
+  const call = await load(crib.task(), 'orders.get')
+  for (const size of [5, 98_765]) await call({ id: 'a', size })
+  const definition = { name: 'get', inputSchema: SMALL }
+  const { tools } = await crib.api('POST /v1/impact', { changes: [{ id: 'orders.get', definition }] })
+  expect(tools[0]?.consumers).toMatchObject([{ verdict, replay: { calls: 2, rejected, undecided } }])
+  expect(JSON.stringify(tools)).not.toContain('98765')
+})

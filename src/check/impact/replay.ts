@@ -1,4 +1,4 @@
-import { stringifyJson, type JsonObject } from '../../base/json.ts'
+import { isJsonObject, stringifyJson, type JsonObject } from '../../base/json.ts'
 import type { ToolChange } from '../../schema/compare-tools.ts'
 import { declares, undeclaredPaths, withoutKeys } from '../../schema/declared-keys.ts'
 import { createValidator, type Validator } from '../../schema/validate.ts'
@@ -41,6 +41,8 @@ function createJudge({ before, after, changes, bound }: Schemas): (call: Recorde
   const validators = new Map<string, [Validator, Validator]>()
 
   return (call) => {
+    // A redaction of `**` takes the arguments whole.
+    if (!isJsonObject(call.arguments)) return 'undecided'
     const redacted = Object.keys(call.arguments).filter(
       (key) => call.redacted && stringifyJson(call.arguments[key]).includes('"[redacted]"'),
     )
