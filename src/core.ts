@@ -122,6 +122,7 @@ class WiredCore implements Core {
 
   async applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
     await this.configHistory.record(config, () => this.#take(config, onTaken))
+    await this.rollouts.resume()
   }
 
   #take(config: LoadedConfig, onTaken?: () => void): void {

@@ -4,6 +4,7 @@ import type { OnEnd } from '../call/request.ts'
 import type { WatchedCall } from '../call/watched-call.ts'
 import { isUnderWay, type Rollout } from '../registry/model.ts'
 import { candidatesOf, overtaken } from '../registry/rollouts.ts'
+import { isUnavailable } from '../store/backend.ts'
 import { availabilityOf } from './availability.ts'
 import { contestsOf } from './contests.ts'
 import type { Context } from './context.ts'
@@ -135,8 +136,9 @@ export class Pilot {
     if (this.#closed || !isUnderWay(rollout)) return
     const judgement = judgeStep(rollout, this.#board.counts, this.#availability())
     const isDue = judgement.verdict === 'fail' || this.#isDrained(!waitingFor(rollout, judgement, Date.now()))
-    if (!isDue && !overtaken(ledger.catalog, rollout)) return
-    await ledger.commit({ actor: `rollout:${rollout.id}` }, (draft) => follow(draft, rollout, judgement))
+    const reason = overtaken(ledger.catalog, rollout)?.reason ?? (isDue ? judgement.reason : undefined)
+    if (reason === undefined) return
+    await ledger.commit({ actor: `rollout:${rollout.id}`, reason }, (draft) => follow(draft, rollout, judgement))
   }
 
   /** Calls that hang end last, so a step that could pass first waits for those that were then under way. */
@@ -178,5 +180,8 @@ export class Pilot {
 
   // The ledger reports a store that is lost, and the next tick tries again.
   readonly #report = (error: unknown): void =>
-    this.#context.logger.debug({ rollout: this.#rollout.id, error: messageOf(error) }, 'a rollout could not go on')
+    this.#context.logger[isUnavailable(error) ? 'debug' : 'error'](
+      { rollout: this.#rollout.id, error: messageOf(error) },
+      'a rollout could not go on',
+    )
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '../base/errors.ts'
+import { waitAtMost } from '../base/wait.ts'
 import type { OnEnd } from '../call/request.ts'
 import type { WatchedCall } from '../call/watched-call.ts'
 import type { Revision } from '../registry/changes.ts'
@@ -10,6 +11,7 @@ import { Recorder } from './recorder.ts'
 import type { Webhooks } from './webhooks.ts'
 
 const PRUNE_MS = 60_000
+const CLOSE_PATIENCE_MS = 3000
 
 /** Recording, rollouts and webhooks in one process. The code of the last two loads when there is use for it. */
 export class Rollouts {
@@ -24,7 +26,7 @@ export class Rollouts {
   constructor(context: Context) {
     this.#context = context
     this.recorder = new Recorder(context)
-    this.#pruning = setInterval(() => void context.store.recordings.prune().catch(() => {}), PRUNE_MS).unref()
+    this.#pruning = setInterval(() => void this.#prune(), PRUNE_MS).unref()
   }
 
   /** The pipeline's `mirror`. Whatever fails here, the caller gets its answer. */
@@ -41,7 +43,7 @@ export class Rollouts {
   /** Takes up what was under way at the last stop, and what a new config asks for. */
   async resume(): Promise<void> {
     if (this.#context.config.config.webhooks) void this.#hooks()
-    await Promise.all([this.#settle(), this.#context.store.recordings.prune()])
+    await Promise.all([this.#settle(), this.#prune()])
   }
 
   /** Must follow each revision at once, since its events are read from the Catalog as it then is. */
@@ -71,8 +73,7 @@ export class Rollouts {
   async close(): Promise<void> {
     this.#closed = true
     clearInterval(this.#pruning)
-    await this.#settle()
-    await this.recorder.flush()
+    await waitAtMost(CLOSE_PATIENCE_MS, Promise.all([this.#settle(), this.recorder.flush()]))
     await (await this.#webhooks)?.close()
   }
 
@@ -92,6 +93,11 @@ export class Rollouts {
       }
     }
     return (this.#settling = this.#settling.then(work).catch(this.#report))
+  }
+
+  #prune(): Promise<void> {
+    // A store that is lost is reported by the ledger, and what has expired is never read.
+    return this.#context.store.recordings.prune().catch(() => {})
   }
 
   #hooks(): Promise<Webhooks> {

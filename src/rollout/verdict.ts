@@ -1,7 +1,7 @@
 import type { Rollout } from '../registry/model.ts'
 import type { RolloutSettings } from '../registry/specs/rollout.ts'
 import { GATES, type GateName, type Reading } from './gates.ts'
-import type { Arm, Tallies } from './tally.ts'
+import { addTo, emptyTally, type Arm, type Tallies } from './tally.ts'
 
 export interface GateVerdict extends Pick<Reading, 'baseline' | 'candidate' | 'limit'> {
   readonly gate: GateName | 'availability'
@@ -92,16 +92,16 @@ export function judgeStep(rollout: Judged, counts: Counts, availability?: GateVe
   return { ...replayed, verdict: 'pass', reason: `${calls} recorded calls were replayed, and no gate failed.` }
 }
 
-/** Where the baseline gets next to no calls in this step, as at 100%, its latest earlier figures stand in. */
+/** Where the baseline gets next to no calls in this step, as at 100%, its earlier figures stand in. */
 function withBaselines({ steps, step, settings }: Judged, tallies: Tallies, counts: Counts, calls: number): Tallies {
   const current = steps[step]
   const isSplit = current?.kind === 'ramp' && current.percent < 100
   if (isSplit && calls < settings.minCalls) return tallies
-  const earlier: Part[] = steps.flatMap(({ kind }, index) => (index < step && kind === 'ramp' ? [index] : [])).reverse()
+  const earlier = steps.flatMap(({ kind }, index) => (index < step && kind === 'ramp' ? [index] : []))
   const standIn = (id: string, own: Arm): Arm => {
-    const arms = [...earlier, 'other' as const].flatMap((part) => counts(part)?.[id]?.baseline ?? [])
-    const enough = arms.find((arm) => arm.calls >= ENOUGH_BASELINE)
-    return enough ?? arms.reduce((most, arm) => (arm.calls > most.calls ? arm : most), own)
+    const plus = (sum: Arm, part: Part): Arm => addTo(sum, counts(part)?.[id]?.baseline ?? emptyTally().baseline)
+    const ramped = earlier.reduce(plus, structuredClone(own))
+    return ramped.calls >= ENOUGH_BASELINE ? ramped : plus(ramped, 'other')
   }
   return Object.fromEntries(
     Object.entries(tallies).map(([id, tally]) => {

@@ -1,0 +1,154 @@
+import { createHmac } from 'node:crypto'
+import { describe, expect, test } from 'vitest'
+import { onBothDatabases, sqliteFile, usePostgres } from '../store/support.ts'
+import { openCrib, takes } from '../support/crib.ts'
+import { reply, startService } from '../support/http-service.ts'
+import { startUpstream } from '../support/upstream.ts'
+import { ANY_LATENCY, driverOf, openShop, PATIENT, TARGET, TOOL } from './shop.ts'
+
+const get = (description: string, inputSchema = takes('id')) => ({ name: 'get', description, inputSchema })
+const upstream = (...tools: object[]) => startUpstream({ transport: 'http', tools: tools as any })
+const eventsAt = ({ requests }) => requests.map(({ body }) => JSON.parse(body))
+
+async function twoDeployments({
+  next = get('New.'),
+  effect = 'read',
+  sources = {},
+  candidate = {},
+  tools = '^1.0.0',
+  asserts = [],
+}: any = {}) {
+  const [a, b] = await Promise.all([upstream(get('Old.')), upstream(next)])
+  const shared = { namespace: 'orders', overrides: { '*': { effect } } }
+  const crib = await openCrib({
+    sources: {
+      a: { mcp: a.mcp, version: '1.0.0', ...shared },
+      b: { mcp: b.mcp, version: '1.1.0', refresh: '200ms', ...shared, ...candidate },
+      ...sources,
+    },
+    consumers: { app: { tools: { 'orders.*': tools }, asserts } },
+    rollouts: ANY_LATENCY,
+  })
+  return { a, b, crib, ...driverOf(crib) }
+}
+
+describe('with two deployments', () => {
+  test('a write is copied to the sandbox, and never to the candidate', async () => {
+    const sandbox = await upstream(get('New.'))
+    const shop = await twoDeployments({
+      effect: 'write',
+      candidate: { sandbox: 'box' },
+      sources: { box: { mcp: sandbox.mcp } },
+    })
+    await shop.start({ steps: ['shadow'] })
+    await shop.calls(5)
+    await expect.poll(async () => (await shop.status()).figures.compared, PATIENT).toBe(5)
+    expect([shop.a, shop.b, sandbox].map((each) => each.received('tools/call').length)).toEqual([5, 0, 5])
+  })
+
+  test('a candidate that is down fails, with no traffic at all', async () => {
+    const shop = await twoDeployments()
+    await shop.start()
+    await shop.b.stop()
+    await expect
+      .poll(async () => (await shop.status()).reason, PATIENT)
+      .toBe('At step shadow: The availability gate failed: the source b is down.')
+  })
+
+  test('a candidate whose source drops it is cancelled', async () => {
+    const shop = await twoDeployments()
+    await shop.start()
+    shop.b.update({ tools: [] })
+    await expect
+      .poll(shop.status, PATIENT)
+      .toMatchObject({ state: 'cancelled', reason: `The source b no longer runs ${TARGET}.` })
+  })
+
+  test('a breaking candidate moves by tag only, or a plain release is advised', async () => {
+    const shop = await twoDeployments({
+      next: get('New.', takes('key')),
+      candidate: { version: '2.0.0' },
+      tools: '>=1',
+      asserts: ['tenant'],
+    })
+    const target = `${TOOL}@2.0.0`
+    await expect(shop.start({ target })).rejects.toThrow(`Use a plain release instead: toolcrib release ${target}`)
+    await expect(shop.start({ target, match: { region: 'eu' } })).rejects.toMatchObject({ code: 'no_consumer' })
+    const plan = await shop.start({ target, match: { tenant: 'acme' } })
+    expect(plan.steps.filter(({ skipped }) => !skipped).map(({ name }) => name)).toEqual(['100%'])
+    const versionFor = (tenant: string) => shop.crib.resolve(TOOL, { consumer: 'app', tags: { tenant } }).version
+    expect([versionFor('acme'), versionFor('other')]).toEqual(['2.0.0', '1.0.0'])
+  })
+})
+
+test('a source that changes in place cannot be rolled out or drilled, and its break is announced', async () => {
+  const [source, hook] = await Promise.all([upstream(get('Old.')), startService()])
+  const crib = await openCrib({
+    sources: { orders: { mcp: source.mcp, release: 'manual', refresh: '200ms' } },
+    webhooks: [{ url: hook.url }],
+  })
+  await crib.api('POST /v1/release', { target: `${TOOL}@1.0.0` })
+  source.update({ tools: [get('New.', takes('id', 'more?'))] })
+  await expect
+    .poll(() => crib.api('POST /v1/rollouts', { target: TARGET }).catch(({ code }) => code), PATIENT)
+    .toBe('same_deployment')
+  expect((await crib.api('POST /v1/drill', { target: TARGET })).problems).toEqual([
+    expect.stringContaining('would still run the code of 1.1.0'),
+  ])
+  source.update({ tools: [get('Newer.', takes('key'))] })
+  await expect
+    .poll(() => eventsAt(hook).map(({ type, data }) => [type, ...data.names]), PATIENT)
+    .toEqual([
+      ['drill.failed', TARGET],
+      ['source.breaking-change', `${TOOL}@2.0.0`],
+      ['source.drift', `${TOOL}@1.0.0`],
+    ])
+})
+
+describe('a webhook', () => {
+  test('is signed, safe for Slack, and sent again after a failure and a restart', async () => {
+    let status = 503
+    const hook = await startService((_, response) => reply(response, status))
+    const options = {
+      store: sqliteFile(),
+      webhooks: [{ url: hook.url, secret: 'shared', events: ['version.rolled-back' as const] }],
+    }
+    const { crib } = await openShop(options)
+    await crib.api('POST /v1/consumers/{name}/revoke', { name: 'app' })
+    await crib.api('POST /v1/rollback', { target: TARGET, reason: '<!channel>' })
+    await expect.poll(() => hook.requests.length, PATIENT).toBeGreaterThan(0)
+    await crib.close()
+    const failures = hook.requests.length
+    status = 200
+    await openShop(options)
+    await expect.poll(() => hook.requests.length, PATIENT).toBe(failures + 1)
+
+    const { headers, body } = hook.requests.at(-1)
+    const signed = `${headers['webhook-id']}.${headers['webhook-timestamp']}.${body}`
+    expect(headers['webhook-signature']).toBe(`v1,${createHmac('sha256', 'shared').update(signed).digest('base64')}`)
+    expect(new Set(eventsAt(hook).map(({ id }) => id))).toEqual(new Set([headers['webhook-id']]))
+    expect(JSON.parse(body).text).toBe(`Rolled back: ${TARGET} (library: &lt;!channel&gt;).`)
+  })
+})
+
+onBothDatabases(usePostgres(), (place) => {
+  test('two nodes add up their calls, and take and announce each decision once', async () => {
+    const hook = await startService()
+    const options = { store: place.location, webhooks: [{ url: hook.url }] }
+    const nodes = [await openShop(options), await openShop(options)] as const
+    await nodes[0].start({ steps: [100] })
+    await expect.poll(() => nodes[1].status().then(({ state }) => state), PATIENT).toBe('running')
+    await Promise.all(nodes.map((node) => node.calls(10)))
+    for (const node of nodes) await expect.poll(async () => (await node.status()).state, PATIENT).toBe('released')
+    await expect.poll(() => hook.requests.length, PATIENT).toBeGreaterThanOrEqual(2)
+
+    const { items } = await nodes[1].crib.api('GET /v1/audit', { type: 'rollout-set' })
+    await Promise.all(nodes.map(({ crib }) => crib.close()))
+    expect(items).toHaveLength(2)
+    expect(
+      eventsAt(hook)
+        .map(({ type }) => type)
+        .sort(),
+    ).toEqual(['rollout.released', 'rollout.started'])
+  })
+})
