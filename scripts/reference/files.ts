@@ -14,11 +14,16 @@ For completion in an editor, name the file's JSON Schema in its first line:
 # yaml-language-server: $schema=node_modules/toolcrib/schemas/config.json
 \`\`\``
 
+const SAME_AS_ABOVE = /^`(?:manifests|consumers|policies)[.[]/
+
 export function filesPage(schemas: Readonly<Record<string, Schema>>): string {
   const sections = Object.entries(schemas).flatMap(([name, schema]) => [
     `## ${schema.title}`,
     `Schema: [${name}.json](../../schemas/${name}.json)`,
-    table(['Key', 'Value', 'Meaning'], rowsOf(schema, '')),
+    table(
+      ['Key', 'Value', 'Meaning'],
+      rowsOf(schema, '').filter((row) => name !== 'repository' || !SAME_AS_ABOVE.test(row[0] ?? '')),
+    ),
   ])
   return page('Files', INTRODUCTION, ...sections)
 }

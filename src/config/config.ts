@@ -7,10 +7,10 @@ import { sourceSpec } from '../registry/specs/source.ts'
 import { claimsField, operatorFields, PUBLISHER_HAS_NAMESPACES } from '../registry/specs/token.ts'
 
 const limitsSpec = z.strictObject({
-  requestBytes: z.int().positive().optional(),
-  resultBytes: z.int().positive().optional(),
-  definitionBytes: z.int().positive().optional(),
-  nesting: z.int().min(8).max(1000).optional(),
+  requestBytes: z.int().positive().optional().describe('Default: 8 MiB.'),
+  resultBytes: z.int().positive().optional().describe('Default: 32 MiB.'),
+  definitionBytes: z.int().positive().optional().describe('Default: 1 MiB.'),
+  nesting: z.int().min(8).max(1000).optional().describe('Default: 128.'),
   timeout: timerField.optional().describe('How long a call may go without progress. Default: 60s.'),
   maxStale: timerField.optional().describe('How long a node serves without reaching its store. Default: 5m.'),
 })
@@ -67,15 +67,15 @@ export const configSpec = z.strictObject({
     .min(1)
     .optional()
     .describe('A file of NAME=value lines, for variables that the environment lacks.'),
-  sources: z.record(nameField, sourceSpec).optional(),
+  sources: z.record(nameField, sourceSpec).optional().describe('Where tools run.'),
   manifests: z.array(z.string()).optional().describe('Glob patterns of manifest files.'),
   consumers: z.record(nameField, consumerSpec.extend({ token: z.string().min(1).optional() })).optional(),
-  operators: z.record(nameField, operatorSpec).optional(),
-  oidc: oidcSpec.optional(),
+  operators: z.record(nameField, operatorSpec).optional().describe('People and pipelines that use the API.'),
+  oidc: oidcSpec.optional().describe('Accept JWTs from this provider.'),
   policies: z.array(policySpec).optional(),
   rollouts: rolloutSpec.optional().describe('Defaults for every rollout.'),
   recording: z.array(recordingSpec).optional().describe('The tools whose arguments are kept, for replay and impact.'),
-  webhooks: z.array(webhookSpec).optional(),
+  webhooks: z.array(webhookSpec).optional().describe('Where events are posted.'),
   search: searchSpec.optional(),
   limits: limitsSpec.optional(),
   calls: callsSpec.optional(),

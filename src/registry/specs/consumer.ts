@@ -9,7 +9,7 @@ const limitSpec = z
       .string()
       .regex(/^[1-9]\d{0,8}\/(?:[1-9]\d{0,3})?[smhd]$/, 'Write calls and a period, such as 10/s, 600/m or 100/15m.')
       .optional(),
-    concurrency: z.int().positive().optional(),
+    concurrency: z.int().positive().optional().describe('How many calls may run at once.'),
     per: z
       .array(z.enum(['tool', 'subject']))
       .optional()
@@ -24,17 +24,20 @@ export const consumerSpec = z.strictObject({
   anonymous: z.boolean().optional().describe('Serve requests without a token as this consumer, on loopback only.'),
   claims: claimsField.optional().describe('A JWT with all of these claims is this consumer.'),
   tools: contractField.optional().describe('The contract: tool patterns and their version constraints.'),
-  deny: z.array(toolPatternField).optional(),
+  deny: z.array(toolPatternField).optional().describe('Tool patterns that beat every grant.'),
   pool: nameField.optional().describe('Default: stable.'),
   pools: z
     .array(z.strictObject({ match: tagsField, pool: nameField }))
     .optional()
     .describe("Pools by the caller's tags; the first match wins."),
   expose: z.enum(['all', 'search']).optional().describe('Default: all.'),
-  preload: z.array(toolPatternField).optional(),
-  stages: z.record(nameField, z.array(toolPatternField)).optional(),
-  tags: tagsField.optional(),
-  limits: z.array(limitSpec).optional(),
+  preload: z.array(toolPatternField).optional().describe('Tool patterns that are shown without a search.'),
+  stages: z
+    .record(nameField, z.array(toolPatternField))
+    .optional()
+    .describe('Named subsets of the contract, as tool patterns.'),
+  tags: tagsField.optional().describe('For pools, policies and rollouts.'),
+  limits: z.array(limitSpec).optional().describe('A call must pass every entry that applies.'),
   asserts: z.array(nameField).optional().describe('What this consumer may state per request: subject, and tag names.'),
 })
 

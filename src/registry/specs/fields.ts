@@ -54,8 +54,8 @@ export const identityField = z
 
 /** The operator's word on a tool, beside its definition. */
 export const traitsSpec = z.strictObject({
-  effect: z.enum(EFFECTS).optional(),
-  categories: z.array(z.string().min(1)).optional(),
+  effect: z.enum(EFFECTS).optional().describe('Only a read is retried, shadowed or replayed. Default: write.'),
+  categories: z.array(z.string().min(1)).optional().describe('For browsing and filtering a search.'),
   examples: z.array(z.string().min(1)).optional().describe('Requests that the tool answers; they feed search.'),
   cost: z.number().nonnegative().optional().describe('The cost of one call, in any unit.'),
 })

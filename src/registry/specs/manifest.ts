@@ -9,9 +9,12 @@ export const jsonObjectField = z
   .meta({ type: 'object' }) as z.ZodType<JsonObject, JsonObject>
 
 export const httpRouteSpec = z.strictObject({
-  source: nameField,
+  source: nameField.describe("An http source of the tool's own namespace."),
   method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']),
-  path: z.string().startsWith('/', 'A path starts with "/" and is relative to the URL of its source.'),
+  path: z
+    .string()
+    .startsWith('/', 'A path starts with "/" and is relative to the URL of its source.')
+    .describe('{name} takes an argument.'),
 })
 
 export const deprecationSpec = z.strictObject({
@@ -23,12 +26,12 @@ export const deprecationSpec = z.strictObject({
 /** One version of one tool, as its author writes it. */
 export const manifestSpec = z.strictObject({
   $schema: z.string().optional(),
-  id: toolIdField,
-  version: versionField,
+  id: toolIdField.describe('namespace.name.'),
+  version: versionField.describe('Semver, with all three numbers.'),
   title: z.string().optional(),
   description: z.string().optional(),
-  inputSchema: jsonObjectField,
-  outputSchema: jsonObjectField.optional(),
+  inputSchema: jsonObjectField.describe('A JSON Schema of type object.'),
+  outputSchema: jsonObjectField.optional().describe('A JSON Schema that each result is held to.'),
   annotations: jsonObjectField.optional(),
   _meta: jsonObjectField.optional(),
   ...traitsSpec.shape,

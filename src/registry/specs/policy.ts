@@ -12,9 +12,12 @@ const versionedPatternField = z.string().refine((reference) => {
 export const policySpec = z
   .strictObject({
     name: nameField.optional(),
-    tools: z.array(versionedPatternField).min(1),
+    tools: z.array(versionedPatternField).min(1).describe('Tool patterns, each with a range if wanted: orders.*@^2.'),
     consumers: z.array(nameField).optional().describe('By default, every caller.'),
-    bind: z.record(z.string().min(1), identityField).optional(),
+    bind: z
+      .record(z.string().min(1), identityField)
+      .optional()
+      .describe("Arguments that come from the caller's identity, such as customer_id: caller.subject."),
     require: z.string().min(1).optional().describe('A CEL expression over caller, tool and args that must be true.'),
     message: z.string().optional().describe('What the model is told when `require` fails.'),
   })

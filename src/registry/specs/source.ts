@@ -13,9 +13,9 @@ const headerNameField = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'This is not a
 const headersField = z.record(headerNameField, z.string())
 
 const stdioSpec = z.strictObject({
-  command: z.string().min(1),
+  command: z.string().min(1).describe('Run without a shell.'),
   args: z.array(z.string()).optional(),
-  env: z.record(z.string(), z.string()).optional(),
+  env: z.record(z.string(), z.string()).optional().describe('Added to a minimal environment.'),
   cwd: z.string().optional().describe('By default, the folder of the config file.'),
   perCaller: z.boolean().optional().describe('Give each caller a process of its own. By default all share one.'),
 })
@@ -33,7 +33,7 @@ const openApiSpec = z.strictObject({
   url: urlField.optional(),
   headers: headersField.optional(),
   include: z.array(z.string()).optional().describe('Patterns for a tool name, "/path", "GET /path" or "tag:NAME".'),
-  exclude: z.array(z.string()).optional(),
+  exclude: z.array(z.string()).optional().describe('As include.'),
   outputSchemas: z.boolean().optional().describe('true makes the response schemas part of each tool, and binding.'),
 })
 
@@ -60,22 +60,34 @@ export const SOURCE_KINDS = ['mcp', 'openapi', 'http'] as const
 
 export const sourceSpec = z
   .strictObject({
-    mcp: z.union([stdioSpec, remoteSpec]).optional(),
-    openapi: openApiSpec.optional(),
-    http: httpSpec.optional(),
-    auth: authSpec.optional(),
-    start: z.enum(['eager', 'lazy']).optional(),
+    mcp: z.union([stdioSpec, remoteSpec]).optional().describe('An MCP server: a command, or a URL.'),
+    openapi: openApiSpec.optional().describe('An HTTP service, with a tool for each operation of its document.'),
+    http: httpSpec.optional().describe('An HTTP service whose tools come from manifests.'),
+    auth: authSpec.optional().describe('OAuth towards the upstream. A fixed key goes in headers.'),
+    start: z
+      .enum(['eager', 'lazy'])
+      .optional()
+      .describe('A lazy source whose tools are known starts at its first call. Default: eager.'),
     refresh: timerField.optional().describe('How often the tool list is read again. Default: 60s.'),
     timeout: timerField.optional().describe('How long a call may go without progress. Default: 60s.'),
     concurrency: z.int().positive().optional().describe('How many calls may run at once.'),
     namespace: nameField.optional().describe("By default, the source's name."),
     version: versionField.optional().describe('The version that this deployment runs.'),
-    release: z.enum(['auto', 'manual']).optional(),
+    release: z
+      .enum(['auto', 'manual'])
+      .optional()
+      .describe('manual holds each new version. Default: auto, but manual for a second source in a namespace.'),
     prefix: z.boolean().optional().describe('false leaves the namespace out of wire names.'),
     trustHints: z.boolean().optional().describe("Take a tool's effect from its annotations."),
     sandbox: nameField.optional().describe('A stand-in source that gets the copies of calls that write.'),
-    forward: z.record(headerNameField, identityField).optional(),
-    overrides: z.record(z.string().min(1), traitsSpec).optional(),
+    forward: z
+      .record(headerNameField, identityField)
+      .optional()
+      .describe('Headers that tell the upstream who the user is, such as X-User-Id: caller.subject.'),
+    overrides: z
+      .record(z.string().min(1), traitsSpec)
+      .optional()
+      .describe('By tool name or pattern; the most exact wins.'),
   })
   .refine(
     (spec) => SOURCE_KINDS.filter((kind) => spec[kind]).length === 1,
