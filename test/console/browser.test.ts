@@ -69,6 +69,9 @@ test('a held breaking change is reviewed, released with its impact shown first, 
   await page.getByRole('button', { name: 'Roll back…' }).click()
   await textOf(dialog).toContain('support would be left with no version')
   expect(await dialog.getByRole('button', { name: 'Roll back' }).isDisabled()).toBe(true)
+  await dialog.getByLabel('Go ahead in spite of this').check()
+  await dialog.getByRole('button', { name: 'Roll back' }).click()
+  await textOf(page.locator('.version-head')).toContain('1.0.0 rolled back')
 })
 
 test('a rollout that is started here is seen to roll back, without a reload', async (context) => {
@@ -93,6 +96,25 @@ test('a rollout that is started here is seen to roll back, without a reload', as
   await textOf(page.getByRole('region', { name: 'History' })).toMatch(/rolled back by.*started by admin/)
   await page.getByRole('img', { name: 'Error rate, baseline against candidate' }).locator('canvas').waitFor()
   expect(await page.getByRole('button', { name: 'Promote…' }).count()).toBe(0)
+})
+
+test('a rollout is promoted and aborted by hand, each after saying what that does', async (context) => {
+  const page = await newPage(context)
+  const { url, api } = await startBilling()
+  const { id } = await api('POST /v1/rollouts', { target: `${TOOL}@1.1.0`, steps: [5, 25, 100] })
+  const dialog = page.getByRole('dialog')
+  await signIn(page, `${url}/rollouts/${id}`, ADMIN_TOKEN)
+
+  await page.getByRole('button', { name: 'Promote…' }).click()
+  await textOf(dialog).toContain('from 5% of callers to 25%')
+  await dialog.getByRole('button', { name: 'Promote' }).click()
+  await textOf(page.getByRole('list', { name: 'Steps' })).toContain('25% current')
+  await page.getByRole('button', { name: 'Abort…' }).click()
+  await textOf(dialog).toContain('The 25% of callers on the candidate return to the baseline')
+  await dialog.getByLabel('Reason').fill('Wrong totals')
+  await page.keyboard.press('Enter')
+  await textOf(page.getByRole('alert')).toContain('Wrong totals')
+  expect((await api('GET /v1/rollouts/{id}', { id })).state).toBe('rolled-back')
 })
 
 test('a viewer sees every page, is offered no change, and its session can make none', async (context) => {

@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from 'react'
 import { isJsonObject } from '../../../src/base/json.ts'
 import { CHANGE_TYPES } from '../../../src/registry/changes.ts'
+import type { Rollout } from '../../../src/registry/model.ts'
 import { useApi, type ApiInput, type ItemOf } from '../api.ts'
 import { count } from '../format.ts'
 import { hrefOf, Link, useFilters } from '../router.tsx'
@@ -63,7 +64,11 @@ export function Revisions({ filter }: { filter: ApiInput<'GET /v1/audit'> }): Re
               { title: 'Time', cell: ({ time }) => <Time exact at={time} /> },
               { title: 'Actor', cell: ({ actor }) => <code>{actor}</code> },
               { title: 'Changes', cell: changesOf },
-              { title: 'Reason', kind: 'prose', cell: ({ reason }) => reason },
+              {
+                title: 'Reason',
+                kind: 'prose',
+                cell: ({ reason, changes }) => reason ?? changes.map(lastEventOf).find(Boolean)?.reason,
+              },
             ]}
           />
           <Pager {...page} />
@@ -89,7 +94,7 @@ function changesOf({ changes, more }: Revision): ReactNode {
         const [first, ...rest] = changes.filter((change) => change.type === type)
         return (
           <li key={type}>
-            <span className="verb">{type.replaceAll('-', ' ')}</span> {first && subjectOf(first)}
+            <span className="verb">{first && verbOf(first)}</span> {first && subjectOf(first)}
             {rest.length > 0 && <span className="muted"> and {count(rest.length)} more</span>}
           </li>
         )
@@ -97,6 +102,16 @@ function changesOf({ changes, more }: Revision): ReactNode {
       {more && <li className="muted">and {count(more)} further changes</li>}
     </ul>
   )
+}
+
+function verbOf(change: Change): string {
+  const last = lastEventOf(change)
+  return (last ? `rollout ${last.event}` : change.type).replaceAll('-', ' ')
+}
+
+/** A change to a rollout holds all of it; the end of its history says what happened. */
+function lastEventOf({ rollout }: Change): Rollout['history'][number] | undefined {
+  return (rollout as Rollout | undefined)?.history.at(-1)
 }
 
 function subjectOf({ type, tool, version, name, rollout }: Change): ReactNode {

@@ -110,7 +110,7 @@ function Record(call: Call): ReactNode {
           Time: call.time,
           Tool: toolOf(call),
           'Served by': code(call.servedBy),
-          Digest: code(call.digest),
+          Digest: code(call.digest?.slice(0, 12)),
           Source: code(call.source),
           Consumer: consumer && <ConsumerLink name={consumer} />,
           Subject: code(subject),

@@ -7,23 +7,32 @@ import { Section } from '../ui/page.tsx'
 import { State } from '../ui/state.tsx'
 
 const MOST_SHOWN = 5
+const NEWS_MS = 86_400_000
 
-/** Held versions, drifted tools, and rollouts that are under way. */
+/** Held versions, drifted tools, and rollouts that are under way or were rolled back today. */
 export function Decisions(): ReactNode {
   const held = useApi('GET /v1/tools', { standing: 'held', limit: MOST_SHOWN })
   const drifted = useApi('GET /v1/tools', { standing: 'drifted', limit: MOST_SHOWN }).data?.items ?? []
   const paused = useApi('GET /v1/rollouts', { state: 'paused', limit: MOST_SHOWN }).data?.items ?? []
   const running = useApi('GET /v1/rollouts', { state: 'running', limit: MOST_SHOWN }).data?.items ?? []
+  const ended = useApi('GET /v1/rollouts', { state: 'rolled-back', limit: MOST_SHOWN })
+  const failed =
+    ended.data?.items.filter(({ updatedAt }) => ended.dataUpdatedAt - Date.parse(updatedAt) < NEWS_MS) ?? []
   const total = held.data?.total ?? 0
   const all = <Link href={hrefOf('tools', undefined, { standing: 'held' })}>All {count(total)} held tools</Link>
   return (
     <Section title="Waiting for a decision" aside={total > MOST_SHOWN && all}>
       <Loaded query={held} rows={2}>
         {({ items }) =>
-          items.length + drifted.length + paused.length + running.length === 0 ? (
+          items.length + failed.length + drifted.length + paused.length + running.length === 0 ? (
             <Empty title="Nothing waits.">Held versions and rollouts that are under way appear here.</Empty>
           ) : (
             <ul className="lines roomy">
+              {failed.map(({ id, target, state, reason }) => (
+                <Decision key={id} state={state} href={hrefOf('rollouts', id)} name={target}>
+                  {reason}
+                </Decision>
+              ))}
               {items.map((tool) => (
                 <Held key={tool.id} {...tool} />
               ))}

@@ -72,7 +72,7 @@ function optionsOf({ series, format, bars, height = 170 }: Props, element: HTMLE
       {
         ...axis,
         size: 48,
-        space: 32,
+        space: 26,
         grid: { stroke: colourOf('line'), width: 1 },
         ticks: { show: false },
         values: (_, ticks) => ticks.map((tick) => (bars && !Number.isInteger(tick) ? '' : format(tick))),
@@ -114,7 +114,8 @@ function isSparse({ data }: uPlot, series: number): boolean {
 /** Half a bucket on each side, so that the outer bars are whole. */
 function withMargin(min: number, max: number, points: number): [number, number] {
   const margin = points > 1 ? (max - min) / (points - 1) / 2 : 5000
-  return [min - margin, max + margin]
+  // Ticks fall on whole seconds only if the ends do.
+  return [Math.floor((min - margin) / 1000) * 1000, Math.ceil((max + margin) / 1000) * 1000]
 }
 
 function timeLabels(_: uPlot, ticks: number[], __: number, ___: number, stepMs: number): string[] {

@@ -28,6 +28,9 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
     <dialog ref={dialog} aria-labelledby={id} closedby="any" onClose={onClose}>
       <h2 id={id}>{title}</h2>
       {children}
+      <button className="plain close" aria-label="Close" onClick={onClose}>
+        <kbd>Esc</kbd>
+      </button>
     </dialog>
   )
 }
@@ -52,12 +55,13 @@ export function Confirm(props: ConfirmProps): ReactNode {
     announcement.set(done)
     onClose()
   })
+  const mayRun = ready && !change.isPending
   return (
     <Dialog title={title} onClose={onClose}>
       <form
         onSubmit={(event) => {
           event.preventDefault()
-          change.mutate()
+          if (mayRun) change.mutate()
         }}
       >
         {children}
@@ -75,9 +79,9 @@ export function Confirm(props: ConfirmProps): ReactNode {
         {change.error && <Problem error={change.error} />}
         <footer className="row end">
           <button type="button" onClick={onClose}>
-            Close
+            Back
           </button>
-          <button className={danger ? 'primary danger' : 'primary'} disabled={!ready || change.isPending}>
+          <button className={danger ? 'primary danger' : 'primary'} disabled={!mayRun}>
             {verb}
           </button>
         </footer>

@@ -1,5 +1,6 @@
 import type { UseQueryResult } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
+import { ToolcribError } from '../../../src/base/errors.ts'
 import type { Tone } from './state.tsx'
 
 interface Props<Data> {
@@ -12,7 +13,12 @@ interface Props<Data> {
 /** An answer, or what stands in its place. One that is out of date stays in view under the error. */
 export function Loaded<Data>({ query, rows = 3, children }: Props<Data>): ReactNode {
   const { data, error, refetch } = query
-  const retry = <button onClick={() => void refetch()}>Try again</button>
+  const mayPass = !(error instanceof ToolcribError) || error.kind === 'unavailable'
+  const retry = mayPass && (
+    <button type="button" onClick={() => void refetch()}>
+      Try again
+    </button>
+  )
   return (
     <>
       {error && <Problem error={error} action={retry} />}

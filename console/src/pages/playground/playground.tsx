@@ -16,7 +16,7 @@ export function Playground(): ReactNode {
   const as = useCaller(consumer)
   const input = q.trim() ? { query: q } : undefined
   const search = useApi('POST /v1/search', input, { as, keep: true })
-  const savings = useApi('POST /v1/savings', input, { as, keep: true }).data
+  const savings = useApi('POST /v1/savings', input, { as, keep: true })
   return (
     <Page title="Playground" lead="Search and call as a consumer does, under its contract and policies.">
       <FilterBar>
@@ -52,7 +52,11 @@ export function Playground(): ReactNode {
                       ))}
                     </ol>
                   </Section>
-                  {savings && <Savings {...savings} />}
+                  <Section title="Definition tokens in each turn">
+                    <Loaded query={savings} rows={2}>
+                      {(data) => <Savings {...data} />}
+                    </Loaded>
+                  </Section>
                 </div>
                 {chosen && <CallForm key={`${chosen.handle} ${consumer}`} hit={chosen} as={as} />}
               </div>
@@ -77,7 +81,7 @@ function Savings({ all, loaded, saved }: ApiOutput<'POST /v1/savings'>): ReactNo
     </>
   )
   return (
-    <Section title="Definition tokens in each turn">
+    <>
       <Figures
         of={{
           [`All ${plural(all.tools, 'tool')}`]: about + count(all.tokens),
@@ -86,6 +90,6 @@ function Savings({ all, loaded, saved }: ApiOutput<'POST /v1/savings'>): ReactNo
         }}
       />
       {saved <= 0 && <p className="muted">With so few tools, listing them all is cheaper than searching.</p>}
-    </Section>
+    </>
   )
 }

@@ -12,11 +12,37 @@ export type RolloutDetail = ApiOutput<'GET /v1/rollouts/{id}'>
 type Arm = RolloutDetail['figures']['baseline']
 type Gate = RolloutDetail['gates'][number]
 
-const CHARTS: readonly { title: string; read: (arm: Arm) => number | undefined; format: typeof percent }[] = [
-  { title: 'Error rate', read: ({ errorRate }) => errorRate, format: percent },
-  { title: 'Median latency', read: ({ p50Ms }) => p50Ms, format: duration },
-  { title: 'Calls', read: ({ calls }) => calls, format: roughly },
+/** A second's few calls would make a rate jump between 0 and 100%. */
+const RATE_WINDOW = 50
+
+interface Plot {
+  readonly title: string
+  readonly over: string
+  readonly format: (value: number) => string
+  /** The value at the end of an arm's history. */
+  readonly read: (history: readonly Arm[]) => number | undefined
+}
+
+const CHARTS: readonly Plot[] = [
+  { title: 'Error rate', over: 'of recent calls', format: percent, read: recentErrorRate },
+  { title: 'Latency', over: 'median', format: duration, read: (history) => history.at(-1)?.p50Ms },
+  {
+    title: 'Calls',
+    over: 'so far',
+    format: roughly,
+    read: (history) => history.reduce((sum, { calls }) => sum + calls, 0),
+  },
 ]
+
+function recentErrorRate(history: readonly Arm[]): number | undefined {
+  let [calls, errors] = [0, 0]
+  for (const arm of history.toReversed()) {
+    if (calls >= RATE_WINDOW) break
+    calls += arm.calls
+    errors += arm.errors
+  }
+  return calls > 0 ? errors / calls : undefined
+}
 
 const GATES: Record<Gate['gate'], { label: string; format: typeof percent }> = {
   availability: { label: 'Availability', format: percent },
@@ -36,18 +62,20 @@ export function Timelines({ timeline: { points } }: RolloutDetail): ReactNode {
     )
   }
   const times = points.map(({ time }) => Date.parse(time))
+  const along = (side: 'baseline' | 'candidate', read: Plot['read']): (number | undefined)[] =>
+    points.map((point) => point[side]).map((_, index, arms) => read(arms.slice(0, index + 1)))
   return (
     <div className="thirds">
-      {CHARTS.map(({ title, read, format }) => (
-        <Section key={title} title={title}>
+      {CHARTS.map(({ title, over, read, format }) => (
+        <Section key={title} title={title} aside={over}>
           <Chart
             label={`${title}, baseline against candidate`}
             times={times}
             format={format}
             height={150}
             series={[
-              { label: 'baseline', colour: 'faint', values: points.map(({ baseline }) => read(baseline)) },
-              { label: 'candidate', colour: 'live', values: points.map(({ candidate }) => read(candidate)) },
+              { label: 'baseline', colour: 'faint', values: along('baseline', read) },
+              { label: 'candidate', colour: 'live', values: along('candidate', read) },
             ]}
           />
         </Section>
@@ -62,7 +90,7 @@ export function Gates({ gates, steps, step }: RolloutDetail): ReactNode {
   return (
     <Section title="Gates" aside={`at ${steps[step]?.name}`}>
       <Table
-        rows={gates}
+        rows={gates.filter(({ verdict }) => verdict !== 'off')}
         keyOf={({ gate }) => gate}
         empty={<Empty title="Nothing has been judged in this step." />}
         columns={[
@@ -93,7 +121,7 @@ export function Differences({ differences, steps, tools }: RolloutDetail): React
             <span className="lead-in">{noise ? <State is="noise" /> : <State is="wait">differs</State>}</span>
             <div className="grow">
               <code>{tools.length > 1 ? `${tool} ${path}` : path}</code>
-              {noise && <span className="muted"> The baseline differs from itself here.</span>}
+              {noise && <p className="muted">The baseline differs from itself here, so it does not count.</p>}
               {example && (
                 <details>
                   <summary>An example</summary>

@@ -58,7 +58,8 @@ export function Rollout({ name: id }: { name: string }): ReactNode {
   )
 }
 
-function Funnel({ steps, minCalls }: RolloutDetail): ReactNode {
+function Funnel({ steps, minCalls, state }: RolloutDetail): ReactNode {
+  const hasEnded = state !== 'running' && state !== 'paused'
   return (
     <ol className="funnel" aria-label="Steps">
       {steps.map(({ name, kind, percent = 0, status, skipped, figures }, index) => (
@@ -67,7 +68,7 @@ function Funnel({ steps, minCalls }: RolloutDetail): ReactNode {
             <span style={{ height: `${percent}%` }} />
           </div>
           <strong>{name}</strong>
-          <State is={status} />
+          <State is={hasEnded && status === 'pending' ? 'not reached' : status} />
           <span className="muted" title={skipped}>
             {figures && status !== 'pending' && status !== 'skipped' && (
               <>

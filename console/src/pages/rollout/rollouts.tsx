@@ -18,7 +18,7 @@ export function Rollouts(): ReactNode {
   return (
     <Page title="Rollouts" lead="A new version earns its traffic step by step, and is rolled back if it does worse.">
       <FilterBar clears>
-        <TextFilter wide name="tool" label="Tool" placeholder="An id" />
+        <TextFilter wide name="tool" label="Tool" placeholder="An id, or orders.*" />
         <ChoiceFilter name="state" label="State" options={STATES} />
       </FilterBar>
       <Loaded query={useApi('GET /v1/rollouts', input, { keep: true })} rows={6}>
