@@ -15,7 +15,7 @@ export interface Rules {
   readonly uncovered?: string
 }
 
-export const NO_RULES: Rules = { bind: [], conditions: [] }
+const NO_RULES: Rules = { bind: [], conditions: [] }
 
 interface Compiled {
   readonly spec: PolicySpec

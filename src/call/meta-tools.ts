@@ -91,7 +91,7 @@ export function parseSearchArguments(args: unknown): SearchRequest | Refusal {
   return { query, category: category || undefined, limit }
 }
 
-export function searchReply({ offers, gap }: SearchResult): ToolResult {
+function searchReply({ offers, gap }: SearchResult): ToolResult {
   return structured({ tools: offers.map(toHit), ...(gap && { gap }) })
 }
 

@@ -17,7 +17,7 @@ export type SettingKind = keyof Settings
 
 const TABLES = { consumer: 'consumers', policy: 'policies', source: 'sources' } as const
 
-export function settingsOf<Kind extends SettingKind>(catalog: Catalog, kind: Kind): Table<Settings[Kind]> {
+function settingsOf<Kind extends SettingKind>(catalog: Catalog, kind: Kind): Table<Settings[Kind]> {
   return catalog[TABLES[kind]] as Table<Settings[Kind]>
 }
 

@@ -25,7 +25,7 @@ export const versionField = z
   .string({ error: describeBadVersion })
   .refine((text) => validVersion(text) === text, { error: describeBadVersion })
 
-export const constraintField = z
+const constraintField = z
   .string({ error: ({ input }) => `${describeBadConstraint(input)} In YAML, put it in quotes.` })
   .refine((text) => tryConstraint(text) !== undefined, { error: ({ input }) => describeBadConstraint(input) })
 

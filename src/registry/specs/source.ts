@@ -99,7 +99,6 @@ export type StdioSpec = z.infer<typeof stdioSpec>
 export type RemoteSpec = z.infer<typeof remoteSpec>
 export type HttpSpec = z.infer<typeof httpSpec>
 export type OpenApiSpec = z.infer<typeof openApiSpec>
-export type AuthSpec = z.infer<typeof authSpec>
 
 /** How a source is reached. It may hold secrets, so a file's connections never enter the log. */
 export type Connection = Pick<
