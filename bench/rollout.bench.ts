@@ -105,6 +105,7 @@ printTable([
   gates('5% errors against 1%', usual, { errors: 0.05 }),
   gates('Doubled latency', usual, { ...usual, slowness: 2 }),
   gates('Equal, 1% errors', usual, usual),
+  gates('Equal, 10% errors', { errors: 0.1 }, { errors: 0.1 }),
 ])
 printTable(split())
 printTable(await hungShadow())

@@ -16,13 +16,11 @@ import { Scoreboard } from './scoreboard.ts'
 import { follow, waitingFor } from './steering.ts'
 import { countCall } from './tally.ts'
 import type { Bench } from './trial.ts'
-import { judgeStep, type GateVerdict } from './verdict.ts'
+import { CALLS_PER_LOOK, judgeStep, type GateVerdict } from './verdict.ts'
 
 const TICK_MS = 500
 /** A source may be down this long, as when it restarts, before that alone fails it. Its failed calls count at once. */
 const DOWN_GRACE_MS = 2000
-/** The gates are asked after each of the candidate's failures, and after this many of its other calls. */
-const CALLS_PER_LOOK = 10
 const MOST_EARLIER_CALLS = 2000
 const EARLIER_MS = 86_400_000
 

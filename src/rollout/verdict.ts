@@ -24,6 +24,9 @@ export type Part = number | 'other' | 'timeline' | 'replayed'
 /** What all nodes have counted for a rollout. */
 export type Counts = (part: Part) => Tallies | undefined
 
+/** The gates are asked after each of the candidate's failures, and after this many of its other calls. */
+export const CALLS_PER_LOOK = 10
+
 const ENOUGH_BASELINE = 50
 const SEVERITY = { off: 0, pass: 1, wait: 2, fail: 3 } as const
 

@@ -115,7 +115,8 @@ describe('a bad version', () => {
     await shop.start({ steps: ['compare', 100] })
     expect([(await shop.call()).version, (await shop.call({ consumer: 'early' })).version]).toEqual(['1.0.0', '1.1.0'])
     const end = await shop.drive({ consumer: 'early' })
-    expect(end).toMatchObject({ state: 'rolled-back', differences: [{ path: '$.total', example: undefined }] })
+    expect(end).toMatchObject({ state: 'rolled-back', differences: [{ path: '$.total' }] })
+    expect(end.differences[0].example).toBeUndefined()
     expect((await shop.call({ consumer: 'early' })).version).toBe('1.0.0')
   })
 

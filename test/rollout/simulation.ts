@@ -1,6 +1,6 @@
 import { settingsOf, stepsOf } from '../../src/rollout/settings.ts'
-import { countCall, emptyTally, type Tallies } from '../../src/rollout/tally.ts'
-import { judgeStep } from '../../src/rollout/verdict.ts'
+import { countCall, emptyTally } from '../../src/rollout/tally.ts'
+import { CALLS_PER_LOOK, judgeStep, type Counts } from '../../src/rollout/verdict.ts'
 
 export interface Behaviour {
   errors: number
@@ -27,30 +27,30 @@ export function seeded(seed: number): () => number {
 }
 
 /**
- * One rollout through the default percentages with default settings, judged after every call of the candidate's.
+ * One rollout through the default percentages with default settings, judged as often as a real one.
  * Latency and cost are log-normal, and one call in a thousand gives an invalid output, on both sides.
  */
 export function simulate(random: () => number, baseline: Behaviour, candidate: Behaviour, mostCalls = 20_000): Run {
   const steps = stepsOf().filter((step) => step.kind === 'ramp')
   const rollout = { steps, step: 0, settings: settingsOf(), tools: { tool: { baseline: '1.0.0', candidate: '1.1.0' } } }
   const tallies = steps.map(() => ({ tool: emptyTally() }))
-  const counts = (part): Tallies | undefined => tallies[part]
+  const counts: Counts = (part) => (typeof part === 'number' ? tallies[part] : undefined)
   const spread = () => Math.exp(0.5 * Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random()))
   const run: Run = { ending: 'undecided', percent: 0, calls: 0, candidateCalls: 0 }
 
   while (run.calls < mostCalls) {
     run.calls++
-    run.percent = steps[rollout.step]!.percent
+    run.percent = steps[rollout.step].percent
     const side = random() * 100 < run.percent ? 'candidate' : 'baseline'
     const { errors, slowness = 1 } = side === 'candidate' ? candidate : baseline
     const code = random() < errors ? 'tool_error' : random() < 0.001 ? 'invalid_output' : undefined
-    countCall(tallies[rollout.step]!.tool[side], {
+    countCall(tallies[rollout.step].tool[side], {
       code,
       durationMs: 100 * slowness * spread(),
       cost: 0.002 * spread(),
     })
     if (side === 'baseline') continue
-    run.candidateCalls++
+    if (++run.candidateCalls % CALLS_PER_LOOK !== 0 && !code) continue
     const { verdict } = judgeStep(rollout, counts)
     if (verdict === 'fail') return { ...run, ending: 'rolled-back' }
     if (verdict === 'pass' && ++rollout.step === steps.length) return { ...run, ending: 'released' }
