@@ -12,6 +12,8 @@ export const ROUTE_REASONS = [
   'split',
   /** The version that the model saw, since the router's choice does not accept it. */
   'seen',
+  /** The version that asked for input, which gets the answer. */
+  'resumed',
   /** A copy, whose answer no caller gets. */
   'copy',
 ] as const

@@ -12,7 +12,7 @@ import { askHost, checkOutput, execute, refusalOf, type AdmittedCall } from './e
 import { recordOf, type Trace } from './record.ts'
 import { errorResult, invalidArguments, noVersion, notLoaded, Refusal, unavailable, unknownTool } from './refusal.ts'
 import type { CallOutcome, CallRequest } from './request.ts'
-import { checkVersion, isAhead, locate } from './version-check.ts'
+import { checkResumed, checkVersion, isAhead, locate, type Sighting } from './version-check.ts'
 import type { World } from './visibility.ts'
 
 type Recorded = CallOutcome & { readonly record: CallRecord }
@@ -93,7 +93,7 @@ function decide(world: World, trace: Trace, waits: number): AdmittedCall | Refus
   trace.route = sighting.route
   if ('unloaded' in target) return sighting.route.version ? notLoaded(target.unloaded) : noVersion(sighting)
 
-  const chosen = request.copy ? ({ version: request.copy.to, reason: 'copy' } as const) : checkVersion(sighting)
+  const chosen = choose(sighting, request)
   if (!chosen) return noVersion(sighting)
   const { source } = chosen.version.binding
   const syncing = waits < MOST_WAITS && source !== undefined && deployment.unsynced(source, request.cancellation)
@@ -107,6 +107,11 @@ function decide(world: World, trace: Trace, waits: number): AdmittedCall | Refus
   trace.resolveMs = performance.now() - began
   const admission = admit(world, scope, placement, request)
   return admission instanceof Refusal ? admission : { id, scope, request, placement, admission }
+}
+
+function choose(sighting: Sighting, { copy, askedBy }: CallRequest): ReturnType<typeof checkVersion> {
+  if (copy) return { version: copy.to, reason: 'copy' }
+  return askedBy === undefined ? checkVersion(sighting) : checkResumed(sighting, askedBy)
 }
 
 function explain(world: World, error: unknown, placement: Placement | undefined): Refusal {

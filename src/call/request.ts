@@ -37,6 +37,8 @@ export interface CallRequest {
   /** What is wrong with the request around the call. It is then refused, and recorded like any call. */
   readonly malformed?: string
   readonly copy?: Copy
+  /** The version that asked for the input which this call brings. No other may run it. */
+  readonly askedBy?: string
   /** Refuse any tool that is not a read. */
   readonly readOnly?: boolean
   /** Handed to local functions and to `authorize`. */

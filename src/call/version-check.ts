@@ -47,6 +47,13 @@ export function checkVersion({ route, seen }: Sighting): { version: ToolVersion;
   return kept && { version: kept, reason: 'seen' }
 }
 
+/** The version that asked for input, while the caller may still have it. A split is not drawn again. */
+export function checkResumed({ route }: Sighting, askedBy: string): ReturnType<typeof checkVersion> {
+  const version = versionOf(route.tool, askedBy)
+  const isCandidate = route.rollout?.tools[route.tool.id]?.candidate === askedBy
+  return version && (isCandidate || !route.rejects(version)) ? { version, reason: 'resumed' } : undefined
+}
+
 /** Whether a handle names a granted version that another process may have published a moment ago. */
 export function isAhead(world: World, scope: Scope, target: Target): boolean {
   const handle = 'handle' in target ? parseHandle(target.handle) : undefined

@@ -24,7 +24,8 @@ export function embeddingsClient({ url, model, apiKey }: EmbeddingsEndpoint): Em
   address.pathname = address.pathname.replace(/(\/embeddings)?\/*$/, '/embeddings')
 
   return async (texts, signal) => {
-    const response = await fetch(address, {
+    const { proxiedFetch } = await import('./http/proxy.ts')
+    const response = await proxiedFetch(address, {
       method: 'POST',
       headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
       body: JSON.stringify({ model, input: texts }),

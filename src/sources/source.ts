@@ -37,6 +37,8 @@ export interface Relay {
   readonly inputResponses?: JsonObject
   /** Exactly as the source gave it. */
   readonly requestState?: string
+  /** Where the client is asked inside its request: cancelled when that has ended, so that no repeat will come. */
+  readonly ended?: Cancellation
   /** Gets `notifications/progress` (without a token) and `notifications/message`. */
   readonly notify?: (notification: Notification) => void
 }

@@ -21,7 +21,7 @@ export class RolloutMetrics {
   readonly #calls = new LRUCache<string, Sides>({ max: MOST_ROLLOUTS })
 
   count({ rollout, reason }: CallRecord): void {
-    if (rollout === undefined || reason === undefined || reason === 'copy') return
+    if (rollout === undefined || reason === undefined || reason === 'copy' || reason === 'resumed') return
     let sides = this.#calls.get(rollout)
     if (!sides) this.#calls.set(rollout, (sides = { baseline: 0, candidate: 0, canary: 0 }))
     sides[reason === 'canary' ? reason : reason === 'bucket' || reason === 'split' ? 'candidate' : 'baseline']++

@@ -1,4 +1,6 @@
 import { execFile } from 'node:child_process'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
 import { expect, test } from 'vitest'
 import { needsNode22, ROOT } from '../support/needs.ts'
@@ -7,20 +9,38 @@ import { fixture, LEGACY, MODERN } from './support.ts'
 
 const SUITE = `${ROOT}node_modules/@modelcontextprotocol/conformance/dist/index.js`
 
+// What an upstream of the older revision cannot say to a client of the newer.
+const UNSAYABLE = [
+  // Its questions have no keys, by which a client could know them or answer ahead. The second is only a warning.
+  'input-required-result-basic-elicitation:sep-2322-elicitation-incomplete',
+  'input-required-result-ignore-extra-params:sep-2322-ignore-unexpected-params',
+  // It is not told each request's capabilities. It asks, is refused, and ends the call in its own way.
+  'server-stateless:sep-2575-server-rejects-undeclared-capability',
+  'server-stateless:sep-2575-missing-capability-http-400',
+  'input-required-result-capability-check:sep-2322-respect-client-capabilities',
+  // A command's roots hold for all its callers, so none may set them.
+  'input-required-result-basic-list-roots:sep-2322-list-roots-incomplete',
+  'input-required-result-multiple-input-requests:sep-2322-multiple-inputs-incomplete',
+]
+
 test.for([
   { client: MODERN, upstream: MODERN },
   { client: LEGACY, upstream: MODERN },
   { client: LEGACY, upstream: LEGACY },
+  { client: MODERN, upstream: LEGACY, except: UNSAYABLE },
 ])(
-  'passes every required $client scenario, before a $upstream upstream',
+  'passes the required $client scenarios, before a $upstream upstream',
   { timeout: 180_000 },
-  async ({ client, upstream }, context) => {
+  async ({ client, upstream, except = [] }, context) => {
     needsNode22(context)
     const { url, folder } = await startServer({
       sources: { fixture: { mcp: upstream === LEGACY ? fixture('--legacy') : fixture(), prefix: false } },
       consumers: { suite: { anonymous: true, tools: { 'fixture.*': '*' } } },
     })
     const args = [SUITE, 'server', '--url', `${url}/mcp`, '--requirements', client]
+    // A listed check that passes fails the run too.
+    writeFileSync(join(folder, 'expected.yaml'), JSON.stringify({ server: except }))
+    if (except.length > 0) args.push('--expected-failures', 'expected.yaml')
     const { failure, report } = await new Promise<{ failure: unknown; report: string }>((resolve) => {
       execFile(process.execPath, args, { cwd: folder }, (failure, stdout) =>
         resolve({ failure, report: stripVTControlCharacters(stdout) }),
@@ -28,5 +48,8 @@ test.for([
     })
     expect(failure, report.slice(report.indexOf('SUMMARY'))).toBeNull()
     expect(report).toContain('✓ prompts-get-with-image')
+    // These do not count towards the exit code.
+    const unscored = ['json-schema-2020-12', 'http-header-validation', 'http-custom-header-server-validation']
+    for (const scenario of client === MODERN ? unscored : []) expect(report).toContain(`✓ ${scenario}:`)
   },
 )

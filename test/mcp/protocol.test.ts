@@ -110,6 +110,24 @@ test('only a caller whose list changed hears of it, and a revoked one loses its 
   expect(few.heard).toEqual([])
 })
 
+test('a stdio client hears of changes again once its consumer is restored', async () => {
+  const { folder, cli } = await startServer({
+    sources: { up: { mcp: fixture() } },
+    consumers: consumer('app', { 'up.*': '*' }),
+  })
+  const client = await connectStdio(folder, LEGACY, 'app')
+  await cli('consumer', 'revoke', 'app')
+  await expect.poll(() => client.listTools().catch(({ code }) => code)).toBe(-31_403)
+  // Changes are compared once they have settled, which they have by the time that this command has run.
+  await cli('status')
+  client.heard.length = 0
+  await cli('consumer', 'restore', 'app')
+  await expect.poll(client.methodsHeard).toContain('notifications/tools/list_changed')
+  client.heard.length = 0
+  await client.callTool({ name: 'up__test_trigger_prompt_change' })
+  await expect.poll(client.methodsHeard).toContain('notifications/prompts/list_changed')
+})
+
 test('a subscription outlasts a change to its source, and another client leaving', async () => {
   const config = (name) => ({
     sources: { up: { mcp: fixture('--name', name) } },
@@ -143,3 +161,74 @@ test('stdio answers piped requests, keeps big integers, and names a bad line', a
   expect(upstream.received('tools/call')[0].raw).toContain(`"n":-${BIG}`)
   expect(code).toBe(0)
 })
+
+const QUESTION = {
+  method: 'elicitation/create',
+  params: { message: 'Go on?', requestedSchema: { type: 'object', properties: {} } },
+}
+
+test('the answer to a question goes to the version that asked, and to no other after a rollback', async () => {
+  const deploy = (description) =>
+    startUpstream({ transport: 'http', tools: [{ name: 'ask', description, does: { ask: QUESTION } }] })
+  const [blue, green] = await Promise.all([deploy('Asks.'), deploy('Asks again.')])
+  const { url, api } = await startServer({
+    sources: {
+      blue: { mcp: blue.mcp, namespace: 'up', version: '1.0.0' },
+      green: { mcp: green.mcp, namespace: 'up', version: '1.0.1', release: 'manual' },
+    },
+    consumers: consumer('app', { 'up.*': '*' }),
+  })
+  await api('POST /v1/rollouts', { target: 'up.ask@1.0.1', steps: [50, 100], advance: 'manual' })
+  let meanwhile = async () => {}
+  const clients = await Promise.all(
+    [MODERN, LEGACY].map(async (revision) => {
+      const client = await connectHttp(url, revision, 'app', { capabilities: { elicitation: {} } })
+      client.setRequestHandler('elicitation/create', () => meanwhile().then(() => ({ action: 'accept', content: {} })))
+      return client
+    }),
+  )
+  const rounds = (upstream, isAnswer) =>
+    upstream
+      .received('tools/call')
+      .filter(({ params }) => 'inputResponses' in params === isAnswer)
+      .map(({ params }) => params.arguments.n)
+  for (let n = 0; n < 40; n++) await clients[n % 2].callTool({ name: 'up__ask', arguments: { n } })
+  for (const upstream of [blue, green]) {
+    expect(rounds(upstream, false)).not.toEqual([])
+    expect(rounds(upstream, true)).toEqual(rounds(upstream, false))
+  }
+
+  let result
+  for (let n = 40; !result?.isError && n < 100; n++) {
+    meanwhile = async () => {
+      if (rounds(green, false).includes(n)) await api('POST /v1/rollouts/{id}/abort', { id: 'up.ask' })
+    }
+    result = await clients[0].callTool({ name: 'up__ask', arguments: { n } })
+  }
+  expect(textOf(result)).toMatch(/^stale_definition/)
+  expect(rounds(blue, true)).toEqual(rounds(blue, false))
+  expect(rounds(green, true)).toEqual(rounds(green, false).slice(0, -1))
+})
+
+test.for(['http', 'stdio'])(
+  'over %s, a client that gives up on a question cancels the call that asked',
+  async (way) => {
+    const upstream = await startUpstream({ revision: 'legacy', tools: [{ name: 'ask', does: { ask: QUESTION } }] })
+    const config = { sources: { up: { mcp: upstream.mcp } }, consumers: consumer('app', { 'up.*': '*' }) }
+    const capabilities = { elicitation: {} }
+    const client = await (way === 'http'
+      ? connectHttp((await startServer(config)).url, LEGACY, 'app', { capabilities })
+      : connectStdio(scratchFolder({ 'toolcrib.yaml': JSON.stringify(config) }), LEGACY, 'app', capabilities))
+    const stop = new AbortController()
+    for (const answer of [() => new Promise(() => stop.abort()), () => Promise.reject(new Error('No screen.'))]) {
+      client.setRequestHandler('elicitation/create', answer)
+      await client
+        .callTool({ name: 'up__ask' }, { signal: stop.signal.aborted ? undefined : stop.signal })
+        .catch(() => {})
+      await expect
+        .poll(() => upstream.received('notifications/cancelled').map(({ params }) => params.requestId))
+        .toContain(upstream.received('tools/call').at(-1).id)
+    }
+    expect(upstream.received('tools/call')).toHaveLength(2)
+  },
+)

@@ -188,7 +188,23 @@ describe('questions from an older upstream', () => {
 
   test('one that the caller cannot answer is refused at once', async () => {
     const { call } = await mountUpstream({ revision: 'legacy', tools: [ASK] })
-    expect(said(await call('ask')).message).toBe('The client does not support elicitation/create.')
+    expect(said(await call('ask')).message).toBe('The client does not support this elicitation/create request.')
+  })
+
+  test('a kind of question that the caller did not declare is refused at once too', async () => {
+    const sample = { name: 'sample', does: { ask: { method: 'sampling/createMessage' } } }
+    const { call } = await mountUpstream({ revision: 'legacy', tools: [ASK, sample] })
+    for (const [tool, params, clientCapabilities, isPut] of [
+      ['ask', { mode: 'url' }, { elicitation: {} }, false],
+      ['ask', { mode: 'url' }, { elicitation: { url: {} } }, true],
+      ['ask', {}, { elicitation: { url: {} } }, false],
+      ['ask', {}, { elicitation: {} }, true],
+      ['sample', { tools: [] }, { sampling: {} }, false],
+      ['sample', {}, { sampling: {} }, true],
+    ] as const) {
+      const { resultType } = await call(tool, params, { relay: { clientCapabilities } })
+      expect(resultType === 'input_required', JSON.stringify([params, clientCapabilities])).toBe(isPut)
+    }
   })
 
   test('on a shared process, none goes to a caller while another may be meant', async () => {

@@ -14,15 +14,18 @@ const TOKEN_CHECK_MS = 5000
 /** A text for each of a caller's lists, which differs when the list does. */
 export type Fingerprint = Record<ListKind, string>
 
+/** For a client of which it is not known what it saw: every list counts as changed. */
+export const UNSEEN: Readonly<Fingerprint> = { tools: '?', prompts: '?', resources: '?' }
+
 /** A client that is listening for changes. */
 export interface Watcher {
   readonly caller: Caller
   readonly subscribed: Subscribed
   /** What it has been told so far; kept up to date. */
   readonly seen: Fingerprint
-  stillValid(): boolean
   notify(notification: Notification): void
-  end(): void
+  /** A stream that ends with its caller's access. A client without one cannot listen anew, so it is kept. */
+  readonly stream?: { stillValid(): boolean; end(): void }
 }
 
 /** Tells each listening client of the changes that it can see, and of no other. */
@@ -106,12 +109,12 @@ export class Changes {
   }
 
   #endInvalid(): void {
-    for (const watcher of this.#watchers) if (!watcher.stillValid()) this.#end(watcher)
+    for (const watcher of this.#watchers) if (watcher.stream?.stillValid() === false) this.#end(watcher)
   }
 
   #end(watcher: Watcher): void {
     this.#watchers.delete(watcher)
-    watcher.end()
+    watcher.stream?.end()
   }
 
   #compareSoon(): void {
@@ -131,7 +134,8 @@ export class Changes {
         byCaller.set(key, (now ??= this.fingerprint(watcher.caller)))
       } catch {
         // The consumer or its stage is gone.
-        this.#end(watcher)
+        if (watcher.stream) this.#end(watcher)
+        else Object.assign(watcher.seen, UNSEEN)
         continue
       }
       for (const kind of LISTS) if (watcher.seen[kind] !== now[kind]) watcher.notify({ method: listChanged(kind) })

@@ -1,9 +1,8 @@
 import { isJsonObject } from '../../base/json.ts'
 import { addParamHeaders } from '../../sources/mcp/headers.ts'
+import { RPC } from '../../sources/mcp/protocol.ts'
 import type { RpcError } from '../../sources/source.ts'
 import { headerOf, type Post } from './post.ts'
-
-const HEADER_MISMATCH = -32_020
 
 /** Intermediaries may route by `Mcp-Param-*`, so each that the tool declares must equal its argument. */
 export function paramHeaderMismatch({ message, headers, view }: Post): RpcError | undefined {
@@ -18,7 +17,7 @@ export function paramHeaderMismatch({ message, headers, view }: Post): RpcError 
     if (decoded(sent) === decoded(expected[name])) continue
     // A client learns of these headers from `tools/list`, so it cannot send them for a tool that a search found.
     if (sent === undefined && view.expose === 'search' && !view.preloaded().includes(offer)) continue
-    return { code: HEADER_MISMATCH, message: `The header ${name} is missing, or differs from its argument.` }
+    return { code: RPC.headerMismatch, message: `The header ${name} is missing, or differs from its argument.` }
   }
   return undefined
 }

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http'
 import type { Caller } from '../../access/caller.ts'
+import type { Cancellation } from '../../base/cancellation.ts'
 import type { CallOutcome } from '../../call/request.ts'
 import type { View } from '../../call/view.ts'
 
@@ -17,7 +18,13 @@ export interface Post {
   readonly auth: Authenticated
   readonly view: View
   /** Set by the thin path when it has run the call, and leaves the answering to the SDK. */
-  readonly outcome?: CallOutcome
+  readonly ran?: FirstRound
+}
+
+export interface FirstRound {
+  readonly outcome: CallOutcome
+  /** The `ended` of its relay. */
+  readonly ended: Cancellation
 }
 
 /** Gives `undefined` as soon as the body is known to be too large, and nothing at all if the client goes. */

@@ -1,11 +1,7 @@
-import { TOOLCRIB_VERSION } from '../../base/version.ts'
-
-export const MODERN_REVISION = '2026-07-28'
+export { CLIENT_INFO as SERVER_INFO, MODERN_VERSION as MODERN_REVISION } from '../../sources/mcp/protocol.ts'
 
 /** `legacy` is 2025-11-25 and every revision before it. */
 export type Era = 'modern' | 'legacy'
-
-export const SERVER_INFO = { name: 'toolcrib', version: TOOLCRIB_VERSION }
 
 // Declared whatever the sources offer now: a client reads this once, and a source may be added later.
 export const CAPABILITIES = {

@@ -15,14 +15,22 @@ export interface StateScope {
   readonly params: JsonObject
 }
 
-export function sealState(scope: StateScope, upstreamState: string): string {
-  // As JSON, a lone surrogate survives the trip through UTF-8.
-  return seal(scope.key, bindingOf(scope), JSON.stringify(upstreamState), Date.now() + INPUT_WAIT_MS)
+/** What the next round of a request needs to know of this one. */
+export interface RequestState {
+  /** The upstream's own `requestState`. */
+  readonly upstream?: string
+  /** The version of the tool that asked. */
+  readonly askedBy?: string
 }
 
-export function openState(scope: StateScope, sealed: string): string {
+export function sealState(scope: StateScope, state: RequestState): string {
+  // As JSON, a lone surrogate survives the trip through UTF-8.
+  return seal(scope.key, bindingOf(scope), JSON.stringify(state), Date.now() + INPUT_WAIT_MS)
+}
+
+export function openState(scope: StateScope, sealed: string): RequestState {
   const json = unseal(scope.key, bindingOf(scope), sealed, Date.now())
-  if (json !== undefined) return JSON.parse(json) as string
+  if (json !== undefined) return JSON.parse(json) as RequestState
   throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid or expired requestState', {
     reason: 'invalid_request_state',
   })

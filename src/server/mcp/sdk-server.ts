@@ -14,12 +14,12 @@ import type { Caller } from '../../access/caller.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import type { JsonObject } from '../../base/json.ts'
 import { callNamed } from '../../call/meta-tools.ts'
-import type { CallOutcome } from '../../call/request.ts'
 import { mask, unmask } from './masked-bigints.ts'
+import type { FirstRound } from './post.ts'
 import { complete, getPrompt, readResource } from './prompts-and-resources.ts'
 import { CAPABILITIES, type Era, MODERN_REVISION, SERVER_INFO } from './protocol.ts'
 import { notifier, withTraceContext } from './relay.ts'
-import { INPUT_WAIT_MS, openState, sealState } from './request-state.ts'
+import { INPUT_WAIT_MS, openState, type RequestState, sealState } from './request-state.ts'
 import type { Services } from './services.ts'
 import type { Subscribed } from './subscriptions.ts'
 import { errorForClient, unknownTool, withValidContent } from './tool-result.ts'
@@ -38,7 +38,7 @@ export interface Arrival {
   readonly caller: Caller
   readonly headers: IncomingHttpHeaders
   /** Set where the thin path has already run this call, and left the answering to the SDK. */
-  outcome?: CallOutcome
+  ran?: FirstRound
 }
 
 export interface SdkServerOptions {
@@ -48,9 +48,14 @@ export interface SdkServerOptions {
   readonly arrivalOf: (context: ServerContext) => Arrival
 }
 
-type CallerAsking = Asking & { readonly caller: Caller }
+type CallerAsking = Asking & { readonly caller: Caller; readonly askedBy?: string }
 
-type Handler = (params: JsonObject, asking: CallerAsking, context: ServerContext) => JsonObject | Promise<JsonObject>
+/** With an `input_required` result, the version of the tool that gave it. */
+const ASKED_BY = Symbol('askedBy')
+
+type Answer = JsonObject & { readonly [ASKED_BY]?: string }
+
+type Handler = (params: JsonObject, asking: CallerAsking, context: ServerContext) => Answer | Promise<Answer>
 
 /** The whole protocol, on the official SDK. Every value that it is given or gives has its bigints masked. */
 export function createSdkServer(services: Services, { era, peer, instructions, arrivalOf }: SdkServerOptions): Server {
@@ -61,7 +66,21 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
     inputRequired: { roundTimeoutMs: INPUT_WAIT_MS },
   })
 
-  function askingOf(context: ServerContext, ownMeta: JsonObject, requestState: string | undefined): CallerAsking {
+  // The SDK puts a legacy client's questions to it between rounds. If that fails or is cancelled, no round follows.
+  const endings = new WeakMap<AbortSignal, Cancellation>()
+  for (const method of era === 'legacy' ? (['tools/call', 'prompts/get', 'resources/read'] as const) : []) {
+    server.use(method, async (request, context, next) => {
+      const ended = arrivalOf(context).ran?.ended ?? new Cancellation()
+      endings.set(context.mcpReq.signal, ended)
+      try {
+        return await next(request, context)
+      } finally {
+        ended.cancel()
+      }
+    })
+  }
+
+  function askingOf(context: ServerContext, ownMeta: JsonObject, state: RequestState): CallerAsking {
     const { mcpReq } = context
     const { caller, headers } = arrivalOf(context)
     const { progressToken, ...meta } = ownMeta
@@ -75,13 +94,14 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
       clientCapabilities: declared as JsonObject | undefined,
       logLevel,
       inputResponses: unmask(mcpReq.inputResponses),
-      requestState,
+      requestState: state.upstream,
+      ended: endings.get(mcpReq.signal),
       notify: notifier(progressToken, logLevel, (notification) => {
         mcpReq.notify(mask(notification)).catch(() => {})
       }),
     }
     const upstreamMeta = withTraceContext(Object.keys(meta).length > 0 ? meta : undefined, headers)
-    return { caller, meta: upstreamMeta, relay, cancellation }
+    return { caller, meta: upstreamMeta, relay, cancellation, askedBy: state.askedBy }
   }
 
   function handle(method: string, schema: StandardSchemaV1, handler: Handler): void {
@@ -90,11 +110,13 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
         const { _meta = {}, task: _task, ...params } = unmask(masked)
         const scope = async () => ({ key: await core.secret(), caller: arrivalOf(context).caller, method, params })
         const sealed = context.mcpReq.requestState<string>()
-        const requestState = typeof sealed === 'string' ? openState(await scope(), sealed) : undefined
-        const asking = askingOf(context, _meta as JsonObject, requestState)
-        const result = await handler(params, asking, context)
-        if (result.resultType !== 'input_required' || typeof result.requestState !== 'string') return mask(result)
-        return mask({ ...result, requestState: sealState(await scope(), result.requestState) })
+        const state = typeof sealed === 'string' ? openState(await scope(), sealed) : {}
+        const asking = askingOf(context, _meta as JsonObject, state)
+        const answer = await handler(params, asking, context)
+        if (answer.resultType !== 'input_required') return mask(answer)
+        const { [ASKED_BY]: askedBy, requestState, ...result } = answer
+        const upstream = typeof requestState === 'string' ? requestState : undefined
+        return mask({ ...result, requestState: sealState(await scope(), { upstream, askedBy }) })
       } catch (error) {
         const { code, message, data } = toWireError(error, core.logger)
         throw new ProtocolError(code, message, mask(data))
@@ -119,12 +141,12 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
       traceparent: arrival.headers.traceparent,
     } as const
     const request = { ...asking, arguments: params.arguments ?? {}, via: 'mcp', mcp } as const
-    const outcome = arrival.outcome ?? (await callNamed(core.gateway, caller, name, request))
-    arrival.outcome = undefined
+    const outcome = arrival.ran?.outcome ?? (await callNamed(core.gateway, caller, name, request))
+    arrival.ran = undefined
     if (!outcome) throw unknownTool(name, core.gateway.view(caller))
     const error = errorForClient(outcome, era)
     if (error) throw error
-    if (outcome.result.resultType === 'input_required') return outcome.result
+    if (outcome.result.resultType === 'input_required') return { ...outcome.result, [ASKED_BY]: outcome.offer?.version }
     const result = mask(withValidContent(outcome.result)) as CallToolResult
     const projected = server.projectCallToolResult(result, outcome.offer?.definition.outputSchema)
     wholeResults.set(context.mcpReq.signal, projected)
@@ -132,7 +154,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
   })
 
   handle('tools/list', specTypeSchemas.PaginatedRequestParams, (_params, { caller }) => ({
-    tools: services.toolLists.of(caller).definitions,
+    tools: services.toolLists.of(caller).listed,
   }))
 
   for (const list of [PROMPTS, RESOURCES, TEMPLATES]) {

@@ -57,7 +57,7 @@ export class Session implements Peer {
     this.#sdkRequests++
     try {
       const transport = await (this.#transport ??= this.#connect())
-      const arrival: Arrival = { caller: post.auth.caller, headers: post.headers, outcome: post.outcome }
+      const arrival: Arrival = { caller: post.auth.caller, headers: post.headers, ran: post.ran }
       const parsedBody = mask(post.message)
       const authInfo = { token: '', clientId: '', scopes: [], extra: { arrival } }
       const answer = await transport.handleRequest(toSdkRequest(post), { parsedBody, authInfo })
@@ -78,9 +78,8 @@ export class Session implements Peer {
       caller: auth.caller,
       subscribed: this.subscribed,
       seen: this.#seen,
-      stillValid: () => auth.stillValid(),
       notify: (notification) => sendNotification(response, notification),
-      end: () => response.end(),
+      stream: { stillValid: () => auth.stillValid(), end: () => response.end() },
     })
     response.on('close', () => {
       stop()

@@ -17,7 +17,7 @@ export async function answerSessionless(services: Services, post: Post): Promise
   const method = isJsonObject(message) ? message.method : undefined
   const isOpening = method === 'initialize' || method === 'server/discover'
   const instructions = isOpening ? instructionsFor(services.core, auth.caller) : undefined
-  const arrival: Arrival = { caller: auth.caller, headers: post.headers, outcome: post.outcome }
+  const arrival: Arrival = { caller: auth.caller, headers: post.headers, ran: post.ran }
   const peer: Peer = { subscribed: new Map() }
 
   // A handler is little more than a closure. Its own one keeps each listener's notifications apart from the others'.
@@ -47,12 +47,11 @@ function watch({ changes }: Services, { auth }: Post, { subscribed }: Peer, hand
     caller: auth.caller,
     subscribed,
     seen: changes.fingerprint(auth.caller),
-    stillValid: () => auth.stillValid(),
     notify({ method, params }) {
       const kind = LISTS.find((candidate) => method === listChanged(candidate))
       if (kind) handler.notify[`${kind}Changed`]()
       else handler.notify.resourceUpdated(String(params?.uri))
     },
-    end: () => void handler.close(),
+    stream: { stillValid: () => auth.stillValid(), end: () => void handler.close() },
   })
 }

@@ -3,6 +3,7 @@ import { LATEST_PROTOCOL_VERSION, SUPPORTED_PROTOCOL_VERSIONS } from '@modelcont
 import { LRUCache } from 'lru-cache'
 import type { Caller } from '../../access/caller.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { UNSEEN } from './changes.ts'
 import { identityOf } from './identity.ts'
 import { seal, unseal } from './seal.ts'
 import type { Services } from './services.ts'
@@ -57,7 +58,7 @@ export class Sessions {
     if (text === undefined || this.#ended.has(id)) return undefined
     const [, protocolVersion, capabilities] = JSON.parse(text) as [string, string, JsonObject]
     // What the client last saw is unknown here, so its stream opens with the news that its lists may have changed.
-    const seen = { tools: '', prompts: '', resources: '' }
+    const seen = { ...UNSEEN }
     const handshake = { protocolVersion, capabilities }
     return this.held(id, caller) ?? this.#hold(new Session(this.#services, id, identity, handshake, seen))
   }

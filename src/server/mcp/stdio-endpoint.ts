@@ -38,10 +38,7 @@ export async function serveMcpStdio(core: Core, caller: Caller): Promise<void> {
       caller,
       subscribed: peer.subscribed,
       seen: changes.fingerprint(caller),
-      stillValid: () => true,
       notify: (notification) => void server.notification(notification).catch(() => {}),
-      // Each request is refused by itself once the consumer is gone, which says more than a closed pipe would.
-      end: () => {},
     })
     return server
   }

@@ -7,9 +7,8 @@ import {
 } from '@modelcontextprotocol/server'
 import { isJsonObject, parseJson } from '../../base/json.ts'
 import { waitAtMost } from '../../base/wait.ts'
+import { splitLines } from '../../sources/mcp/lines.ts'
 import { mask, unmaskText } from './masked-bigints.ts'
-
-const NEWLINE = 10
 
 // A script that pipes its requests in closes the input at once, and still wants the answers.
 const DRAIN_MS = 5000
@@ -22,18 +21,19 @@ export class StdioTransport implements Transport {
   readonly closed: Promise<void>
   readonly #input: Readable
   readonly #output: Writable
-  readonly #maxBytes: number
+  readonly #read: (chunk: Buffer) => void
   readonly #observe: (message: JSONRPCMessage) => void
   readonly #unanswered = new Set<unknown>()
-  #line: Buffer[] = []
-  #lineBytes = 0
   #onDrained: (() => void) | undefined
   #onClosed: (() => void) | undefined
 
   constructor(input: Readable, output: Writable, maxBytes: number, observe: (message: JSONRPCMessage) => void) {
     this.#input = input
     this.#output = output
-    this.#maxBytes = maxBytes
+    this.#read = splitLines(maxBytes, {
+      onLine: (line) => this.#receive(line.trim()),
+      onLongLine: () => this.#refuse(-32_600, `The request is larger than the limit requestBytes, ${maxBytes}.`),
+    })
     this.#observe = observe
     this.closed = new Promise((resolve) => (this.#onClosed = resolve))
   }
@@ -57,31 +57,8 @@ export class StdioTransport implements Transport {
     onClosed()
   }
 
-  readonly #read = (chunk: Buffer): void => {
-    let start = 0
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      this.#append(chunk.subarray(start, end))
-      this.#endLine()
-      start = end + 1
-    }
-    this.#append(chunk.subarray(start))
-  }
-
-  #append(part: Buffer): void {
-    this.#lineBytes += part.length
-    if (this.#lineBytes <= this.#maxBytes) this.#line.push(part)
-  }
-
-  #endLine(): void {
-    const text = Buffer.concat(this.#line).toString().trim()
-    const isTooLarge = this.#lineBytes > this.#maxBytes
-    this.#line = []
-    this.#lineBytes = 0
-    if (isTooLarge) this.#refuse(-32_600, `The request is larger than the limit requestBytes, ${this.#maxBytes}.`)
-    else if (text) this.#receive(text)
-  }
-
   #receive(text: string): void {
+    if (!text) return
     let value: unknown
     let message: JSONRPCMessage
     try {
@@ -113,7 +90,7 @@ export class StdioTransport implements Transport {
   }
 
   async #drainAndClose(): Promise<void> {
-    this.#endLine()
+    this.#read(Buffer.from('\n'))
     if (this.#unanswered.size > 0) await waitAtMost(DRAIN_MS, new Promise<void>((done) => (this.#onDrained = done)))
     await this.close()
   }

@@ -66,6 +66,7 @@ export async function callTool(
     relay: {
       clientCapabilities: request.clientCapabilities ?? session?.clientCapabilities,
       logLevel,
+      ended: session && cancellation,
       notify: notifier(request.progressToken, logLevel, (notification) => sendNotification(response, notification)),
     },
     cancellation,
@@ -76,7 +77,7 @@ export async function callTool(
     openStream(response)
     response.end()
   } else if (!outcome) sendError(response, 200, unknownTool(name, post.view), id)
-  else if (needsSdk(outcome, era)) return { ...post, outcome }
+  else if (needsSdk(outcome, era)) return { ...post, ran: { outcome, ended: cancellation } }
   else sendJson(response, stringifyJson({ jsonrpc: '2.0', id, result: resultOf(outcome, era) }))
   return undefined
 }

@@ -6,6 +6,7 @@ import { canonicalJson, stringifyJson } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { listedTools } from '../../call/meta-tools.ts'
 import type { Core } from '../../operations/core.ts'
+import { listable } from './listable.ts'
 import type { Era } from './protocol.ts'
 
 const CACHED_TOOLS = 50_000
@@ -14,11 +15,17 @@ const CACHED_TOOLS = 50_000
 export class ToolList {
   readonly definitions: readonly ToolDefinition[]
   readonly #json: { [era in Era]?: Buffer } = {}
+  #listed: readonly ToolDefinition[] | undefined
   #digest: string | undefined
   #hasValueOutput: boolean | undefined
 
   constructor(definitions: readonly ToolDefinition[]) {
     this.definitions = definitions
+  }
+
+  /** The definitions as a client gets them. */
+  get listed(): readonly ToolDefinition[] {
+    return (this.#listed ??= this.definitions.map(listable))
   }
 
   /** Equal for equal lists. */
@@ -28,12 +35,12 @@ export class ToolList {
 
   /** Whether some tool returns anything but an object, which the older revision cannot say as it stands. */
   get hasValueOutput(): boolean {
-    return (this.#hasValueOutput ??= this.definitions.some(returnsValue))
+    return (this.#hasValueOutput ??= this.listed.some(returnsValue))
   }
 
   json(era: Era): Buffer {
     return (this.#json[era] ??= Buffer.from(
-      stringifyJson(era === 'modern' ? this.definitions.map(withoutExecution) : this.definitions),
+      stringifyJson(era === 'modern' ? this.listed.map(withoutExecution) : this.listed),
     ))
   }
 }

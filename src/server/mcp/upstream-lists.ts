@@ -6,6 +6,7 @@ import { messageOf } from '../../base/errors.ts'
 import type { JsonObject } from '../../base/json.ts'
 import type { Logger } from '../../base/logger.ts'
 import { waitAtMost } from '../../base/wait.ts'
+import { RPC } from '../../sources/mcp/protocol.ts'
 import { SourceError } from '../../sources/source.ts'
 import { mask } from './masked-bigints.ts'
 import { ask, audienceOf, isServing, type Upstream } from './upstreams.ts'
@@ -14,7 +15,6 @@ import { ask, audienceOf, isServing, type Upstream } from './upstreams.ts'
 export const PATIENCE_MS = 2000
 const MAX_PAGES = 1000
 const MAX_ITEMS = 100_000
-const METHOD_NOT_FOUND = -32_601
 
 export interface ListSpec {
   readonly method: string
@@ -126,6 +126,6 @@ async function readAllPages(upstream: Upstream, spec: ListSpec): Promise<JsonObj
 
 // Many servers declare resources and have no templates method.
 function emptyIfUnsupported(error: unknown): JsonObject {
-  if (error instanceof SourceError && error.rpc?.code === METHOD_NOT_FOUND) return {}
+  if (error instanceof SourceError && error.rpc?.code === RPC.methodNotFound) return {}
   throw error
 }

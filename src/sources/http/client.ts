@@ -6,6 +6,7 @@ import { TOOLCRIB_VERSION } from '../../base/version.ts'
 import { addCallerHeaders } from '../mcp/headers.ts'
 import { type SourceCall, type SourceContext, SourceError } from '../source.ts'
 import { LoginWatch } from './login-watch.ts'
+import { proxyAgent } from './proxy.ts'
 import { buildRequest, type HttpRequest } from './request.ts'
 import { resultOf } from './result.ts'
 import type { Route } from './route.ts'
@@ -15,13 +16,15 @@ type Headers = Readonly<Record<string, string>>
 
 export const MAX_REDIRECTS = 5
 
+/** Calls have deadlines of their own, and a stream of notifications may be silent for days. */
+export const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 }
+
 /** The connections and credentials of one source. */
 export class HttpClient {
   readonly login: LoginWatch
   readonly #context: SourceContext
   readonly #headers: Headers
-  // The caller's deadline is the only one.
-  readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
+  readonly #agent = proxyAgent(NO_TIMEOUTS) ?? new Agent(NO_TIMEOUTS)
 
   constructor(headers: Headers | undefined, context: SourceContext) {
     this.login = new LoginWatch(context)

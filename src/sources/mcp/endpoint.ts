@@ -4,7 +4,8 @@ import { type Dispatcher, Pool } from 'undici'
 import { messageOf } from '../../base/errors.ts'
 import type { RemoteSpec } from '../../registry/specs/source.ts'
 import { TokenRefused } from '../auth/token.ts'
-import { basicAuthOf } from '../http/client.ts'
+import { basicAuthOf, NO_TIMEOUTS } from '../http/client.ts'
+import { proxyAgent } from '../http/proxy.ts'
 import type { Credentials, SourceContext, SourceError } from '../source.ts'
 import { Fault, type Headers, tooLarge } from './transport.ts'
 
@@ -30,7 +31,8 @@ export interface HttpRequest {
 /** An upstream's address, with its connections and credentials. No request leaves its origin. */
 export class Endpoint {
   readonly url: URL
-  readonly pool: Pool
+  readonly origin: string
+  readonly pool: Dispatcher
   readonly headers: Readonly<Headers>
   readonly credentials: Credentials | undefined
   readonly limitBytes: number
@@ -40,8 +42,8 @@ export class Endpoint {
   constructor({ url, headers = {} }: RemoteSpec, { credentials, limits }: SourceContext) {
     this.url = new URL(url)
     this.path = this.url.pathname + this.url.search
-    // Calls have time-outs of their own, and a stream of notifications may be silent for days.
-    this.pool = new Pool(this.url.origin, { headersTimeout: 0, bodyTimeout: 0 })
+    this.origin = this.url.origin
+    this.pool = proxyAgent(NO_TIMEOUTS) ?? new Pool(this.origin, NO_TIMEOUTS)
     this.headers = {
       ...basicAuthOf(this.url),
       ...Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
@@ -145,7 +147,7 @@ class HttpExchange implements Dispatcher.DispatchHandler {
     if (this.#authorization !== undefined) headers.authorization = this.#authorization
     this.#chunks = []
     this.#size = 0
-    this.#endpoint.pool.dispatch({ method, path: this.#path, headers, body }, this)
+    this.#endpoint.pool.dispatch({ origin: this.#endpoint.origin, method, path: this.#path, headers, body }, this)
   }
 
   #readEvents(): void {

@@ -1,6 +1,6 @@
 import { canonicalJson, isJsonObject, type JsonObject, stringifyJson } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
-import { SourceError } from '../source.ts'
+import { type Listing, SourceError } from '../source.ts'
 import type { Session } from './session.ts'
 
 const MAX_PAGES = 20_000
@@ -26,6 +26,19 @@ export async function readAllTools(readPage: (params: JsonObject) => Promise<Jso
     }
     cursors.add((cursor = nextCursor))
   }
+}
+
+/** Sets aside the tools that no call through the gateway could run. */
+export function toListing(tools: readonly unknown[]): Listing {
+  const problems = tools.filter(needsTask).map(({ name }) => ({
+    name: String(name),
+    message: `${String(name)} runs only as an MCP task, which toolcrib does not support.`,
+  }))
+  return problems.length > 0 ? { tools: tools.filter((tool) => !needsTask(tool)), problems } : { tools }
+}
+
+function needsTask(tool: unknown): tool is JsonObject {
+  return isJsonObject(tool) && isJsonObject(tool.execution) && tool.execution.taskSupport === 'required'
 }
 
 export function findTool(tools: readonly unknown[], name: string): JsonObject | undefined {

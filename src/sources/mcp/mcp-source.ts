@@ -15,7 +15,7 @@ import {
 } from '../source.ts'
 import { Connector } from './connector.ts'
 import { callerKey, Link } from './link.ts'
-import { confirmDefinition, findTool, readAllTools } from './listing.ts'
+import { confirmDefinition, findTool, readAllTools, toListing } from './listing.ts'
 import { ParkedCalls } from './parked-calls.ts'
 import { META, RPC } from './protocol.ts'
 import { toToolResult, withoutEnvelope, withoutKey } from './results.ts'
@@ -107,7 +107,7 @@ export class McpSource implements Source {
         if (!greeting.capabilities.tools && rpcCodeOf(error) === RPC.methodNotFound) return []
         throw error
       })
-      return { tools }
+      return toListing(tools)
     } catch (error) {
       throw new Error(detailOf(error), { cause: error })
     }

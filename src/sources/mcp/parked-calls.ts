@@ -90,6 +90,7 @@ class Conversation {
     this.#waiter = { resolve: open.resolve, reject: open.reject }
     open.resolve = (result) => this.#end(({ resolve }) => resolve(result))
     open.reject = (error) => this.#end(({ reject }) => reject(error))
+    open.exchange?.relay?.ended?.onCancel(() => this.abandon())
   }
 
   isFor(method: string, { name, uri }: JsonObject, owner: string): boolean {
@@ -99,8 +100,8 @@ class Conversation {
 
   ask(question: Question): void {
     const capability = CAPABILITIES.get(question.method)
-    if (!capability || !this.#capabilities[capability] || !MAY_ASK.has(this.#open.method)) {
-      return refuse(this.#channel, question, `The client does not support ${question.method}.`)
+    if (!capability || !covers(this.#capabilities[capability], question) || !MAY_ASK.has(this.#open.method)) {
+      return refuse(this.#channel, question, `The client does not support this ${question.method} request.`)
     }
     if (this.#questions.size >= MAX_QUESTIONS) return refuse(this.#channel, question, 'Too many requests are open.')
     this.#questions.set(`${capability}-${++this.#asked}`, question)
@@ -145,6 +146,14 @@ class Conversation {
     if (this.#waiter) outcome(this.#waiter)
     else this.#outcome = outcome
   }
+}
+
+/** Whether a client's declaration takes in the kind of question. A bare `elicitation: {}` means forms only. */
+function covers(declared: unknown, { method, params }: Question): boolean {
+  if (!isJsonObject(declared)) return false
+  const { mode, tools, toolChoice } = isJsonObject(params) ? params : {}
+  if (method === 'elicitation/create') return Boolean(mode === 'url' ? declared.url : declared.form || !declared.url)
+  return Boolean(declared.tools) || (tools === undefined && toolChoice === undefined)
 }
 
 function refuse(channel: Channel, { id }: Question, message: string): void {

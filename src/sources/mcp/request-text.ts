@@ -1,10 +1,13 @@
-import { type JsonObject, stringifyJson } from '../../base/json.ts'
+import { isJsonObject, type JsonObject, stringifyJson } from '../../base/json.ts'
 import type { Exchange } from '../source.ts'
 import { CLIENT_INFO, META, MODERN_VERSION } from './protocol.ts'
+import { withoutKey } from './results.ts'
 
 // Most of a request is the same every time, and is written as text once.
 const IDENTITY = membersOf({ [META.protocolVersion]: MODERN_VERSION, [META.clientInfo]: CLIENT_INFO })
 const NO_CAPABILITIES = membersOf({ [META.clientCapabilities]: {} })
+
+const TASKS = 'io.modelcontextprotocol/tasks'
 
 /** Keys that only the gateway sets: a caller must not name a user, or another call's progress, through its `_meta`. */
 const RESERVED = new Set<string>([...Object.values(META), 'progressToken'])
@@ -22,7 +25,7 @@ export function metaMembers(modern: boolean, exchange?: Exchange, withUser = fal
     const { clientCapabilities, logLevel } = exchange?.relay ?? {}
     members = IDENTITY
     members += clientCapabilities
-      ? `,"${META.clientCapabilities}":${stringifyJson(clientCapabilities)}`
+      ? `,"${META.clientCapabilities}":${stringifyJson(withoutTasks(clientCapabilities))}`
       : NO_CAPABILITIES
     if (logLevel) members += membersOf({ [META.logLevel]: logLevel })
   }
@@ -31,6 +34,13 @@ export function metaMembers(modern: boolean, exchange?: Exchange, withUser = fal
     members += membersOf(Object.fromEntries(Object.entries(exchange.meta).filter(([key]) => !RESERVED.has(key))))
   }
   return members
+}
+
+/** An upstream may answer a client that declares tasks with one, and no request about a task is passed on. */
+function withoutTasks(capabilities: JsonObject): JsonObject {
+  const { extensions } = capabilities
+  if (!isJsonObject(extensions) || !(TASKS in extensions)) return capabilities
+  return { ...capabilities, extensions: withoutKey(extensions, TASKS) }
 }
 
 /** `params` has no `_meta` of its own: `meta` holds its members. */
