@@ -43,7 +43,7 @@ export function emptyTally(): Tally {
   return { baseline: arm(), candidate: arm(), compared: 0, dropped: 0, paths: {} }
 }
 
-export function isError(code: CallRecord['code']): boolean {
+function isError(code: CallRecord['code']): boolean {
   return code === 'tool_error' || code === 'timeout' || code === 'unavailable'
 }
 

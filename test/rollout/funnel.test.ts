@@ -154,7 +154,7 @@ function priced(cost: number) {
 }
 
 describe('copies', () => {
-  test('count toward no limit or usage, and do not ask the host again', async () => {
+  test('count toward no limit, and do not ask the host again', async () => {
     let asked = 0
     const shop = await openShop({
       consumers: { app: { tools: { 'orders.*': '^1.0.0' }, limits: [{ rate: '10/h' }] } },

@@ -39,12 +39,14 @@ export function simulate(random: () => number, baseline: Behaviour, candidate: B
   const run: Run = { ending: 'undecided', percent: 0, calls: 0, candidateCalls: 0 }
 
   while (run.calls < mostCalls) {
+    const [step, tally] = [steps[rollout.step], tallies[rollout.step]?.tool]
+    if (!step || !tally) return { ...run, ending: 'released' }
     run.calls++
-    run.percent = steps[rollout.step].percent
+    run.percent = step.percent
     const side = random() * 100 < run.percent ? 'candidate' : 'baseline'
     const { errors, slowness = 1 } = side === 'candidate' ? candidate : baseline
     const code = random() < errors ? 'tool_error' : random() < 0.001 ? 'invalid_output' : undefined
-    countCall(tallies[rollout.step].tool[side], {
+    countCall(tally[side], {
       code,
       durationMs: 100 * slowness * spread(),
       cost: 0.002 * spread(),
@@ -53,7 +55,7 @@ export function simulate(random: () => number, baseline: Behaviour, candidate: B
     if (++run.candidateCalls % CALLS_PER_LOOK !== 0 && !code) continue
     const { verdict } = judgeStep(rollout, counts)
     if (verdict === 'fail') return { ...run, ending: 'rolled-back' }
-    if (verdict === 'pass' && ++rollout.step === steps.length) return { ...run, ending: 'released' }
+    if (verdict === 'pass') rollout.step++
   }
   return run
 }

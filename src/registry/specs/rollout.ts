@@ -4,7 +4,7 @@ import { urlField } from './source.ts'
 
 const STEP_HINT = 'A step is replay, shadow, compare, or a percentage above 0 and up to 100.'
 
-export const stepsField = z
+const stepsField = z
   .array(z.union([z.enum(['replay', 'shadow', 'compare']), z.number().gt(0, STEP_HINT).max(100, STEP_HINT)], STEP_HINT))
   .min(1)
   .max(20)
