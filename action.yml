@@ -36,7 +36,8 @@ runs:
     - name: Build toolcrib
       shell: bash
       working-directory: ${{ github.action_path }}
-      run: npm ci --include=dev --ignore-scripts --no-audit --no-fund && npm run --silent build
+      # Without scripts, since `prepare` would also build the console and the types, which a check does not need.
+      run: npm ci --include=dev --ignore-scripts --no-audit --no-fund && node scripts/bundle.js
 
     - name: Check
       shell: bash

@@ -7,7 +7,7 @@ import { Draft } from '../registry/draft.ts'
 import { publish } from '../registry/publish.ts'
 import type { Submission } from '../registry/submission.ts'
 import type { Group } from './comparison.ts'
-import { byVersion, type Diff, type ToolDiff } from './diff.ts'
+import { byVersion, type Diff, isSameLine, type ToolDiff, versionsById } from './diff.ts'
 import { placeOf, type ToolEntry } from './entry.ts'
 import type { Finding } from './finding.ts'
 import type { ReleaseVersions } from './release-version.ts'
@@ -20,8 +20,10 @@ export function bumpFindings({ before, release }: Group, diff: Diff, acceptUnkno
 
 /** Publishes what changed into a registry that holds the base, so that the answer is the one that `publish` will give. */
 function gateFindings(before: readonly ToolEntry[], { tools }: Diff, acceptUnknown: boolean): Finding[] {
-  const changed = new Set(tools.map(({ id }) => id))
-  const draft = draftHolding(before.filter(({ id }) => changed.has(id)))
+  const olds = versionsById(before)
+  // A new line covers any change, so its first version need not be compared with the base a second time.
+  const continued = tools.filter(({ id, after }) => after && olds.get(id)?.some((old) => isSameLine(old, after)))
+  const draft = draftHolding([...new Set(continued.flatMap(({ id }) => olds.get(id) ?? []))])
   const findings: Finding[] = []
   for (const entry of tools.flatMap(({ after }) => after ?? []).sort(byVersion)) {
     try {

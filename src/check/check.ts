@@ -3,11 +3,11 @@ import { definitionProblem } from '../registry/definition.ts'
 import { digestOf } from '../registry/digest.ts'
 import { type Approval, judgeApproval, type Review } from './approval.ts'
 import { bumpFindings } from './bump-rules.ts'
-import type { Comparison, Group } from './comparison.ts'
+import { type Comparison, type Group, idOf } from './comparison.ts'
 import { type Diff, diffTools, isSameLine, summarize, versionsById } from './diff.ts'
 import { labelOf, placeOf, type ToolEntry } from './entry.ts'
 import type { Finding } from './finding.ts'
-import { assessBreaks, type Break, type Impact } from './staging.ts'
+import { assessBreaks, type Break, type Impact, sitesOfBreaks } from './staging.ts'
 
 export interface CheckOptions {
   /** The files in which to look for call sites. Without them, impact is not checked. */
@@ -45,14 +45,7 @@ export async function runChecks(
   const approval = breaks.length > 0 ? judgeApproval(await options.review(), options.approvers) : undefined
   if (approval?.approved === false) findings.push(...breaks.map((broken) => unapproved(broken, approval)))
 
-  const own = new Set(files)
-  const assessed =
-    options.scan &&
-    assessBreaks(
-      breaks,
-      options.scan.filter((file) => !own.has(file)),
-      options.maxSites,
-    )
+  const assessed = options.scan && assessBreaks(sitesOfBreaks(breaks, options.scan, files), options.maxSites)
   findings.push(...(assessed?.findings ?? []))
 
   const unchanged = compared.reduce((total, { diff }) => total + diff.unchanged, 0)
@@ -64,7 +57,15 @@ export async function runChecks(
     (entry) => `Not compared, since its definition was invalid in the base: ${labelOf(entry)}.`,
   )
   const named = new Set(breaks.flatMap((broken) => lockedAgainst(broken, locks)))
-  return { base, diff, approval, impacts: assessed?.impacts, findings, warnings: [...warnings, ...skipped, ...named] }
+  const left = compared.flatMap(({ group, diff }) => linesLeftBehind(group, diff))
+  return {
+    base,
+    diff,
+    approval,
+    impacts: assessed?.impacts,
+    findings,
+    warnings: [...warnings, ...skipped, ...left, ...named],
+  }
 }
 
 /** Invalid definitions that the change replaces. No registry took them, and they must not block their own repair. */
@@ -87,9 +88,14 @@ export function breaksIn(group: Group, { tools }: Diff): Break[] {
   })
 }
 
-/** A tool's id in a registry. A tool list has only names. */
-export function idOf({ namespace }: Group, id: string): string {
-  return namespace === undefined ? id : `${namespace}.${id}`
+/** A new line needs no approval where it accepts the old calls, but no constraint on the old line picks it. */
+function linesLeftBehind(group: Group, { tools }: Diff): string[] {
+  const news = versionsById(group.after)
+  return tools.flatMap(({ id, before, after, verdict }) => {
+    if (!before || !after || verdict !== 'compatible' || news.get(id)?.some((kept) => isSameLine(kept, before)))
+      return []
+    return `${labelOf(after)} takes the place of ${before.version}. Callers that ask for ^${before.version} do not get it, and "apply --prune" may retire what they have.`
+  })
 }
 
 function lockedAgainst({ before, change, group }: Break, locks: NonNullable<Comparison['locks']>): string[] {

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs'
 import { basename, dirname, resolve, sep } from 'node:path'
 import { ToolcribError } from '../base/errors.ts'
+import { shownPath } from '../config/text-file.ts'
 import type { RegisteredLock } from '../registry/model.ts'
 import { labelOf, type ToolEntry } from './entry.ts'
 import {
   findTools,
   type FoundTools,
-  readSettings,
+  type SelectedTools,
   type Selection,
   type Snapshot,
   toolsAmong,
@@ -66,33 +67,39 @@ export async function compareWithGit(ref: string, options: ComparisonOptions): P
   const groups = pairs.map(({ earlier, now, file }): Group => {
     const release =
       options.versionFrom && now ? releaseVersions(options.versionFrom, tree, earlier?.file, file) : undefined
-    if (earlier && release && !release.before)
-      warnings.push(`The base has no version in ${release.file}, so the bump was not checked.`)
+    if (release && !(earlier && release.before)) {
+      const missing = earlier ? `version in ${release.file}` : shownPath(file)
+      warnings.push(`The base has no ${missing}, so the bump was not checked.`)
+    }
     return {
       before: earlier?.tools ?? [],
       after: now?.tools ?? [],
       namespace: options.namespace ?? namespaceFor(file),
-      release,
+      release: earlier && release,
     }
   })
 
+  for (const [file, { bytes }] of head.undeclared) {
+    if (!(base.undeclared.get(file) ?? base.files.get(file))?.bytes.equals(bytes))
+      warnings.push(`Not compared, since no pattern under "manifests" names it: ${shownPath(file)}.`)
+  }
   if (before.length === 0 && !pairs.some(({ earlier }) => earlier))
     warnings.push(`${ref} has none of these tools, so all are new.`)
   else if (tree.commit === headCommit())
     warnings.push(`The base already has this commit, so only uncommitted changes were checked.`)
   return {
     base: `${ref} (${tree.commit.slice(0, 7)})`,
-    groups: [
-      { before, after: head.manifests, unprefixed: readSettings(tree, options.config, () => {}).unprefixed },
-      ...groups,
-    ],
+    groups: [{ before, after: head.manifests, unprefixed: base.settings.unprefixed }, ...groups],
     files: [...head.files.keys()],
     warnings,
   }
 }
 
 /** The tools in the working folder. Finding none, here or in the base, is an error. */
-export async function currentTools({ live, ...selection }: ComparisonOptions, base?: FoundTools): Promise<FoundTools> {
+export async function currentTools(
+  { live, ...selection }: ComparisonOptions,
+  base?: FoundTools,
+): Promise<SelectedTools> {
   const found = await findTools(workingTree(), selection, { earlier: base })
   const snapshots = live ? [...found.snapshots.filter(({ file }) => file !== live.file), live] : found.snapshots
   const lost = found.unmatched.filter(
@@ -108,6 +115,11 @@ export async function currentTools({ live, ...selection }: ComparisonOptions, ba
     throw new ToolcribError('invalid', 'empty_match', message)
   }
   return { ...found, snapshots }
+}
+
+/** A tool's id in a registry. A tool list has only names. */
+export function idOf({ namespace }: Group, id: string): string {
+  return namespace === undefined ? id : `${namespace}.${id}`
 }
 
 /** `orders.tools.json` and `orders/tools.json` are both the list of `orders`. */

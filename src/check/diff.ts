@@ -109,10 +109,20 @@ function describe(
   const remaining = news.get(before.id) ?? []
   const takesOver = (other: ToolEntry): boolean => byVersion(before, other) < 0 && isSameLine(before, other)
   if (remaining.some(takesOver)) return undefined
-  const message =
-    remaining.length > 0 ? 'This version was removed, and no later one of its line is left.' : 'The tool was removed.'
-  const change: ToolChange = { class: 'removed', side: 'tool', path: '', verdict: 'breaking', bump: 'major', message }
+  const change =
+    remaining.length > 0
+      ? { ...REMOVAL, message: 'This version was removed, and no later one of its line is left.' }
+      : REMOVAL
   return { id: before.id, status: 'removed', before, verdict: 'breaking', bump: 'major', changes: [change] }
+}
+
+export const REMOVAL: ToolChange = {
+  class: 'removed',
+  side: 'tool',
+  path: '',
+  verdict: 'breaking',
+  bump: 'major',
+  message: 'The tool was removed.',
 }
 
 const NEW_BINDING: ToolChange = {

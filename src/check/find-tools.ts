@@ -1,14 +1,14 @@
 import { readFileSync, statSync } from 'node:fs'
-import { dirname, isAbsolute, resolve } from 'node:path'
+import { isAbsolute, resolve } from 'node:path'
 import picomatch from 'picomatch'
-import { messageOf, ToolcribError } from '../base/errors.ts'
+import { ToolcribError } from '../base/errors.ts'
 import { isJsonObject } from '../base/json.ts'
-import { parseDocuments } from '../config/documents.ts'
 import { combinedError, gatherProblems, MANIFEST_FILE, manifestOf } from '../config/manifests.ts'
 import { readDocuments } from '../config/read-documents.ts'
 import type { SourceDocument } from '../config/source-document.ts'
 import { decodeText, shownPath } from '../config/text-file.ts'
-import type { ToolEntry } from './entry.ts'
+import { labelOf, type ToolEntry } from './entry.ts'
+import { readSettings, type Settings } from './settings.ts'
 import { type FileEntry, toolsIn } from './tool-file.ts'
 import { isFile, posixRelative, walk } from './walk.ts'
 
@@ -29,7 +29,7 @@ export function workingTree(): Tree {
 }
 
 export interface Selection {
-  /** Files, folders and patterns (`!` excludes). With none: the config's manifests, and what is found by its look. */
+  /** Files, folders and patterns (`!` excludes). With none: the declared manifests, and what is found by its look. */
   readonly paths: readonly string[]
   readonly config?: string
 }
@@ -49,6 +49,12 @@ export interface FoundTools {
   readonly unmatched: string[]
 }
 
+export interface SelectedTools extends FoundTools {
+  readonly settings: Settings
+  /** Files of manifests that lie outside the declared patterns, and so are not published. */
+  readonly undeclared: ReadonlyMap<string, ToolFile>
+}
+
 interface ToolFile {
   readonly bytes: Buffer
   readonly entries: readonly FileEntry[]
@@ -62,31 +68,42 @@ interface Reading {
 }
 
 /** Finds the manifests and tool lists in a tree. Throws with the problems of all its files. */
-export async function findTools(tree: Tree, { paths, config }: Selection, reading: Reading = {}): Promise<FoundTools> {
+export async function findTools(
+  tree: Tree,
+  { paths, config }: Selection,
+  reading: Reading = {},
+): Promise<SelectedTools> {
   const known = [...(reading.earlier?.files.keys() ?? [])].filter((file) => tree.has(file))
   const named = paths.filter((path) => !path.startsWith('!'))
   const exclusions = paths.filter((path) => path.startsWith('!'))
   const select = (pattern: string, dir: string, others: readonly string[]) =>
     matching(tree, known, dir, pattern, others)
 
-  const declared = named.length === 0 ? readSettings(tree, config, reading.onBadFile).manifests : []
-  const matches = new Map([
+  const settings = readSettings(tree, config, reading.onBadFile)
+  const declared = named.length === 0 ? settings.declared : []
+  const matches = [
     ...named.map((path) => [path, select(path, '.', exclusions)] as const),
-    ...declared
-      .filter((pattern) => !pattern.startsWith('!'))
-      .map((pattern) => [pattern, select(pattern, dirname(config ?? '.'), declared)] as const),
-  ])
-  const selected = new Set([...matches.values()].flat())
+    ...declared.flatMap(({ dir, patterns }) =>
+      patterns
+        .filter((pattern) => !pattern.startsWith('!'))
+        .map((pattern) => [pattern, select(pattern, dir, patterns)] as const),
+    ),
+  ]
+  const selected = new Set(matches.flatMap(([, found]) => found))
   const candidates = new Set([...selected, ...(named.length === 0 ? select('.', '.', exclusions) : [])])
   const certain = new Set([...known, ...(declared.length > 0 ? selected : named.map((path) => resolve(path)))])
 
   const files = await readToolFiles(tree, [...candidates], certain, reading)
-  for (const [file, { entries }] of files) {
-    // Where the config names its manifests, any others are not published.
-    if (declared.length > 0 && !selected.has(file) && entries.some(isManifest)) files.delete(file)
-  }
-  const unmatched = [...matches].filter(([, found]) => !found.some((file) => files.has(file))).map(([path]) => path)
-  return sortTools(files, unmatched)
+  const undeclared = new Map(
+    [...files].filter(([file, { entries }]) => declared.length > 0 && !selected.has(file) && entries.some(isManifest)),
+  )
+  for (const file of undeclared.keys()) files.delete(file)
+  const unmatched = matches.filter(([, found]) => !found.some((file) => files.has(file))).map(([path]) => path)
+  const found = sortTools(files, unmatched)
+  const manifests = found.manifests.map((entry) =>
+    settings.deprecations.best(labelOf(entry)) ? { ...entry, deprecated: true } : entry,
+  )
+  return { ...found, manifests, settings, undeclared }
 }
 
 /** Those of these files that look like tool files. */
@@ -125,24 +142,6 @@ function matching(
   return [...new Set([...listed, ...known])].filter((file) => fits(posixRelative(dir, file)))
 }
 
-/** The little of a config that a check needs. The rest of it is not a check's concern, and may be wrong. */
-export function readSettings(tree: Tree, config: string | undefined, onBadFile: Reading['onBadFile']) {
-  const file = resolve(config ?? '.')
-  const bytes = tree.has(file) ? tree.read([file]).get(file) : undefined
-  let settings: unknown
-  try {
-    settings = bytes && parseDocuments(decodeText(bytes, shownPath(file)), shownPath(file))[0]?.value
-  } catch (error) {
-    if (!onBadFile) throw error
-    onBadFile(messageOf(error))
-  }
-  const { manifests, sources } = isJsonObject(settings) ? settings : {}
-  const unprefixed = Object.entries(isJsonObject(sources) ? sources : {})
-    .filter(([, source]) => isJsonObject(source) && source.prefix === false)
-    .map(([name]) => name)
-  return { manifests: [manifests ?? []].flat().map(String), unprefixed }
-}
-
 async function readToolFiles(
   tree: Tree,
   files: readonly string[],
@@ -152,7 +151,8 @@ async function readToolFiles(
   const read = new Map<string, ToolFile>()
   const errors: ToolcribError[] = []
   for (const [file, bytes] of tree.read(files)) {
-    if (!certain.has(file) && !/input_?schema/i.test(bytes.toString('latin1'))) continue
+    // Without its zero bytes, a file in UTF-16 is noticed too, and so refused by name.
+    if (!certain.has(file) && !/input_?schema/i.test(bytes.toString('latin1').replaceAll('\0', ''))) continue
     try {
       const same = earlier?.files.get(file)
       const entries = same?.bytes.equals(bytes)

@@ -6,7 +6,7 @@ import { parseConstraint } from '../registry/constraint.ts'
 import { toolIdProblem } from '../registry/names.ts'
 import { newWireName } from '../registry/wire-name.ts'
 import { draftHolding } from './bump-rules.ts'
-import type { Group } from './comparison.ts'
+import { type Group, idOf } from './comparison.ts'
 import { byVersion, isSameLine, type ToolDiff } from './diff.ts'
 import { labelOf, placeOf, type ToolEntry } from './entry.ts'
 import type { Finding } from './finding.ts'
@@ -28,31 +28,45 @@ export interface Impact {
   readonly staged: boolean
 }
 
-/** Finds the call sites that each break touches, and refuses those that should have been staged. */
-export function assessBreaks(breaks: readonly Break[], files: readonly string[], maxSites: number) {
+/** The call sites that each break touches. The files that define the tools have none. */
+export function sitesOfBreaks(
+  breaks: readonly Break[],
+  scanned: readonly string[],
+  toolFiles: readonly string[],
+): Map<Break, CallSite[]> {
+  const defining = new Set(toolFiles)
+  const files = scanned.filter((file) => !defining.has(file))
   const byName = new Map<string, CallSite[]>()
   const names = new Map(breaks.map((broken) => [broken, namesOf(broken)]))
   for (const site of findCallSites(files, [...names.values()].flat())) {
     if (!byName.get(site.name)?.push(site)) byName.set(site.name, [site])
   }
+  return new Map(
+    [...names].map(([broken, own]) => {
+      const touched = own.flatMap((name) => byName.get(name) ?? []).filter((site) => touches(site, broken))
+      const sites = [...new Map(touched.map((site) => [`${site.file}:${site.line}`, site])).values()]
+      return [broken, sites.sort((a, b) => a.file.localeCompare(b.file, 'en') || a.line - b.line)]
+    }),
+  )
+}
+
+/** Refuses the breaks that should have been staged. */
+export function assessBreaks(found: ReadonlyMap<Break, readonly CallSite[]>, maxSites: number) {
   const impacts: Impact[] = []
   const findings: Finding[] = []
-  for (const [broken, own] of names) {
+  for (const [broken, sites] of found) {
     const { before, change } = broken
-    const touched = own.flatMap((name) => byName.get(name) ?? []).filter((site) => touches(site, broken))
-    const sites = [...new Map(touched.map((site) => [`${site.file}:${site.line}`, site])).values()]
-    sites.sort((a, b) => a.file.localeCompare(b.file, 'en') || a.line - b.line)
-    impacts.push({ tool: before.id, version: before.version, sites, staged: keptVersion(broken)?.deprecated === true })
+    const kept = keptVersion(broken)
+    impacts.push({ tool: before.id, version: before.version, sites, staged: kept?.deprecated === true })
     const problem = stagingProblem(broken, sites, maxSites)
-    if (problem)
-      findings.push({ ...problem, tool: before.id, ...placeOf(keptVersion(broken) ?? change.after ?? before) })
+    if (problem) findings.push({ ...problem, tool: before.id, ...placeOf(kept ?? change.after ?? before) })
   }
   return { impacts, findings }
 }
 
 /** The names under which callers reach the old version. */
 function namesOf({ before, group }: Break): string[] {
-  const id = group.namespace === undefined ? before.id : `${group.namespace}.${before.id}`
+  const id = idOf(group, before.id)
   const wireNames = before.wireName ? [before.wireName] : likelyWireNames(id, before, group)
   return [...new Set([before.id, id, ...wireNames, ...wireNames.map(wireKey)])]
 }

@@ -28,6 +28,9 @@ export interface ManifestFiles {
 
 export const MANIFEST_FILE = /\.(?:ya?ml|json)$/i
 
+/** Names the manifests that `plan` and `apply` take. */
+export const REPOSITORY_FILE = 'registry.yaml'
+
 /** Reads manifests from files, folders and glob patterns (`!` excludes). Throws with the problems of all files. */
 export async function readManifests(patterns: readonly string[], baseDir: string): Promise<ManifestFiles> {
   const ignore = ['**/node_modules/**', ...patterns.filter(isExclusion).map((pattern) => pattern.slice(1))]

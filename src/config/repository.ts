@@ -8,16 +8,14 @@ import { checkDocument } from './check-document.ts'
 import { configSpec } from './config.ts'
 import { reservedKeysIn } from './cross-checks.ts'
 import { configError, parseConfigText } from './load.ts'
-import { readManifests } from './manifests.ts'
+import { readManifests, REPOSITORY_FILE } from './manifests.ts'
 import { readTextFile, shownPath } from './text-file.ts'
-
-const DEFAULT_FILE = 'registry.yaml'
 
 const fileSpec = repositorySpec.extend({ $schema: z.string().optional(), manifests: z.array(z.string()).optional() })
 
 /** Reads registry.yaml, or the one in a folder, with its manifests. `files` are all that were read, that one first. */
-export async function readRepository(path = DEFAULT_FILE): Promise<{ repository: Repository; files: string[] }> {
-  const file = resolve(statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, DEFAULT_FILE) : path)
+export async function readRepository(path = REPOSITORY_FILE): Promise<{ repository: Repository; files: string[] }> {
+  const file = resolve(statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, REPOSITORY_FILE) : path)
   const written = await parseConfigText(readTextFile(file), shownPath(file))
   const misplaced = [...reservedKeysIn(written.value), ...serverSettingsIn(written.value)]
   if (misplaced.length > 0) throw configError(written, misplaced)

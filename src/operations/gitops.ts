@@ -1,12 +1,15 @@
 import * as z from 'zod'
 import { requireNamespace, requireRole, type Operator } from '../access/principal.ts'
 import { ToolcribError } from '../base/errors.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import { Directory } from '../registry/directory.ts'
 import { Draft } from '../registry/draft.ts'
 import { keyOf } from '../registry/model.ts'
 import { namespaceOf } from '../registry/names.ts'
 import { repositorySpec } from '../registry/specs/repository.ts'
 import { ACTIONS, makePlan, type Plan, type PlanRequest, type Step } from '../sync/plan/plan.ts'
 import type { Core } from './core.ts'
+import { idlePatterns } from './idle-patterns.ts'
 import { forceField, forceNeeded, movesShape, recentUse } from './lifecycle.ts'
 import { operation } from './operation.ts'
 import { reasonField, showStamp, stampShape } from './shapes.ts'
@@ -43,6 +46,7 @@ const planShape = z.object({
   drift: z.array(z.string()).describe('What was changed outside the repository.'),
   held: z.array(z.string()).describe('Rollbacks, retirements and revocations, which stay.'),
   objections: z.array(z.string()).describe('What `force` overrides.'),
+  warnings: z.array(z.string()).describe('Patterns of its consumers and policies that match no tool.'),
   lastApplied: stampShape.extend({ commit: z.string().optional() }).optional(),
 })
 
@@ -54,9 +58,9 @@ export const gitopsOperations = {
     input: planInput,
     output: planShape,
     async handler(request, { core }) {
-      const plan = await preview(core, request)
+      const { plan, after } = await preview(core, request)
       const objections = [...plan.objections, ...(await trafficToRetired(core, plan))]
-      return { ...plan, objections, lastApplied: lastApplied(core, request) }
+      return { ...plan, objections, warnings: warningsOf(after, request), lastApplied: lastApplied(core, request) }
     },
   }),
 
@@ -73,7 +77,7 @@ export const gitopsOperations = {
     async handler({ plan: expected, force, reason, ...request }, { core, operator }) {
       const { repository, commit } = request
       if (request.acceptUnknown) requireAcceptor(operator, reason)
-      const traffic = request.prune ? await trafficToRetired(core, await preview(core, request)) : []
+      const traffic = request.prune ? await trafficToRetired(core, (await preview(core, request)).plan) : []
       const by = { actor: operator.name, reason: reason ?? `apply ${repository.name}${commit ? ` at ${commit}` : ''}` }
       const applied = await core.ledger.commit(by, (draft) => {
         const plan = makePlan(core.gateway, draft, request)
@@ -85,15 +89,26 @@ export const gitopsOperations = {
         if (changed && objections.length > 0 && !force) throw forceNeeded(objections, plan.moves)
         return { ...plan, objections, changed }
       })
-      return { ...applied, lastApplied: lastApplied(core, request) }
+      return { ...applied, warnings: warningsOf(core.catalog, request), lastApplied: lastApplied(core, request) }
     },
   }),
 }
 
 // A node that is a moment behind would make a plan that is stale from the start.
-async function preview(core: Core, request: PlanRequest): Promise<Plan> {
+async function preview(core: Core, request: PlanRequest): Promise<{ plan: Plan; after: Catalog }> {
   await core.ledger.catchUp()
-  return makePlan(core.gateway, new Draft(core.catalog, { actor: '', time: Date.now() }), request)
+  const draft = new Draft(core.catalog, { actor: '', time: Date.now() })
+  return { plan: makePlan(core.gateway, draft, request), after: draft.catalog }
+}
+
+function warningsOf(catalog: Catalog, { repository: { consumers = {}, policies = [] } }: PlanRequest): string[] {
+  const places = [
+    ...Object.keys(consumers).map((name) => `consumers.${name}.`),
+    ...policies.map(({ name }) => `${name}:`),
+  ]
+  return idlePatterns(catalog, new Directory(catalog)).filter((warning) =>
+    places.some((place) => warning.startsWith(place)),
+  )
 }
 
 async function trafficToRetired(core: Core, { steps }: Plan): Promise<string[]> {

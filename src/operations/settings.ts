@@ -192,12 +192,12 @@ function showConsumer(catalog: Catalog, consumer: Consumer): z.output<typeof con
   return { ...consumer, revoked: revoked && showStamp(revoked) }
 }
 
-export function putConsumer(draft: Draft, name: string, spec: ConsumerSpec): void {
+function putConsumer(draft: Draft, name: string, spec: ConsumerSpec): void {
   if (spec.anonymous) throw fileOnly('An anonymous consumer')
   putSetting(draft, 'consumer', { name, owner: 'api', spec })
 }
 
-export function putPolicy(draft: Draft, name: string, spec: PolicySpec): void {
+function putPolicy(draft: Draft, name: string, spec: PolicySpec): void {
   compilePolicy(spec)
   putSetting(draft, 'policy', { name, owner: 'api', spec })
 }

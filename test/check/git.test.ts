@@ -117,3 +117,32 @@ test('a linked manifest is compared by its content', async () => {
   repo.commit({ 'shared/a.txt': EDITED })
   expect(await repo.check()).toMatchObject({ rules: ['version_taken'] })
 })
+
+test("the manifests of registry.yaml count beside the config's, and narrowing them removes tools", async () => {
+  const repo = repository(
+    {
+      'toolcrib.yaml': 'manifests: [own]',
+      'own/b.yaml': OTHER,
+      'registry.yaml': 'name: shop\nmanifests: [tools]',
+      'tools/a.yaml': V1,
+    },
+    { 'tools/a.yaml': EDITED },
+  )
+  expect(await repo.check()).toMatchObject({ rules: ['version_taken'], unchanged: 1 })
+  repo.write({ 'tools/a.yaml': V1, 'registry.yaml': 'name: shop' })
+  expect(await repo.check()).toMatchObject({ code: 1, tools: [{ id: 'orders.get_order', status: 'removed' }] })
+})
+
+test('a manifest that no pattern names is left out, with a warning if it changed', async () => {
+  const repo = repository(
+    { 'toolcrib.yaml': 'manifests: [tools]', 'tools/b.yaml': OTHER, 'test/same.yaml': V1, 'test/a.yaml': V1 },
+    { 'test/a.yaml': EDITED },
+  )
+  expect(await repo.check()).toMatchObject({ code: 0, warnings: [expect.stringMatching(/^Not compared.*a\.yaml/)] })
+})
+
+test('a new manifest in UTF-16 is refused, and not overlooked', async () => {
+  const added = Buffer.from(`\uFEFF${manifest('1.1.0', SCHEMAS.broken)}`, 'utf16le')
+  const { code, error } = await repository({ 'a.yaml': V1 }, { 'b.yaml': added }).check()
+  expect([code, error?.message]).toEqual([2, expect.stringContaining('b.yaml: This is not UTF-8')])
+})

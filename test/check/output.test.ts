@@ -27,3 +27,14 @@ test('Markdown cannot be broken out of, and fits in a comment', () => {
   expect(comment.length).toBeLessThan(65_536)
   expect(comment).toMatch(/1400 more lines/)
 })
+
+test.for([
+  ['# a', '\\# a'],
+  ['- a', '\\- a'],
+  ['+ a', '\\+ a'],
+  ['---', '\\---'],
+  ['1. a', '1\\. a'],
+  ['1.5 a - b', '1.5 a - b'],
+] as const)('%j starts no heading, list or rule in Markdown', ([text, escaped]) => {
+  expect(markdownText(text)).toBe(escaped)
+})

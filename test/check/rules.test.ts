@@ -23,6 +23,21 @@ describe('the bump', () => {
     expect(await repository(V1, { [FILE]: changed }).check()).toMatchObject({ code: rules.length ? 1 : 0, rules })
   })
 
+  test('a compatible major that takes the place of the old one says whom it leaves behind', async () => {
+    const repo = repository(V1, { [FILE]: manifest('2.0.0') })
+    expect(await repo.check()).toMatchObject({ code: 0, warnings: [expect.stringContaining('ask for ^1.0.0')] })
+    repo.write({ 'tools/v1.yaml': V1[FILE] })
+    expect(await repo.check()).toMatchObject({ code: 0, warnings: [] })
+  })
+
+  test('two new versions of a new major are held to each other', async () => {
+    const repo = repository(V1, {
+      'tools/a.yaml': manifest('2.0.0'),
+      'tools/b.yaml': manifest('2.1.0', SCHEMAS.broken),
+    })
+    expect(await repo.check(...LABEL)).toMatchObject({ rules: ['bump_too_small'] })
+  })
+
   test('the label allows a break, and never too small a bump', async () => {
     const repo = repository(V1, { [FILE]: V2 })
     expect(await repo.check(...LABEL)).toMatchObject({ code: 0, verdict: 'breaking', approval: { reason: 'labelled' } })
@@ -109,6 +124,19 @@ describe('staging', () => {
     repo.commit({ 'b.ts': null })
     expect(await repo.check(...SCAN)).toMatchObject({ code: 0 })
     expect(await repo.check('--scan', '.')).toMatchObject({ rules: ['break_not_approved'] })
+  })
+
+  test.for(['orders.get_order@1.0.0', 'orders.*@1.0.0'])('registry.yaml may deprecate it, as %s', async (target) => {
+    const registry = (more = '') => ({ 'registry.yaml': `name: shop\nmanifests: [tools]\n${more}` })
+    const repo = repository(
+      { ...V1, ...registry(), ...calls(11, 'orders.get_order@^1') },
+      { 'tools/v2.yaml': V2, ...registry(`deprecations: { "${target}": true }`) },
+    )
+    expect(await repo.check(...SCAN)).toMatchObject({ code: 0, impacts: [{ staged: true }] })
+
+    git(repo.folder, 'branch', '-f', 'main')
+    repo.commit({ [FILE]: null, ...registry(), ...calls(1, 'orders.get_order@^1') })
+    expect(await repo.check(...SCAN)).toMatchObject({ rules: ['still_in_use'] })
   })
 
   test('a source without a prefix has bare wire names', async () => {

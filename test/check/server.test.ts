@@ -55,3 +55,9 @@ test("a snapshot's tools are found by their bare names, and under its namespace"
   const report = await repo.check(...LABEL, '--scan', '.', '--max-sites', '2')
   expect(report).toMatchObject({ rules: ['not_staged'], impacts: [{ sites: [{ line: 1 }, { line: 2 }, { line: 3 }] }] })
 })
+
+test('the change that adds the first snapshot needs no bump', async () => {
+  const repo = repository({ 'package.json': BASE['package.json'] }, BASE)
+  const { rules, warnings } = await repo.check('--snapshot', 'tools.json', '--version-from', 'package.json')
+  expect([rules, warnings[0]]).toEqual([[], 'The base has no tools.json, so the bump was not checked.'])
+})

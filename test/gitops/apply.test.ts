@@ -229,3 +229,35 @@ test('a first version goes only to the pools that list it, and moves follow pool
     'agent would be left with no version of orders.get.',
   ])
 })
+
+test('what cannot be decided is applied as a minor only on the word of an admin, with a reason', async () => {
+  const matching = (pattern: string) => ({ type: 'object', properties: { id: { type: 'string', pattern } } })
+  const { apply, operator, gets } = await applied({ ...SHOP, manifests: [manifest('1.0.0', matching('^(a+)\\1$'))] })
+  const repository = { ...NEXT, manifests: [manifest('1.1.0', matching('^(a+)\\1{1}$'))] }
+  const accepted = { acceptUnknown: true, reason: 'the same strings' }
+
+  await expect(apply(repository, { force: true })).rejects.toMatchObject({ code: 'bump_too_small' })
+  await expect(apply(repository, { acceptUnknown: true })).rejects.toMatchObject({ code: 'reason_needed' })
+  await expect(operator('publisher')('POST /v1/apply', { repository, ...accepted })).rejects.toThrow('role admin')
+  await expect(apply({ ...NEXT, manifests: [manifest('1.1.0', takes('order'))] }, accepted)).rejects.toMatchObject({
+    code: 'bump_too_small',
+  })
+  expect(gets('agent')).toBe('1.0.0')
+
+  await apply(repository, accepted)
+  expect(gets('agent')).toBe('1.1.0')
+  expect((await apply(repository)).changed).toBe(false)
+})
+
+test("a plan and an apply warn of the repository's patterns that match no tool", async () => {
+  const { apply, plan } = await applied(SHOP, { consumers: { filed: { deny: ['other.*'] } } })
+  const slipped = {
+    ...SHOP,
+    manifests: [V1, { ...V1, id: 'orders.refund' }],
+    consumers: { agent: { ...SHOP.consumers.agent, deny: ['orders.refund', 'orders.refnud'] } },
+    policies: [{ ...SHOP.policies[0], tools: ['order.*'] }],
+  }
+  const warnings = ['consumers.agent.deny: "orders.refnud" matches no tool.', 'known: "order.*" matches no tool.']
+  expect(await plan(slipped)).toMatchObject({ warnings })
+  expect(await apply(slipped)).toMatchObject({ warnings })
+})

@@ -9,6 +9,7 @@ import type { Traits } from '../../registry/specs/fields.ts'
 import type { ToolChange } from '../../schema/compare-tools.ts'
 import type { RecordedCall } from '../../store/recordings.ts'
 import { keyAsCounted, type Usage } from '../../store/usage.ts'
+import { REMOVAL } from '../diff.ts'
 import { audienceOf, type Use } from './audience.ts'
 import { reachesOf } from './reach.ts'
 import { replay, type Replay } from './replay.ts'
@@ -43,15 +44,6 @@ export interface ConsumerImpact extends Judgement {
   readonly changes: readonly { message: string; least: number; most: number }[]
   readonly replay?: Replay
   readonly locks: readonly string[]
-}
-
-const REMOVAL: ToolChange = {
-  class: 'removed',
-  side: 'tool',
-  path: '',
-  verdict: 'breaking',
-  bump: 'major',
-  message: 'The tool was removed.',
 }
 
 /** Sets a change against each consumer's contract, counted calls, recorded calls and locks. */

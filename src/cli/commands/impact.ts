@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { ToolcribError } from '../../base/errors.ts'
-import { breaksIn, idOf } from '../../check/check.ts'
-import type { Comparison, Group } from '../../check/comparison.ts'
+import { breaksIn } from '../../check/check.ts'
+import { type Comparison, type Group, idOf } from '../../check/comparison.ts'
 import { diffTools } from '../../check/diff.ts'
 import { filesToScan } from '../../check/scan.ts'
-import { assessBreaks } from '../../check/staging.ts'
+import { sitesOfBreaks } from '../../check/staging.ts'
 import { splitReference } from '../../registry/pattern.ts'
 import type { Outcome } from '../action.ts'
 import { connectToServer, type ConnectionOptions } from '../connection.ts'
@@ -48,20 +48,11 @@ export async function impact(paths: string[], options: Options): Promise<Outcome
   const predicted = await connectToServer(options)('POST /v1/impact', { changes: distinct, window: options.window })
 
   const breaks = compared.flatMap(({ group, diff }) => breaksIn(group, diff))
-  const own = new Set(files)
-  const found =
-    scan &&
-    assessBreaks(
-      breaks,
-      scan.filter((file) => !own.has(file)),
-      Infinity,
-    ).impacts
+  const found = scan && [...sitesOfBreaks(breaks, scan, files)]
   const tools = predicted.tools.map((tool) => {
-    const isOfTool = (_: unknown, index: number): boolean =>
-      breaks[index] !== undefined &&
-      idOf(breaks[index].group, breaks[index].before.id) === tool.id &&
-      breaks[index].change.after?.version === tool.version
-    const sites = found?.filter(isOfTool).flatMap((each) => each.sites)
+    const sites = found
+      ?.filter(([{ group, change }]) => idOf(group, change.id) === tool.id && change.after?.version === tool.version)
+      .flatMap(([, own]) => own)
     return { ...tool, sites: sites && [...new Set(sites)] }
   })
   const data = { ...predicted, tools, warnings }

@@ -8,6 +8,7 @@ export function markdownText(text: string): string {
   return oneLine(text, 2000)
     .replace(/[\\`*_[\]<>|~&!$]/g, '\\$&')
     .replace(/[@#:]|www(?=\.)/gi, (mark, at: number, all: string) => (all[at + 1] === ' ' ? mark : `${mark}&#8203;`))
+    .replace(/^(?=#+ |[+-])|(?<=^\d+)(?=[.)] )/, '\\')
 }
 
 export function markdownCode(text: string): string {

@@ -7,7 +7,7 @@ import { requireReference, requireTool, requireVersion, selectVersions } from '.
 import { publishManifests } from '../../registry/manifests.ts'
 import { opensNewLine, setDeprecation } from '../../registry/marks.ts'
 import { keyOf, referenceOf, type Deprecation, type Item, type ToolVersion } from '../../registry/model.ts'
-import { compilePatterns, splitReference } from '../../registry/pattern.ts'
+import { PatternMap, splitReference } from '../../registry/pattern.ts'
 import type { PublishOptions } from '../../registry/publish.ts'
 import { rolloutOf, settleRollout } from '../../registry/rollouts.ts'
 import { putSetting } from '../../registry/settings.ts'
@@ -44,7 +44,9 @@ function* addSettings(draft: Draft, { consumers = {}, policies = [] }: Repositor
 }
 
 function addVersions(draft: Draft, { manifests = [], pools = {} }: Repository, options: PublishOptions): Wanted[] {
-  const isPooled = compilePatterns(Object.values(pools).flatMap((all) => all.map((one) => splitReference(one).tool)))
+  const targets = Object.values(pools).flat()
+  const pooled = new PatternMap(targets.map((target) => [splitReference(target).tool, target]))
+  const isPooled = (id: string): boolean => pooled.best(id) !== undefined
   const unmarked = manifests.map(({ deprecated: _, ...manifest }) => manifest)
   return publishManifests(draft, unmarked, { ...options, holdsBack: isPooled }).map((publication) => {
     const { tool, version, comparison } = publication
