@@ -38,6 +38,8 @@ export interface CoreOptions {
   readonly dataDir?: string
   readonly logger: Logger
   readonly authorize?: Authorize
+  /** Set by a server, which puts in the log whom its config lets in. Other processes may lack the tokens. */
+  readonly checksTokens?: boolean
   /** Over the config's `search` section. */
   readonly search?: ToolIndexOptions
 }
@@ -90,7 +92,7 @@ class WiredCore implements Core {
   readonly onSearch = this.#searched.add
 
   constructor(store: Store, ledger: Ledger, options: CoreOptions) {
-    const { config, logger, dataDir } = options
+    const { config, logger, dataDir, checksTokens } = options
     const timeoutMs = timeoutOf(config.config)
     this.#options = options
     this.store = store
@@ -101,7 +103,7 @@ class WiredCore implements Core {
     this.limits = limitsOf(config.config)
     this.calls = new CallLog(store, { logger })
     const nodes = (this.nodes = new Nodes(store, { logger }))
-    this.configHistory = new ConfigHistory({ store, ledger, nodes, logger })
+    this.configHistory = new ConfigHistory({ store, ledger, nodes, logger, checksTokens })
     this.sources = new SourceSet({
       baseDir: config.baseDir,
       dataDir,

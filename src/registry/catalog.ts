@@ -1,5 +1,6 @@
 import type {
   Consumer,
+  Holder,
   IssuedToken,
   Managed,
   Origin,
@@ -31,6 +32,10 @@ export interface Tables {
   readonly sources: Table<SourceSettings>
   /** By hash. */
   readonly tokens: Table<IssuedToken>
+  /** By `keyOf`. */
+  readonly holders: Table<Holder>
+  /** The key of the last holder of each static token that there ever was. */
+  readonly tokenMarks: Table<string>
   readonly rollouts: Table<Rollout>
   /** By consumer. */
   readonly locks: Table<readonly RegisteredLock[]>
@@ -55,6 +60,8 @@ export function emptyCatalog(): Catalog {
     policies: new Map(),
     sources: new Map(),
     tokens: new Map(),
+    holders: new Map(),
+    tokenMarks: new Map(),
     rollouts: new Map(),
     locks: new Map(),
     repositories: new Map(),

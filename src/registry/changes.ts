@@ -2,6 +2,7 @@ import type {
   Consumer,
   Deprecation,
   Edge,
+  Holder,
   IssuedToken,
   Managed,
   Origin,
@@ -42,6 +43,8 @@ export type Change =
   | { readonly type: 'consumer-removed' | 'policy-removed' | 'source-removed'; readonly name: string }
   | { readonly type: 'consumer-revoked' | 'consumer-restored'; readonly name: string }
   | ({ readonly type: 'token-set' } & IssuedToken)
+  | ({ readonly type: 'holder-set' } & Holder)
+  | ({ readonly type: 'holder-removed' } & Pick<Holder, 'kind' | 'name'>)
   | { readonly type: 'lock-set'; readonly name: string; readonly lock: Omit<RegisteredLock, 'consumer' | 'registered'> }
   | { readonly type: 'lock-removed'; readonly name: string; readonly label: string }
   | ({ readonly type: 'applied' } & Applied)
@@ -71,6 +74,8 @@ export const CHANGE_TYPES = Object.keys({
   'source-set': true,
   'source-removed': true,
   'token-set': true,
+  'holder-set': true,
+  'holder-removed': true,
   'lock-set': true,
   'lock-removed': true,
   applied: true,

@@ -73,6 +73,11 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return catalog.sources.delete(change.name)
     case 'token-set':
       return catalog.tokens.set(change.hash, withoutType(change))
+    case 'holder-set':
+      if (change.mark) catalog.tokenMarks.set(change.mark, keyOf(change))
+      return catalog.holders.set(keyOf(change), withoutType(change))
+    case 'holder-removed':
+      return catalog.holders.delete(keyOf(change))
     case 'lock-set':
     case 'lock-removed':
       return amendLocks(catalog, change, stamp)

@@ -138,6 +138,17 @@ export interface IssuedToken {
   readonly revoked: boolean
 }
 
+/** A consumer with a static token, or an operator of the config file. */
+export interface Holder {
+  readonly kind: 'consumer' | 'operator'
+  readonly name: string
+  readonly grant: Grant
+  /** Stands for its token, of which it tells nothing without the store's key. */
+  readonly mark?: string
+  /** An operator's. A consumer's are in its settings. */
+  readonly claims?: Readonly<Record<string, string>>
+}
+
 /** A lock, with what its consumer's token and headers said when it was registered. */
 export interface RegisteredLock extends Lock {
   readonly label: string
@@ -167,7 +178,7 @@ export interface Origin {
   readonly plan: string
 }
 
-export function keyOf({ kind, name, pool }: Item): string {
+export function keyOf({ kind, name, pool }: Omit<Item, 'kind'> & Pick<Item | Holder, 'kind'>): string {
   return pool === undefined ? `${kind} ${name}` : `${kind} ${name} in ${pool}`
 }
 

@@ -11,6 +11,7 @@ import { canonicalJson } from '../base/json.ts'
 import type { Credential } from '../operations/operation.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { ticketKindOf, type Tickets } from '../store/tickets.ts'
+import type { Mark } from '../sync/holders.ts'
 import { looksLikeJwt } from './jwt.ts'
 import type { Keys } from './keys.ts'
 import { readStatement } from './statement-headers.ts'
@@ -23,14 +24,18 @@ export interface Authentication {
   stillValid(): boolean
 }
 
+const ADMIN: Principal = { kind: 'operator', name: 'admin', role: 'admin' }
+
 export class Authenticator {
   keys: Keys
   readonly #catalog: Catalog
   readonly #tickets: Tickets
+  readonly #markOf: Mark
   /** Matching claims reads every consumer, so it is done once for each token and revision. */
   readonly #matched = new WeakMap<JWTPayload, { revision: number; keys: Keys; principal: Principal }>()
 
-  constructor(catalog: Catalog, keys: Keys, tickets: Tickets) {
+  constructor(catalog: Catalog, keys: Keys, tickets: Tickets, markOf: Mark) {
+    this.#markOf = markOf
     this.#tickets = tickets
     this.#catalog = catalog
     this.keys = keys
@@ -41,7 +46,7 @@ export class Authenticator {
     if (headers.authorization === undefined) return this.#admit(headers, () => this.#anonymous(headers))
     const token = /^bearer +(\S+)$/i.exec(headers.authorization)?.[1]
     if (token === undefined) throw noToken()
-    const isTicket = ticketKindOf(token) && !this.keys.tokens.has(hashToken(token))
+    const isTicket = ticketKindOf(token) && !this.#configured(hashToken(token))
     return isTicket ? this.#byTicket(headers, token) : this.#byToken(headers, { token })
   }
 
@@ -55,8 +60,8 @@ export class Authenticator {
   #byToken(headers: IncomingHttpHeaders, credential: Credential): Authentication | Promise<Authentication> {
     const { token } = credential
     const hash = hashToken(token)
-    const { jwt, tokens } = this.keys
-    if (!jwt || tokens.has(hash) || !looksLikeJwt(token))
+    const { jwt } = this.keys
+    if (!jwt || !looksLikeJwt(token) || this.#configured(hash))
       return this.#admit(headers, () => this.#byHash(hash), credential)
 
     const admit = (claims: JWTPayload): Authentication => this.#admit(headers, () => this.#byClaims(claims), credential)
@@ -82,12 +87,23 @@ export class Authenticator {
   #anonymous(headers: IncomingHttpHeaders): Principal {
     // A request that a proxy passed on only looks as if it came from this machine.
     const isProxied = headers.forwarded ?? headers['x-forwarded-for'] ?? headers['x-real-ip']
-    if (!this.keys.anonymous || isProxied) throw noToken()
-    return this.keys.anonymous
+    const { anonymous } = this.keys
+    // This node's file may be one that was replaced.
+    const named = anonymous?.kind === 'consumer' ? anonymous.caller.consumer : undefined
+    if (!anonymous || isProxied || !this.#catalog.consumers.get(named ?? '')?.spec.anonymous) throw noToken()
+    return anonymous
+  }
+
+  #configured(hash: string): Principal | undefined {
+    if (hash === this.keys.adminHash) return ADMIN
+    const { holders, tokenMarks } = this.#catalog
+    const mark = this.#markOf(hash)
+    const holder = holders.get(tokenMarks.get(mark) ?? '')
+    return holder?.mark === mark ? principalOf(holder.grant) : undefined
   }
 
   #byHash(hash: string): Principal {
-    const configured = this.keys.tokens.get(hash)
+    const configured = this.#configured(hash)
     if (configured) return configured
     const issued = this.#catalog.tokens.get(hash)
     if (!issued || issued.revoked || issued.expiresAt <= Date.now()) throw invalidToken()
@@ -96,13 +112,17 @@ export class Authenticator {
 
   #byClaims(claims: JWTPayload): Principal {
     const { keys } = this
-    const { revision, consumers } = this.#catalog
+    const { revision, consumers, holders } = this.#catalog
     if (!keys.jwt || keys.jwt.issuer !== claims.iss || (claims.exp ?? 0) * 1000 <= Date.now()) throw invalidToken()
     // A stream outlives the config under which its token was verified.
     if (![claims.aud].flat().includes(keys.jwt.audience)) throw invalidToken()
     const known = this.#matched.get(claims)
     if (known?.revision === revision && known.keys === keys) return known.principal
-    const principal = principalOfClaims(claims, consumers.values(), keys.jwt.rules)
+    const operators = [...holders.values()].flatMap(({ grant, claims: wanted }) => {
+      const operator = principalOf(grant)
+      return wanted && operator.kind === 'operator' ? [{ claims: wanted, operator }] : []
+    })
+    const principal = principalOfClaims(claims, consumers.values(), { ...keys.jwt.rules, operators })
     this.#matched.set(claims, { revision, keys, principal })
     return principal
   }

@@ -1,5 +1,5 @@
 import type { ClaimRules } from '../access/claims.ts'
-import type { Operator, Principal } from '../access/principal.ts'
+import type { Principal } from '../access/principal.ts'
 import { hashToken } from '../access/tokens.ts'
 import { problemsError, type LocatedProblem, type Path } from '../base/problems.ts'
 import type { LoadedConfig } from '../config/load.ts'
@@ -7,16 +7,15 @@ import { fillVariables } from '../config/variables.ts'
 import { describeUnset } from '../sync/config-sync.ts'
 import { JwtVerifier } from './jwt.ts'
 
-/** Who may come in, by one config. */
+/** What a node knows by itself of who may come in. Static tokens and operators are in the Catalog. */
 export interface Keys {
-  /** By hash. */
-  readonly tokens: ReadonlyMap<string, Principal>
+  readonly adminHash: string
   readonly anonymous?: Principal
   readonly jwt?: {
     readonly issuer: string
     readonly audience: string
     readonly verifier: JwtVerifier
-    readonly rules: ClaimRules
+    readonly rules: Omit<ClaimRules, 'operators'>
   }
 }
 
@@ -25,9 +24,7 @@ export function keysOf(
   { config, env, locate }: LoadedConfig,
   { adminToken, onLoopback }: { adminToken: string; onLoopback: boolean },
 ): Keys {
-  const tokens = new Map<string, Principal>([
-    [hashToken(adminToken), { kind: 'operator', name: 'admin', role: 'admin' }],
-  ])
+  const tokens = new Set([adminToken])
   const problems: LocatedProblem[] = []
   const refuse = (path: Path, message: string): number => problems.push({ where: locate(path), message })
 
@@ -38,21 +35,19 @@ export function keysOf(
     return undefined
   }
 
-  function addToken(path: Path, written: string | undefined, principal: Principal): void {
+  function checkToken(path: Path, written: string | undefined): void {
     const token = fill(path, written)?.trim()
     if (token === undefined) return
     if (!/^[!-~]+$/.test(token)) refuse(path, 'A token is printable ASCII with no spaces, and is not empty.')
-    else if (tokens.has(hashToken(token)))
-      refuse(path, 'Another consumer or operator has the same token. Give each its own.')
-    else tokens.set(hashToken(token), principal)
+    else if (tokens.has(token)) refuse(path, 'Another consumer or operator has the same token. Give each its own.')
+    else tokens.add(token)
   }
 
   let anonymous: Principal | undefined
   for (const [consumer, spec] of Object.entries(config.consumers ?? {})) {
-    const principal: Principal = { kind: 'consumer', caller: { consumer } }
-    addToken(['consumers', consumer, 'token'], spec.token, principal)
+    checkToken(['consumers', consumer, 'token'], spec.token)
     if (spec.claims && !config.oidc) refuse(['consumers', consumer, 'claims'], NEEDS_OIDC)
-    if (spec.anonymous) anonymous = principal
+    if (spec.anonymous) anonymous = { kind: 'consumer', caller: { consumer } }
     if (spec.anonymous && !onLoopback) {
       refuse(
         ['consumers', consumer, 'anonymous'],
@@ -61,18 +56,16 @@ export function keysOf(
     }
   }
 
-  const operators = Object.entries(config.operators ?? {}).flatMap(([name, { role, namespaces, token, claims }]) => {
-    const operator: Operator = { kind: 'operator', name, role, namespaces }
-    addToken(['operators', name, 'token'], token, operator)
+  for (const [name, { token, claims }] of Object.entries(config.operators ?? {})) {
+    checkToken(['operators', name, 'token'], token)
     if (claims && !config.oidc) refuse(['operators', name, 'claims'], NEEDS_OIDC)
-    return claims ? [{ claims, operator }] : []
-  })
+  }
 
   const oidc = fill(['oidc'], config.oidc)
   if (problems.length > 0) throw problemsError('invalid_config', problems)
-  const rules = { subject: oidc?.subject ?? 'sub', tags: oidc?.tags ?? {}, operators }
+  const rules = { subject: oidc?.subject ?? 'sub', tags: oidc?.tags ?? {} }
   return {
-    tokens,
+    adminHash: hashToken(adminToken),
     anonymous,
     jwt: oidc && { issuer: oidc.issuer, audience: oidc.audience, verifier: new JwtVerifier(oidc), rules },
   }

@@ -7,6 +7,7 @@ import type { Logger } from '../base/logger.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import { openCore } from '../core.ts'
 import type { Core } from '../operations/core.ts'
+import { markWith } from '../sync/holders.ts'
 import { addApiRoutes } from './api-routes.ts'
 import { Authenticator } from './authenticator.ts'
 import { addConsole } from './console.ts'
@@ -45,9 +46,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const { host, port, adminToken } = options
   const onLoopback = isLoopback(host)
   const keys = keysOf(options.config, { adminToken, onLoopback })
-  const core = await openCore(options)
+  const core = await openCore({ ...options, checksTokens: true })
   await core.nodes.serve()
-  const authenticator = new Authenticator(core.catalog, keys, core.store.tickets)
+  const authenticator = new Authenticator(core.catalog, keys, core.store.tickets, markWith(await core.secret()))
   const mcp = createMcpEndpoint(core)
   let ready = false
   void core.sync.ready().then(() => {

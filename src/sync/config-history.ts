@@ -2,12 +2,16 @@ import { statSync } from 'node:fs'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import type { LoadedConfig } from '../config/load.ts'
+import type { Draft } from '../registry/draft.ts'
+import { keyOf, type Holder } from '../registry/model.ts'
 import type { Ledger } from '../store/ledger.ts'
 import type { Nodes } from '../store/nodes.ts'
 import type { Store } from '../store/store.ts'
 import { configDigest, recordConfig } from './config-sync.ts'
+import { holdersOf, markWith, recordHolders } from './holders.ts'
 
 const ACTOR = 'config'
+const SERVING = 'static tokens'
 const LOOK_MS = 1000
 /** How long the nodes with the newer config must be gone, so that restarting them is not taken for a revert. */
 const ABSENCE_MS = { sqlite: 0, postgres: 30_000 }
@@ -17,6 +21,7 @@ interface Context {
   readonly ledger: Ledger
   readonly nodes: Nodes
   readonly logger: Logger
+  readonly checksTokens?: boolean
 }
 
 interface Superseded {
@@ -31,14 +36,22 @@ interface Superseded {
  * replaced leaves the newer one in force, unless all says that a person went back to it.
  */
 export class ConfigHistory {
-  /** Why this node's config is not in force. */
-  held: string | undefined
   readonly #context: Context
+  #held: string | undefined
+  #holders: ReadonlyMap<string, Holder> = new Map()
   #name: string | undefined
   #timer: NodeJS.Timeout | undefined
 
   constructor(context: Context) {
     this.#context = context
+  }
+
+  /** Why this node's config, or a token in it, is not in force. */
+  get held(): string | undefined {
+    const { holders } = this.#context.ledger.catalog
+    const replaced = [...this.#holders].find(([key, { mark }]) => holders.get(key)?.mark !== mark)?.[0]
+    const advice = 'and only the newer one lets anyone in. Give this node that one, or every node a new one.'
+    return this.#held ?? (replaced && `The token that this node has for the ${replaced} was replaced, ${advice}`)
   }
 
   /**
@@ -47,24 +60,32 @@ export class ConfigHistory {
    */
   async record(config: LoadedConfig, onRecorded: () => void): Promise<void> {
     if (setsNothing(config)) return onRecorded()
-    const { ledger, nodes, logger } = this.#context
+    const { store, ledger, nodes, logger, checksTokens } = this.#context
     const [previous, name] = [this.#name, `config ${configDigest(config.config)}`]
     const origin = this.#originOf(config)
+    const holders = checksTokens ? holdersOf(config, markWith(await store.secret())) : undefined
+    const mayReturn = await this.#mayReturn()
+    const write = (draft: Draft): void => {
+      recordConfig(draft, config)
+      if (holders) recordHolders(draft, holders, mayReturn)
+    }
     if (previous === undefined) {
       await this.#refuseIfInUse(name, origin)
-      const superseded = await this.#recordUnless(config, name, (found) => this.#stands(found, config))
+      const superseded = await this.#recordUnless(write, name, (found) => this.#stands(found, config))
       if (superseded) {
-        this.held = `This config was replaced in revision ${superseded.revision}, and the newer one stays in force. Update the file; or, to go back to it, save it again while this node runs.`
-        logger.warn({}, this.held)
-        this.#awaitTurn(config, name, Date.now())
+        this.#held = `This config was replaced in revision ${superseded.revision}, and the newer one stays in force. Update the file; or, to go back to it, save it again while this node runs.`
+        this.#awaitTurn(config, write, name)
       }
     } else {
-      await ledger.commit({ actor: ACTOR, reason: name }, (draft) => recordConfig(draft, config))
+      await ledger.commit({ actor: ACTOR, reason: name }, write)
       this.close()
     }
     this.#name = name
+    if (holders) this.#holders = holders
     onRecorded()
+    if (this.held) logger.warn({}, this.held)
     try {
+      if (holders) await nodes.vouch(SERVING, true)
       for (const suffix of [` from ${origin}`, '']) {
         await nodes.vouch(name + suffix, true)
         if (previous !== undefined && previous !== name) await nodes.vouch(previous + suffix, false)
@@ -76,7 +97,19 @@ export class ConfigHistory {
 
   close(): void {
     clearTimeout(this.#timer)
-    this.#timer = this.held = undefined
+    this.#timer = this.#held = undefined
+  }
+
+  /**
+   * A node can be left with an old variable or file, so a replaced token returns only where a person must have meant
+   * it: written into the file of a running node, or given to the only server of a SQLite store.
+   */
+  async #mayReturn(): Promise<(holder: Holder) => boolean> {
+    const { store, nodes, checksTokens } = this.#context
+    const before = this.#holders
+    if (this.#name !== undefined) return (holder) => before.get(keyOf(holder))?.mark !== holder.mark
+    const isAlone = checksTokens === true && store.dialect === 'sqlite' && !(await nodes.othersVouch(SERVING))
+    return () => isAlone
   }
 
   /** Configs of one origin are editions of each other. Paths tell files apart only on one machine. */
@@ -106,9 +139,10 @@ export class ConfigHistory {
   }
 
   /** In a rolling revert the nodes with the newer config go one by one. After the last, this one's holds. */
-  #awaitTurn(config: LoadedConfig, name: string, stoodAt: number): void {
+  #awaitTurn(config: LoadedConfig, write: (draft: Draft) => void, name: string): void {
+    let stoodAt = Date.now()
     const look = async (): Promise<void> => {
-      const superseded = await this.#recordUnless(config, name, async (found) => {
+      const superseded = await this.#recordUnless(write, name, async (found) => {
         if (await this.#stands(found, config)) stoodAt = Date.now()
         return this.#timer !== timer || Date.now() - stoodAt <= ABSENCE_MS[this.#context.store.dialect] + LOOK_MS
       }).catch(() => (stoodAt = Date.now()))
@@ -120,7 +154,7 @@ export class ConfigHistory {
   }
 
   async #recordUnless(
-    config: LoadedConfig,
+    write: (draft: Draft) => void,
     name: string,
     stands: (superseded: Superseded) => Promise<boolean>,
   ): Promise<Superseded | undefined> {
@@ -130,7 +164,7 @@ export class ConfigHistory {
       const superseded = await this.#superseded(name)
       if (superseded && (await stands(superseded))) return superseded
       const recorded = await ledger.commit({ actor: ACTOR, reason: name }, (draft) => {
-        if (draft.catalog.revision === seen) recordConfig(draft, config)
+        if (draft.catalog.revision === seen) write(draft)
         return draft.catalog.revision === seen
       })
       if (recorded) return undefined

@@ -37,8 +37,10 @@ export function recordConfig(draft: Draft, { config, manifests, locate, locateMa
 
 /** Equal for configs that put the same settings in the log. No token or connection goes into it. */
 export function configDigest(config: Config): string {
-  const consumers = Object.entries(config.consumers ?? {}).map(([name, { token: _, ...spec }]) => [name, spec])
-  const settings = [Object.fromEntries(consumers), config.policies ?? [], settingsOfSources(config)]
+  const holders = [config.consumers, config.operators].map((section = {}) =>
+    Object.fromEntries(Object.entries(section).map(([name, spec]) => [name, { ...spec, token: 'token' in spec }])),
+  )
+  const settings = [...holders, config.policies ?? [], settingsOfSources(config)]
   return createHash('sha256').update(canonicalJson(settings)).digest('hex').slice(0, 12)
 }
 

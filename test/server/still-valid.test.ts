@@ -22,10 +22,13 @@ async function openStreams() {
     issuer: 'provider',
     audience: 'tools',
     verifier: { verify: () => claims },
-    rules: { subject: 'sub', tags: {}, operators: [] },
+    rules: { subject: 'sub', tags: {} },
   }
-  const keys: any = { tokens: new Map([[hashToken('static'), { kind: 'consumer', caller: { consumer: 'app' } }]]), jwt }
-  const authenticator = new Authenticator(catalog, keys, undefined as any)
+  const holder = { kind: 'consumer', name: 'app', grant: { consumer: 'app' }, mark: hashToken('static') } as const
+  catalog.holders.set('consumer app', holder)
+  catalog.tokenMarks.set(holder.mark, 'consumer app')
+  const keys: any = { jwt }
+  const authenticator = new Authenticator(catalog, keys, undefined as any, (hash) => hash)
   const streams = new Map<string, any>()
   for (const token of ['static', 'issued', 'j.w.t'])
     streams.set(token, await authenticator.authenticate({ authorization: `Bearer ${token}` }))
@@ -41,11 +44,7 @@ test.each<[string, (state: any) => unknown, string[]]>([
     ({ catalog, issued }) => catalog.tokens.set(issued.hash, { ...issued, revoked: true }),
     ['issued'],
   ],
-  [
-    'a token leaves the config',
-    ({ authenticator, keys }) => (authenticator.keys = { ...keys, tokens: new Map() }),
-    ['static'],
-  ],
+  ['a token leaves the config', ({ catalog }) => catalog.holders.delete('consumer app'), ['static']],
   [
     'the audience changes',
     ({ authenticator, keys }) => (authenticator.keys = { ...keys, jwt: { ...keys.jwt, audience: 'other' } }),
