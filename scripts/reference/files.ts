@@ -46,8 +46,8 @@ function rowsOf(schema: Schema, path: string): string[][] {
 
 const WORDS: Readonly<Record<string, string>> = { string: 'text', array: 'list', object: 'map' }
 
-function typeOf({ anyOf, enum: choices, const: only, type = 'any' }: Schema): string {
+function typeOf({ anyOf, enum: choices, const: only, type }: Schema): string {
   if (anyOf) return [...new Set(anyOf.map(typeOf))].join(' or ')
   const values = choices ?? (only === undefined ? undefined : [only])
-  return values?.map((value) => `\`${value}\``).join(', ') ?? WORDS[String(type)] ?? String(type)
+  return values?.map((value) => `\`${String(value)}\``).join(', ') ?? WORDS[String(type)] ?? String(type ?? 'any')
 }
