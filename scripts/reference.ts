@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import * as z from 'zod'
 import { configSpec } from '../src/config/config.ts'
+import { repositoryFileSpec } from '../src/config/repository.ts'
 import { manifestSpec } from '../src/registry/specs/manifest.ts'
-import { repositorySpec } from '../src/registry/specs/repository.ts'
 import { apiPage } from './reference/api.ts'
 import { cliPage } from './reference/cli.ts'
 import { filesPage } from './reference/files.ts'
@@ -17,7 +17,7 @@ const schemaOf = (spec: z.ZodType, title: string): z.core.JSONSchema.JSONSchema 
 const schemas = {
   config: schemaOf(configSpec, 'toolcrib.yaml'),
   manifest: schemaOf(manifestSpec, 'A manifest'),
-  repository: schemaOf(repositorySpec, 'The file that plan and apply read'),
+  repository: schemaOf(repositoryFileSpec, 'registry.yaml, which plan and apply read'),
 }
 
 const files = {

@@ -14,7 +14,7 @@ For completion in an editor, name the file's JSON Schema in its first line:
 # yaml-language-server: $schema=node_modules/toolcrib/schemas/config.json
 \`\`\``
 
-const SAME_AS_ABOVE = /^`(?:manifests|consumers|policies)[.[]/
+const SAME_AS_ABOVE = /^`(?:consumers|policies)[.[]/
 
 export function filesPage(schemas: Readonly<Record<string, Schema>>): string {
   const sections = Object.entries(schemas).flatMap(([name, schema]) => [

@@ -11,7 +11,10 @@ import { configError, parseConfigText } from './load.ts'
 import { readManifests, REPOSITORY_FILE } from './manifests.ts'
 import { readTextFile, shownPath } from './text-file.ts'
 
-const fileSpec = repositorySpec.extend({ $schema: z.string().optional(), manifests: z.array(z.string()).optional() })
+export const repositoryFileSpec = repositorySpec.extend({
+  $schema: z.string().optional(),
+  manifests: z.array(z.string()).optional().describe('Glob patterns of manifest files.'),
+})
 
 /** Reads registry.yaml, or the one in a folder, with its manifests. `files` are all that were read, that one first. */
 export async function readRepository(path = REPOSITORY_FILE): Promise<{ repository: Repository; files: string[] }> {
@@ -19,7 +22,7 @@ export async function readRepository(path = REPOSITORY_FILE): Promise<{ reposito
   const written = await parseConfigText(readTextFile(file), shownPath(file))
   const misplaced = [...reservedKeysIn(written.value), ...serverSettingsIn(written.value)]
   if (misplaced.length > 0) throw configError(written, misplaced)
-  const checked = checkDocument(fileSpec, written)
+  const checked = checkDocument(repositoryFileSpec, written)
   if (!checked.ok) throw configError(written, checked.problems)
 
   const { $schema: _, manifests: patterns = [], ...sections } = checked.value
