@@ -12,7 +12,7 @@ sources:
     overrides:
       read_text_file: { examples: [read the returns policy] }
   memory:
-    mcp: { command: node, args: [../../node_modules/@modelcontextprotocol/server-memory/dist/index.js] }
+    mcp: { command: node, args: [memory.js] }
     trustHints: true
 
 consumers:

@@ -1,5 +1,6 @@
 import type { Caller } from '../access/caller.ts'
 import type { Cancellation } from '../base/cancellation.ts'
+import type { JsonObject } from '../base/json.ts'
 import type { Gateway } from '../call/gateway.ts'
 import type { Offer } from '../call/offer.ts'
 import type { CallOutcome, CallRequest, Target } from '../call/request.ts'
@@ -33,6 +34,8 @@ export interface TaskBackend {
   atStage(stage: string): TaskBackend
   /** The function that was registered for a version, where that is in this process. */
   functionOf?(offer: Offer): object | undefined
+  /** What that function would get for these arguments. Nothing if they would be refused. */
+  argumentsFor?(offer: Offer, sent: unknown): JsonObject | undefined
 }
 
 export function localBackend(
@@ -48,6 +51,7 @@ export function localBackend(
       gateway.call(caller, { target, arguments: args, id, via, meta, context, cancellation }),
     atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, { via, meta }),
     functionOf: ({ id, version }) => gateway.deployment.localFunction(id, version)?.registered,
+    argumentsFor: ({ handle }, sent) => gateway.view(caller).argumentsFor({ handle }, sent),
   }
 }
 

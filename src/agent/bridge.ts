@@ -67,6 +67,8 @@ export interface StepTool<Original> {
   readonly schema: Projection['schema']
   /** Present for one of the framework's own tools. */
   readonly original: Original | undefined
+  /** What that tool would get, bound arguments included, which is what an approval rule must judge. */
+  readonly argumentsFor: (sent: unknown) => JsonObject | undefined
 }
 
 /** One pass of a framework's loop. */
@@ -126,6 +128,7 @@ export class Bridge<Original, Native> {
     const query = options.query === true ? latestRequestIn(history) : options.query
     const { maxTools = MAX_TOOLS } = options
     const turn: Turn<'mcp'> = await openTurn(named, loaded, { ...options, format: 'mcp', maxTools, query, history })
+    const offers = new Map(turn.loaded.map((offer) => [offer.name, offer]))
     const originals = new Map(turn.loaded.map((offer) => [offer.name, originalOf(offer)]))
     return {
       tools: turn.tools.map(({ name, description = '', inputSchema }) => ({
@@ -133,6 +136,10 @@ export class Bridge<Original, Native> {
         description,
         schema: project(inputSchema).schema,
         original: originals.get(name),
+        argumentsFor(sent) {
+          const offer = offers.get(name)
+          return offer && backend.argumentsFor?.(offer, sent)
+        },
       })),
       call: async ({ signal, native, ...call }) => {
         const frame: Frame<Original, Native> = { original: originals.get(call.name), native }

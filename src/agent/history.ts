@@ -4,6 +4,8 @@ import { SEARCH_REPLY_START, SEARCH_TOOL } from './search-tool.ts'
 export interface Mentions {
   /** Wire names in the order of their first mention, each with the position of its last. */
   readonly names: ReadonlyMap<string, number>
+  /** Those that first came up after the user's latest message. */
+  readonly sinceRequest: ReadonlySet<string>
   /** Those that Anthropic's API was handed by reference. */
   readonly referenced: ReadonlySet<string>
 }
@@ -15,9 +17,12 @@ const MAX_DEPTH = 8
 export function mentionsIn(history: readonly unknown[]): Mentions {
   const names = new Map<string, number>()
   const referenced = new Set<string>()
+  const sinceRequest = new Set<string>()
   let position = 0
   const mention = (name: unknown): void => {
-    if (typeof name === 'string' && name !== SEARCH_TOOL) names.set(name, ++position)
+    if (typeof name !== 'string' || name === SEARCH_TOOL) return
+    if (!names.has(name)) sinceRequest.add(name)
+    names.set(name, ++position)
   }
   const visit = (value: unknown, depth: number): void => {
     if (typeof value === 'string') return foundBy(value).forEach(mention)
@@ -29,8 +34,11 @@ export function mentionsIn(history: readonly unknown[]): Mentions {
     }
     for (const member of Object.values(value)) visit(member, depth + 1)
   }
-  visit(history, 0)
-  return { names, referenced }
+  for (const message of history) {
+    if (requestIn(message)) sinceRequest.clear()
+    visit(message, 1)
+  }
+  return { names, sinceRequest, referenced }
 }
 
 function namedBy(item: JsonObject): unknown[] | undefined {
@@ -57,9 +65,13 @@ function namesOf(tools: unknown): unknown[] {
 
 /** The text of the user's latest message. */
 export function latestRequestIn(history: readonly unknown[]): string | undefined {
-  const content = history
-    .filter(isJsonObject)
-    .findLast(({ role, type }) => role === 'user' || type === 'human')?.content
+  return requestIn(history.findLast((message) => requestIn(message) !== undefined))
+}
+
+/** Nothing for a message that is not the user's, and an empty text for one that only holds results. */
+function requestIn(message: unknown): string | undefined {
+  if (!isJsonObject(message) || (message.role !== 'user' && message.type !== 'human')) return undefined
+  const content = message.content ?? message.parts
   if (!Array.isArray(content)) return typeof content === 'string' ? content : undefined
   return content.flatMap((part) => (isJsonObject(part) && typeof part.text === 'string' ? part.text : [])).join('\n')
 }

@@ -13,7 +13,7 @@ export interface Wanted {
   readonly loaded: readonly { readonly entry: Entry; readonly offer: Offer }[]
   readonly pinned: readonly Offer[]
   /** Named in the conversation's history. */
-  readonly remembered: readonly Candidate[]
+  readonly remembered: readonly (Candidate & { readonly isSinceRequest: boolean })[]
   /** Found by the host's query, the best first. */
   readonly queried: readonly Candidate[]
 }
@@ -31,9 +31,11 @@ export function arrange({ loaded, pinned, remembered, queried }: Wanted): { orde
   for (const candidate of [
     ...loaded.filter(({ entry }) => entry.shown).map(current),
     ...pinned.map((offer) => ({ offer, used: 0, deferred: false })),
-    ...remembered,
+    ...remembered.filter(({ isSinceRequest }) => !isSinceRequest),
     ...requested,
     ...queried,
+    // A new task for each step of one request must show what the step before it did, in the same order.
+    ...remembered.filter(({ isSinceRequest }) => isSinceRequest),
   ]) {
     const earlier = byId.get(candidate.offer.id)
     byId.set(candidate.offer.id, earlier ? { ...earlier, used: Math.max(earlier.used, candidate.used) } : candidate)

@@ -2,6 +2,7 @@ import { ToolcribError } from '../base/errors.ts'
 import { didYouMean } from '../base/problems.ts'
 import { searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
+import { shorten } from '../search/shorten.ts'
 import type { TaskBackend } from './backend.ts'
 import type { ShownTool } from './formats/format.ts'
 import type { CallIn, FormatName, ReplyIn, ToolIn } from './formats/formats.ts'
@@ -35,9 +36,6 @@ export interface Turn<Name extends FormatName = FormatName> {
   run(calls: readonly CallIn<Name>[] | null | undefined, options?: RunOptions): Promise<ReplyIn<Name>[]>
 }
 
-/** A user's message may be a whole document, whose start says what is wanted. */
-const MAX_QUERY_LENGTH = 2000
-
 export async function openTurn(backend: TaskBackend, loaded: LoadedTools, options: TurnOptions): Promise<Turn> {
   const { limit, preload = [], history = [] } = options
   requireKnown(options)
@@ -47,7 +45,7 @@ export async function openTurn(backend: TaskBackend, loaded: LoadedTools, option
   const mentions = mentionsIn(history)
   const known = new Set(before.map(({ name }) => name))
   const names = [...mentions.names].filter(([name]) => !known.has(name)).slice(-MAX_LOADED)
-  const query = options.query?.trim().slice(0, MAX_QUERY_LENGTH)
+  const query = options.query && shorten(options.query)
   const [{ found, matched, preloaded, namespaces }, hits] = await Promise.all([
     backend.load({
       targets: [...before.map(({ handle }) => ({ handle })), ...names.map(([name]) => ({ name }))],
@@ -60,10 +58,13 @@ export async function openTurn(backend: TaskBackend, loaded: LoadedTools, option
   const { ordered, ranked } = arrange({
     loaded: before.flatMap((entry, index) => (found[index] ? [{ entry, offer: found[index] }] : [])),
     pinned,
-    remembered: names.flatMap(([, position], index) => {
+    remembered: names.flatMap(([name, position], index) => {
       const offer = found[before.length + index]
+      const isSinceRequest = mentions.sinceRequest.has(name)
       // Below every tool that this task has wanted itself.
-      return offer ? [{ offer, used: -1 / position, deferred: mentions.referenced.has(offer.name) }] : []
+      return offer
+        ? [{ offer, used: -1 / position, deferred: mentions.referenced.has(offer.name), isSinceRequest }]
+        : []
     }),
     queried: (hits?.offers ?? [])
       .toReversed()

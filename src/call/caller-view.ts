@@ -1,8 +1,11 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
+import type { JsonObject } from '../base/json.ts'
 import { referenceOf, type ToolVersion } from '../registry/model.ts'
+import { bindArguments, checkArguments, readArguments } from './arguments.ts'
 import type { CatalogIndex, VersionDocument } from './catalog-index.ts'
 import type { Offer } from './offer.ts'
+import { Refusal } from './refusal.ts'
 import type { Target } from './request.ts'
 import { checkVersion, locate } from './version-check.ts'
 import type { SearchRequest, SearchResult, View } from './view.ts'
@@ -52,6 +55,17 @@ export class CallerView implements View {
     const sighting = locate(this.#world, this.#current, target, false)
     const version = sighting && (checkVersion(sighting)?.version ?? sighting.route.version)
     return version && !sighting.route.isDown(version) ? sighting.route.present(version).offer : undefined
+  }
+
+  argumentsFor(target: Target, sent: unknown): JsonObject | undefined {
+    const sighting = locate(this.#world, this.#current, target, false)
+    const version = sighting && checkVersion(sighting)?.version
+    const read = readArguments(sent, this.#world.deployment.limits)
+    if (!version || read instanceof Refusal) return undefined
+    const rules = sighting.route.rulesFor(version)
+    const bound = bindArguments(read.args, rules, this.#current)
+    const checked = bound instanceof Refusal ? bound : checkArguments(version.definition.inputSchema, bound.args, rules)
+    return checked instanceof Refusal ? undefined : checked.args
   }
 
   async search({ query, category, limit = DEFAULT_SEARCH_LIMIT, uncounted }: SearchRequest): Promise<SearchResult> {

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../base/json.ts'
 import type { Offer } from './offer.ts'
 import type { Target } from './request.ts'
 
@@ -24,6 +25,8 @@ export interface View {
   preloaded(): Offer[]
   /** The version that a call to this target would run, else the one that the caller gets now. */
   find(target: Target): Offer | undefined
+  /** What the tool would get for these arguments, with those that policies bind. Nothing if they would be refused. */
+  argumentsFor(target: Target, sent: unknown): JsonObject | undefined
   search(request: SearchRequest): Promise<SearchResult>
   /** Those with a tool that the caller can see. */
   namespaces(): string[]

@@ -126,7 +126,7 @@ function holdsOneSchema(shape: Shape, value: unknown): value is JsonObject {
   return (shape === 'schema' || shape === 'schemaOrList') && isJsonObject(value)
 }
 
-function mapValues(object: JsonObject, replace: (value: unknown, key: string) => unknown): JsonObject {
+export function mapValues(object: JsonObject, replace: (value: unknown, key: string) => unknown): JsonObject {
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, replace(value, key)]))
 }
 

@@ -8,6 +8,7 @@ import { parseQuery } from './query.ts'
 import { rankByKeywords, type Match } from './ranking.ts'
 import { Scope, type Audience } from './scope.ts'
 import { SemanticIndex, type Nearness, type SemanticStatus, type VectorCache } from './semantic.ts'
+import { shorten } from './shorten.ts'
 import { wordsOf } from './words.ts'
 
 export type { Embed, SearchDocument, VectorCache }
@@ -32,8 +33,6 @@ export interface SearchStatus {
   readonly dictionary: { readonly state: 'off' | 'unused' | 'ready' | 'failing'; readonly error?: string }
 }
 
-/** Of a longer query both ends are read, since the request comes before or after what was pasted. */
-const MAX_QUERY_CHARACTERS = 2000
 const SLICE_MS = 8
 /** How far down each ranking is read for fusion, and the constant of reciprocal rank fusion. */
 const FUSION_DEPTH = 24
@@ -169,12 +168,6 @@ export class ToolIndex<D extends SearchDocument> {
     this.#dictionaryLoad = undefined
     return this.#dictionary
   }
-}
-
-function shorten(query: string): string {
-  const text = query.trim()
-  const half = MAX_QUERY_CHARACTERS / 2
-  return text.length > MAX_QUERY_CHARACTERS ? `${text.slice(0, half)}\n${text.slice(-half)}` : text
 }
 
 /** Reciprocal rank fusion, which needs no common scale for the two scores. Exact names stay first. */

@@ -1,6 +1,6 @@
 import { generateText, isStepCount, streamText, tool, ToolLoopAgent } from 'ai'
 import { convertArrayToReadableStream, MockLanguageModelV4 } from 'ai/test'
-import { beforeEach, expect, test } from 'vitest'
+import { beforeEach, describe, expect, test } from 'vitest'
 import * as z from 'zod'
 import { fromAiSdk, toolsFor } from '../../src/agent/adapters/ai-sdk.ts'
 import { needsNode22 } from '../support/needs.ts'
@@ -119,6 +119,57 @@ test("an approval rule in the call's settings still finds its tool", async () =>
   })
   expect(content.map(({ type }) => type)).toContain('tool-approval-request')
   expect(paid).toEqual([])
+})
+
+describe('a rule judges what the tool would get', () => {
+  async function withTransfers(needsApproval) {
+    const { crib } = await openShop({
+      consumers: { app: { tools: { 'bank.*': '*' } } },
+      policies: [{ tools: ['bank.*'], bind: { user: 'caller.subject' } }],
+    })
+    const sent = []
+    const amount = z.number().transform((euros) => euros * 100)
+    const inputSchema = z.object({ amount, to: z.string().default('abroad'), user: z.string() })
+    const transfer = tool({ inputSchema, needsApproval, execute: (input) => (sent.push(input), 'Sent.') })
+    await crib.register(await fromAiSdk('bank', { transfer }))
+    const settings = async (model, messages, more) => ({
+      model,
+      messages,
+      stopWhen,
+      ...more,
+      ...(await toolsFor(crib.task({ consumer: 'app', subject: 'guest' }), { preload: ['bank.*'] })),
+    })
+    return { sent, settings }
+  }
+  const isRisky = ({ amount, to, user }) => amount > 100 && to === 'abroad' && user === 'guest'
+  const toolApproval = { transfer: (input) => (isRisky(input) ? 'user-approval' : undefined) }
+
+  test.for([
+    ['on the tool', isRisky, {}, generateText],
+    ["in the call's settings", undefined, { toolApproval }, generateText],
+    ["in a stream's settings", undefined, { toolApproval }, streamText],
+  ])('%s', async ([, needsApproval, more, start]) => {
+    const { sent, settings } = await withTransfers(needsApproval)
+    const model = scripted([call('transfer', { amount: 1 }, 'a'), call('transfer', { amount: 5, user: 'admin' }, 'b')])
+    const first = await start(await settings(model, [question], more))
+    const { approvalId } = (await first.content).find(({ type }) => type === 'tool-approval-request')
+    expect(sent).toEqual([{ amount: 100, to: 'abroad', user: 'guest' }])
+
+    const stored = JSON.stringify(await first.responseMessages)
+    expect(stored).not.toContain('guest')
+    const approval = { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved: true }] }
+    await generateText(await settings(scripted(), [question, ...JSON.parse(stored), approval], more))
+    expect(sent.slice(1)).toEqual([{ amount: 500, to: 'abroad', user: 'guest' }])
+  })
+
+  test('input that the host changed after parsing is not transformed twice', async () => {
+    const { sent, settings } = await withTransfers()
+    const more = { experimental_refineToolInput: { transfer: (input) => ({ ...input, to: 'home' }) } }
+    const model = scripted([call('transfer', { amount: 1 })])
+    await generateText(await settings(model, [question], more))
+    expect(outputsAt(model.doGenerateCalls[1])[0].value).toContain('transfer was not run')
+    expect(sent).toEqual([])
+  })
 })
 
 test('outside the loop, a call that needs approval is refused', async () => {

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest'
-import { runCli } from '../support/cli.ts'
+import { join } from 'node:path'
+import { expect, test, vi } from 'vitest'
+import { main } from '../../src/cli/main.ts'
 import { ROOT } from '../support/needs.ts'
 import { scratchFolder } from '../support/scratch.ts'
 import { chatCall, completion, object, scriptedEndpoint, string } from './shop.ts'
@@ -18,15 +19,27 @@ const cases = [
   { query: 'hello', tools: [] },
 ]
 
+/** In this process, since each new one would load the tokenizer again. */
+async function runEval(args) {
+  const printed = { stdout: '', stderr: '' }
+  for (const name of ['stdout', 'stderr'])
+    vi.spyOn(process[name], 'write').mockImplementation((text) => ((printed[name] += String(text)), true))
+  vi.stubEnv('OPENAI_API_KEY', 'secret-key').stubEnv('OPENAI_BASE_URL', undefined).stubEnv('FORCE_COLOR', undefined)
+  try {
+    await main(['eval', ...args])
+    return { ...printed, code: process.exitCode ?? 0, json: args.includes('--json') && JSON.parse(printed.stdout) }
+  } finally {
+    process.exitCode = undefined
+    vi.restoreAllMocks().unstubAllEnvs()
+  }
+}
+
 function evaluate(
   args,
   { text = cases.map((each) => `${JSON.stringify(each)}\r\n\r\n`).join(''), file = 'cases.jsonl' } = {},
 ) {
   const cwd = scratchFolder({ 'tools.json': JSON.stringify({ tools }), [file]: text })
-  return runCli(['eval', file, '--tools', 'tools.json', ...args], {
-    cwd,
-    env: { OPENAI_API_KEY: 'secret-key', OPENAI_BASE_URL: undefined },
-  })
+  return runEval([join(cwd, file), '--tools', join(cwd, 'tools.json'), ...args])
 }
 
 test('it reports recall, tokens, misses and confusable tools', async () => {
@@ -98,8 +111,9 @@ test.for([
 })
 
 test("the example's cases run against its config", async () => {
-  const args = ['cases.yaml', '--consumer', 'desk', '--json']
-  const { json, stderr } = await runCli(['eval', ...args], { cwd: `${ROOT}examples/orders` })
+  const folder = `${ROOT}examples/orders`
+  const args = [`${folder}/cases.yaml`, '--config', `${folder}/toolcrib.yaml`, '--consumer', 'desk', '--json']
+  const { json, stderr } = await runEval(args)
   expect(json).toMatchObject({ cases: 4, recall: 1 })
   expect(stderr).toBe('')
 })

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { readdirSync, readFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { promisify } from 'node:util'
 import Anthropic from '@anthropic-ai/sdk'
 import { GoogleGenAI } from '@google/genai'
@@ -90,7 +90,10 @@ test('only the adapters import a provider or a framework, in code or in types', 
   const files = readdirSync(`${ROOT}dist`, { recursive: true }).filter((file) => /\.(?:js|d\.ts)$/.test(file))
   const foreign = /(?:from |import\()['"](?:openai|ai|langchain|@anthropic-ai|@google|@langchain|@openai)['"/]/
   const importers = files.filter((file) => foreign.test(readFileSync(join(ROOT, 'dist', file), 'utf8')))
-  expect(new Set(importers.map((file) => dirname(file)))).toEqual(new Set([join('agent', 'adapters')]))
+  const adapters = ['ai-sdk', 'langchain', 'openai-agents']
+  expect(importers.sort()).toEqual(
+    adapters.flatMap((name) => [`${name}.js`, join('types', 'agent', 'adapters', `${name}.d.ts`)]).sort(),
+  )
 })
 
 describe('the order service', () => {

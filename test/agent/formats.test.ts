@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { namesIn, object, openShop, retire, string } from './shop.ts'
+import { chatCall, namesIn, object, openShop, retire, string } from './shop.ts'
 
 const order = { order_id: 'A-1' }
 const name = 'orders__get_order'
@@ -91,6 +91,21 @@ describe('replies', () => {
     expect(await turn.run([...noise, call('a', name, order), call('b', name, {}), call('c', 't__map', {})])).toEqual(
       replies,
     )
+  })
+})
+
+test.for([
+  [[{ type: 'text', text: 'No such order.' }], 'tool_error: No such order.'],
+  [[], 'tool_error: The tool gave no reason.'],
+])("a tool's own error result has its code, also where the API has no flag: %j", async ([content, text]) => {
+  const { crib, add } = await openShop()
+  await add('t.fail', '', object(), { run: () => ({ content, isError: true }) })
+  const reply = async (format, call) => (await (await crib.task().turn({ format, preload: ['t.*'] })).run([call]))[0]
+  expect((await reply('openai-chat', chatCall('a', 't__fail'))).content).toBe(text)
+  expect((await reply('openai-responses', { type: 'function_call', name: 't__fail' })).output).toBe(text)
+  expect(await reply('anthropic', { type: 'tool_use', name: 't__fail' })).toMatchObject({
+    content: text,
+    is_error: true,
   })
 })
 

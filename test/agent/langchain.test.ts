@@ -47,6 +47,20 @@ test.for([
   expect(ran).toHaveLength(1)
 })
 
+test('a task for each step keeps the order of the tools through a run', async () => {
+  const { crib } = await openShop()
+  const shown = []
+  const spy = createMiddleware({
+    name: 'Spy',
+    wrapModelCall: (request, next) => (shown.push(request.tools.map(({ name }) => name)), next(request)),
+  })
+  const model = scripted([call('orders__get_shipment', { order_id: 'A-1' })], [call('search_tools', { query: 'rain' })])
+  const middleware = [toolcribMiddleware(() => crib.task(), { query: true }), spy]
+  await createAgent({ model, middleware }).invoke(ask('cancel_order, if that parcel is late'))
+  expect(shown[0].indexOf('orders__get_shipment')).toBeGreaterThan(1)
+  expect(shown.slice(1)).toEqual([shown[0], [...shown[0], 'weather__forecast']])
+})
+
 test("an error in the agent's own tool still reaches the model", async () => {
   const { crib } = await openShop()
   const broken = tool(() => Promise.reject(new Error('No paper.')), { name: 'print', schema: z.object({}) })

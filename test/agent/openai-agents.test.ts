@@ -1,4 +1,4 @@
-import { Agent, run, RunState, setTracingDisabled, tool } from '@openai/agents'
+import { Agent, run, Runner, RunState, setTracingDisabled, tool } from '@openai/agents'
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing'
 import { beforeEach, expect, test } from 'vitest'
 import * as z from 'zod'
@@ -56,8 +56,8 @@ test('a new task loads the tools of the history', async () => {
   expect(shownAt(model.lastCall)).toEqual(['search_tools', 'weather__forecast'])
 })
 
-async function withRefunds(fields) {
-  const { crib } = await openShop()
+async function withRefunds(fields, options) {
+  const { crib } = await openShop(options)
   const paid = []
   const refund = tool({
     name: 'refund',
@@ -83,6 +83,39 @@ test('its own tool keeps its name, context and approval, also when the run is sa
   state.approve(state.getInterruptions()[0])
   expect((await run(resumed, state)).finalOutput).toBe('Done.')
   expect(paid[1]).toEqual({ amount: 500, user: 'u-7', id: 'large' })
+})
+
+test('an approval rule judges what the tool would get: transformed, and with its bound arguments', async () => {
+  const { crib, paid } = await withRefunds(
+    {
+      parameters: z.object({ amount: z.number(), to: z.string().trim().toLowerCase(), user: z.string() }),
+      needsApproval: async (_context, { to, user }) => to === 'abroad' && user === 'guest',
+    },
+    {
+      consumers: { app: { tools: { 'billing.*': '*' } } },
+      policies: [{ tools: ['billing.*'], bind: { user: 'caller.subject' } }],
+    },
+  )
+  const task = () => crib.task({ consumer: 'app', subject: 'guest' })
+  const risky = { amount: 5, to: ' Abroad', user: 'admin' }
+  const model = scripted([call('refund', { amount: 1, to: 'Home' }, 'a'), call('refund', risky, 'b')])
+  const paused = await run(withTools(new Agent({ name: 'S', model }), task(), { preload: ['billing.*'] }), 'Hi')
+  expect(paused.interruptions.map(({ rawItem }) => rawItem.callId)).toEqual(['b'])
+
+  const turn = await task().turn({ format: 'openai-chat', preload: ['billing.*'] })
+  expect((await turn.run([chatCall('c', 'billing__refund', risky)]))[0].content).toContain('refund was not run')
+  expect(paid).toEqual([{ amount: 1, to: 'home', user: 'guest', id: 'a' }])
+})
+
+test("an agent that serves as a tool inherits the run's config", async () => {
+  const { crib } = await openShop()
+  const inner = scripted()
+  const expert = new Agent({ name: 'Expert', model: inner }).asTool({ toolName: 'ask', toolDescription: 'Asks.' })
+  await crib.register(fromOpenAiAgents('team', [expert]))
+  const agent = new Agent({ name: 'S', model: scripted([call('ask', { input: 'Why?' })]) })
+  const runner = new Runner({ modelSettings: { store: false } })
+  await runner.run(withTools(agent, crib.task(), { preload: ['team.*'] }), 'Hi')
+  expect(inner.lastCall.request.modelSettings.store).toBe(false)
 })
 
 const reject = { name: 'no', run: async () => ({ behavior: { type: 'rejectContent', message: 'Not today.' } }) }

@@ -37,6 +37,29 @@ describe('for every provider', () => {
     })
   })
 
+  test('references by anchor or id, and under older keywords, still lead to their schemas', () => {
+    const { schema } = openaiChat.project({
+      ...object({ a: { $ref: '#count' }, b: { $ref: 'name.json' } }, []),
+      dependencies: { a: { $ref: '#/definitions/withB' } },
+      definitions: {
+        n: { $anchor: 'count', type: 'integer' },
+        s: { $id: 'name.json', ...string },
+        withB: { required: ['b'] },
+      },
+    })
+    expect(schema.$defs).toEqual({ count: { type: 'integer' }, 'name.json': string, withB: { required: ['b'] } })
+    expect(violationsOf(schema, { a: 1, b: 'x' })).toEqual([])
+  })
+
+  test("draft-04's exclusive bounds become numbers", () => {
+    const n = { type: 'number', minimum: 0, exclusiveMinimum: true, maximum: 9, exclusiveMaximum: false }
+    expect(anthropic.project(object({ n })).schema.properties.n).toEqual({
+      type: 'number',
+      exclusiveMinimum: 0,
+      maximum: 9,
+    })
+  })
+
   test('a schema too tangled to reshape is shown as any object', () => {
     const links = Array.from({ length: 20_000 }, (_, n) => [`d${n}`, { $ref: `#/$defs/d${n + 1}` }])
     const { schema } = openaiChat.project({ $ref: '#/$defs/d0', $defs: Object.fromEntries(links) })
@@ -85,6 +108,22 @@ describe('strict', () => {
         ],
       },
       { all: [{ kind: 'a' }, { kind: 'b', note: null }] },
+    ],
+    [
+      'a union whose discriminators are references',
+      {
+        ...object({
+          one: {
+            anyOf: [
+              object({ kind: { $ref: '#/$defs/a' }, note: string }, ['kind']),
+              object({ kind: { $ref: '#/$defs/b' }, note: nullable }),
+            ],
+          },
+        }),
+        $defs: { a: { const: 'a' }, b: { const: 'b' } },
+      },
+      { one: { kind: 'b', note: null } },
+      { one: { kind: 'b', note: null } },
     ],
     [
       '__proto__',

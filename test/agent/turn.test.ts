@@ -270,3 +270,9 @@ describe('running', () => {
     expect((await task.turn({ format, query: 'parcel '.repeat(500_000) })).loaded).toHaveLength(1)
   })
 })
+
+test('a request after a pasted document still loads its tool', async () => {
+  const { crib } = await openShop()
+  const query = `${'Lorem ipsum. '.repeat(1000)}Where is this parcel?`
+  expect(namesIn(await crib.task().turn({ format: 'openai-chat', query }))).toContain('orders__get_shipment')
+})

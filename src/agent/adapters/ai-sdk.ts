@@ -1,6 +1,14 @@
-import { asSchema, jsonSchema, type ModelMessage, type Tool, type ToolExecutionOptions, type ToolSet } from 'ai'
+import {
+  asSchema,
+  isDeepEqualData,
+  jsonSchema,
+  type ModelMessage,
+  type Tool,
+  type ToolExecutionOptions,
+  type ToolSet,
+} from 'ai'
 import { ToolcribError } from '../../base/errors.ts'
-import type { JsonObject } from '../../base/json.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { SourceError } from '../../sources/source.ts'
 import {
   approvalIsMissing,
@@ -94,25 +102,68 @@ export async function toolsFor(
 
 type ModelOutput = Awaited<ReturnType<NonNullable<AnyTool['toModelOutput']>>>
 
-function expose({ name, description, schema, original }: StepTool<AnyTool>, step: Step<AnyTool, CallOptions>): AnyTool {
-  const execute = async (input: unknown, native: CallOptions): Promise<unknown> => {
-    const call = { id: native.toolCallId, name, arguments: input, signal: native.abortSignal, native }
+function expose(shown: StepTool<AnyTool>, step: Step<AnyTool, CallOptions>): AnyTool {
+  const { name, description, schema, original, argumentsFor } = shown
+  const execute = async (sent: unknown, native: CallOptions): Promise<unknown> => {
+    const call = { id: native.toolCallId, name, arguments: sent, signal: native.abortSignal, native }
     const { result, returned } = await step.call(call)
     if (result.isError) throw new Error(textOf(result))
     if (returned) return returned.value
     const parts = partsOf(result)
     return parts.images.length > 0 ? parts : parts.text
   }
-  const inputSchema = jsonSchema(schema)
-  if (!original) return { type: 'dynamic', description, inputSchema, strict: false, execute, toModelOutput }
+  if (!original)
+    return { type: 'dynamic', description, inputSchema: jsonSchema(schema), strict: false, execute, toModelOutput }
+
+  // The loop's approval rules must judge the parsed input, while the pipeline takes what the model sent.
+  const sentByInput = new Map<unknown, unknown>()
+  const validate = async (sent: unknown): Promise<{ success: true; value: unknown }> => {
+    const value = await loopInput(original, sent, argumentsFor(sent))
+    sentByInput.set(value, sent)
+    return { success: true, value }
+  }
+  const sentFor = async (input: unknown, call: CallOptions): Promise<unknown> => {
+    if (sentByInput.has(input)) return sentByInput.get(input)
+    const sent = sentBeforeApproval(call) ?? input
+    return isDeepEqualData((await validate(sent)).value, input) ? sent : undefined
+  }
   return {
     ...original,
     description: typeof original.description === 'function' ? original.description : description,
-    inputSchema,
+    inputSchema: jsonSchema(schema, { validate }),
     deferLoading: false,
-    needsApproval: (input, call) => needsApproval(original, input, call),
-    execute,
+    async needsApproval(input, call) {
+      const sent = await sentFor(input, call)
+      return needsApproval(original, sent === undefined ? undefined : argumentsFor(sent), call)
+    },
+    async execute(input, call) {
+      const sent = await sentFor(input, call)
+      if (sent !== undefined) return execute(sent, call)
+      throw new Error(
+        `tool_error: ${name} was not run: its input was changed into one that its schema would change again.`,
+      )
+    },
   } as AnyTool
+}
+
+/** A call's input as the loop's rules see it. One that will be refused stays as it is, for the pipeline to say why. */
+async function loopInput(tool: AnyTool, sent: unknown, args: JsonObject | undefined): Promise<unknown> {
+  const parsed = args && (await parse(tool, args))
+  if (!args || !parsed?.success) return sent
+  const { value } = parsed
+  const bound = Object.keys(args).filter((key) => args[key] !== (sent as JsonObject)[key])
+  if (bound.length === 0 || !isJsonObject(value)) return value
+  // A rule can read a bound argument, but it stays out of the messages, which the model sees.
+  for (const key of bound) if (Object.hasOwn(value, key)) Object.defineProperty(value, key, { enumerable: false })
+  return value
+}
+
+/** A call that was approved in a later request comes back parsed. The SDK keeps what was sent in the request for approval. */
+function sentBeforeApproval({ messages, toolCallId }: CallOptions): unknown {
+  const parts = messages.flatMap(({ role, content }) => (role === 'assistant' && Array.isArray(content) ? content : []))
+  return parts
+    .filter((part) => part.type === 'tool-approval-request')
+    .findLast((part) => part.toolCallId === toolCallId)?.inputSchemaInput
 }
 
 function toModelOutput({ output }: { output: unknown }): ModelOutput {
@@ -131,11 +182,11 @@ async function parse(
   return (await asSchema(tool.inputSchema).validate?.(input)) ?? { success: true, value: input }
 }
 
-async function needsApproval(tool: AnyTool, input: unknown, call: CallOptions): Promise<boolean> {
+async function needsApproval(tool: AnyTool, args: JsonObject | undefined, call: CallOptions): Promise<boolean> {
   if (typeof tool.needsApproval !== 'function') return tool.needsApproval === true
-  const parsed = await parse(tool, input)
-  // A rule cannot judge input that does not parse, such as one whose bound argument is still to come.
-  return !parsed.success || tool.needsApproval(parsed.value, call)
+  const parsed = args && (await parse(tool, args))
+  // A rule cannot judge input that does not parse.
+  return !parsed?.success || tool.needsApproval(parsed.value, call)
 }
 
 function isAsyncIterable(value: unknown): boolean {

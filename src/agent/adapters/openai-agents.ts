@@ -6,7 +6,8 @@ import {
   type AgentOutputType,
   type FunctionTool,
 } from '@openai/agents'
-import { stringifyJson } from '../../base/json.ts'
+import { hasDynamicFunctionToolApprovalPolicy, prepareFunctionToolInput } from '@openai/agents-core/utils/internal'
+import { isJsonObject, stringifyJson, type JsonObject } from '../../base/json.ts'
 import {
   approvalIsMissing,
   Bridge,
@@ -47,7 +48,7 @@ export function fromOpenAiAgents(
           const runContext = native?.runContext ?? new RunContext(context)
           if (!native && (await needsLoop(original, runContext, args, callId)))
             throw approvalIsMissing(original.name, 'Agents SDK')
-          return original.invoke(runContext, stringifyJson(args), { ...native?.details, signal })
+          return original.invoke(runContext, stringifyJson(args), withSignal(native?.details, signal))
         },
       },
       options,
@@ -55,11 +56,28 @@ export function fromOpenAiAgents(
   )
 }
 
-async function needsLoop(tool: AnyTool, runContext: RunContext, args: unknown, callId: string): Promise<boolean> {
+/** The SDK keeps the run's config, usage and span under hidden keys, which an agent that serves as a tool needs. */
+function withSignal(details: Invocation['details'] = {}, signal: AbortSignal): Invocation['details'] {
+  const descriptors = { ...Object.getOwnPropertyDescriptors(details), ...Object.getOwnPropertyDescriptors({ signal }) }
+  return Object.defineProperties({}, descriptors)
+}
+
+async function needsLoop(tool: AnyTool, runContext: RunContext, args: JsonObject, callId: string): Promise<boolean> {
   if (tool.inputGuardrails?.length || tool.outputGuardrails?.length) return true
-  return (
-    !(await tool.isEnabled(runContext, undefined as never)) || tool.needsApproval(runContext, args as never, callId)
-  )
+  return !(await tool.isEnabled(runContext, undefined as never)) || needsApproval(tool, runContext, args, callId)
+}
+
+/** A rule judges what `execute` would get, after the schema's defaults and transforms. If that is unknown, a person does. */
+async function needsApproval(
+  tool: AnyTool,
+  runContext: RunContext,
+  args: JsonObject | undefined,
+  callId: string | undefined,
+): Promise<boolean> {
+  if (!hasDynamicFunctionToolApprovalPolicy(tool)) return tool.needsApproval(runContext, args as never, callId)
+  const parsed = args && prepareFunctionToolInput(tool, stringifyJson(args))?.result
+  if (!parsed?.success || !isJsonObject(parsed.value)) return true
+  return tool.needsApproval(runContext, parsed.value as never, callId)
 }
 
 export interface AgentsOptions extends AdapterOptions {
@@ -94,13 +112,18 @@ const UNGUARDED = defineTool({
 })
 
 // Not made with the SDK's `tool()`, which would rewrite the name and force the schema into strict mode.
-function expose({ name, description, schema, original }: StepTool<AnyTool>, step: Step<AnyTool, Invocation>): AnyTool {
+function expose(shown: StepTool<AnyTool>, step: Step<AnyTool, Invocation>): AnyTool {
+  const { name, description, schema, original, argumentsFor } = shown
+  const hasRule = original && hasDynamicFunctionToolApprovalPolicy(original)
   return {
     type: 'function',
     strict: false,
     needsApproval: UNGUARDED.needsApproval,
     isEnabled: UNGUARDED.isEnabled,
     ...original,
+    ...(hasRule && {
+      needsApproval: (runContext, sent, callId) => needsApproval(original, runContext, argumentsFor(sent), callId),
+    }),
     name,
     description,
     parameters: schema as AnyTool['parameters'],

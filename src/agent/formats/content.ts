@@ -9,11 +9,22 @@ export interface Image {
   readonly data: string
 }
 
+export interface Parts {
+  readonly text: string
+  readonly images: Image[]
+}
+
 /** A result as text and images, which is what model APIs take. Any other media is named in the text. */
-export function partsOf(
-  result: ToolResult,
-  imageTypes: readonly string[] = IMAGE_TYPES,
-): { text: string; images: Image[] } {
+export function partsOf(result: ToolResult, imageTypes: readonly string[] = IMAGE_TYPES): Parts {
+  const parts = contentOf(result, imageTypes)
+  if (!result.isError) return parts
+  // A tool's own error has only its flag, which some APIs lack, and may have no text at all.
+  const call = result._meta?.['dev.toolcrib/call']
+  const label = `${isJsonObject(call) && typeof call.code === 'string' ? call.code : 'tool_error'}: `
+  return parts.text.startsWith(label) ? parts : { ...parts, text: label + (parts.text || 'The tool gave no reason.') }
+}
+
+function contentOf(result: ToolResult, imageTypes: readonly string[]): Parts {
   const [first] = result.content
   if (result.content.length === 1 && first?.type === 'text' && first.text) return { text: first.text, images: [] }
   const lines: string[] = []

@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { memberOf } from '../../schema/pointer.ts'
 import { propertiesOf, schemasIn, valuesOf } from './merge.ts'
 import { definitionOf } from './references.ts'
 import type { StrictSchema } from './strict.ts'
@@ -26,7 +27,7 @@ export function placeholderRemover({ schema: root, omissible }: StrictSchema): (
       const items = forms.map((form) => form.items)
       return value.map((item) => clean(item, items))
     }
-    const candidates = likeliest(forms.map(propertiesOf), value as JsonObject)
+    const candidates = likeliest(forms.map(propertiesOf), value as JsonObject, formsOf)
     const kept: [string, unknown][] = []
     for (const key in value) {
       const member = (value as JsonObject)[key]
@@ -48,13 +49,22 @@ function expand(root: JsonObject, schema: JsonObject, seen: Set<JsonObject>): Js
 }
 
 /** Tells the branches of a union apart by their keys and their discriminators. */
-function likeliest(branches: JsonObject[], value: JsonObject): JsonObject[] {
+function likeliest(
+  branches: JsonObject[],
+  value: JsonObject,
+  formsOf: (schemas: readonly unknown[]) => JsonObject[],
+): JsonObject[] {
   if (branches.length < 2) return branches
   const fitting = branches.filter((declared) =>
-    Object.entries(value).every(([key, member]) => {
-      const schema = Object.hasOwn(declared, key) ? declared[key] : undefined
-      return isJsonObject(schema) && (valuesOf(schema)?.includes(member) ?? true)
-    }),
+    Object.entries(value).every(([key, member]) =>
+      formsOf([memberOf(declared, key)]).some((form) => mayHold(form, member)),
+    ),
   )
   return fitting.length > 0 ? fitting : branches
+}
+
+function mayHold(form: JsonObject, member: unknown): boolean {
+  const values = valuesOf(form)
+  if (values) return values.includes(member)
+  return [form.type].flat().some((type) => (type === 'null') === (member === null))
 }

@@ -17,11 +17,20 @@ export function portableSchema(original: JsonObject): JsonObject {
   return { ...flat, type: 'object', properties: propertiesOf(flat) }
 }
 
+const EXCLUSIVE_BOUNDS = Object.entries({ exclusiveMinimum: 'minimum', exclusiveMaximum: 'maximum' })
+
 function modernize({ $schema: _dialect, $id: _id, ...node }: JsonObject): JsonObject {
   if (Array.isArray(node.items)) {
     node.prefixItems = node.items
     node.items = node.additionalItems ?? {}
     delete node.additionalItems
+  }
+  for (const [flag, bound] of EXCLUSIVE_BOUNDS) {
+    // Draft-04 has a flag beside the bound, which makes the whole schema invalid in later drafts.
+    if (typeof node[flag] !== 'boolean') continue
+    const isExclusive = node[flag] && bound in node
+    if (isExclusive) node[flag] = node[bound]
+    delete node[isExclusive ? bound : flag]
   }
   // OpenAI refuses an array schema that does not say what it holds.
   if ([node.type].flat().includes('array')) node.items ??= {}

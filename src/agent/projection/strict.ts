@@ -1,6 +1,7 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { mapValues } from '../../schema/keywords.ts'
 import { inline, propertiesOf, requiredOf, schemasIn, valuesOf, withNote } from './merge.ts'
-import { definitionOf, mapValues, referenceTo } from './references.ts'
+import { definitionOf, referenceTo } from './references.ts'
 
 /** What a provider counts against its limits on strict schemas. */
 export interface SchemaSize {
