@@ -1,4 +1,5 @@
 // The console in Chromium, on a large catalog: npm run bench -- console [TOOLS]
+import { setTimeout as sleep } from 'node:timers/promises'
 import { launchChromium } from '../test/support/chromium.ts'
 import { percentile, printTable } from './support/report.ts'
 import { folderWith, serve } from './support/server.ts'
@@ -52,7 +53,8 @@ for (const [path, selector] of Object.entries(PAGES)) {
   while (times.length < ROUNDS) {
     const began = performance.now()
     await page.goto(server.url + path, { waitUntil: 'commit' })
-    await page.locator(selector).first().waitFor()
+    // Playwright's own waiting backs off by up to half a second.
+    while ((await page.locator(selector).count()) === 0) await sleep(10)
     times.push(performance.now() - began)
   }
   rows.push({

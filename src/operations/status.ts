@@ -5,6 +5,7 @@ import { isDown } from '../sources/source.ts'
 import type { Core } from './core.ts'
 import { idlePatterns } from './idle-patterns.ts'
 import { operation, type DeepReadonly } from './operation.ts'
+import { perRevision } from './per-revision.ts'
 
 /** How long a node may go without confirming its revision before it calls itself degraded. */
 const DEGRADED_AFTER_MS = 5000
@@ -24,6 +25,24 @@ export const sourceStatusShape = z.object({
 })
 
 const partShape = z.object({ state: z.string(), error: z.string().optional() })
+
+const censusOf = perRevision(({ catalog, gateway }) => ({
+  tools: [...catalog.tools.keys()].length,
+  idle: idlePatterns(catalog, gateway.directory),
+}))
+
+const toolCountsOf = perRevision(({ catalog, gateway }) => {
+  const count = ({ name, kind, namespace }: SourceSettings): number => {
+    const isServed = (id: string): boolean => {
+      const tool = catalog.tools.get(id)
+      return kind === 'http'
+        ? Boolean(tool?.versions.some(({ binding }) => binding.source === name))
+        : Boolean(runningOn(tool, name))
+    }
+    return [...gateway.directory.inNamespace(namespace)].filter(isServed).length
+  }
+  return new Map([...catalog.sources.values()].map((settings) => [settings.name, count(settings)]))
+})
 
 export const statusOperations = {
   'GET /v1/status': operation({
@@ -70,10 +89,10 @@ export const statusOperations = {
         config: {
           file: config.file,
           error: configError,
-          warnings: [...config.warnings, ...idlePatterns(catalog, core.gateway.directory)],
+          warnings: [...config.warnings, ...censusOf(core).idle],
         },
         search: { semantic, dictionary },
-        tools: [...catalog.tools.keys()].length,
+        tools: censusOf(core).tools,
         consumers: [...catalog.consumers.keys()].length,
         sources,
       }
@@ -85,12 +104,6 @@ export function sourceStatus(core: Core, settings: SourceSettings): DeepReadonly
   const { name, kind, namespace, owner, version, release } = settings
   const health = core.sources.get(name)?.health
   const { syncedAt, error, problems = [] } = core.sync.get(name)?.status ?? {}
-  const isServed = (id: string): boolean => {
-    const tool = core.catalog.tools.get(id)
-    return kind === 'http'
-      ? Boolean(tool?.versions.some(({ binding }) => binding.source === name))
-      : Boolean(runningOn(tool, name))
-  }
   return {
     name,
     kind,
@@ -100,7 +113,7 @@ export function sourceStatus(core: Core, settings: SourceSettings): DeepReadonly
     release,
     state: health?.state ?? 'not-configured',
     detail: health?.detail ?? error,
-    tools: [...core.gateway.directory.inNamespace(namespace)].filter(isServed).length,
+    tools: toolCountsOf(core).get(name) ?? 0,
     syncedAt: syncedAt === undefined ? undefined : new Date(syncedAt).toISOString(),
     problems,
   }

@@ -1,3 +1,4 @@
+import { setImmediate as yieldToCalls } from 'node:timers/promises'
 import * as z from 'zod'
 import { requireNamespace, requireRole } from '../access/principal.ts'
 import { ToolcribError } from '../base/errors.ts'
@@ -10,12 +11,14 @@ import { requireTool, requireVersion } from '../registry/lookup.ts'
 import { publishManifests } from '../registry/manifests.ts'
 import { versionOf, type Edge, type Tool, type ToolVersion } from '../registry/model.ts'
 import { namespaceOf } from '../registry/names.ts'
+import { compilePattern } from '../registry/pattern.ts'
 import { jsonObjectField, manifestSpec } from '../registry/specs/manifest.ts'
 import { traitsOf } from '../registry/traits.ts'
 import { runnerOf } from '../resolver/servable.ts'
 import { standingOf, STANDINGS, type Standing } from '../resolver/standing.ts'
 import { operation, type DeepReadonly } from './operation.ts'
 import { pageInput, pageOfKeys, pageShape } from './paging.ts'
+import { perRevision } from './per-revision.ts'
 import {
   bumpShape,
   comparisonShape,
@@ -27,6 +30,8 @@ import {
   stampShape,
   verdictShape,
 } from './shapes.ts'
+
+const TOOLS_PER_TURN = 1000
 
 const standingShape = z.enum(STANDINGS)
 
@@ -71,6 +76,16 @@ const edgeShape = z.object({
 
 const toolInput = z.strictObject({ id: z.string() })
 
+const idsByStanding = perRevision(async ({ catalog }) => {
+  const found = new Map(STANDINGS.map((standing) => [standing, [] as string[]]))
+  let seen = 0
+  for (const tool of catalog.tools.values()) {
+    for (const head of headsOf(catalog, tool)) if (head) found.get(head.standing)?.push(tool.id)
+    if (++seen % TOOLS_PER_TURN === 0) await yieldToCalls()
+  }
+  return found
+})
+
 export const toolOperations = {
   'GET /v1/tools': operation({
     name: 'listTools',
@@ -87,11 +102,11 @@ export const toolOperations = {
       ...pageInput,
     }),
     output: pageShape(toolSummaryShape).extend({ total: z.int() }),
-    async handler({ pattern, query, standing, ...page }, { core: { catalog, gateway } }) {
-      const stands = (id: string): boolean =>
-        headsOf(catalog, requireTool(catalog, id)).some((head) => head?.standing === standing)
-      const matching = gateway.directory.matching(pattern)
-      const ids = standing ? [...matching].filter(stands) : matching
+    async handler({ pattern, query, standing, ...page }, { core }) {
+      const { catalog, gateway } = core
+      const ids = standing
+        ? ((await idsByStanding(core)).get(standing) ?? []).filter(compilePattern(pattern))
+        : gateway.directory.matching(pattern)
       const { keys, next, total } = query ? await bestOf(gateway, [...ids], query, page.limit) : pageOfKeys(ids, page)
       return { items: keys.map((id) => summarize(catalog, requireTool(catalog, id))), next, total }
     },

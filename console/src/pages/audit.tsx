@@ -9,11 +9,14 @@ import { Dialog } from '../ui/dialog.tsx'
 import { ChoiceFilter, FilterBar, SINCE, TextFilter } from '../ui/filters.tsx'
 import { Empty, Loaded } from '../ui/loaded.tsx'
 import { Facts, Page } from '../ui/page.tsx'
-import { PAGE_SIZE, Pager, Table } from '../ui/table.tsx'
+import { Pager, Table } from '../ui/table.tsx'
 import { ConsumerLink, Json, Time, ToolLink } from '../ui/values.tsx'
 
 type Revision = ItemOf<'GET /v1/audit'>
 type Change = Revision['changes'][number]
+
+/** One revision may hold thousands of changes. */
+const PAGE_SIZE = 20
 
 export function Audit(): ReactNode {
   const { name, actor, type, since } = useFilters().values

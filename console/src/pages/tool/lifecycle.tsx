@@ -78,7 +78,9 @@ export function LifecycleDialog({ action, tool, version, onClose }: Props): Reac
       <p className="muted">{says}</p>
       {action === 'release' && <Verdict tool={tool} to={version} />}
       <Section title="Impact">
-        <Loaded query={impact}>{(outcome) => <Impact id={tool.id} outcome={outcome} />}</Loaded>
+        <Loaded query={impact}>
+          {(outcome) => <Impact id={tool.id} told={action === 'deprecate' ? version : undefined} outcome={outcome} />}
+        </Loaded>
       </Section>
       {objections.length > 0 && (
         <>
@@ -110,11 +112,13 @@ function Verdict({ tool, to }: { tool: ToolHistory; to: string }): ReactNode {
 
 interface ImpactProps {
   readonly id: string
+  /** The version whose consumers get a notice, and no other version. */
+  readonly told?: string
   readonly outcome: ApiOutput<'POST /v1/release'>
 }
 
 /** Those who move first, then those who stay, each with its traffic. */
-function Impact({ id, outcome: { moves, notes, changed } }: ImpactProps): ReactNode {
+function Impact({ id, told, outcome: { moves, notes, changed } }: ImpactProps): ReactNode {
   const granted = useApi('GET /v1/tools/{id}/consumers', { id, limit: 1000 }).data?.items ?? []
   const usage = useApi('GET /v1/usage', { tool: id, by: 'consumer', since: '7d' }).data?.items
   const staying = granted.filter(
@@ -127,12 +131,13 @@ function Impact({ id, outcome: { moves, notes, changed } }: ImpactProps): ReactN
       effect: <span className="muted">{`stays on ${each.version ?? 'no version'} (${each.constraint})`}</span>,
     })),
   ]
-  const moved = new Set(moves.map(({ consumer }) => consumer)).size
+  const affected = told ? granted.filter(({ version }) => version === told) : moves
+  const many = new Set(affected.map(({ consumer }) => consumer)).size
   return (
     <>
       <p>
         {!changed && 'This is so already. '}
-        {moved === 0 ? 'No consumer' : plural(moved, 'consumer')} would get another version.
+        {many === 0 ? 'No consumer' : plural(many, 'consumer')} would {told ? 'be told' : 'get another version'}.
       </p>
       <Table
         rows={rows}
