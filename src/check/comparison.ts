@@ -11,10 +11,10 @@ import {
   type Selection,
   type Snapshot,
   toolsAmong,
-  workingTree,
 } from './find-tools.ts'
 import { BaseTree, headCommit } from './git.ts'
 import { type ReleaseVersions, releaseVersions } from './release-version.ts'
+import { workingTree } from './tree.ts'
 
 /** Tools that are compared with each other: all manifests, or one server's list. */
 export interface Group {

@@ -1,4 +1,3 @@
-import { readFileSync, statSync } from 'node:fs'
 import { isAbsolute, resolve } from 'node:path'
 import picomatch from 'picomatch'
 import { ToolcribError } from '../base/errors.ts'
@@ -10,23 +9,8 @@ import { decodeText, shownPath } from '../config/text-file.ts'
 import { labelOf, type ToolEntry } from './entry.ts'
 import { readSettings, type Settings } from './settings.ts'
 import { type FileEntry, toolsIn } from './tool-file.ts'
-import { isFile, posixRelative, walk } from './walk.ts'
-
-/** The files on disk, or those of a commit. Paths are absolute. */
-export interface Tree {
-  has(file: string): boolean
-  list(folder: string, wanted: RegExp): string[]
-  read(files: readonly string[]): Map<string, Buffer>
-}
-
-export function workingTree(): Tree {
-  return {
-    has: isFile,
-    list: (folder, wanted) =>
-      !isFile(folder) && statSync(folder, { throwIfNoEntry: false }) ? walk(folder, wanted) : [],
-    read: (files) => new Map(files.map((file) => [file, readFileSync(file)])),
-  }
-}
+import type { Tree } from './tree.ts'
+import { posixRelative } from './walk.ts'
 
 export interface Selection {
   /** Files, folders and patterns (`!` excludes). With none: the declared manifests, and what is found by its look. */

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { dirname, join, resolve, sep } from 'node:path'
 import { ToolcribError } from '../base/errors.ts'
 import { shownPath } from '../config/text-file.ts'
-import type { Tree } from './find-tools.ts'
+import type { Tree } from './tree.ts'
 import { posixRelative } from './walk.ts'
 
 const FULL_HISTORY =

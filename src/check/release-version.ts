@@ -6,7 +6,7 @@ import { isJsonObject } from '../base/json.ts'
 import { parseDocuments } from '../config/documents.ts'
 import { MANIFEST_FILE } from '../config/manifests.ts'
 import { readTextFile, shownPath } from '../config/text-file.ts'
-import type { Tree } from './find-tools.ts'
+import type { Tree } from './tree.ts'
 
 /** The version of a server whose tools have none of their own. */
 export interface ReleaseVersions {

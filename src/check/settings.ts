@@ -5,7 +5,7 @@ import { parseDocuments } from '../config/documents.ts'
 import { REPOSITORY_FILE } from '../config/manifests.ts'
 import { decodeText, shownPath } from '../config/text-file.ts'
 import { PatternMap } from '../registry/pattern.ts'
-import type { Tree } from './find-tools.ts'
+import type { Tree } from './tree.ts'
 
 /** The little of toolcrib.yaml and registry.yaml that a check needs. The rest is not its concern, and may be wrong. */
 export interface Settings {

@@ -41,7 +41,8 @@ async function readSide(side: string, place: PlaceOptions): Promise<ToolEntry[]>
   if (!statSync(side, { throwIfNoEntry: false })?.isDirectory())
     return parseToolFile(readTextFile(side), shownPath(side))
 
-  const { findTools, workingTree } = await import('../../check/find-tools.ts')
+  const { findTools } = await import('../../check/find-tools.ts')
+  const { workingTree } = await import('../../check/tree.ts')
   const { manifests, snapshots } = await findTools(workingTree(), { paths: [side] })
   const entries = [...manifests, ...snapshots.flatMap(({ tools }) => tools)]
   if (entries.length === 0) throw new ToolcribError('invalid', 'no_tools', `${side} holds no manifest or tool list.`)
