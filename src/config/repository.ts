@@ -42,7 +42,8 @@ function* serverSettingsIn(written: unknown): Iterable<Problem> {
   if (!isJsonObject(written)) return
   const message = "This belongs in the server's own toolcrib.yaml, and cannot be applied from a repository."
   for (const key of Object.keys(written))
-    if (Object.hasOwn(configSpec.shape, key) && !Object.hasOwn(fileSpec.shape, key)) yield { path: [key], message }
+    if (Object.hasOwn(configSpec.shape, key) && !Object.hasOwn(repositoryFileSpec.shape, key))
+      yield { path: [key], message }
   for (const [name, consumer] of Object.entries(isJsonObject(written.consumers) ? written.consumers : {})) {
     if (!isJsonObject(consumer)) continue
     if ('anonymous' in consumer) yield { path: ['consumers', name, 'anonymous'], message }
