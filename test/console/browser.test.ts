@@ -11,7 +11,7 @@ test('a link signs in once, a token signs in too, and the browser keeps neither'
   const { url: link } = (await cli('console', '--json')).json
   const requests: string[] = []
   page.on('request', (request) => requests.push(request.url()))
-  const kept = () => page.evaluate('Object.values(localStorage)') as Promise<string[]>
+  const kept = () => page.evaluate<string[]>('Object.values(localStorage)')
 
   await page.goto(link)
   await textOf(page.locator('main')).toContain('Waiting for a decision')
@@ -142,7 +142,7 @@ test('a viewer sees every page, is offered no change, and its session can make n
     expect([path, await page.locator('main button:not(.plain), main [role=alert]').allInnerTexts()]).toEqual([path, []])
   }
 
-  const asViewer = apiAs((await page.evaluate('localStorage.getItem("toolcrib.session")')) as string)
+  const asViewer = apiAs(await page.evaluate<string>('localStorage.getItem("toolcrib.session")'))
   const attempts = await Promise.allSettled([
     asViewer('POST /v1/release', { target: `${TOOL}@2.0.0` }),
     asViewer('POST /v1/rollouts/{id}/abort', { id }),
