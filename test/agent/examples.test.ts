@@ -91,7 +91,7 @@ test('only the adapters import a provider or a framework, in code or in types', 
   const foreign = /(?:from |import\()['"](?:openai|ai|langchain|@anthropic-ai|@google|@langchain|@openai)['"/]/
   const importers = files.filter((file) => foreign.test(readFileSync(join(ROOT, 'dist', file), 'utf8')))
   const adapters = ['ai-sdk', 'langchain', 'openai-agents']
-  expect(importers.sort()).toEqual(
+  expect(importers.map(String).sort()).toEqual(
     adapters.flatMap((name) => [`${name}.js`, join('types', 'agent', 'adapters', `${name}.d.ts`)]).sort(),
   )
 })
