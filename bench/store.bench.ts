@@ -1,4 +1,5 @@
 // Start-up, commits and call records on a SQLite file: npm run bench -- store
+import { hash } from 'node:crypto'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -38,7 +39,7 @@ function addTool(draft: Draft, index: number): void {
   }
   const description = `Finds records in collection ${index} by free text and returns the newest first.`
   const definition = { name, description, inputSchema: { type: 'object', properties, required: ['query'] } }
-  const facts = { digest: String(index).padStart(64, '0'), wireName: `${source}__${name}`, traits: {}, edges: [] }
+  const facts = { digest: hash('sha256', name), wireName: `${source}__${name}`, traits: {}, edges: [] }
   draft.add({
     type: 'published',
     ...of,

@@ -1,4 +1,5 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify'
+import { hashToken } from '../access/tokens.ts'
 import { Cancellation } from '../base/cancellation.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import { isJsonObject, isNestedDeeperThan, parseJson, stringifyJson, type JsonObject } from '../base/json.ts'
@@ -7,6 +8,7 @@ import type { Core } from '../operations/core.ts'
 import type { Operation } from '../operations/operation.ts'
 import { operations } from '../operations/table.ts'
 import type { Authentication, Authenticator } from './authenticator.ts'
+import { requireCurrent } from './currency.ts'
 import { openApiDocument } from './openapi.ts'
 
 /** Levels that a request may wrap around a definition or arguments, which are measured on their own. */
@@ -30,6 +32,9 @@ export function addApiRoutes(app: FastifyInstance, core: Core, authenticator: Au
         request.setDecorator('authentication', await authenticator.authenticate(request.headers)),
       async handler(request, reply) {
         const { principal, caller, credential } = request.getDecorator<Authentication>('authentication')
+        // The admin token is the node's own, so no revocation of it can have been missed.
+        const isAdmin = () => credential && hashToken(credential.token) === authenticator.keys.adminHash
+        if (!operation.forConsumers && route !== 'GET /v1/status' && !isAdmin()) requireCurrent(core)
         const cancellation = new Cancellation()
         reply.raw.once('close', () => reply.raw.writableFinished || cancellation.cancel())
         const output = await operation.invoke(inputOf(request), {

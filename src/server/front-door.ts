@@ -21,7 +21,7 @@ export function frontDoor({ core, authenticator, mcp, framework, onLoopback }: R
     mcp.handle(request, response, authentication)
   }
 
-  return (request, response) => {
+  const admit: RequestListener = (request, response) => {
     const { url = '', headers } = request
     try {
       if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, core.config.config.server?.hosts)
@@ -34,5 +34,12 @@ export function frontDoor({ core, authenticator, mcp, framework, onLoopback }: R
     } catch (error) {
       sendProblem(core, response, error)
     }
+  }
+
+  const { deployment } = core.gateway
+  return (request, response) => {
+    if (!deployment.isStale(Date.now()) || request.url === '/healthz') return admit(request, response)
+    // A process that was suspended must learn what was revoked meanwhile before it judges a token.
+    void deployment.catchUp().then(() => admit(request, response))
   }
 }

@@ -81,7 +81,8 @@ function damaged(missing: string): ToolcribError {
 
 async function readBodies(db: Database, digests: readonly string[]): Promise<Map<string, string>> {
   const bodies = new Map<string, string>()
-  for (const chunk of chunksOf(digests)) {
+  // In the order of the index, neighbours share a page.
+  for (const chunk of chunksOf(digests.toSorted())) {
     const rows = await db.selectFrom('definitions').selectAll().where('digest', 'in', chunk).execute()
     for (const { digest, body } of rows) bodies.set(digest, body)
   }

@@ -16,7 +16,8 @@ const LISTENER_CHECK_MS = 5000
 const SERVER_FAULT = /^(08|25006|25P03|28|3D|40|53|55P03|57|58|XX)/
 
 // A node that freezes within a transaction must not keep its locks. `set local` also passes through poolers.
-const BEGIN = `begin; set local idle_in_transaction_session_timeout = ${QUERY_TIMEOUT_MS}; set local lock_timeout = ${QUERY_TIMEOUT_MS}`
+// Whatever the database's default, a writer that waited for another must see what that one wrote.
+const BEGIN = `begin isolation level read committed; set local idle_in_transaction_session_timeout = ${QUERY_TIMEOUT_MS}; set local lock_timeout = ${QUERY_TIMEOUT_MS}`
 
 export function openPostgres(url: string, logger: Logger): Backend {
   const types = new pg.TypeOverrides()

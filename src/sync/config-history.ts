@@ -122,7 +122,8 @@ export class ConfigHistory {
     const { store, nodes } = this.#context
     const current = await this.#current()
     if (!current || current === name || !(await nodes.othersVouch(current))) return
-    if (await nodes.othersVouch(`${current} from ${origin}`)) return
+    // Asked again, since that process may have gone between the two questions.
+    if ((await nodes.othersVouch(`${current} from ${origin}`)) || !(await nodes.othersVouch(current))) return
     const fix =
       origin === 'code'
         ? 'Pass its file as configFile, or give no sources, manifests, consumers or policies.'

@@ -3,7 +3,7 @@ import { percentile } from '../../bench/support/report.ts'
 import { startDatabaseProxy } from '../store/database-proxy.ts'
 import { usePostgres } from '../store/support.ts'
 import { startUpstream } from '../support/upstream.ts'
-import { callOn, manifest, post, report, scale, startNode, startShop } from './support.ts'
+import { callOn, LONG, manifest, post, report, scale, startNode, startShop } from './support.ts'
 
 const postgres = usePostgres()
 
@@ -76,6 +76,7 @@ test('three nodes that start together behave as one registry', async (context) =
       `Rollback or revoke on every node${cut ? ', notifications cut' : ''}`,
       `p50 ${median} ms, p99 ${p99} ms, worst ${worst} ms of ${times.length}`,
     )
+    if (LONG) expect.soft(Number(cut ? worst : p99)).toBeLessThan(cut ? 2000 : 100)
   }
 
   // A handle from a node that is ahead makes another catch up before it answers.

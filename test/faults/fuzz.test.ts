@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { pipeline, Readable } from 'node:stream'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { stringify } from 'yaml'
@@ -12,9 +13,10 @@ import { checkSchema } from '../../src/schema/check-schema.ts'
 import { compareTools } from '../../src/schema/compare-tools.ts'
 import { matchesPattern, patternProblem } from '../../src/schema/pattern.ts'
 import { createValidator } from '../../src/schema/validate.ts'
+import { startService } from '../support/http-service.ts'
 import { scratchFolder } from '../support/scratch.ts'
 import { ADMIN_TOKEN, startServer } from '../support/server.ts'
-import { callOn, manifest, post, report, scale, SEED, startShop } from './support.ts'
+import { callOn, LONG, manifest, post, report, scale, SEED, startShop } from './support.ts'
 
 const runs = (short: number) => ({ seed: SEED, numRuns: scale(short, short * 20) })
 const STACK_TRACE = /(?:\n|\\n)\s+at |node_modules|"level":"error"/
@@ -128,8 +130,19 @@ test('a config is read or refused', async () => {
 })
 
 test('a server with a small heap answers garbled calls, and refuses what is past a limit', async () => {
-  const server = await startServer((await startShop()).config, { env: { NODE_OPTIONS: '--max-old-space-size=192' } })
-  await server.api('POST /v1/tools', { manifests: [manifest('shop.get')] })
+  let sentMiB = 0
+  const flood = await startService((_, response) => {
+    const mebibyte = Buffer.alloc(2 ** 20, 'a')
+    function* body() {
+      for (; sentMiB < 512; sentMiB++) yield mebibyte
+    }
+    pipeline(Readable.from(body()), response, () => {})
+  })
+  const { sources, consumers } = (await startShop()).config
+  const config = { sources: { ...sources, flood: { http: { url: flood.url } } }, consumers }
+  const server = await startServer(config, { env: { NODE_OPTIONS: '--max-old-space-size=192' } })
+  const flooding = { ...manifest('flood.get'), http: { source: 'flood', method: 'POST' as const, path: '/' } }
+  await server.api('POST /v1/tools', { manifests: [manifest('shop.get'), flooding] })
   const params = { name: 'shop__get', arguments: { text: 'a' }, _meta: { progressToken: 1, traceparent: '00' } }
   const sample = { jsonrpc: '2.0', id: 1, method: 'tools/call', params }
   const bodies = fc.oneof(
@@ -154,13 +167,18 @@ test('a server with a small heap answers garbled calls, and refuses what is past
       JSON.stringify({ manifests: [manifest('shop.big', '1.0.0', 'a'.repeat(2 ** 21))] }),
       /definitionBytes/,
     ],
+    ['A result of 512 MiB', '/mcp', JSON.stringify(sample).replace('shop__', 'flood__'), /resultBytes/],
   ]
   for (const [what, path, body, refusal] of pastLimits) {
     const began = performance.now()
     const response = await post(server.url + path, body, { authorization: `Bearer ${ADMIN_TOKEN}` })
     expect(await response.text()).toMatch(refusal)
-    report(`${what}, heap of 192 MiB`, `refused in ${(performance.now() - began).toFixed(0)} ms`)
+    const tookMs = performance.now() - began
+    report(`${what}, heap of 192 MiB`, `refused in ${tookMs.toFixed(0)} ms`)
+    if (LONG) expect.soft(tookMs).toBeLessThan(1000)
   }
+  // Buffers lie outside the heap, so the cap would not notice a result that is read to its end.
+  expect(sentMiB).toBeLessThan(128)
   expect(await callOn(server.url)).toBe('1.0.0')
   expect(server.log()).not.toMatch(STACK_TRACE)
 })

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { sql } from 'kysely'
 import { expect, test } from 'vitest'
 import { startDatabaseProxy } from '../store/database-proxy.ts'
-import { openNode, sqliteFile, usePostgres } from '../store/support.ts'
+import { call, openNode, sqliteFile, usePostgres } from '../store/support.ts'
 import { needs } from '../support/needs.ts'
-import { callOn, manifest, report, scale, startNode, startShop, underLoad } from './support.ts'
+import { callOn, LONG, manifest, post, report, scale, startNode, startShop, underLoad } from './support.ts'
 
 const postgres = usePostgres()
 const PATIENCE = { timeout: 60_000 }
@@ -18,7 +18,7 @@ test('while the database is stopped or hangs calls go on, and the nodes recover 
   const database = await postgres(context)
   const location = await database.createDatabase()
   const proxy = await startDatabaseProxy(location)
-  const { config } = await startShop()
+  const config = { ...(await startShop()).config, operators: { ada: { role: 'viewer', token: 'viewer' } } }
   const [node, strict] = await Promise.all([
     startNode(config, proxy.url),
     startNode({ ...config, limits: { maxStale: '2s' } }, proxy.url),
@@ -26,6 +26,8 @@ test('while the database is stopped or hangs calls go on, and the nodes recover 
   const status = () => node.api('GET /v1/status', {})
   await publish(node, 'shop.get')
   const outageMs = scale(0, 30_000)
+  const bound = scale(1000, 500_000)
+  const { calls, ledger } = await openNode(location, LONG ? {} : { maxQueued: bound })
 
   const answers = await underLoad(node.url, async () => {
     await database.stop()
@@ -33,9 +35,16 @@ test('while the database is stopped or hangs calls go on, and the nodes recover 
       kind: 'unavailable',
       message: expect.stringMatching(/^The store postgres:\/\/127.* is unavailable/),
     })
+    for (let index = 0; index < bound + 100; index++) calls.add(call({ id: `call_${index}` }))
     await Promise.all([sleep(outageMs), expect.poll(status).toMatchObject({ state: 'degraded' })])
     expect(await callOn(strict.url)).toBe('unavailable')
     expect((await fetch(`${strict.url}/readyz`)).status).toBe(503)
+    const read = { jsonrpc: '2.0', id: 1, method: 'resources/read', params: { uri: 'file:///a' } }
+    expect(await (await post(`${strict.url}/mcp`, read)).text()).toContain('cannot confirm your access')
+    await expect(strict.apiAs('viewer')('GET /v1/tools', {})).rejects.toMatchObject({ kind: 'unavailable' })
+    await strict.apiAs('viewer')('GET /v1/status', {})
+    await strict.api('GET /v1/tools', {})
+    report('Past maxStale', 'calls, resources and operators refused; /readyz 503')
     await database.start()
     let began = performance.now()
     await expect.poll(status).toMatchObject({ state: 'ok' })
@@ -51,9 +60,12 @@ test('while the database is stopped or hangs calls go on, and the nodes recover 
   })
 
   expect(Object.keys(answers)).toEqual(['1.0.0'])
-  const { calls, ledger } = await openNode(location)
   await expect.poll(() => calls.usage({ tool: 'shop.get' }), PATIENCE).toMatchObject([{ calls: answers['1.0.0'] }])
+  await ledger.catchUp()
   expect([...ledger.catalog.tools.keys()]).toEqual(['shop.get', 'shop.after_stop'])
+  await expect.poll(() => calls.usage({ tool: 'orders.get' }), PATIENCE).toMatchObject([{ calls: bound }])
+  expect(calls.dropped).toBe(100)
+  report('Call records past their bound', `of ${bound + 100}, ${bound} written later and 100 counted as dropped`)
   await expect.poll(() => callOn(strict.url), PATIENCE).toBe('1.0.0')
   report(
     `Database stopped for ${Math.max(outageMs / 1000, 5)} s, then hanging`,

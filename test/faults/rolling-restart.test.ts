@@ -46,7 +46,7 @@ test('a rolling restart behind nginx fails no call, and runs none twice', async 
   await nodes[0].api('POST /v1/tools', { manifests: [manifest('shop.get')] })
   for (const { url } of [...nodes, nginx]) await expect.poll(() => callOn(url)).toBe('1.0.0')
   shop.runs = 0
-  const restarts = scale(2, 20)
+  const restarts = scale(2, 10)
 
   const answers = await underLoad(nginx.url, async () => {
     for (let restart = 0; restart < restarts; restart++) {

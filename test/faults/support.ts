@@ -11,8 +11,11 @@ const { FAULTS_LONG, FAULTS_SEED = '1', FAULTS_FIGURES } = process.env
 
 export const SEED = Number(FAULTS_SEED)
 
+/** The long form is for a quiet machine, so it alone fails on a time. */
+export const LONG = Boolean(FAULTS_LONG)
+
 /** The short form's number, or the long form's. */
-export const scale = (short: number, long: number) => (FAULTS_LONG ? long : short)
+export const scale = (short: number, long: number) => (LONG ? long : short)
 
 vi.setConfig({ testTimeout: scale(180_000, 1_800_000) })
 

@@ -16,8 +16,10 @@ async function granted(core) {
   return Object.keys(core.catalog.consumers.get('agent').spec.tools).join()
 }
 
-async function start(store, file) {
-  const core = await openCore({ config: await loadConfigFile(file), store, logger })
+/** With `edition`, the node has that config as if it had read it from the file. */
+async function start(store, file, edition?) {
+  const config = { ...(await loadConfigFile(edition ? configFile(edition) : file)), file }
+  const core = await openCore({ config, store, logger })
   onTestFinished(() => core.close())
   await core.sync.ready()
   return core
@@ -72,9 +74,10 @@ onBothDatabases(usePostgres(), (place) => {
   })
 
   test('a node that starts with a replaced config leaves the newer one, until a person saves it again', async () => {
-    await start(place.location, configFile(granting('old.*')))
-    const newer = await start(place.location, configFile(granting('new.*')))
     const file = configFile(granting('old.*'))
+    await start(place.location, file)
+    const newer = await start(place.location, file, granting('new.*'))
+    writeFileSync(file, JSON.stringify(granting('old.*')))
     const late = await start(place.location, file)
     expect(await granted(newer)).toBe('new.*')
     expect(late.configHistory.held).toContain('replaced in revision 2')
@@ -95,7 +98,7 @@ onBothDatabases(usePostgres(), (place) => {
   test('a file left from before the change is passed over on PostgreSQL, and on SQLite waits for the newer node to go', async () => {
     const file = configFile(granting('old.*'))
     await (await start(place.location, file)).close()
-    const newer = await start(place.location, configFile(granting('new.*')))
+    const newer = await start(place.location, file, granting('new.*'))
     if (newer.store.dialect === 'postgres') await newer.close()
     const late = await start(place.location, file)
     expect(await granted(late)).toBe('new.*')

@@ -14,6 +14,7 @@ import type { Caller } from '../../access/caller.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import type { JsonObject } from '../../base/json.ts'
 import { callNamed } from '../../call/meta-tools.ts'
+import { requireCurrent } from '../currency.ts'
 import { mask, unmask } from './masked-bigints.ts'
 import type { FirstRound } from './post.ts'
 import { complete, getPrompt, readResource } from './prompts-and-resources.ts'
@@ -78,6 +79,11 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
         ended.cancel()
       }
     })
+  }
+
+  function directoryOf(caller: Caller) {
+    requireCurrent(core)
+    return services.directory(caller)
   }
 
   function askingOf(context: ServerContext, ownMeta: JsonObject, state: RequestState): CallerAsking {
@@ -159,7 +165,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
 
   for (const list of [PROMPTS, RESOURCES, TEMPLATES]) {
     handle(list.method, specTypeSchemas.PaginatedRequestParams, async (_params, { caller }) => ({
-      [list.field]: await services.directory(caller).list(list),
+      [list.field]: await directoryOf(caller).list(list),
     }))
   }
 
@@ -168,7 +174,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
     ['resources/read', specTypeSchemas.ReadResourceRequestParams, readResource],
     ['completion/complete', specTypeSchemas.CompleteRequestParams, complete],
   ] as const) {
-    handle(method, schema, (params, { caller, ...asking }) => relay(services.directory(caller), params, asking))
+    handle(method, schema, (params, { caller, ...asking }) => relay(directoryOf(caller), params, asking))
   }
 
   if (era === 'modern') return server
@@ -179,7 +185,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
   })
 
   handle('resources/subscribe', specTypeSchemas.SubscribeRequestParams, async ({ uri }, { caller }) => {
-    await subscriptions.add(peer.subscribed, services.directory(caller), String(uri))
+    await subscriptions.add(peer.subscribed, directoryOf(caller), String(uri))
     return {}
   })
 
