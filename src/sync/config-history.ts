@@ -40,6 +40,7 @@ export class ConfigHistory {
   #held: string | undefined
   #holders: ReadonlyMap<string, Holder> = new Map()
   #name: string | undefined
+  #savedAt: number | undefined
   #timer: NodeJS.Timeout | undefined
 
   constructor(context: Context) {
@@ -55,7 +56,7 @@ export class ConfigHistory {
   }
 
   /**
-   * The first config is the one that the node starts with. Any later one is a person's edit, and always holds.
+   * The first config is the one that the node starts with. A later one always holds if a person saved the file for it.
    * `onRecorded` runs before any request can see the new revision.
    */
   async record(config: LoadedConfig, onRecorded: () => void): Promise<void> {
@@ -69,9 +70,12 @@ export class ConfigHistory {
       recordConfig(draft, config)
       if (holders) recordHolders(draft, holders, mayReturn)
     }
-    if (previous === undefined) {
-      await this.#refuseIfInUse(name, origin)
+    const savedAt = savedAtOf(config)
+    if (previous === undefined) await this.#refuseIfInUse(name, origin)
+    // A change to a manifest loads the same file again.
+    if (previous === undefined || (previous === name && savedAt !== undefined && savedAt === this.#savedAt)) {
       const superseded = await this.#recordUnless(write, name, (found) => this.#stands(found, config))
+      this.close()
       if (superseded) {
         this.#held = `This config was replaced in revision ${superseded.revision}, and the newer one stays in force. Update the file; or, to go back to it, save it again while this node runs.`
         this.#awaitTurn(config, write, name)
@@ -81,6 +85,7 @@ export class ConfigHistory {
       this.close()
     }
     this.#name = name
+    this.#savedAt = savedAt
     if (holders) this.#holders = holders
     onRecorded()
     if (this.held) logger.warn({}, this.held)
@@ -132,11 +137,10 @@ export class ConfigHistory {
     throw new ToolcribError('refused', 'store_in_use', message)
   }
 
-  async #stands({ current, time }: Superseded, { file }: LoadedConfig): Promise<boolean> {
+  async #stands({ current, time }: Superseded, config: LoadedConfig): Promise<boolean> {
     const { store, nodes } = this.#context
     // Where there are many machines, a file from before the change is one that was left behind.
-    const changedAt = file === undefined ? undefined : statSync(file, { throwIfNoEntry: false })?.ctimeMs
-    return (store.dialect === 'postgres' && (changedAt ?? Infinity) < time) || nodes.othersVouch(current)
+    return (store.dialect === 'postgres' && (savedAtOf(config) ?? Infinity) < time) || nodes.othersVouch(current)
   }
 
   /** In a rolling revert the nodes with the newer config go one by one. After the last, this one's holds. */
@@ -189,6 +193,10 @@ export class ConfigHistory {
     const revisions = this.#context.store.db.selectFrom('revisions')
     return revisions.select(['revision', 'time', 'reason']).where('actor', '=', ACTOR).limit(1)
   }
+}
+
+function savedAtOf({ file }: LoadedConfig): number | undefined {
+  return file === undefined ? undefined : statSync(file, { throwIfNoEntry: false })?.ctimeMs
 }
 
 /** A library that only opens a store goes by the settings that are there. */

@@ -51,8 +51,15 @@ export async function startShop() {
   return Object.assign(shop, { config })
 }
 
-export function startNode(config: object, store: string, { port = 0, folder = undefined as string | undefined } = {}) {
-  return startServer(config, { folder, args: ['--store', store, '--port', String(port)] })
+export async function startNode(
+  config: object,
+  store: string,
+  { port = 0, folder = undefined as string | undefined } = {},
+) {
+  const node = await startServer(config, { folder, args: ['--store', store, '--port', String(port)] })
+  // Asked to stop, each would wait seconds for the test's idle connections.
+  onTestFinished(async () => void (await node.stop('SIGKILL')))
+  return node
 }
 
 export function post(url: string, body: unknown, headers = {}) {

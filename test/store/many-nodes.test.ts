@@ -81,6 +81,10 @@ onBothDatabases(usePostgres(), (place) => {
     const late = await start(place.location, file)
     expect(await granted(newer)).toBe('new.*')
     expect(late.configHistory.held).toContain('replaced in revision 2')
+    // As when only a manifest changes.
+    await late.applyConfig(await loadConfigFile(file))
+    expect([await granted(newer), late.configHistory.held]).toEqual(['new.*', expect.any(String)])
+    writeFileSync(file, JSON.stringify(granting('old.*')))
     await late.applyConfig(await loadConfigFile(file))
     expect([await granted(newer), late.configHistory.held]).toEqual(['old.*', undefined])
   })
