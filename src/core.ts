@@ -156,7 +156,7 @@ class WiredCore implements Core {
     this.configHistory.close()
     this.gateway.search.close()
     await this.rollouts.close()
-    await this.sources.close()
+    await Promise.all([this.sources.close(), this.functions.close()])
     await Promise.all([this.calls.close(), this.nodes.close()])
     await this.ledger.close()
     await this.store.close()
@@ -170,6 +170,7 @@ class WiredCore implements Core {
       logger: this.logger,
       authorize: this.#options.authorize,
       source: (name) => this.sources.get(name),
+      functionsUnderWay: this.functions.underWay,
       localFunction: (tool, version) => this.functions.get(tool, version),
       unsynced: (name, cancellation) => this.sync.get(name)?.unsynced(cancellation),
       catchUp: async () => (this.ledger.fault ? undefined : waitAtMost(CATCH_UP_MS, this.ledger.catchUp())),

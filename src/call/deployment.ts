@@ -5,6 +5,7 @@ import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
 import type { SearchRecord } from '../base/search-record.ts'
 import type { Effect } from '../base/tool.ts'
+import type { Stop } from '../sources/deadline.ts'
 import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
 import type { OnEnd } from './request.ts'
@@ -31,6 +32,8 @@ export interface Deployment {
   readonly logger: Logger
   readonly authorize?: Authorize
   source(name: string): Source | undefined
+  /** The calls of local functions that closing must wait for. */
+  readonly functionsUnderWay: Set<Stop>
   localFunction(tool: string, version: string): LocalFunction | undefined
   /** While it is not known what a source runs now, a promise of knowing. It may reject with a SourceError. */
   unsynced(source: string, cancellation: Cancellation | undefined): Promise<void> | undefined

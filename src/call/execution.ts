@@ -59,6 +59,7 @@ export function execute(
       cancellation: request.cancellation,
       timeoutMs: deployment.timeoutMs,
       limits: deployment.limits,
+      underWay: deployment.functionsUnderWay,
     })
   }
   const source = binding.kind === 'function' ? undefined : deployment.source(placement.sandbox ?? binding.source)

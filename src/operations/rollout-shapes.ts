@@ -77,6 +77,7 @@ export const planShape = rolloutSummaryShape.extend({
 
 export const rolloutShape = rolloutSummaryShape.extend({
   waiting: z.string().optional().describe('What the current step waits for.'),
+  untried: z.string().optional().describe('Names the tools of a namespace whose candidate has had no call.'),
   minCalls: z.int(),
   gates: z.array(gateShape).describe('Of the current step.'),
   figures: figuresShape.describe('Of the current step.'),

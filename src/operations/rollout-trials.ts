@@ -81,6 +81,11 @@ export const trialOperations = {
       const versions = ownVersions(core, operator, target)
       await core.rollouts.flush()
       const { moves, probes, problems } = await rehearse(core, versions)
+      if (moves.length === 0)
+        throw refused(
+          'no_consumer',
+          `No consumer gets ${target}, so a rollback would move nobody. Drill a version that is in use.`,
+        )
       await core.ledger.commit({ actor: operator.name, reason }, (draft) => {
         for (const { tool, version } of versions) {
           const own = problems.filter((problem) => problem.tool === tool).map(({ message }) => message)

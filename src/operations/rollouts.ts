@@ -172,7 +172,7 @@ export const rolloutOperations = {
       const readable = (examples as Example[]).filter(
         ({ tool }) => role === 'admin' || namespaces?.includes(namespaceOf(tool)),
       )
-      return reportOf(core.gateway, rollout, counts, readable)
+      return reportOf(rollout, counts, readable, (await core.rollouts.pilotOf(id))?.availability())
     },
   }),
 

@@ -1,7 +1,7 @@
 import type { CallRecord } from '../base/call-record.ts'
 import { parseJson, stringifyJson } from '../base/json.ts'
 import type { ToolResult } from '../base/tool.ts'
-import { differencesOf, type Content, type Difference, type Rules } from './difference.ts'
+import { differencesOf, isReshaped, type Content, type Difference, type Rules } from './difference.ts'
 import { isNoise, type PathCount, type Tally } from './tally.ts'
 
 /** How a call ended, safe from whatever its caller does to the result. */
@@ -53,7 +53,7 @@ export async function comparePair(
     const unsteady = differencesBetween(baseline, await again(), rules)
     // Without a second answer, noise cannot be told from a fault.
     if (!unsteady) return []
-    for (const entry of open) entry.noisy ||= unsteady.some(({ label }) => isWithin(entry.difference.label, label))
+    for (const entry of open) entry.noisy ||= unsteady.some((noise) => explains(noise, entry.difference))
   }
   for (const { count, noisy } of again ? open : []) {
     count.rechecked++
@@ -85,6 +85,9 @@ function countAt({ paths }: Tally, label: string): PathCount {
   return (paths[key] ??= { differed: 0, blamed: 0, rechecked: 0, noisy: 0 })
 }
 
-function isWithin(label: string, outer: string): boolean {
-  return label === outer || label.startsWith(`${outer}.`) || label.startsWith(`${outer}[`)
+/** That an id is new each time does not explain why the candidate has none. */
+function explains(noise: Difference, difference: Difference): boolean {
+  const { label } = difference
+  if (label === noise.label) return isReshaped(noise) || !isReshaped(difference)
+  return label.startsWith(`${noise.label}.`) || label.startsWith(`${noise.label}[`)
 }

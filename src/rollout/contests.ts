@@ -65,16 +65,28 @@ function checkContest(catalog: Catalog, config: LoadedConfig, { baseline, candid
     const message = `${name} runs on the same deployment as its baseline ${baseline.version} (${candidate.binding.source}), so no call could go to one and not the other. Run it as a second source in the namespace, or use "toolcrib release".`
     throw refused('same_deployment', message)
   }
+  const sandbox = catalog.sources.get(candidate.binding.source ?? '')?.sandbox
+  const addressed = (source = ''): string => canonicalJson(addressOf(catalog, config, source))
+  const live = [baseline, candidate].find((each) => sandbox && addressed(each?.binding.source) === addressed(sandbox))
+  if (live) {
+    const message = `The sandbox ${sandbox} has the same address as ${live.binding.source}, so a copied write would take effect twice. Give it a deployment of its own.`
+    throw refused('same_deployment', message)
+  }
   const obstacle = obstacleTo(catalog, candidate, pool)
   if (obstacle) throw refused('not_servable', obstacle)
 }
 
 /** Equal for two versions whose calls reach the same code. */
-function deploymentOf(catalog: Catalog, { config, env }: LoadedConfig, { binding, version }: ToolVersion): string {
+function deploymentOf(catalog: Catalog, config: LoadedConfig, { binding, version }: ToolVersion): string {
   if (binding.kind === 'function') return version
-  const spec = catalog.sources.get(binding.source)?.connection ?? config.sources?.[binding.source]
+  return canonicalJson({ ...binding, source: addressOf(catalog, config, binding.source) })
+}
+
+/** Where a remote source is reached, and with which headers. Any other is a process of its own. */
+function addressOf(catalog: Catalog, { config, env }: LoadedConfig, source: string): unknown {
+  const spec = catalog.sources.get(source)?.connection ?? config.sources?.[source]
   const remote = spec?.http ?? spec?.openapi ?? (spec?.mcp && 'url' in spec.mcp ? spec.mcp : undefined)
-  return canonicalJson({ ...binding, source: remote ? fillVariables(remote, env).value : binding.source })
+  return remote ? fillVariables(remote, env).value : source
 }
 
 /** Why no call can be copied to this candidate, if none can. */

@@ -54,12 +54,13 @@ function partsOf({ content, structuredContent }: Content, structured: boolean): 
 }
 
 function readBlock(block: ContentBlock): unknown {
-  if (block.type !== 'text' || block.text === undefined) return block
+  const { text } = block.type === 'resource' && isJsonObject(block.resource) ? block.resource : block
+  if (typeof text !== 'string') return block
   try {
-    const value = parseJson(block.text)
-    return isNestedDeeperThan(DEEPEST, value) ? block.text : value
+    const value = parseJson(text)
+    return isNestedDeeperThan(DEEPEST, value) ? text : value
   } catch {
-    return block.text
+    return text
   }
 }
 
@@ -128,6 +129,11 @@ class Walk {
       return nearest?.found ?? []
     })
   }
+}
+
+/** Whether a value went missing or changed its type. */
+export function isReshaped({ baseline, candidate }: Difference): boolean {
+  return kindOf(baseline) !== kindOf(candidate)
 }
 
 function kindOf(value: unknown): string {

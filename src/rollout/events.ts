@@ -1,10 +1,10 @@
 import type { JsonObject } from '../base/json.ts'
 import { isCompatible } from '../registry/acceptance.ts'
 import type { Catalog } from '../registry/catalog.ts'
-import type { Change, Revision } from '../registry/changes.ts'
-import { referenceOf, type Rollout } from '../registry/model.ts'
+import { referenceOf, type Rollout, type Stamp } from '../registry/model.ts'
 import type { EVENT_TYPES } from '../registry/specs/rollout.ts'
 import { runnerOf } from '../resolver/servable.ts'
+import type { LoggedChange } from '../store/change-log.ts'
 import { nameOf } from './settings.ts'
 
 type EventType = (typeof EVENT_TYPES)[number]
@@ -33,8 +33,10 @@ const HEADLINES = {
 
 type Headline = keyof typeof HEADLINES
 
-/** `catalog` is as this revision left it. */
-export function eventsOf({ revision, time, actor, reason, changes }: Revision, catalog: Catalog): Event[] {
+type Logged = Stamp & { readonly changes: readonly LoggedChange[] }
+
+/** Drift is read from `catalog`, which should be as this revision left it. */
+export function eventsOf({ revision, time, actor, reason, changes }: Logged, catalog: Catalog): Event[] {
   const rollouts = changes.flatMap((change) => (change.type === 'rollout-set' ? [change.rollout] : []))
   const named = new Map<Headline, Set<string>>()
   for (const change of changes) {
@@ -59,7 +61,7 @@ export function eventsOf({ revision, time, actor, reason, changes }: Revision, c
   }))
 }
 
-function newsOf(change: Change, catalog: Catalog): [Headline, string[]] | undefined {
+function newsOf(change: LoggedChange, catalog: Catalog): [Headline, string[]] | undefined {
   switch (change.type) {
     case 'rolled-back':
       return ['version.rolled-back', [referenceOf(change)]]

@@ -53,6 +53,15 @@ function rateGate(field: 'errors' | 'invalidOutputs', noun: string): Gate {
   }
 }
 
+/** Says so where the candidate surely turns more valid calls away than the baseline does. */
+export function excessRejections(tally: Tally, tolerance: number, sure: number): string | undefined {
+  const rateOf = ({ rejected, calls }: Arm) => ({ hits: rejected, total: rejected + calls })
+  const [seen, usual] = [rateOf(tally.candidate), rateOf(tally.baseline)]
+  const [share, usualShare] = [seen.hits / seen.total, usual.hits / usual.total]
+  if (!(share > usualShare + tolerance) || evidenceOfExcess(seen, usual) < sure) return undefined
+  return `answered ${seen.hits} of ${seen.total} valid calls (${percent(share)}) with invalid_arguments or rate_limited, against ${percent(usualShare)} of the baseline's`
+}
+
 /**
  * Assumes no distribution. At each bucket it compares the share of the baseline's values above it with the share of
  * the candidate's above what that value allows, so a slow tail shows as a slow median does.

@@ -73,7 +73,8 @@ export class Mirror {
     const isFull = (): boolean => this.#copies.size >= MOST_COPIES
     const sent = isFull() ? undefined : stringifyJson(request.arguments ?? {})
     return (record, result) => {
-      if (!isCounted(record.code) || result.resultType === 'input_required') return
+      const isDoubtful = side === 'candidate' && record.code === 'invalid_arguments'
+      if (!(isCounted(record.code) || isDoubtful) || result.resultType === 'input_required') return
       if (sent === undefined || isFull()) {
         bench.tally(version.tool).dropped++
         return

@@ -5,7 +5,7 @@ import type { WatchedCall } from '../call/watched-call.ts'
 import { isUnderWay, type Rollout } from '../registry/model.ts'
 import { candidatesOf, overtaken } from '../registry/rollouts.ts'
 import { isUnavailable } from '../store/backend.ts'
-import { availabilityOf } from './availability.ts'
+import { Outages } from './availability.ts'
 import { contestsOf } from './contests.ts'
 import type { Context } from './context.ts'
 import { rulesOf } from './difference.ts'
@@ -19,8 +19,6 @@ import type { Bench } from './trial.ts'
 import { CALLS_PER_LOOK, judgeStep, type GateVerdict } from './verdict.ts'
 
 const TICK_MS = 500
-/** A source may be down this long, as when it restarts, before that alone fails it. Its failed calls count at once. */
-const DOWN_GRACE_MS = 2000
 const MOST_EARLIER_CALLS = 2000
 const EARLIER_MS = 86_400_000
 
@@ -30,12 +28,12 @@ export class Pilot {
   readonly #recorder: Recorder
   readonly #board: Scoreboard
   readonly #mirror: Mirror
+  readonly #outages: Outages
   readonly #benches: readonly Bench[]
   readonly #timer: NodeJS.Timeout
   readonly #exemplified = new Set<string>()
   #rollout: Rollout
   #replaying: Cancellation | undefined
-  #downSince: number | undefined
   #calls = 0
   #stragglers: { readonly open: number } | undefined
   #ticking: Promise<void> | undefined
@@ -47,6 +45,7 @@ export class Pilot {
     this.#recorder = recorder
     this.#rollout = rollout
     this.#board = new Scoreboard(context.store, rollout)
+    this.#outages = new Outages(context.gateway)
     this.#benches = rollout.steps.map((_, step) => this.#benchAt(step))
     this.#mirror = new Mirror(context, this.#board, (step) => this.#benches[step] as Bench)
     this.#timer = setInterval(() => this.#tick(), TICK_MS).unref()
@@ -76,6 +75,10 @@ export class Pilot {
     }
   }
 
+  availability(): GateVerdict {
+    return this.#outages.judge(this.#rollout, Date.now())
+  }
+
   flush(): Promise<void> {
     return this.#board.write().catch(this.#report)
   }
@@ -96,6 +99,7 @@ export class Pilot {
       rules: rulesOf(settings.compare),
       tally: (tool) => this.#board.tally(step, tool),
       count: (tool, side, ending) => {
+        if (side === 'candidate' && this.#outages.excuses(this.#rollout, tool, ending, Date.now())) return
         this.#board.count(step, tool, side, ending)
         if (side === 'candidate' && (ending.code || ++this.#calls % CALLS_PER_LOOK === 0)) this.#look()
       },
@@ -132,7 +136,7 @@ export class Pilot {
     const { ledger } = this.#context
     const rollout = this.#rollout
     if (this.#closed || !isUnderWay(rollout)) return
-    const judgement = judgeStep(rollout, this.#board.counts, this.#availability())
+    const judgement = judgeStep(rollout, this.#board.counts, this.availability())
     const isDue = judgement.verdict === 'fail' || this.#isDrained(!waitingFor(rollout, judgement, Date.now()))
     const reason = overtaken(ledger.catalog, rollout)?.reason ?? (isDue ? judgement.reason : undefined)
     if (reason === undefined) return
@@ -145,13 +149,6 @@ export class Pilot {
     if (this.#stragglers?.open !== 0) return false
     this.#stragglers = undefined
     return couldPass
-  }
-
-  #availability(): GateVerdict {
-    const found = availabilityOf(this.#context.gateway, this.#rollout)
-    this.#downSince = found.verdict === 'fail' ? (this.#downSince ?? Date.now()) : undefined
-    const isRecent = this.#downSince !== undefined && Date.now() - this.#downSince < DOWN_GRACE_MS
-    return isRecent ? { ...found, verdict: 'wait' } : found
   }
 
   async #replayIfDue(): Promise<void> {

@@ -10,6 +10,7 @@ import { availabilityOf } from './availability.ts'
 import { refused, whyNoCopies, type Contest } from './contests.ts'
 import { nameOf } from './settings.ts'
 import { firstLiveStep } from './steering.ts'
+import { CALLS_PER_TOOL } from './verdict.ts'
 
 export interface Proposal {
   readonly target: string
@@ -120,6 +121,10 @@ function notesOn(world: World, rollout: Rollout, contests: readonly Contest[]): 
   const uncopied = copies ? contests.flatMap((contest) => whyNoCopies(world.catalog, contest) ?? []) : []
   const notes = uncopied.slice(0, MOST_NOTES).map((reason) => `Not copied or compared: ${reason}`)
   if (uncopied.length > MOST_NOTES) notes.push(`Nor are ${uncopied.length - MOST_NOTES} more tools.`)
+  if (contests.length > 1)
+    notes.push(
+      `A tool that gets fewer than ${CALLS_PER_TOOL} calls meanwhile is released with the others, even if untried.`,
+    )
   const availability = availabilityOf(world, rollout)
   if (availability.verdict === 'fail') notes.push(`It will be rolled back, since ${availability.reason}.`)
   if (steps.every(({ kind }) => kind !== 'ramp'))

@@ -1,6 +1,4 @@
-import type { World } from '../call/visibility.ts'
 import { isUnderWay, type Rollout } from '../registry/model.ts'
-import { availabilityOf } from './availability.ts'
 import { meanCostOf } from './gates.ts'
 import { MILLISECONDS } from './histogram.ts'
 import type { Example } from './recorder.ts'
@@ -8,7 +6,7 @@ import { nameOf } from './settings.ts'
 import { waitingFor } from './steering.ts'
 import { addTo, differentIn, isNoise, sumOf, type Arm, type Tallies } from './tally.ts'
 import { regroup, widthAt } from './timeline.ts'
-import { judgeStep, type Counts } from './verdict.ts'
+import { judgeStep, untriedNote, type Counts, type GateVerdict } from './verdict.ts'
 
 const MOST_DIFFERENCES = 200
 
@@ -51,16 +49,17 @@ function statusOf(rollout: Rollout, index: number) {
 }
 
 /** A rollout with the figures of all nodes, and the verdicts that they give. */
-export function reportOf(world: World, rollout: Rollout, counts: Counts, examples: readonly Example[]) {
+export function reportOf(rollout: Rollout, counts: Counts, examples: readonly Example[], availability?: GateVerdict) {
   const summary = summaryOf(rollout)
   const live = isUnderWay(rollout)
-  const judgement = judgeStep(rollout, counts, live ? availabilityOf(world, rollout) : undefined)
+  const judgement = judgeStep(rollout, counts, live ? availability : undefined)
   const byStep = rollout.steps.map((_, index) => counts(index))
   const timeline = counts('timeline') ?? {}
   const widthMs = widthAt(Math.max(0, ...Object.keys(timeline).map(Number)) + 1)
   return {
     ...summary,
     waiting: live ? (waitingFor(rollout, judgement, Date.now()) ?? "The candidate's open calls must end.") : undefined,
+    untried: untriedNote(rollout, counts),
     minCalls: rollout.settings.minCalls,
     gates: judgement.gates,
     figures: figuresOf(byStep[rollout.step] ?? {}),

@@ -8,6 +8,8 @@ export interface Arm {
   calls: number
   errors: number
   invalidOutputs: number
+  /** Valid calls that the tool itself turned away. They are not among `calls`, since the caller may be to blame. */
+  rejected: number
   totalCost: number
   latency: Histogram
   cost: Histogram
@@ -39,7 +41,7 @@ export type Ending = Pick<CallRecord, 'code' | 'cost'> & { readonly durationMs?:
 const NOISE_SHARE = 0.2
 
 export function emptyTally(): Tally {
-  const arm = (): Arm => ({ calls: 0, errors: 0, invalidOutputs: 0, totalCost: 0, latency: {}, cost: {} })
+  const arm = (): Arm => ({ calls: 0, errors: 0, invalidOutputs: 0, rejected: 0, totalCost: 0, latency: {}, cost: {} })
   return { baseline: arm(), candidate: arm(), compared: 0, dropped: 0, paths: {} }
 }
 
@@ -52,7 +54,12 @@ export function isCounted(code: CallRecord['code']): boolean {
   return code === undefined || code === 'invalid_output' || isError(code)
 }
 
+export function isRejection(code: CallRecord['code']): boolean {
+  return code === 'invalid_arguments' || code === 'rate_limited'
+}
+
 export function countCall(arm: Arm, { code, durationMs, cost }: Ending): void {
+  if (isRejection(code)) arm.rejected++
   // A caller that gave up waited at least this long, and a hung candidate may show in nothing else.
   if (durationMs !== undefined && (isCounted(code) || code === 'cancelled')) MILLISECONDS.add(arm.latency, durationMs)
   if (!isCounted(code)) return

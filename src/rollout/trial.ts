@@ -48,7 +48,7 @@ export class LooseBench implements Bench {
 export interface Trial extends Record<Side, ToolVersion> {
   readonly original: Original
   readonly inSandbox: boolean
-  /** The side that answered a caller, which is counted already if it is the candidate. */
+  /** The side that answered a caller, which is counted already if it is the candidate and took the call. */
   readonly live?: { readonly side: Side; readonly answer: Answer }
 }
 
@@ -59,11 +59,15 @@ export async function runTrial(bench: Bench, trial: Trial): Promise<void> {
   const baseline = live?.side === 'baseline' ? live.answer : await ask('baseline')
   if (!isCounted(baseline.record.code)) return
   const candidate = live?.side === 'candidate' ? live.answer : await ask('candidate')
-  if (original.cancellation?.reason || !isCounted(candidate.record.code)) return
+  if (original.cancellation?.reason) return
+  // Arguments that the baseline took are no mistake of the caller's. A sandbox may just lack the data.
+  const isPicky = candidate.record.code === 'invalid_arguments' && !baseline.record.code && !inSandbox
+  if (!isPicky && !isCounted(candidate.record.code)) return
 
   // A sandbox's speed and cost say nothing of the real source's.
   const endingOf = ({ record }: Answer): Ending => (inSandbox ? { code: record.code } : record)
   bench.count(tool, 'baseline', endingOf(baseline))
+  if (isPicky) return bench.count(tool, 'candidate', { code: 'tool_error' })
   if (live?.side !== 'candidate') bench.count(tool, 'candidate', endingOf(candidate))
 
   const pair = { baseline, candidate, again: inSandbox ? undefined : () => ask('baseline') }

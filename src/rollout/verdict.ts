@@ -1,7 +1,7 @@
 import type { Rollout } from '../registry/model.ts'
 import type { RolloutSettings } from '../registry/specs/rollout.ts'
-import { GATES, type GateName, type Reading } from './gates.ts'
-import { addTo, emptyTally, type Arm, type Tallies } from './tally.ts'
+import { excessRejections, GATES, type GateName, type Reading } from './gates.ts'
+import { addTo, emptyTally, type Arm, type Side, type Tallies } from './tally.ts'
 
 export interface GateVerdict extends Pick<Reading, 'baseline' | 'candidate' | 'limit'> {
   readonly gate: GateName | 'availability'
@@ -28,6 +28,9 @@ export type Counts = (part: Part) => Tallies | undefined
 export const CALLS_PER_LOOK = 10
 
 const ENOUGH_BASELINE = 50
+/** Of a namespace's tools, one that callers use this often is not released before its candidate has had as many calls. */
+export const CALLS_PER_TOOL = 10
+const MOST_NAMED = 5
 const SEVERITY = { off: 0, pass: 1, wait: 2, fail: 3 } as const
 
 /**
@@ -35,7 +38,7 @@ const SEVERITY = { off: 0, pass: 1, wait: 2, fail: 3 } as const
  * more calls either bring the figures back or make it sure. Each tool is judged alone, so a busy one hides no other.
  */
 export function judgeGates(tallies: Tallies, settings: RolloutSettings, toolCount: number): GateVerdict[] {
-  const sure = Math.log(toolCount / (1 - settings.confidence))
+  const sure = sureAt(settings, toolCount)
   return (Object.keys(GATES) as GateName[]).map((gate) => {
     let worst: GateVerdict = { gate, verdict: 'off', reason: 'nothing to judge' }
     for (const [id, tally] of Object.entries(tallies)) {
@@ -61,6 +64,10 @@ export function judgeGates(tallies: Tallies, settings: RolloutSettings, toolCoun
   })
 }
 
+function sureAt({ confidence }: RolloutSettings, toolCount: number): number {
+  return Math.log(toolCount / (1 - confidence))
+}
+
 /** What the gates say together, given what traffic is still `lacking`. */
 export function conclude(gates: readonly GateVerdict[], lacking?: string): Judgement {
   const failed = gates.find(({ verdict }) => verdict === 'fail')
@@ -82,17 +89,59 @@ export function judgeStep(rollout: Judged, counts: Counts, availability?: GateVe
   const { steps, step, settings, tools } = rollout
   const tallies = counts(step) ?? {}
   const calls = Object.values(tallies).reduce((sum, { candidate }) => sum + candidate.calls, 0)
-  const gates = judgeGates(withBaselines(rollout, tallies, counts, calls), settings, Object.keys(tools).length)
+  const compared = withBaselines(rollout, tallies, counts, calls)
+  const gates = judgeGates(compared, settings, Object.keys(tools).length)
   if (availability) gates.unshift(availability)
 
   if (steps[step]?.kind !== 'replay') {
-    const lacking = `The candidate has had ${calls} of ${settings.minCalls} calls.`
-    return conclude(gates, calls < settings.minCalls ? lacking : undefined)
+    const tooFew =
+      calls < settings.minCalls ? `The candidate has had ${calls} of ${settings.minCalls} calls.` : undefined
+    const isLast = steps.slice(step + 1).every(({ skipped }) => skipped !== undefined)
+    const lacking = rejecting(rollout, compared) ?? tooFew ?? (isLast ? undertried(rollout, counts) : undefined)
+    const judgement = conclude(gates, lacking)
+    const untried = judgement.verdict === 'pass' && untriedNote(rollout, counts)
+    return untried ? { ...judgement, reason: `${judgement.reason} ${untried}` } : judgement
   }
   const replayed = conclude(gates, counts('replayed') ? undefined : 'The recorded calls are being replayed.')
   if (replayed.verdict === 'fail' || !counts('replayed')) return replayed
   // No more recordings will come, so what they leave open is for the live steps to decide.
   return { ...replayed, verdict: 'pass', reason: `${calls} recorded calls were replayed, and no gate failed.` }
+}
+
+/** One caller's mistakes can fall on one side alone, so this holds a step and rolls nothing back. */
+function rejecting({ steps, step, settings, tools }: Judged, tallies: Tallies): string | undefined {
+  if (steps[step]?.kind !== 'ramp') return undefined
+  for (const [id, tally] of Object.entries(tallies)) {
+    const excess = excessRejections(tally, settings.gates.errors, sureAt(settings, Object.keys(tools).length))
+    if (excess) return `The candidate of ${id} ${excess}. Abort, or promote if its callers are to blame.`
+  }
+  return undefined
+}
+
+/** Each tool's calls on one side, over all steps so far. */
+function callsByTool({ step, tools }: Judged, counts: Counts, side: Side): Map<string, number> {
+  const byStep = Array.from({ length: step + 1 }, (_, index) => counts(index))
+  const callsOf = (id: string): number => byStep.reduce((sum, tallies) => sum + (tallies?.[id]?.[side].calls ?? 0), 0)
+  return new Map(Object.keys(tools).map((id) => [id, callsOf(id)]))
+}
+
+/** A busy tool must not carry one that callers use too, and whose candidate has hardly run. */
+function undertried(rollout: Judged, counts: Counts): string | undefined {
+  const [used, needed] = [callsByTool(rollout, counts, 'baseline'), Math.min(CALLS_PER_TOOL, rollout.settings.minCalls)]
+  for (const [id, calls] of callsByTool(rollout, counts, 'candidate')) {
+    if (calls < needed && (used.get(id) ?? 0) >= CALLS_PER_TOOL)
+      return `${id} is in use, and its candidate has had ${calls} of ${needed} calls.`
+  }
+  return undefined
+}
+
+/** Names the tools of a namespace of which no gate knows anything. */
+export function untriedNote(rollout: Judged, counts: Counts): string | undefined {
+  const all = [...callsByTool(rollout, counts, 'candidate')]
+  const ids = all.flatMap(([id, calls]) => (calls === 0 ? [id] : []))
+  if (ids.length === 0 || ids.length === all.length) return undefined
+  const more = ids.length > MOST_NAMED ? ` and ${ids.length - MOST_NAMED} more` : ''
+  return `No call has tried the candidate of ${ids.slice(0, MOST_NAMED).join(', ')}${more}.`
 }
 
 /** Where the baseline gets next to no calls in this step, as at 100%, its earlier figures stand in. */

@@ -5,7 +5,7 @@ import { fillVariables } from '../config/variables.ts'
 import type { WebhookSpec } from '../registry/specs/rollout.ts'
 import { Outbox, type Delivery } from '../store/outbox.ts'
 import type { Context } from './context.ts'
-import type { Event } from './events.ts'
+import { eventsOf, type Event } from './events.ts'
 
 const POLL_MS = 1000
 const TIMEOUT_MS = 10_000
@@ -13,6 +13,7 @@ const TIMEOUT_MS = 10_000
 const RETRY_SECONDS = [1, 2, 5, 15, 60, 300, 1800, 7200, 28_800]
 const KEPT_MS = 3 * 86_400_000
 const MOST_UNSTORED = 10_000
+const MOST_REVISIONS_RECOVERED = 1000
 const CLOSE_PATIENCE_MS = 2000
 
 interface Hook extends WebhookSpec {
@@ -30,15 +31,23 @@ export class Webhooks {
   readonly #unstored: Delivery[] = []
   /** By hook, so that a slow receiver delays no other. */
   readonly #sending = new Map<string, Promise<void>>()
+  /** The hooks that have been given what an earlier run left unqueued. */
+  readonly #recovered = new Set<string>()
   #storing: Promise<void> | undefined
 
   constructor(context: Context) {
     this.#context = context
     this.#outbox = new Outbox(context.store.db)
     this.#timer = setInterval(() => void this.#pump(), POLL_MS).unref()
+    void this.#pump()
   }
 
   add(events: readonly Event[]): void {
+    this.#queue(events, this.#hooks())
+    void this.#pump()
+  }
+
+  #queue(events: readonly Event[], hooks: readonly Hook[]): void {
     for (const event of events) {
       // Slack shows `text`, and reads these three as markup, with which a tool's name could ping a channel.
       const text = event.text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')
@@ -49,12 +58,11 @@ export class Webhooks {
         attempts: 0,
         due: 0,
       }
-      for (const { key, events: wanted } of this.#hooks()) {
+      for (const { key, events: wanted } of hooks) {
         if (wanted?.includes(event.type) === false || this.#unstored.length >= MOST_UNSTORED) continue
         this.#unstored.push({ ...row, hook: key })
       }
     }
-    void this.#pump()
   }
 
   async close(): Promise<void> {
@@ -90,7 +98,23 @@ export class Webhooks {
     await Promise.all(this.#sending.values())
   }
 
+  /** A process can die between a revision and the queueing of its events. One that was queued is not added again. */
+  async #recover(hook: Hook): Promise<void> {
+    const { store, ledger } = this.#context
+    const reached = await this.#outbox.reached(hook.key, hook.events?.join() ?? '*')
+    const since = Math.max(reached, Date.now() - KEPT_MS)
+    const { revisions } = await store.revisions({ since, limit: MOST_REVISIONS_RECOVERED })
+    this.#queue(
+      revisions.toReversed().flatMap((revision) => eventsOf(revision, ledger.catalog)),
+      [hook],
+    )
+  }
+
   async #store(): Promise<void> {
+    for (const hook of this.#hooks().filter(({ key }) => !this.#recovered.has(key))) {
+      await this.#recover(hook)
+      this.#recovered.add(hook.key)
+    }
     while (this.#unstored.length > 0) {
       const rows = [...this.#unstored]
       await this.#outbox.add(rows)

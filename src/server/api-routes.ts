@@ -10,6 +10,7 @@ import { operations } from '../operations/table.ts'
 import type { Authentication, Authenticator } from './authenticator.ts'
 import { requireCurrent } from './currency.ts'
 import { openApiDocument } from './openapi.ts'
+import { recordRefusedCall } from './refused-calls.ts'
 
 /** Levels that a request may wrap around a definition or arguments, which are measured on their own. */
 const ENVELOPE_DEPTH = 8
@@ -28,8 +29,14 @@ export function addApiRoutes(app: FastifyInstance, core: Core, authenticator: Au
       method,
       url: path.replaceAll(/\{(\w+)\}/g, ':$1'),
       // Before the body is read, so that a stranger cannot make us parse anything.
-      onRequest: async (request) =>
-        request.setDecorator('authentication', await authenticator.authenticate(request.headers)),
+      async onRequest(request) {
+        try {
+          request.setDecorator('authentication', await authenticator.authenticate(request.headers))
+        } catch (error) {
+          if (route === 'POST /v1/calls') await recordRefusedCall(core, request.raw, error, 'http')
+          throw error
+        }
+      },
       async handler(request, reply) {
         const { principal, caller, credential } = request.getDecorator<Authentication>('authentication')
         // The admin token is the node's own, so no revocation of it can have been missed.

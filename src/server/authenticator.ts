@@ -24,6 +24,16 @@ export interface Authentication {
   stillValid(): boolean
 }
 
+/** The token is good, but its consumer is revoked or gone, or has no such stage. */
+export class RefusedCaller extends ToolcribError {
+  readonly caller: Caller
+
+  constructor(caller: Caller, { kind, code, message }: ToolcribError) {
+    super(kind, code, message)
+    this.caller = caller
+  }
+}
+
 const ADMIN: Principal = { kind: 'operator', name: 'admin', role: 'admin' }
 
 export class Authenticator {
@@ -72,7 +82,11 @@ export class Authenticator {
   #admit(headers: IncomingHttpHeaders, identify: () => Principal, credential?: Credential): Authentication {
     const principal = identify()
     const caller = callerFor(this.#catalog, principal, readStatement(headers))
-    requireScope(this.#catalog, caller)
+    try {
+      requireScope(this.#catalog, caller)
+    } catch (error) {
+      throw error instanceof ToolcribError ? new RefusedCaller(caller, error) : error
+    }
     const stillValid = (): boolean => {
       try {
         const now = this.#admit(headers, identify)

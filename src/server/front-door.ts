@@ -5,6 +5,7 @@ import type { Authentication, Authenticator } from './authenticator.ts'
 import type { createMcpEndpoint } from './mcp/http-endpoint.ts'
 import { checkOrigin } from './origin.ts'
 import { sendProblem } from './problem.ts'
+import { recordRefusedCall } from './refused-calls.ts'
 
 interface Rooms {
   readonly core: Core
@@ -21,6 +22,11 @@ export function frontDoor({ core, authenticator, mcp, framework, onLoopback }: R
     mcp.handle(request, response, authentication)
   }
 
+  function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
+    const answer = (): void => sendProblem(core, response, error)
+    recordRefusedCall(core, request, error, 'mcp').then(answer, answer)
+  }
+
   const admit: RequestListener = (request, response) => {
     const { url = '', headers } = request
     try {
@@ -30,9 +36,9 @@ export function frontDoor({ core, authenticator, mcp, framework, onLoopback }: R
       if (!(authentication instanceof Promise)) return serveMcp(request, response, authentication)
       authentication
         .then((verified) => serveMcp(request, response, verified))
-        .catch((error: unknown) => sendProblem(core, response, error))
+        .catch((error: unknown) => refuse(request, response, error))
     } catch (error) {
-      sendProblem(core, response, error)
+      refuse(request, response, error)
     }
   }
 

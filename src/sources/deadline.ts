@@ -3,14 +3,18 @@ import { SourceError } from './source.ts'
 
 export const DEFAULT_TIMEOUT_MS = 60_000
 
+/** Ends a piece of work from outside. */
+export type Stop = (code: SourceError['code'], message: string) => void
+
 /**
  * Runs work that is cancelled when its caller cancels, or after `timeoutMs` without a call to `progressed`.
- * The promise then rejects at once, whether or not the work stops.
+ * The promise then rejects at once, whether or not the work stops. Until it settles, it is in `underWay`.
  */
 export function withDeadline<Result>(
   timeoutMs: number,
   caller: Cancellation | undefined,
   work: (cancellation: Cancellation, progressed: () => void) => Promise<Result>,
+  underWay?: Set<Stop>,
 ): Promise<Result> {
   if (caller?.reason) return Promise.reject(new SourceError('cancelled', 'The caller cancelled the call.'))
   return new Promise((resolve, reject) => {
@@ -19,8 +23,9 @@ export function withDeadline<Result>(
     const end = (): void => {
       running = false
       clearTimeout(timer)
+      underWay?.delete(stop)
     }
-    const stop = (code: 'timeout' | 'cancelled', message: string): void => {
+    const stop: Stop = (code, message) => {
       if (!running) return
       end()
       const error = new SourceError(code, message, { sent: true })
@@ -31,6 +36,7 @@ export function withDeadline<Result>(
       () => stop('timeout', `The tool gave no answer or progress for ${timeoutMs / 1000} s.`),
       timeoutMs,
     )
+    underWay?.add(stop)
     caller?.onCancel(() => stop('cancelled', 'The caller cancelled the call.'))
     work(cancellation, () => running && timer.refresh()).then(
       (result) => {

@@ -1,7 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Stop } from './deadline.ts'
 import type { LocalFunction } from './functions.ts'
+
+const CLOSE_PATIENCE_MS = 2000
+const POLL_MS = 10
 
 /** The local functions that this process has, by tool and version. */
 export class FunctionSet {
+  readonly underWay = new Set<Stop>()
   readonly #byTool = new Map<string, Map<string, LocalFunction>>()
 
   get(tool: string, version: string): LocalFunction | undefined {
@@ -14,5 +20,15 @@ export class FunctionSet {
 
   delete(tool: string, version: string): void {
     this.#byTool.get(tool)?.delete(version)
+  }
+
+  /** Gives the calls under way a moment to end and then ends them, so that each still has its answer and record. */
+  async close(): Promise<void> {
+    const deadline = performance.now() + CLOSE_PATIENCE_MS
+    while (this.underWay.size > 0) {
+      if (performance.now() > deadline)
+        for (const stop of this.underWay) stop('unavailable', 'The registry was closed while the tool ran.')
+      await sleep(POLL_MS)
+    }
   }
 }

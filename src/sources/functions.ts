@@ -5,7 +5,7 @@ import { isJsonObject, parseJson, stringifyJson, type JsonObject } from '../base
 import type { Limits } from '../base/limits.ts'
 import type { ToolDefinition, ToolResult } from '../base/tool.ts'
 import type { Tags } from '../registry/model.ts'
-import { withDeadline } from './deadline.ts'
+import { withDeadline, type Stop } from './deadline.ts'
 import { SourceError } from './source.ts'
 
 /** Who a call is made for. */
@@ -45,11 +45,12 @@ export interface FunctionCall {
   readonly cancellation: Cancellation | undefined
   readonly timeoutMs: number
   readonly limits: Limits
+  readonly underWay: Set<Stop>
 }
 
 /** Rejects only with a SourceError. */
 export function runFunction({ run, parser }: LocalFunction, call: FunctionCall): Promise<ToolResult> {
-  return withDeadline(call.timeoutMs, call.cancellation, async (cancellation, progress) => {
+  const work = async (cancellation: Cancellation, progress: () => void): Promise<ToolResult> => {
     try {
       const args = parser ? parsedValue(await parser['~standard'].validate(call.arguments)) : call.arguments
       const value = await run(args as never, new LazyContext(call, cancellation, progress))
@@ -57,7 +58,8 @@ export function runFunction({ run, parser }: LocalFunction, call: FunctionCall):
     } catch (cause) {
       throw cause instanceof SourceError ? cause : new SourceError('tool_error', messageOf(cause), { cause })
     }
-  })
+  }
+  return withDeadline(call.timeoutMs, call.cancellation, work, call.underWay)
 }
 
 class LazyContext implements RunContext {

@@ -3,6 +3,9 @@ import { chunksOf } from './sql.ts'
 
 export type Delivery = Schema['webhook_deliveries']
 
+/** The body of a row that is no event, and only notes since when a webhook exists. */
+const MARK = ''
+
 /** Webhook requests that wait to be sent. A finished one stays for a while, so that a node which lags adds it in vain. */
 export class Outbox {
   readonly #db: Database
@@ -33,8 +36,15 @@ export class Outbox {
     await this.#update(claimed).set({ due }).execute()
   }
 
+  /** The time of a webhook's latest event. One that is new, or wants other events than before, is owed none until now. */
+  async reached(hook: string, wanted: string): Promise<number> {
+    await this.add([{ id: `since ${wanted}`, hook, body: MARK, time: Date.now(), attempts: 0, due: null }])
+    const rows = this.#db.selectFrom('webhook_deliveries').select('time').where('hook', '=', hook)
+    return (await rows.orderBy('time', 'desc').limit(1).executeTakeFirstOrThrow()).time
+  }
+
   async forget(before: number): Promise<void> {
-    await this.#db.deleteFrom('webhook_deliveries').where('time', '<', before).execute()
+    await this.#db.deleteFrom('webhook_deliveries').where('time', '<', before).where('body', '!=', MARK).execute()
   }
 
   #update({ id, hook, attempts }: Delivery) {

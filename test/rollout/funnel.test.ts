@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { SourceError } from '../../src/sources/source.ts'
 import { openCrib, takes } from '../support/crib.ts'
 import { scratchFolder } from '../support/scratch.ts'
 import { driverOf, openShop, order, PATIENT, TARGET, TOOL, version } from './shop.ts'
@@ -110,6 +111,24 @@ describe('a bad version', () => {
     ])
   })
 
+  test('that drops a field is caught, though the field is noise', async () => {
+    const shop = await openShop({ old: (args) => ({ ...order(args), request: Math.random() }) })
+    await shop.start({ steps: ['shadow', 100] })
+    expect(await shop.drive()).toMatchObject({ state: 'rolled-back', differences: [{ path: '$.request' }] })
+  })
+
+  test('shows no redacted value of an embedded resource', async () => {
+    const embedding = (card: string) => () => ({
+      content: [{ type: 'resource', resource: { uri: 'orders://1', text: JSON.stringify({ card }) } }],
+    })
+    const recording = [{ tools: [TOOL], sample: 0, redact: ['card'] }]
+    const shop = await openShop({ recording, old: embedding('secret-1'), next: embedding('secret-2') })
+    await shop.start({ steps: ['shadow'] })
+    expect((await shop.drive()).differences).toMatchObject([
+      { path: '$.card', example: { baseline: '[redacted]', candidate: '[redacted]' } },
+    ])
+  })
+
   test('is caught in compare, with no example where nothing is recorded', async () => {
     const shop = await openShop({ consumers: WITH_CANARY, next: (args) => ({ ...order(args), total: 11 }) })
     await shop.start({ steps: ['compare', 100] })
@@ -152,6 +171,59 @@ describe('a bad version', () => {
 function priced(cost: number) {
   return { content: [], _meta: { 'dev.toolcrib/cost': cost } }
 }
+
+describe('a candidate that turns valid calls away', () => {
+  const picky = ({ id }) => {
+    if (Number(id.slice(2)) % 2 === 0) throw new SourceError('invalid_arguments', 'No such id.')
+    return order({ id })
+  }
+
+  test.each(['shadow', 'compare'])('is rolled back in %s, where the baseline took them', async (step) => {
+    const shop = await openShop({ consumers: WITH_CANARY, next: picky })
+    await shop.start({ steps: [step, 100] })
+    expect((await shop.drive({ consumer: 'early' })).reason).toContain(`At step ${step}: The errors gate failed`)
+  })
+
+  test('is held at a percentage', async () => {
+    const shop = await openShop({ next: picky })
+    await shop.calls(50)
+    await shop.start({ steps: [100] })
+    await shop.calls(100)
+    expect(await shop.status()).toMatchObject({
+      state: 'running',
+      waiting: expect.stringContaining('answered 50 of 100 valid calls (50%) with invalid_arguments'),
+    })
+  })
+
+  test('is released if the baseline turns them away too', async () => {
+    const shop = await openShop({ old: picky, next: picky })
+    await shop.start({ steps: ['shadow', 50] })
+    expect((await shop.drive()).state).toBe('released')
+  })
+})
+
+test('a namespace waits for each tool that is in use, and names those that nobody called', async () => {
+  const shop = await openShop()
+  for (const id of ['orders.list', 'orders.idle'])
+    await shop.crib.register([version('1.0.0', order, { id }), version('1.1.0', order, { id })])
+  const list = driverOf(shop.crib, 'orders.list')
+  const plan = await shop.start({ target: 'orders.*@1.1.0', steps: [50, 100] })
+  expect(plan.notes).toEqual([expect.stringContaining('released with the others, even if untried')])
+  const subject = Array.from({ length: 100 }, (_, user) => `u${user}`).find(
+    (each) => shop.crib.resolve(TOOL, { consumer: 'app', subject: each }).version === '1.0.0',
+  )
+  await list.calls(10, { subject })
+  await shop.steer('promote')
+  await shop.calls(30)
+  expect(await shop.status()).toMatchObject({
+    waiting: 'orders.list is in use, and its candidate has had 0 of 10 calls.',
+    untried: 'No call has tried the candidate of orders.list, orders.idle.',
+  })
+  expect(await list.drive()).toMatchObject({
+    state: 'released',
+    reason: expect.stringContaining('No call has tried the candidate of orders.idle.'),
+  })
+})
 
 describe('copies', () => {
   test('count toward no limit, and do not ask the host again', async () => {
@@ -360,6 +432,12 @@ describe('drill', () => {
     expect((await shop.call()).version).toBe('1.1.0')
     const { items } = await shop.crib.api('GET /v1/audit', { type: 'drilled' })
     expect(items.map(({ changes }) => changes[0]?.ok)).toEqual([false, true])
+  })
+
+  test('of a version that nobody gets proves nothing, and is refused', async () => {
+    const { crib } = await openShop()
+    await crib.api('POST /v1/release', { target: TARGET })
+    await expect(crib.api('POST /v1/drill', { target: `${TOOL}@1.0.0` })).rejects.toMatchObject({ code: 'no_consumer' })
   })
 
   test('names whoever would be left with nothing', async () => {

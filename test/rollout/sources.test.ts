@@ -46,6 +46,18 @@ describe('with two deployments', () => {
     expect([shop.a, shop.b, sandbox].map((each) => each.received('tools/call').length)).toEqual([5, 0, 5])
   })
 
+  test('a sandbox at the address of a live source is refused', async () => {
+    const [a, b] = await Promise.all([upstream(get('Old.')), upstream(get('New.'))])
+    const crib = await openCrib({
+      sources: {
+        a: { mcp: a.mcp, namespace: 'orders', version: '1.0.0' },
+        b: { mcp: b.mcp, namespace: 'orders', version: '1.1.0', sandbox: 'box' },
+        box: { mcp: b.mcp },
+      },
+    })
+    await expect(driverOf(crib).start()).rejects.toThrow('The sandbox box has the same address as b')
+  })
+
   test('a candidate that is down fails, with no traffic at all', async () => {
     const shop = await twoDeployments()
     await shop.start()
@@ -106,6 +118,24 @@ test('a source that changes in place cannot be rolled out or drilled, and its br
 })
 
 describe('a webhook', () => {
+  test('gets at the next start what was committed and never queued, and nothing from before its time', async () => {
+    const hook = await startService()
+    const store = sqliteFile()
+    const run = async (webhooks: any, name: string) => {
+      const crib = await openCrib({ store, webhooks, consumers: { a: {}, b: {}, c: {}, d: {} } })
+      await crib.api('POST /v1/consumers/{name}/revoke', { name })
+      return crib
+    }
+    const heard = () => eventsAt(hook).flatMap(({ data }) => data.names)
+    await (await run(undefined, 'a')).close()
+    const second = await run([{ url: hook.url }], 'b')
+    await expect.poll(heard, PATIENT).toEqual(['b'])
+    await second.close()
+    await (await run(undefined, 'c')).close()
+    await run([{ url: hook.url }], 'd')
+    await expect.poll(heard, PATIENT).toEqual(['b', 'c', 'd'])
+  })
+
   test('is signed, safe for Slack, and sent again after a failure and a restart', async () => {
     let status = 503
     const hook = await startService((_, response) => reply(response, status))

@@ -2,6 +2,7 @@ import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
 import { expect, test } from 'vitest'
 import { createApi } from '../../src/client/api.ts'
 import { openCrib, takes } from '../support/crib.ts'
+import { scratchFolder } from '../support/scratch.ts'
 import { openServer, tool, travel } from './support.ts'
 
 const CONSUMERS = { support: { tools: { 'orders.*': '*' } }, billing: { tools: { 'orders.get': '*' } } }
@@ -124,4 +125,39 @@ test('the log has each change and each call, and a repeated failure once', async
     { level: 'debug', call: { tool: 'orders.get', code: 'invalid_output' } },
   ])
   expect(JSON.stringify(lines)).not.toContain('secret')
+})
+
+test('a revoked consumer’s calls are refused at the door, and recorded', async () => {
+  const token = 'the-token-of-the-support-agent'
+  const { api, url } = await openServer({ consumers: { support: { ...CONSUMERS.support, token } } })
+  await api('POST /v1/consumers/{name}/revoke', { name: 'support' })
+  const post = async (path: string, body: object) => {
+    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' }
+    return (await fetch(url + path, { method: 'POST', headers, body: JSON.stringify(body) })).status
+  }
+  expect([
+    await post('/mcp', { jsonrpc: '2.0', id: 1, method: 'tools/list' }),
+    await post('/mcp', { jsonrpc: '2.0', id: 2, method: 'tools/call', params: { name: 'orders__get' } }),
+    await post('/mcp', { padding: 'x'.repeat(70_000) }),
+    await post('/v1/calls', { tool: 'orders.get' }),
+  ]).toEqual([403, 403, 403, 403])
+  expect((await api('GET /v1/calls', {})).items).toMatchObject([
+    { consumer: 'support', via: 'http', asked: 'orders.get', code: 'forbidden' },
+    { consumer: 'support', via: 'mcp', asked: 'orders__get', code: 'forbidden' },
+  ])
+})
+
+test('a function that still runs at closing has its answer and its record', async () => {
+  const store = `${scratchFolder()}/store.db`
+  const { register, call, close } = await openServer({}, { store })
+  const waiting: ((value: string) => void)[] = []
+  await register(tool('orders.get@1.0.0', { run: () => new Promise((resolve) => waiting.push(resolve)) }))
+  const calls = [call(undefined, 'orders.get'), call(undefined, 'orders.get')]
+  await expect.poll(() => waiting.length).toBe(2)
+  const closing = close()
+  waiting[0]?.('done')
+  await closing
+  expect((await Promise.all(calls)).map(({ code }) => code)).toEqual([undefined, 'unavailable'])
+  const { api } = await openServer({}, { store })
+  expect((await api('GET /v1/calls', {})).items).toHaveLength(2)
 })

@@ -173,6 +173,16 @@ describe('rolled-out-upgrades', () => {
     expect(await score()).toEqual(['fail', 'orders.list@1.1.0'])
   })
 
+  test('fails a version that was released after its rollout was rolled back', async () => {
+    const { register, score, api } = await open('rolled-out-upgrades', SUPPORT)
+    await register(tool('orders.get@1.0.0'))
+    await register(tool('orders.get@1.1.0', { release: false }))
+    const { id } = await api('POST /v1/rollouts', { target: 'orders.get@1.1.0' })
+    await api('POST /v1/rollouts/{id}/abort', { id })
+    await api('POST /v1/release', { target: 'orders.get@1.1.0' })
+    expect(await score()).toEqual(['fail', 'orders.get@1.1.0'])
+  })
+
   test('leaves out a source that changed in place', async () => {
     const { change, score, core } = await withSource('rolled-out-upgrades')
     await change({ name: 'get', inputSchema: takes('id', 'full?') }, { name: 'list' })
@@ -207,6 +217,14 @@ test('calls-recorded fails on calls with no consumer, and on dropped records', a
   await core.calls.close()
   await call('support', 'orders.get')
   expect(await rule()).toMatchObject({ value: 50, offenders: [{ name: 'orders.get' }, { name: 'this node' }] })
+})
+
+test('calls-recorded does not forget dropped records at a restart', async () => {
+  const store = `${scratchFolder()}/store.db`
+  const first = await open('calls-recorded', SUPPORT, store)
+  first.core.calls.dropped++
+  await first.close()
+  expect(await (await open('calls-recorded', SUPPORT, store)).score()).toEqual(['fail', 'the store'])
 })
 
 describe('staged-removals', () => {

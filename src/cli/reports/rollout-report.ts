@@ -60,6 +60,7 @@ export function statusText(status: Status): string {
   return sections(
     `${headline(status)}\n${oneLine(status.waiting ?? status.reason)}`,
     table(steps),
+    status.untried && status.state !== 'released' && paint('yellow', oneLine(status.untried)),
     findingsText(status),
   )
 }

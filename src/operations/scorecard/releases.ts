@@ -74,7 +74,7 @@ export const rolledOutUpgrades: Rule = {
   async measure(core, now) {
     const rolledOut = new Set(
       [...core.catalog.rollouts.values()]
-        .filter(({ state }) => state !== 'cancelled')
+        .filter(({ state }) => state !== 'cancelled' && state !== 'rolled-back')
         .flatMap(({ tools }) => Object.entries(tools))
         .map(([tool, { candidate }]) => referenceOf({ tool, version: candidate })),
     )

@@ -44,6 +44,11 @@ export const callsRecorded: Rule = {
       )
     const { dropped } = calls
     if (dropped > 0) cases.add({ name: 'this node', problem: `Records dropped since it started: ${dropped}.` }, dropped)
+    else if ((await calls.lastLoss()) > now - DAY_MS)
+      cases.add({
+        name: 'the store',
+        problem: 'Another node, or an earlier run, dropped records or cannot write them.',
+      })
     return cases.share('calls', 'No call was made in the last 24 hours.')
   },
 }
