@@ -81,8 +81,7 @@ function damaged(missing: string): ToolcribError {
 
 async function readBodies(db: Database, digests: readonly string[]): Promise<Map<string, string>> {
   const bodies = new Map<string, string>()
-  // In the order of the index, neighbours share a page.
-  for (const chunk of chunksOf(digests.toSorted())) {
+  for (const chunk of chunksOf(digests)) {
     const rows = await db.selectFrom('definitions').selectAll().where('digest', 'in', chunk).execute()
     for (const { digest, body } of rows) bodies.set(digest, body)
   }

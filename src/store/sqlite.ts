@@ -35,7 +35,8 @@ export async function openSqlite(path: string | undefined): Promise<Backend> {
     const trimLog = `journal_size_limit = ${2 ** 24}`
     const durable = await connect(name, 'journal_mode = wal', 'synchronous = full', 'fullfsync = on', trimLog)
     const lazy = await connect(name, 'synchronous = normal', trimLog)
-    const reader = await connect(name)
+    // Start-up reads definitions by digest, all over the file, which overruns the default cache of 2 MB.
+    const reader = await connect(name, 'cache_size = -32768')
     return { ...backend, shared: true, db: kysely(durable, reader), lazyDb: kysely(lazy, reader) }
   } catch (cause) {
     await close()

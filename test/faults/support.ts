@@ -28,7 +28,7 @@ export function seededRandom() {
   return () => (state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0) / 2 ** 32
 }
 
-export const TOKEN = 'agent-token'
+const TOKEN = 'agent-token'
 
 export function manifest(id: string, version = '1.0.0', description = version) {
   const inputSchema = { type: 'object', properties: { text: { type: 'string' } } }
@@ -58,7 +58,9 @@ export async function startNode(
 ) {
   const node = await startServer(config, { folder, args: ['--store', store, '--port', String(port)] })
   // Asked to stop, each would wait seconds for the test's idle connections.
-  onTestFinished(async () => void (await node.stop('SIGKILL')))
+  onTestFinished(async () => {
+    await node.stop('SIGKILL')
+  })
   return node
 }
 

@@ -31,8 +31,6 @@ function unprivileged(): { uid?: number; gid?: number } {
   return { uid: id('-u'), gid: id('-g') }
 }
 
-export type Postgres = Awaited<ReturnType<typeof startPostgres>>
-
 /** A throwaway cluster on loopback. Without `durable` it does not wait for the disk. */
 export async function startPostgres({ durable = false } = {}) {
   if (!POSTGRES_BIN) throw new Error('PostgreSQL is not installed.')
