@@ -54,7 +54,7 @@ export function isCounted(code: CallRecord['code']): boolean {
   return code === undefined || code === 'invalid_output' || isError(code)
 }
 
-export function isRejection(code: CallRecord['code']): boolean {
+function isRejection(code: CallRecord['code']): boolean {
   return code === 'invalid_arguments' || code === 'rate_limited'
 }
 
