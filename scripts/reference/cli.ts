@@ -12,7 +12,7 @@ ${table(
   [
     ['`TOOLCRIB_ADMIN_TOKEN`', "The first admin's token. By default one is made and kept in the data folder."],
     ['`TOOLCRIB_STORE`', 'As `--store`, which would show a password in the process list.'],
-    ['`TOOLCRIB_LOG`', '`debug`, `info` (the default), `warn`, `error` or `silent`.'],
+    ['`TOOLCRIB_LOG`', '`debug`, `info` (the default), `warn` (the default on a terminal), `error` or `silent`.'],
   ],
 )}`
 

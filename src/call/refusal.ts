@@ -36,7 +36,12 @@ export function askedFor(target: Target): string {
 
 export function unknownTool(target: Target): Refusal {
   const advice = 'Search for it with search_tools, and use a name or handle from the results exactly as given.'
-  return new Refusal('unknown_tool', `There is no such tool as ${JSON.stringify(askedFor(target))}. ${advice}`)
+  const asked = JSON.stringify(askedFor(target))
+  const isNoHandle = 'handle' in target && !target.handle.includes('#')
+  const fault = isNoHandle
+    ? `${asked} is no handle, which reads id@version#digest.`
+    : `There is no such tool as ${asked}.`
+  return new Refusal('unknown_tool', `${fault} ${advice}`)
 }
 
 export function notLoaded(name: string): Refusal {

@@ -102,7 +102,7 @@ function lockedAgainst({ before, change, group }: Break, locks: NonNullable<Comp
   const id = idOf(group, before.id)
   return locks.flatMap(({ consumer, label, tools }) => {
     const version = tools[id]?.version
-    if (version === undefined || !isSameLine(before, { ...before, version })) return []
+    if (version === undefined || !isSameLine(before, { version })) return []
     const fate = change.verdict === 'unknown' ? 'may' : 'would'
     return `${consumer} was tested with ${id}@${version} (its lock "${label}"), and ${fate} break on this change.`
   })

@@ -59,7 +59,7 @@ export function byVersion(a: ToolEntry, b: ToolEntry): number {
   return a.version && b.version ? new SemVer(a.version).compare(b.version) : 0
 }
 
-export function isSameLine(a: ToolEntry, b: ToolEntry): boolean {
+export function isSameLine(a: Pick<ToolEntry, 'version'>, b: Pick<ToolEntry, 'version'>): boolean {
   return !a.version || !b.version || lineOf(new SemVer(a.version)) === lineOf(new SemVer(b.version))
 }
 

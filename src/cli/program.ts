@@ -34,14 +34,18 @@ export function createProgram(): Command {
     .description('A versioned tool registry and MCP gateway for AI agents.')
     .version(TOOLCRIB_VERSION)
     .enablePositionalOptions()
-    .exitOverride()
     .configureOutput({ outputError: () => {} })
   for (const [heading, addCommands] of Object.entries(GROUPS)) addCommands(program.commandsGroup(`${heading}:`))
-  addJsonOption(program)
+  finish(program, 'toolcrib')
   return program
 }
 
-function addJsonOption(command: Command): void {
+/** What every command has: `--json`, and errors that are thrown, with the usage where an argument is missing. */
+function finish(command: Command, words: string): void {
   command.option('--json', 'print JSON, for errors too')
-  command.commands.forEach(addJsonOption)
+  command.exitOverride((error) => {
+    if (error.code === 'commander.missingArgument') error.message += `\nUsage: ${words} ${command.usage()}`
+    throw error
+  })
+  for (const each of command.commands) finish(each, `${words} ${each.name()}`)
 }

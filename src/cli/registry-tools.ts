@@ -1,4 +1,5 @@
 import { type Comparison, type ComparisonOptions, currentTools, type Group, namespaceFor } from '../check/comparison.ts'
+import { isSameLine, versionsById } from '../check/diff.ts'
 import { labelOf, type ToolEntry } from '../check/entry.ts'
 import type { ApiOutput, Api } from '../operations/table.ts'
 import type { Binding } from '../registry/model.ts'
@@ -10,6 +11,7 @@ import type { PlaceOptions } from './data-folder.ts'
 type History = ApiOutput<'GET /v1/tools/{id}'>
 
 const REQUESTS_AT_ONCE = 16
+const MOST_NAMESPACES_SHOWN = 10
 
 /** The version that `ID@VERSION` names, from the server. */
 export function publishedVersion(reference: string, place: PlaceOptions): Promise<ToolEntry> {
@@ -24,7 +26,10 @@ export async function compareWithRegistry(
 ): Promise<Comparison> {
   const { manifests, snapshots, files } = await currentTools(options)
   const api = connectToServer(options, url)
-  const groups = [await manifestGroup(api, manifests)]
+  const namespaces = new Set(manifests.map(({ id }) => namespaceOf(id)))
+  const histories: History[] = []
+  for (const namespace of namespaces) histories.push(...(await readHistories(api, namespace)))
+  const groups = [await manifestGroup(api, manifests, histories)]
   for (const { file, tools } of snapshots)
     groups.push(await listGroup(api, options.namespace ?? namespaceFor(file), tools))
   const warnings = groups
@@ -34,14 +39,14 @@ export async function compareWithRegistry(
         ? 'The registry has none of these manifests, so all are new.'
         : `The registry has no tools in "${namespace}", so all are new. If they have another namespace, give --namespace.`,
     )
+  warnings.push(...linesWithoutFiles(manifests, histories))
+  if (options.paths.length === 0) warnings.push(...(await namespacesWithoutFiles(api, namespaces)))
   const locks = await readPages((page) => api('GET /v1/locks', page))
   return { base: 'the registry', groups, files: [...files.keys()], warnings, locks }
 }
 
-async function manifestGroup(api: Api, manifests: readonly ToolEntry[]): Promise<Group> {
+async function manifestGroup(api: Api, manifests: readonly ToolEntry[], histories: readonly History[]): Promise<Group> {
   const ids = new Set(manifests.map(({ id }) => id))
-  const histories: History[] = []
-  for (const namespace of new Set([...ids].map(namespaceOf))) histories.push(...(await readHistories(api, namespace)))
   const wanted = histories.flatMap(({ id, versions }) =>
     versions
       .filter(({ binding, retired }) => ids.has(id) || (binding.kind === 'http' && !retired))
@@ -57,6 +62,32 @@ async function manifestGroup(api: Api, manifests: readonly ToolEntry[]): Promise
   }))
   for (const entry of manifests) after.delete(labelOf(entry))
   return { before, after: [...after.values(), ...written] }
+}
+
+/** The registry goes on serving a major whose last manifest is gone, so this is no break yet. */
+function linesWithoutFiles(manifests: readonly ToolEntry[], histories: readonly History[]): string[] {
+  const written = versionsById(manifests)
+  return histories.flatMap(({ id, versions }) => {
+    const known = written.get(id)?.map(({ version }) => ({ version }))
+    if (!known) return []
+    return versions.flatMap(({ version, binding, pools, retired }) => {
+      if (binding.kind !== 'http' || retired || pools.length === 0) return []
+      if (known.some((entry) => isSameLine(entry, { version }))) return []
+      known.push({ version })
+      return `${id}@${version} is released, but no manifest here fits ^${version}, so "apply --prune" may retire it.`
+    })
+  })
+}
+
+/** Only a warning, since they may be another repository's. */
+async function namespacesWithoutFiles(api: Api, written: ReadonlySet<string>): Promise<string[]> {
+  const sources = await readPages((page) => api('GET /v1/sources', page))
+  const published = sources.filter(({ kind, tools }) => kind === 'http' && tools > 0).map(({ namespace }) => namespace)
+  const missing = [...new Set(published)].filter((namespace) => !written.has(namespace))
+  if (missing.length === 0) return []
+  const more = missing.length > MOST_NAMESPACES_SHOWN ? `, and ${missing.length - MOST_NAMESPACES_SHOWN} more` : ''
+  const names = missing.slice(0, MOST_NAMESPACES_SHOWN).map((namespace) => `${namespace}.*`)
+  return [`Not compared, since the registry has their manifests and this folder has none: ${names.join(', ')}${more}.`]
 }
 
 async function listGroup(api: Api, namespace: string, after: readonly ToolEntry[]): Promise<Group> {

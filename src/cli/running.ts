@@ -7,7 +7,8 @@ import type { Core } from '../operations/core.ts'
 
 /** JSON lines on standard error, since standard output may be an MCP stream. */
 export function createLogger(): Logger {
-  const level = process.env.TOOLCRIB_LOG || 'info'
+  // On a terminal, the lines of the first sync would push the address and the sign-in link out of sight.
+  const level = process.env.TOOLCRIB_LOG || (process.stderr.isTTY ? 'warn' : 'info')
   if (level !== 'silent' && !Object.hasOwn(pino.levels.values, level)) {
     throw new ToolcribError('invalid', 'bad_usage', 'TOOLCRIB_LOG must be debug, info, warn, error or silent.')
   }

@@ -44,8 +44,12 @@ export async function examine(catalog: Catalog, config: LoadedConfig, dataDir: s
       known: known.inNamespace(settings.namespace),
       limits,
     })
-    for (const { name, message } of [...(listing.problems ?? []), ...problems])
-      findings.push({ level: 'error', subject: `${subject}, tool ${name}`, message })
+    for (const { name, kind, message } of [...(listing.problems ?? []), ...problems])
+      findings.push({
+        level: kind === 'unsupported' ? 'warning' : 'error',
+        subject: `${subject}, tool ${name}`,
+        message,
+      })
   }
 
   const doubts = [...config.warnings, ...idlePatterns(draft.catalog, new Directory(draft.catalog))]

@@ -21,7 +21,9 @@ export const sourceStatusShape = z.object({
   detail: z.string().optional().describe("What is wrong, with the source's own error output."),
   tools: z.int(),
   syncedAt: z.iso.datetime().optional(),
-  problems: z.array(z.object({ name: z.string(), kind: z.enum(['malformed', 'conflict']), message: z.string() })),
+  problems: z.array(
+    z.object({ name: z.string(), kind: z.enum(['malformed', 'unsupported', 'conflict']), message: z.string() }),
+  ),
 })
 
 const partShape = z.object({ state: z.string(), error: z.string().optional() })

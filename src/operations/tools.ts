@@ -76,14 +76,18 @@ const edgeShape = z.object({
 
 const toolInput = z.strictObject({ id: z.string() })
 
-const idsByStanding = perRevision(async ({ catalog }) => {
-  const found = new Map(STANDINGS.map((standing) => [standing, [] as string[]]))
+const censusOf = perRevision(async ({ catalog }) => {
+  const byStanding = new Map(STANDINGS.map((standing) => [standing, [] as string[]]))
+  const breaking = new Set<string>()
   let seen = 0
   for (const tool of catalog.tools.values()) {
-    for (const head of headsOf(catalog, tool)) if (head) found.get(head.standing)?.push(tool.id)
+    const [current, waiting] = headsOf(catalog, tool)
+    for (const head of [current, waiting]) if (head) byStanding.get(head.standing)?.push(tool.id)
+    // A version keeps the wire name of one that it accepts, so this needs no comparison.
+    if (waiting && waiting.version.wireName !== current.version.wireName) breaking.add(tool.id)
     if (++seen % TOOLS_PER_TURN === 0) await yieldToCalls()
   }
-  return found
+  return { byStanding, breaking }
 })
 
 export const toolOperations = {
@@ -99,14 +103,17 @@ export const toolOperations = {
         .optional()
         .describe('Part of an id, or a request in words. Gives one page, the best first, whether released or not.'),
       standing: standingShape.optional().describe('Only tools whose current or waiting version stands so.'),
+      waiting: z.enum(['breaking']).optional().describe('Only tools whose waiting version breaks callers, or may.'),
       ...pageInput,
     }),
     output: pageShape(toolSummaryShape).extend({ total: z.int() }),
-    async handler({ pattern, query, standing, ...page }, { core }) {
+    async handler({ pattern, query, standing, waiting, ...page }, { core }) {
       const { catalog, gateway } = core
-      const ids = standing
-        ? ((await idsByStanding(core)).get(standing) ?? []).filter(compilePattern(pattern))
+      const matching = standing
+        ? ((await censusOf(core)).byStanding.get(standing) ?? []).filter(compilePattern(pattern))
         : gateway.directory.matching(pattern)
+      const breaking = waiting && (await censusOf(core)).breaking
+      const ids = breaking ? [...matching].filter((id) => breaking.has(id)) : matching
       const { keys, next, total } = query ? await bestOf(gateway, [...ids], query, page.limit) : pageOfKeys(ids, page)
       return { items: keys.map((id) => summarize(catalog, requireTool(catalog, id))), next, total }
     },

@@ -67,8 +67,8 @@ export interface SourceCall extends Exchange {
 /** Every page of a source's tools, unchecked, so that one bad tool can be set aside alone. */
 export interface Listing {
   readonly tools: readonly unknown[]
-  /** Tools that the source has but could not describe. */
-  readonly problems?: readonly { readonly name: string; readonly message: string }[]
+  /** Tools that the source has but could not describe, or that are sound but `unsupported` by toolcrib. */
+  readonly problems?: readonly { readonly name: string; readonly kind?: 'unsupported'; readonly message: string }[]
 }
 
 export interface Source {

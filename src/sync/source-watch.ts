@@ -122,9 +122,9 @@ export class SourceWatch {
     try {
       const problems = await this.#listAndRecord()
       if (!problems) return
-      const known = new Set(this.status.problems.map(({ message }) => message))
+      const known = new Set(this.status.problems.map(({ name, message }) => `${name} ${message}`))
       for (const { name, message } of problems) {
-        if (!known.has(message)) logger.warn({ source: settings.name, tool: name }, message)
+        if (!known.has(`${name} ${message}`)) logger.warn({ source: settings.name, tool: name }, message)
       }
       this.status = { syncedAt: Date.now(), problems }
       this.#failures = 0
@@ -175,6 +175,6 @@ export class SourceWatch {
       if (!mayStepBack && isStepBack(draft.changes)) throw new StepBack()
       return refused
     })
-    return [...problems.map((problem) => ({ ...problem, kind: 'malformed' as const })), ...found]
+    return [...problems.map((problem) => ({ kind: 'malformed' as const, ...problem })), ...found]
   }
 }

@@ -38,3 +38,24 @@ test('check and diff compare with a running registry', async () => {
   ])
   expect(await server.cli('diff', 'orders.get_order@9.0.0', 'next.yaml')).toMatchObject({ code: 2 })
 })
+
+test('check --against warns of a released major and of a namespace that have no file', async () => {
+  const http = { url: 'http://127.0.0.1:9' }
+  const stock = manifest('1.0.0', SCHEMAS.first, {
+    id: 'stock.count',
+    http: { source: 'stock', method: 'GET', path: '/' },
+  })
+  const files = { 'a.yml': manifest('1.0.0'), 'b.yml': manifest('2.0.0', SCHEMAS.broken), 'c.yml': stock }
+  const server = await startServer({ sources: { orders: { http }, stock: { http } }, manifests: ['*.yml'] }, { files })
+  const warningsFor = async (kept: Record<string, string>, ...paths: string[]) => {
+    const options = { cwd: scratchFolder(kept), env: { TOOLCRIB_TOKEN: ADMIN_TOKEN } }
+    return (await runCli(['check', ...paths, '--against', server.url, '--json'], options)).json.warnings
+  }
+
+  expect(await warningsFor(files)).toEqual([])
+  expect(await warningsFor({ 'b.yml': files['b.yml'] })).toEqual([
+    expect.stringContaining('orders.get_order@1.0.0 is released, but no manifest here fits ^1.0.0'),
+    expect.stringMatching(/^Not compared, .*: stock\.\*\.$/),
+  ])
+  expect(await warningsFor(files, 'c.yml')).toEqual([])
+})

@@ -125,6 +125,40 @@ test('serve says when its port is taken or its config is missing', async () => {
   const missing = await runCli(['serve'], { cwd: scratchFolder() })
   expect([taken, missing]).toMatchObject([
     { code: 2, stderr: expect.stringContaining('--port') },
-    { code: 2, stderr: expect.stringContaining('toolcrib.yaml') },
+    { code: 2, stderr: expect.stringMatching(/no toolcrib.yaml .*"toolcrib init"/) },
   ])
+})
+
+test('a missing argument is answered with the usage', async () => {
+  expect(await runCli(['rollout', 'status'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Usage: toolcrib rollout status [options] <id>'),
+  })
+})
+
+test('doctor passes a source with tools that toolcrib does not support, and names them', async () => {
+  const execution = { taskSupport: 'required' }
+  const { mcp } = await startUpstream({ tools: [{ name: 'get' }, { name: 'research', execution }] })
+  const cwd = scratchFolder({ 'toolcrib.yaml': JSON.stringify({ sources: { demo: { mcp } } }) })
+  expect(await runCli(['doctor'], { cwd })).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/warning source demo, tool research: .*MCP task/),
+  })
+})
+
+test('the catalog can be narrowed to the waiting versions that break', async () => {
+  const deploy = async (version: string, key: string) => {
+    const tools = [
+      { name: 'a', description: version, inputSchema: takes('id') },
+      { name: 'b', inputSchema: takes(key) },
+    ]
+    return { mcp: (await startUpstream({ tools })).mcp, namespace: 'demo', version }
+  }
+  const { api } = await startServer({
+    sources: { old: await deploy('1.0.0', 'id'), new: await deploy('2.0.0', 'key') },
+  })
+  const idsOf = async (filter) => (await api('GET /v1/tools', filter)).items.map(({ id }) => id)
+  expect(await idsOf({ standing: 'held' })).toEqual(['demo.a', 'demo.b'])
+  expect(await idsOf({ standing: 'held', waiting: 'breaking' })).toEqual(['demo.b'])
+  expect(await idsOf({ waiting: 'breaking' })).toEqual(['demo.b'])
 })

@@ -54,7 +54,7 @@ test('a list holds every page under names that fit, whatever else is malformed, 
     )
     expect(new Set(reached)).toEqual(new Set(good))
   }
-  expect((await cli('status')).stdout).toContain('task_only runs only as an MCP task')
+  expect((await cli('status')).stdout).toContain('task_only (unsupported): It is left out')
 })
 
 test('a definition that is loose but plain in meaning costs no client its list, and is still enforced', async () => {

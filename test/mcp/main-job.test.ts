@@ -56,6 +56,8 @@ test.for([MODERN, '1.x'])('%s: search, load and call the official servers', asyn
   const byHandle = await reader.callTool({ name: 'call_tool', arguments: { handle: hit.handle, arguments: args } })
   expect(textOf(byHandle)).toBe('The parcel left on Monday.')
   expect(byHandle._meta['dev.toolcrib/call']).toMatchObject({ tool: hit.id, version: hit.version })
+  const byId = await reader.callTool({ name: 'call_tool', arguments: { handle: hit.id, arguments: args } })
+  expect(textOf(byId)).toMatch(/^unknown_tool: "files.read_text_file" is no handle/)
   expect(textOf(await reader.callTool({ name: hit.name, arguments: args }))).toBe('The parcel left on Monday.')
 
   const entities = [{ name: 'Parcel', entityType: 'thing', observations: [] }]

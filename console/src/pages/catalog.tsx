@@ -40,7 +40,7 @@ export function Catalog(): ReactNode {
     <Page title="Catalog" state={<span className="muted">{found}</span>}>
       <FilterBar clears>
         <TextFilter wide name="q" label="Search" placeholder="Part of an id, orders.*, or “where is my parcel”" />
-        <ChoiceFilter name="standing" label="State" options={STANDINGS} />
+        <ChoiceFilter name="standing" label="Standing" options={STANDINGS} />
       </FilterBar>
       <Loaded query={tools} rows={12}>
         {(page) => (
@@ -53,7 +53,7 @@ export function Catalog(): ReactNode {
               columns={[
                 { title: 'Tool', cell: ({ id }) => <ToolLink id={id} /> },
                 { title: 'Version', cell: ({ version }) => <code>{version}</code> },
-                { title: 'State', cell: (tool) => <State is={tool.standing} /> },
+                { title: 'Standing', cell: (tool) => <State is={tool.standing} /> },
                 {
                   title: 'Waiting',
                   cell: ({ id, waiting }) =>

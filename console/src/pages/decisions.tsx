@@ -9,9 +9,11 @@ import { State } from '../ui/state.tsx'
 const MOST_SHOWN = 5
 const NEWS_MS = 86_400_000
 
-/** Held versions, drifted tools, and rollouts that are under way or were rolled back today. */
+/** Held versions, those that break first; drifted tools, and rollouts that are under way or were rolled back today. */
 export function Decisions(): ReactNode {
   const held = useApi('GET /v1/tools', { standing: 'held', limit: MOST_SHOWN })
+  const breaking =
+    useApi('GET /v1/tools', { standing: 'held', waiting: 'breaking', limit: MOST_SHOWN }).data?.items ?? []
   const drifted = useApi('GET /v1/tools', { standing: 'drifted', limit: MOST_SHOWN }).data?.items ?? []
   const paused = useApi('GET /v1/rollouts', { state: 'paused', limit: MOST_SHOWN }).data?.items ?? []
   const running = useApi('GET /v1/rollouts', { state: 'running', limit: MOST_SHOWN }).data?.items ?? []
@@ -33,9 +35,11 @@ export function Decisions(): ReactNode {
                   {reason}
                 </Decision>
               ))}
-              {items.map((tool) => (
-                <Held key={tool.id} {...tool} />
-              ))}
+              {[...breaking, ...items.filter((tool) => !breaking.some(({ id }) => id === tool.id))]
+                .slice(0, MOST_SHOWN)
+                .map((tool) => (
+                  <Held key={tool.id} {...tool} />
+                ))}
               {drifted.map(({ id, version }) => (
                 <Decision key={id} state="drifted" href={hrefOf('tools', id)} name={`${id}@${version}`}>
                   Its source now runs code that does not accept this version.

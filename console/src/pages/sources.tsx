@@ -87,7 +87,7 @@ export function Sources(): ReactNode {
 }
 
 export function isUnwell({ state, problems }: Source): boolean {
-  return problems.length > 0 || ['bad', 'wait'].includes(toneOf(state))
+  return problems.some(({ kind }) => kind !== 'unsupported') || ['bad', 'wait'].includes(toneOf(state))
 }
 
 function problemsOf({ detail, problems }: Source): ReactNode {

@@ -1,16 +1,16 @@
 import { messageOf } from '../../base/errors.ts'
-import { loadConfigFile } from '../../config/load.ts'
 import { examine, type Finding } from '../../operations/examine.ts'
 import { keysOf } from '../../server/keys.ts'
 import type { Outcome } from '../action.ts'
-import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { loadConfig } from '../config-file.ts'
+import { DataFolder, type PlaceOptions } from '../data-folder.ts'
 import { oneLine, paint, plain, type Style } from '../output.ts'
 import { storedCatalog } from '../stored-catalog.ts'
 
 const STYLES: Readonly<Record<Finding['level'], Style>> = { ok: 'green', warning: 'yellow', error: 'red' }
 
 export async function doctor(options: PlaceOptions & { store?: string }): Promise<Outcome> {
-  const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
+  const config = await loadConfig(options)
   const folder = new DataFolder(options)
   const findings = await examine(await storedCatalog(options), config, folder.path)
   try {

@@ -10,7 +10,7 @@ import { silentLogger } from '../../base/logger.ts'
 import { problemsError } from '../../base/problems.ts'
 import { parseToolFile } from '../../check/tool-file.ts'
 import { checkDocument } from '../../config/check-document.ts'
-import { loadConfigFile, loadConfigObject } from '../../config/load.ts'
+import { loadConfigObject } from '../../config/load.ts'
 import { readDocuments } from '../../config/read-documents.ts'
 import { partOf, type SourceDocument } from '../../config/source-document.ts'
 import { readTextFile, shownPath } from '../../config/text-file.ts'
@@ -20,7 +20,8 @@ import { registerFunctions, type FunctionTool } from '../../operations/register.
 import { findConfusable } from '../../search/confusable.ts'
 import { isDown } from '../../sources/source.ts'
 import type { Outcome } from '../action.ts'
-import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { loadConfig } from '../config-file.ts'
+import { DataFolder, type PlaceOptions } from '../data-folder.ts'
 import { evaluationText } from '../evaluation-text.ts'
 import { warn } from '../output.ts'
 
@@ -35,7 +36,7 @@ export async function evaluate(file: string, options: Options): Promise<Outcome>
   const { consumer, subject, stage, tags, limit } = options
   const endpoint = endpointOf(options)
   const written = await readCases(file)
-  const config = await (options.tools ? loadConfigObject({}, '.') : loadConfigFile(options.config ?? DEFAULT_CONFIG))
+  const config = await (options.tools ? loadConfigObject({}, '.') : loadConfig(options))
   // In memory, so that a run reads the config as it stands and leaves a server's store alone.
   const core = await openCore({ config, dataDir: new DataFolder(options).path, logger: silentLogger })
   try {

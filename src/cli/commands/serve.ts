@@ -1,11 +1,12 @@
-import { loadConfigFile, type LoadedConfig } from '../../config/load.ts'
+import type { LoadedConfig } from '../../config/load.ts'
 import { shownPath } from '../../config/text-file.ts'
 import { idlePatterns } from '../../operations/idle-patterns.ts'
 import { sourceStatus } from '../../operations/status.ts'
 import { isLoopback } from '../../server/origin.ts'
 import { startServer, type Server } from '../../server/server.ts'
 import { exportSpans } from '../../telemetry/otlp.ts'
-import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { loadConfig } from '../config-file.ts'
+import { DataFolder, type PlaceOptions } from '../data-folder.ts'
 import { jsonText, paint, plain } from '../output.ts'
 import { createLogger, followConfig, stopRequested } from '../running.ts'
 import { signInText } from './console.ts'
@@ -20,7 +21,7 @@ interface Options extends PlaceOptions {
 
 export async function serve(options: Options): Promise<void> {
   const stopped = stopRequested()
-  const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
+  const config = await loadConfig(options)
   const folder = new DataFolder(options).create()
   const logger = createLogger()
   const sendLastSpans = await exportSpans(logger)

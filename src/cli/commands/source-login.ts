@@ -1,12 +1,12 @@
 import open from 'open'
 import { ToolcribError } from '../../base/errors.ts'
-import { loadConfigFile } from '../../config/load.ts'
 import { shownPath } from '../../config/text-file.ts'
 import type { Connection } from '../../registry/specs/source.ts'
 import { logIn } from '../../sources/auth/log-in.ts'
 import { connectionsOf } from '../../sync/config-sync.ts'
 import type { Outcome } from '../action.ts'
-import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { loadConfig } from '../config-file.ts'
+import { DataFolder, type PlaceOptions } from '../data-folder.ts'
 import { oneLine, warn } from '../output.ts'
 import { storedCatalog } from '../stored-catalog.ts'
 
@@ -37,7 +37,7 @@ export async function sourceLogin(name: string, options: Options): Promise<Outco
 
 /** A source is in the config file, or was set through the API and is in the store. */
 async function findConnection(name: string, options: Options): Promise<Connection> {
-  const inFile = connectionsOf(await loadConfigFile(options.config ?? DEFAULT_CONFIG))
+  const inFile = connectionsOf(await loadConfig(options))
   const connection = inFile.get(name) ?? (await storedCatalog(options)).sources.get(name)?.connection
   if (!connection) {
     const known = inFile.size > 0 ? ` The config has: ${[...inFile.keys()].join(', ')}.` : ''

@@ -1,11 +1,11 @@
 import type { Statement } from '../../access/statement.ts'
 import { ToolcribError } from '../../base/errors.ts'
 import { didYouMean } from '../../base/problems.ts'
-import { loadConfigFile } from '../../config/load.ts'
 import { openCore } from '../../core.ts'
 import { serveMcpStdio } from '../../server/mcp/stdio-endpoint.ts'
 import { exportSpans } from '../../telemetry/otlp.ts'
-import { DataFolder, DEFAULT_CONFIG, type PlaceOptions } from '../data-folder.ts'
+import { loadConfig } from '../config-file.ts'
+import { DataFolder, type PlaceOptions } from '../data-folder.ts'
 import { createLogger, followConfig, stopRequested } from '../running.ts'
 
 interface Options extends PlaceOptions, Omit<Statement, 'tools'> {
@@ -14,7 +14,7 @@ interface Options extends PlaceOptions, Omit<Statement, 'tools'> {
 
 export async function stdio(options: Options): Promise<void> {
   const stopped = stopRequested()
-  const config = await loadConfigFile(options.config ?? DEFAULT_CONFIG)
+  const config = await loadConfig(options)
   const folder = new DataFolder(options).create()
   const store = options.store ?? (process.env.TOOLCRIB_STORE || folder.storeFile)
   const logger = createLogger()

@@ -32,7 +32,8 @@ export async function readAllTools(readPage: (params: JsonObject) => Promise<Jso
 export function toListing(tools: readonly unknown[]): Listing {
   const problems = tools.filter(needsTask).map(({ name }) => ({
     name: String(name),
-    message: `${String(name)} runs only as an MCP task, which toolcrib does not support.`,
+    kind: 'unsupported' as const,
+    message: 'It is left out, since it runs only as an MCP task.',
   }))
   return problems.length > 0 ? { tools: tools.filter((tool) => !needsTask(tool)), problems } : { tools }
 }
