@@ -12,6 +12,8 @@ export interface Backend {
   readonly db: Database
   /** The same tables, for writes that do not wait for the disk and whose last moments a power cut may lose. */
   readonly lazyDb: Database
+  /** The same tables, for following the change log: no slow report can make a revocation wait for a connection. */
+  readonly followDb: Database
   /** Tells other nodes of a new revision, if and when this transaction commits. */
   announce(transaction: Database): Promise<void>
   /** Calls back when there may be a new revision. It is a hint, which can get lost. Returns how to stop. */

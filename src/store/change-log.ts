@@ -34,7 +34,7 @@ export function changesOf(row: Row): StoredChange[] {
 }
 
 /** The next revisions after this one, oldest first, up to the first that this release cannot read. */
-export async function readRevisions({ db, name }: Backend, after: number, limit: number) {
+export async function readRevisions({ followDb: db, name }: Backend, after: number, limit: number) {
   const rows = await db
     .selectFrom('revisions')
     .selectAll()

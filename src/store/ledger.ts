@@ -159,7 +159,7 @@ export class Ledger {
 
   async #isBehind(): Promise<boolean> {
     const [revision, nonce] = [this.catalog.revision, this.#nonce]
-    const heads = await this.#store.db
+    const heads = await this.#store.followDb
       .selectFrom('revisions')
       .select('nonce')
       .where('revision', '>=', revision)

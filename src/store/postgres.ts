@@ -32,23 +32,30 @@ export function openPostgres(url: string, logger: Logger): Backend {
     types,
   }
   const name = nameOf(config)
-  const pool = new pg.Pool({ ...config, max: 5, allowExitOnIdle: true })
-  // A broken connection is reported by the next query that needs one.
-  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
-  const db = new Kysely<Schema>({
-    dialect: new PostgresDialect({ pool: { connect: () => borrow(pool, name), end: () => pool.end() } }),
-  })
+  const [main, follower] = [openPool({ ...config, max: 4 }, name), openPool({ ...config, max: 1 }, name)]
   return {
     dialect: 'postgres',
     name,
     shared: true,
-    db,
-    lazyDb: db,
+    db: main.db,
+    lazyDb: main.db,
+    followDb: follower.db,
     announce: async (transaction) => {
       await sql`notify ${sql.id(CHANNEL)}`.execute(transaction)
     },
     listen: (onHint) => listen(config, onHint, logger),
-    close: async () => (pool.ending ? undefined : pool.end()),
+    close: async () => void (await Promise.all([main.end(), follower.end()])),
+  }
+}
+
+function openPool(config: pg.PoolConfig, name: string): { db: Kysely<Schema>; end: () => Promise<void> } {
+  const pool = new pg.Pool({ ...config, allowExitOnIdle: true })
+  // A broken connection is reported by the next query that needs one.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
+  const end = async (): Promise<void> => (pool.ending ? undefined : pool.end())
+  return {
+    db: new Kysely<Schema>({ dialect: new PostgresDialect({ pool: { connect: () => borrow(pool, name), end } }) }),
+    end,
   }
 }
 

@@ -28,7 +28,7 @@ export async function openSqlite(path: string | undefined): Promise<Backend> {
   if (path === undefined) {
     const link = await connect(':memory:')
     const db = kysely(link, link)
-    return { ...backend, shared: false, db, lazyDb: db }
+    return { ...backend, shared: false, db, lazyDb: db, followDb: db }
   }
   try {
     createPrivately(name)
@@ -37,7 +37,8 @@ export async function openSqlite(path: string | undefined): Promise<Backend> {
     const lazy = await connect(name, 'synchronous = normal', trimLog)
     // Start-up reads definitions by digest, all over the file, which overruns the default cache of 2 MB.
     const reader = await connect(name, 'cache_size = -32768')
-    return { ...backend, shared: true, db: kysely(durable, reader), lazyDb: kysely(lazy, reader) }
+    const db = kysely(durable, reader)
+    return { ...backend, shared: true, db, lazyDb: kysely(lazy, reader), followDb: db }
   } catch (cause) {
     await close()
     const why = messageOf(cause instanceof ToolcribError ? (cause.cause ?? cause) : cause)
