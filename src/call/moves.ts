@@ -38,7 +38,7 @@ export function movesTo(here: World, after: Catalog, tools: readonly string[]): 
     const route = scope && routeOf(state, scope, id)
     return typeof route === 'object' ? route.version?.version : undefined
   }
-  const moves = scopePairs(world.catalog, after).flatMap(([was, is]) => {
+  const moves = scopePairs([world.catalog, after], tools).flatMap(([was, is]) => {
     const { caller, pool } = (is ?? was) as Scope
     return tools.flatMap((tool) => {
       const [from, to] = [versionIn(world, was, tool), versionIn(changed, is, tool)]
@@ -71,8 +71,15 @@ function narrowedCallers({ tokens, consumers, revoked }: Catalog): Caller[] {
 }
 
 /** Each caller before and after, once for each way from pool to pool. A consumer may exist on one side only. */
-function scopePairs(...sides: [Catalog, Catalog]): (Scope | undefined)[][] {
-  const callers = [...sides.flatMap(everyScope).map(({ caller }) => caller), ...narrowedCallers(sides[0])]
+function scopePairs(sides: [Catalog, Catalog], tools: readonly string[]): (Scope | undefined)[][] {
+  const isConcerned = (scope: Scope): boolean => tools.some((id) => typeof scope.grant(id) !== 'string')
+  const callers = [
+    ...sides
+      .flatMap(everyScope)
+      .filter(isConcerned)
+      .map(({ caller }) => caller),
+    ...narrowedCallers(sides[0]),
+  ]
   const pairs = callers.map((caller) => {
     const { consumer = '' } = caller
     const pair = sides.map((side) => (side.consumers.get(consumer) ? new Scope(side, caller) : undefined))

@@ -6,10 +6,15 @@ import { topLevelKeys } from '../schema/declared-keys.ts'
 
 /** A pattern that matches no tool is often a slip, and in a `deny`, a limit or a policy a dangerous one. */
 export function idlePatterns(catalog: Catalog, directory: Directory): string[] {
-  const isIdle = (pattern: string): boolean => directory.matching(pattern)[Symbol.iterator]().next().done === true
+  const places = patternsIn(catalog)
+  // Many consumers share a pattern, and one that starts with `*` is tried on every tool.
+  const distinct = [...new Set(places.flatMap(({ patterns }) => patterns))]
+  const idle = new Set(distinct.filter((pattern) => directory.matching(pattern)[Symbol.iterator]().next().done))
   return [
-    ...patternsIn(catalog).flatMap(({ place, patterns }) =>
-      patterns.filter(isIdle).map((pattern) => `${place}: ${JSON.stringify(pattern)} matches no tool.`),
+    ...places.flatMap(({ place, patterns }) =>
+      patterns
+        .filter((pattern) => idle.has(pattern))
+        .map((pattern) => `${place}: ${JSON.stringify(pattern)} matches no tool.`),
     ),
     ...[...catalog.policies.values()].flatMap((policy) =>
       idleKeys(catalog, directory, policy).map(

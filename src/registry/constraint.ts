@@ -45,9 +45,23 @@ function readRange(text: string): Constraint | undefined {
   try {
     const range = new Range(text)
     const kind = /^[=v]*\d+\.\d+\.\d+[^\s|]*$/.test(text) ? 'pinned' : 'range'
-    return { text, kind, admits: (version) => range.test(version) }
+    return { text, kind, admits: remembering(range) }
   } catch {
     return undefined
+  }
+}
+
+const MOST_REMEMBERED = 256
+
+// Testing a range is slow, and a catalog has few distinct numbers.
+function remembering(range: Range): (version: SemVer) => boolean {
+  const answers = new Map<string, boolean>()
+  return (version) => {
+    let answer = answers.get(version.version)
+    if (answer !== undefined) return answer
+    if (answers.size === MOST_REMEMBERED) answers.clear()
+    answers.set(version.version, (answer = range.test(version)))
+    return answer
   }
 }
 

@@ -1,7 +1,7 @@
 import SemVer from 'semver/classes/semver.js'
 import { wireKey, type Catalog } from './catalog.ts'
 import type { Change, Revision } from './changes.ts'
-import { isUnderWay, keyOf, type Rollout, type Stamp, type Tool, type ToolVersion } from './model.ts'
+import { DEFAULT_POOL, isUnderWay, keyOf, type Rollout, type Stamp, type Tool, type ToolVersion } from './model.ts'
 import { namespaceOf } from './names.ts'
 
 export function applyRevision(catalog: Catalog, { changes, ...stamp }: Revision): void {
@@ -16,7 +16,8 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return addVersion(catalog, change, stamp)
     case 'released':
       return amendVersion(catalog, change, ({ pools, released = stamp }) => ({
-        pools: [...new Set([...pools, change.pool])],
+        pools:
+          pools.length === 0 && change.pool === DEFAULT_POOL ? IN_DEFAULT_POOL : [...new Set([...pools, change.pool])],
         released,
       }))
     case 'unreleased':
@@ -96,7 +97,9 @@ function withoutType<Fact extends Change>({ type: _, ...fact }: Fact): Omit<Fact
   return fact
 }
 
+// Shared, and every object has all of its fields from the start: in a large catalog, resolving mostly waits for memory.
 const NONE: readonly never[] = []
+const IN_DEFAULT_POOL: readonly string[] = [DEFAULT_POOL]
 
 function addVersion(catalog: Catalog, change: Change & { type: 'published' }, published: Stamp): void {
   const { tool: id, version, digest, definition, binding, traits, wireName, numbering } = change
@@ -112,10 +115,15 @@ function addVersion(catalog: Catalog, change: Change & { type: 'published' }, pu
     semver: parsedVersion(version),
     published,
     pools: NONE,
+    released: undefined,
+    rolledBack: undefined,
+    retired: undefined,
+    deprecation: undefined,
   }
   const tool = catalog.tools.get(id) ?? newTool(id)
   const versions = [added, ...tool.versions].sort((a, b) => b.semver.compare(a.semver))
-  catalog.tools.set(id, { ...tool, versions, edges: tool.edges.concat(change.edges) })
+  const edges = change.edges.length > 0 ? tool.edges.concat(change.edges) : tool.edges
+  catalog.tools.set(id, Object.assign({ ...tool }, { versions, edges }))
   catalog.wireNames.set(wireKey(wireName), id)
 }
 
@@ -129,6 +137,7 @@ function newTool(id: string): Tool {
     edges: NONE,
     running: NONE,
     frozen: false,
+    rollout: undefined,
   }
 }
 
@@ -141,7 +150,7 @@ function parsedVersion(version: string): SemVer {
 
 function amendTool(catalog: Catalog, id: string, amend: (tool: Tool) => Partial<Tool>): void {
   const tool = catalog.tools.get(id)
-  if (tool) catalog.tools.set(id, { ...tool, ...amend(tool) })
+  if (tool) catalog.tools.set(id, Object.assign({ ...tool }, amend(tool)))
 }
 
 function amendVersion(
@@ -150,7 +159,9 @@ function amendVersion(
   amend: (version: ToolVersion) => Partial<ToolVersion>,
 ): void {
   amendTool(catalog, target.tool, ({ versions }) => ({
-    versions: versions.map((each) => (each.version === target.version ? { ...each, ...amend(each) } : each)),
+    versions: versions.map((each) =>
+      each.version === target.version ? Object.assign({ ...each }, amend(each)) : each,
+    ),
   }))
 }
 
