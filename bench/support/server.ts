@@ -14,6 +14,8 @@ export const ADMIN_TOKEN = 'admin-token-for-benchmarks'
 export interface BenchServer {
   readonly url: string
   readonly api: Api
+  /** When the process was started, by `performance.now()`. */
+  readonly began: number
   /** From starting the process to the first 200 from /readyz. */
   readonly startMs: number
   residentMb(): number
@@ -44,6 +46,7 @@ export async function serve(folder: string): Promise<BenchServer> {
   return {
     url,
     api: createApi({ url, token: ADMIN_TOKEN }),
+    began,
     startMs: performance.now() - began,
     residentMb: () => Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1]) / 1024,
     async stop() {
