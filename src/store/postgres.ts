@@ -44,7 +44,9 @@ export function openPostgres(url: string, logger: Logger): Backend {
       await sql`notify ${sql.id(CHANNEL)}`.execute(transaction)
     },
     listen: (onHint) => listen(config, onHint, logger),
-    close: async () => void (await Promise.all([main.end(), follower.end()])),
+    close: async () => {
+      await Promise.all([main.end(), follower.end()])
+    },
   }
 }
 
