@@ -18,6 +18,7 @@ export type { Publication } from './registry/publish.ts'
 export {
   compareTools,
   type Bump,
+  type ChangeClass,
   type ComparableTool,
   type ToolChange,
   type ToolComparison,
