@@ -173,3 +173,9 @@ function misfit(issues: readonly z.core.$ZodIssue[]): number {
   }
   return total
 }
+
+/** A wrong value as the subject of a sentence. It may be of any type, and an object may hold secrets or itself. */
+export function quoted(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value.slice(0, 200))
+  return typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean' ? String(value) : 'This'
+}

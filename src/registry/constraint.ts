@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache'
 import Range from 'semver/classes/range.js'
 import type SemVer from 'semver/classes/semver.js'
 import { ToolcribError } from '../base/errors.ts'
+import { quoted } from '../base/problems.ts'
 
 /** The versions that a caller asks for. The resolver picks the highest of them that is in the pool. */
 export interface Constraint {
@@ -28,7 +29,7 @@ export function parseConstraint(text: string): Constraint {
 }
 
 export function describeBadConstraint(text: unknown): string {
-  return `${JSON.stringify(text)} is not a version constraint. Use a version ("=1.2.0"), a range ("^1.2.0"), latest-stable or canary.`
+  return `${quoted(text)} is not a version constraint. Use a version ("=1.2.0"), a range ("^1.2.0"), latest-stable or canary.`
 }
 
 export function tryConstraint(text: string): Constraint | undefined {

@@ -1,4 +1,5 @@
 import { createHmac, hash } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
 import { hashToken } from '../access/tokens.ts'
 import { canonicalJson } from '../base/json.ts'
 import type { LoadedConfig } from '../config/load.ts'
@@ -12,7 +13,12 @@ export type Mark = (tokenHash: string) => string
 /** A person may choose a token that can be guessed, so it takes the store's key to test a guess against the log. */
 export function markWith(secret: Uint8Array): Mark {
   const key = createHmac('sha256', secret).update('static tokens').digest('hex')
-  return (tokenHash) => hash('sha256', key + tokenHash)
+  // Asked for on every request.
+  const marks = new LRUCache<string, string>({
+    max: 10_000,
+    memoMethod: (tokenHash) => hash('sha256', key + tokenHash),
+  })
+  return (tokenHash) => marks.memo(tokenHash)
 }
 
 /** Whom a config lets in, by `keyOf`. Its variables are set, or no server would have taken it. */

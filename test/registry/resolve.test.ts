@@ -41,6 +41,19 @@ test.each(['', 'latest', '^1 ||', 'one'])('%j is refused when it is written', as
   )
 })
 
+test('a constraint or version of any type is refused by name', async () => {
+  const cyclic = { self: {} }
+  cyclic.self = cyclic
+  for (const value of [12345678901234567890n, cyclic, null] as any[]) {
+    await expect(openCrib({ consumers: { agent: { tools: { 'a.*': value } } } })).rejects.toThrow(
+      /not a version constraint/,
+    )
+    await expect(openCrib({ sources: { a: { http: { url: 'http://127.0.0.1:9' }, version: value } } })).rejects.toThrow(
+      /not a version/,
+    )
+  }
+})
+
 test('what is asked for only narrows the contract', async () => {
   const crib = await withVersions({
     consumers: { agent: { tools: { 'orders.*': '^1' }, stages: { none: ['other.*'] } } },

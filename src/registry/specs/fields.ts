@@ -1,6 +1,7 @@
 import validVersion from 'semver/functions/valid.js'
 import * as z from 'zod'
 import { DURATION, toMilliseconds } from '../../base/duration.ts'
+import { quoted } from '../../base/problems.ts'
 import { EFFECTS } from '../../base/tool.ts'
 import { describeBadConstraint, tryConstraint } from '../constraint.ts'
 import { NAME, toolIdProblem } from '../names.ts'
@@ -12,14 +13,13 @@ export const toolIdField = z
   .refine((id) => !toolIdProblem(id), { error: ({ input }) => toolIdProblem(String(input)) })
 
 export const toolPatternField = z.string().refine((text) => /^(?:[^.@]*\*[^@]*|[^.@]+\.[^@]+)$/.test(text), {
-  error: ({ input }) =>
-    `${JSON.stringify(input)} fits no tool id. Write namespace.name, or namespace.* for all its tools.`,
+  error: ({ input }) => `${quoted(input)} fits no tool id. Write namespace.name, or namespace.* for all its tools.`,
 })
 
 const describeBadVersion = ({ input }: { input?: unknown }): string =>
   input === undefined
     ? 'A version is needed, such as "1.0.0".'
-    : `${JSON.stringify(input)} is not a version. Write all three numbers, such as "1.10.0".`
+    : `${quoted(input)} is not a version. Write all three numbers, such as "1.10.0".`
 
 export const versionField = z
   .string({ error: describeBadVersion })
