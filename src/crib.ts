@@ -10,7 +10,6 @@ import type { Authorize } from './call/deployment.ts'
 import type { Resolution } from './call/resolution.ts'
 import type { configSpec } from './config/config.ts'
 import { loadConfigFile, loadConfigObject, type LoadedConfig } from './config/load.ts'
-import { openCore } from './core.ts'
 import type { Core } from './operations/core.ts'
 import type { DeepReadonly } from './operations/operation.ts'
 import { registerFunctions, type FunctionTool, type SchemaInput } from './operations/register.ts'
@@ -57,6 +56,8 @@ const HOST: Operator = { kind: 'operator', name: 'library', role: 'admin' }
 /** Opens a registry in this process, and waits for the first sync of its sources. */
 export async function createCrib<Context = unknown>(options: CribOptions<Context> = {}): Promise<Crib<Context>> {
   const { configFile, store, dataDir, authorize, embed, embeddingModel, logger = warningLogger, ...config } = options
+  // Loaded only now, so that a program which only compares tools pays for no store.
+  const { openCore } = await import('./core.ts')
   const core = await openCore({
     config: await configOf(configFile, config),
     store,
