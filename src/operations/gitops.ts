@@ -10,9 +10,9 @@ import { repositorySpec } from '../registry/specs/repository.ts'
 import { ACTIONS, makePlan, type Plan, type PlanRequest, type Step } from '../sync/plan/plan.ts'
 import type { Core } from './core.ts'
 import { idlePatterns } from './idle-patterns.ts'
-import { forceField, forceNeeded, movesShape, recentUse } from './lifecycle.ts'
+import { forceField, forceNeeded, recentUse } from './lifecycle.ts'
 import { operation } from './operation.ts'
-import { reasonField, showStamp, stampShape } from './shapes.ts'
+import { movesShape, reasonField, showStamp, stampShape } from './shapes.ts'
 
 const planInput = z.strictObject({
   repository: repositorySpec,

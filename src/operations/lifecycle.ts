@@ -21,7 +21,7 @@ import { nameField } from '../registry/specs/fields.ts'
 import { runnerOf } from '../resolver/servable.ts'
 import type { Core } from './core.ts'
 import { operation } from './operation.ts'
-import { reasonField } from './shapes.ts'
+import { movesShape, reasonField } from './shapes.ts'
 
 const RECENT_DAYS = 7
 
@@ -32,18 +32,6 @@ const targetInput = z.strictObject({
 })
 export const forceField = z.boolean().optional().describe('Go ahead in spite of the objections.')
 const poolField = nameField.default(DEFAULT_POOL)
-
-export const movesShape = z
-  .array(
-    z.object({
-      consumer: z.string(),
-      pool: z.string(),
-      tool: z.string(),
-      from: z.string().optional(),
-      to: z.string().optional(),
-    }),
-  )
-  .describe('Who gets another version; without `to`, none.')
 
 const outcomeShape = z.object({
   versions: z.array(z.string()),

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { ROLLOUT_EVENTS, ROLLOUT_STATES } from '../registry/model.ts'
+import { movesShape } from './shapes.ts'
 
 export const targetField = z.string().describe('ID@VERSION, or NAMESPACE.*@VERSION for all of them together.')
 
@@ -111,15 +112,7 @@ export const replayShape = z.object({
 export const drillShape = z.object({
   versions: z.array(z.string()),
   ok: z.boolean(),
-  moves: z.array(
-    z.object({
-      consumer: z.string(),
-      pool: z.string(),
-      tool: z.string(),
-      from: z.string().optional(),
-      to: z.string().optional(),
-    }),
-  ),
+  moves: movesShape,
   probes: z.array(z.object({ tool: z.string(), version: z.string(), ok: z.boolean(), detail: z.string() })),
   problems: z.array(z.string()),
 })

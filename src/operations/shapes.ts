@@ -75,3 +75,15 @@ export const momentField = z
     DURATION.test(text) ? Date.now() - toMilliseconds(text) : /^\d{4}-/.test(text) ? Date.parse(text) : Number.NaN,
   )
   .refine((time) => !Number.isNaN(time), 'Write an ISO date such as 2027-01-31, or how long ago, such as 24h.')
+
+export const movesShape = z
+  .array(
+    z.object({
+      consumer: z.string(),
+      pool: z.string(),
+      tool: z.string(),
+      from: z.string().optional(),
+      to: z.string().optional(),
+    }),
+  )
+  .describe('Who gets another version; without `to`, none.')
