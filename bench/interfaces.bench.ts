@@ -7,8 +7,8 @@ import { CHROMIUM, launchChromium } from '../test/support/chromium.ts'
 import { callOf, searchOf } from './interfaces/agent-stories.ts'
 import { cliDriver, consoleDriver, httpDriver, libraryDriver, mcpDriver, writeFiles } from './interfaces/drivers.ts'
 import type { Driver } from './interfaces/drivers.ts'
+import { configOf, manifestOf, fixtureOf, type Fixture } from './interfaces/fixture.ts'
 import { manifestFiles } from './interfaces/repository-stories.ts'
-import { configOf, manifestOf, sceneOf, type Scene } from './interfaces/scene.ts'
 import { startUpstream } from './interfaces/start-upstream.ts'
 import { INTERFACES, type Interface } from './interfaces/step.ts'
 import { Stopwatch, type Figure } from './interfaces/stopwatch.ts'
@@ -36,8 +36,8 @@ const figures: Figure[] = []
 const idleMb: number[] = []
 
 /** Gives the registry its manifests, a past of calls, and a git history. Returns how long its first start took. */
-async function settle(scene: Scene, folder: string): Promise<number> {
-  const { size, orders, shop, toolAt, upstream } = scene
+async function settle(fixture: Fixture, folder: string): Promise<number> {
+  const { size, orders, shop, toolAt, upstream } = fixture
   const server = await serve(folder)
   while ((await server.api('GET /v1/status', {})).tools < size - orders.length - shop.length) await sleep(50)
   const startMs = performance.now() - server.began
@@ -54,15 +54,15 @@ async function settle(scene: Scene, folder: string): Promise<number> {
   return startMs
 }
 
-async function measureServer(scene: Scene, folder: string): Promise<void> {
-  const { size, upstream, toolAt } = scene
+async function measureServer(fixture: Fixture, folder: string): Promise<void> {
+  const { size, upstream, toolAt } = fixture
   const server = await serve(folder)
   figures.push({ feature: 'restart', through: 'CLI', size, ms: server.startMs })
   await sleep(2000)
   idleMb.push(Math.round(server.residentMb()))
 
   const http = httpDriver(server.url, upstream)
-  const watch = new Stopwatch(scene, http)
+  const watch = new Stopwatch(fixture, http)
   await watch.take('first search', 'HTTP', http, searchOf(toolAt(0)))
   // The console asks for it on opening, and the stories must not run beside that first, long one.
   await watch.take('first scorecard', 'HTTP', http, { api: ['GET /v1/scorecard', {}], holds: 'no-drift' })
@@ -85,13 +85,13 @@ async function measureServer(scene: Scene, folder: string): Promise<void> {
   await server.stop()
 }
 
-async function measureLibrary(scene: Scene, folder: string): Promise<void> {
+async function measureLibrary(fixture: Fixture, folder: string): Promise<void> {
   const began = performance.now()
   const crib = await createCrib({ configFile: join(folder, 'toolcrib.yaml'), store: join(folder, 'copy/toolcrib.db') })
-  figures.push({ feature: 'restart', through: 'library', size: scene.size, ms: performance.now() - began })
+  figures.push({ feature: 'restart', through: 'library', size: fixture.size, ms: performance.now() - began })
   const driver = libraryDriver(crib)
-  const watch = new Stopwatch(scene, driver)
-  await watch.take('first search', 'library', driver, searchOf(scene.toolAt(0)))
+  const watch = new Stopwatch(fixture, driver)
+  await watch.take('first search', 'library', driver, searchOf(fixture.toolAt(0)))
   for (const story of STORIES) await watch.play(story, 'library', driver)
   figures.push(...watch.figures)
   await crib.close()
@@ -99,12 +99,12 @@ async function measureLibrary(scene: Scene, folder: string): Promise<void> {
 
 for (const size of sizes) {
   const upstream = await startUpstream(size)
-  const scene = sceneOf(size, upstream.url)
-  const folder = folderWith(configOf(scene))
-  figures.push({ feature: 'first start and sync', through: 'CLI', size, ms: await settle(scene, folder) })
+  const fixture = fixtureOf(size, upstream.url)
+  const folder = folderWith(configOf(fixture))
+  figures.push({ feature: 'first start and sync', through: 'CLI', size, ms: await settle(fixture, folder) })
   cpSync(join(folder, '.toolcrib'), join(folder, 'copy'), { recursive: true })
-  if (named.join() !== 'library') await measureServer(scene, folder)
-  if (chosen.has('library')) await measureLibrary(scene, folder)
+  if (named.join() !== 'library') await measureServer(fixture, folder)
+  if (chosen.has('library')) await measureLibrary(fixture, folder)
   upstream.stop()
 }
 

@@ -3,7 +3,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { silentLogger } from '../src/base/logger.ts'
 import { createCrib } from '../src/index.ts'
-import { bucketOf } from '../src/router/route.ts'
+import { bucketOf } from '../src/resolver/rollout-routing.ts'
 import { seeded, simulate, type Behaviour, type Setting } from '../test/rollout/simulation.ts'
 import { percentile, printTable } from './support/report.ts'
 

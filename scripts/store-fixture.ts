@@ -13,7 +13,7 @@ import { openCore } from '../src/open-core.ts'
 import { operations, type ApiInput, type ApiOutput, type ApiRoute } from '../src/operations/table.ts'
 import { recordListing } from '../src/registry/listing.ts'
 import { putSetting, sourceSettings } from '../src/registry/settings.ts'
-import { Scoreboard } from '../src/rollout/scoreboard.ts'
+import { RolloutCounters } from '../src/rollout/statistics/counters.ts'
 import { exportStore } from '../src/store/backup.ts'
 import { Outbox } from '../src/store/outbox.ts'
 import { recordingOf } from '../src/store/recordings.ts'
@@ -88,9 +88,9 @@ await core.store.vectors.put(new Map([['text', Float32Array.of(0.25, -1)]]))
 await core.store.vectors.renew('text')
 const recorded = { version: '1.0.0', arguments: { id: 2n ** 63n - 1n }, redacted: false, failed: false }
 await core.store.recordings.add([recordingOf({ id: 'call_1', tool: 'shop.get', kind: 'call' }, recorded, Infinity)])
-const scoreboard = new Scoreboard(core.store, core.catalog.rollouts.get(rollout.id)!)
-scoreboard.count(0, 'shop.find', 'candidate', { code: 'timeout', durationMs: 4, cost: 2 })
-await scoreboard.write()
+const counters = new RolloutCounters(core.store, core.catalog.rollouts.get(rollout.id)!)
+counters.count(0, 'shop.find', 'candidate', { code: 'timeout', durationMs: 4, cost: 2 })
+await counters.write()
 await new Outbox(core.store.db).add([{ id: 'event_1', hook: 'hook', body: '{}', time: 1, attempts: 0, due: 1 }])
 
 mkdirSync(dirname(stem), { recursive: true })

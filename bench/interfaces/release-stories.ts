@@ -1,6 +1,6 @@
 // How versions come and go.
 import { callOf } from './agent-stories.ts'
-import { manifestOf } from './scene.ts'
+import { manifestOf } from './fixture.ts'
 import type { Story } from './step.ts'
 
 const CHANGED = '"changed":true'

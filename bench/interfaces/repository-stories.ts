@@ -1,7 +1,7 @@
 // Work on a whole namespace: from a repository, in CI, and on the store itself.
 import { compareTools } from '../support/library.ts'
 import type { MadeUpTool } from './catalog.ts'
-import { manifestOf } from './scene.ts'
+import { manifestOf } from './fixture.ts'
 import type { Story } from './step.ts'
 
 const CHANGED = '"changed":true'

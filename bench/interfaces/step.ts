@@ -1,6 +1,6 @@
 import type { Crib } from '../../src/index.ts'
 import type { ApiInput, ApiOutput, ApiRoute } from '../../src/operations/table.ts'
-import type { Scene } from './scene.ts'
+import type { Fixture } from './fixture.ts'
 
 export const INTERFACES = ['library', 'MCP', 'HTTP', 'CLI', 'console'] as const
 
@@ -28,7 +28,7 @@ export interface Step<Route extends ApiRoute = ApiRoute> {
   readonly holds: string
 }
 
-export interface Round extends Scene {
+export interface Round extends Fixture {
   /** Higher in each round of a story, whatever the interface. It starts at 1. */
   readonly serial: number
   /** Times a step. Where the interface lacks it, it is taken over HTTP, since later steps may build on it. */

@@ -1,7 +1,7 @@
 import { stringifyJson } from '../../src/base/json.ts'
 import { percentile } from '../support/report.ts'
 import type { Driver } from './drivers.ts'
-import type { Scene } from './scene.ts'
+import type { Fixture } from './fixture.ts'
 import { offers, type Interface, type Round, type Step, type Story } from './step.ts'
 import { stepsOf } from './stories.ts'
 
@@ -26,14 +26,14 @@ export interface Figure {
 
 /** Plays stories against one registry, and keeps their times. */
 export class Stopwatch {
-  readonly #scene: Scene
+  readonly #fixture: Fixture
   /** Takes the steps that are not timed. */
   readonly #helper: Driver
   readonly #serials = new Map<Story, number>()
   readonly #samples = new Map<string, { feature: string; through: Interface; ms: number[]; held: number[] }>()
 
-  constructor(scene: Scene, helper: Driver) {
-    this.#scene = scene
+  constructor(fixture: Fixture, helper: Driver) {
+    this.#fixture = fixture
     this.#helper = helper
   }
 
@@ -41,7 +41,7 @@ export class Stopwatch {
     return [...this.#samples.values()].map(({ feature, through, ms, held }) => ({
       feature,
       through,
-      size: this.#scene.size,
+      size: this.#fixture.size,
       ms: percentile(ms, 0.5),
       heldMs: through === 'library' ? percentile(held, 0.5) : undefined,
     }))
@@ -94,7 +94,7 @@ export class Stopwatch {
       if (performance.now() - began > (rounds < 3 ? LONG_MS : STORY_MS)) break
       const serial = (this.#serials.get(story) ?? 0) + 1
       this.#serials.set(story, serial)
-      await story({ ...this.#scene, serial, step, given } as Round)
+      await story({ ...this.#fixture, serial, step, given } as Round)
       await this.time(FLOOR, through, driver.floor)
     }
   }

@@ -2,10 +2,10 @@ import type { Command } from 'commander'
 import { createProgram } from '../../src/cli/program.ts'
 import { operations } from '../../src/operations/table.ts'
 import { AGENT_STORIES } from './agent-stories.ts'
+import { fixtureOf } from './fixture.ts'
 import { OPERATOR_STORIES } from './operator-stories.ts'
 import { RELEASE_STORIES } from './release-stories.ts'
 import { REPOSITORY_STORIES } from './repository-stories.ts'
-import { sceneOf } from './scene.ts'
 import { argumentsOf, type Round, type Step, type Story } from './step.ts'
 
 export const STORIES: readonly Story[] = [
@@ -25,7 +25,7 @@ export const LEFT_OUT: Readonly<Record<string, string>> = {
 export async function stepsOf(story: Story): Promise<Map<string, Step>> {
   const steps = new Map<string, Step>()
   const step = async (name: string, each: Step): Promise<object> => steps.set(name, each)
-  await story({ ...sceneOf(10, ''), serial: 1, step, given: async () => ({}) } as Round)
+  await story({ ...fixtureOf(10, ''), serial: 1, step, given: async () => ({}) } as Round)
   return steps
 }
 

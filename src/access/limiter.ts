@@ -13,7 +13,7 @@ interface Limit {
   readonly rate: { readonly calls: number; readonly periodMs: number } | undefined
 }
 
-export type Passage =
+export type LimitDecision =
   | { readonly ok: true; readonly leave: () => void }
   | { readonly ok: false; readonly message: string }
 
@@ -28,7 +28,7 @@ export class Limiter {
   readonly #running = new Map<string, number>()
 
   /** Takes from every limit that applies, or from none. */
-  enter({ caller, spec }: Scope, tool: string, now: number, nodes: number): Passage {
+  enter({ caller, spec }: Scope, tool: string, now: number, nodes: number): LimitDecision {
     const applying = limitsOf(spec.limits ?? []).filter(({ fits }) => fits(tool))
     const keyed = applying.map((limit) => {
       const apart = (limit.spec.per ?? []).map((part) => (part === 'tool' ? tool : caller.subject))

@@ -9,7 +9,7 @@ import type { Caller, Contract } from './caller.ts'
 /** Why a caller may not use a tool. */
 export type Denial = 'denied' | 'not-in-contract' | 'not-in-stage' | 'not-requested'
 
-interface Terms {
+interface ContractRules {
   readonly contract: PatternMap<Constraint>
   readonly patterns: readonly string[]
   readonly denies: (id: string) => boolean
@@ -25,7 +25,7 @@ export class Scope {
   readonly spec: ConsumerSpec
   readonly tags: Tags
   readonly pool: string
-  readonly #terms: Terms
+  readonly #rules: ContractRules
   readonly #inStage: ((id: string) => boolean) | undefined
 
   /** Throws `forbidden` for a consumer or stage that is unknown, or a consumer that is revoked. */
@@ -35,9 +35,9 @@ export class Scope {
     this.spec = spec
     this.tags = spec.tags && caller.tags ? { ...spec.tags, ...caller.tags } : (caller.tags ?? spec.tags ?? NO_TAGS)
     this.pool = spec.pools?.find(({ match }) => hasTags(this.tags, match))?.pool ?? spec.pool ?? DEFAULT_POOL
-    this.#terms = termsOf(spec)
+    this.#rules = rulesOf(spec)
     if (caller.stage === undefined) return
-    this.#inStage = this.#terms.stages.get(caller.stage)
+    this.#inStage = this.#rules.stages.get(caller.stage)
     if (!this.#inStage) {
       throw new ToolcribError(
         'forbidden',
@@ -49,19 +49,19 @@ export class Scope {
 
   /** No tool outside these patterns is granted. */
   get patterns(): readonly string[] {
-    return this.#terms.patterns
+    return this.#rules.patterns
   }
 
   /** The contract's entry that applies to a tool. */
   patternFor(id: string): string | undefined {
-    return this.#terms.contract.best(id)?.pattern
+    return this.#rules.contract.best(id)?.pattern
   }
 
   /** The versions of a tool that this caller may ask for, within `asked` if that is given. */
   grant(id: string, asked?: Constraint): Constraint | Denial {
-    const granted = this.#terms.contract.best(id)?.value
+    const granted = this.#rules.contract.best(id)?.value
     if (!granted) return 'not-in-contract'
-    if (this.#terms.denies(id)) return 'denied'
+    if (this.#rules.denies(id)) return 'denied'
     if (this.#inStage && !this.#inStage(id)) return 'not-in-stage'
     for (const contract of this.caller.narrowedTo ?? []) {
       const narrowed = compileContract(contract).best(id)?.value
@@ -101,22 +101,22 @@ function activeConsumer(catalog: Catalog, name: string): ConsumerSpec {
 }
 
 // Specs and contracts are replaced, never changed, so what is compiled from one cannot go stale.
-const compiledTerms = new WeakMap<ConsumerSpec, Terms>()
+const compiledRules = new WeakMap<ConsumerSpec, ContractRules>()
 const compiledContracts = new WeakMap<Contract, PatternMap<Constraint>>()
 
-function termsOf(spec: ConsumerSpec): Terms {
-  let terms = compiledTerms.get(spec)
-  if (!terms) {
+function rulesOf(spec: ConsumerSpec): ContractRules {
+  let rules = compiledRules.get(spec)
+  if (!rules) {
     const { tools = {}, deny = [], stages = {} } = spec
-    terms = {
+    rules = {
       contract: compileContract(tools),
       patterns: Object.keys(tools),
       denies: compilePatterns(deny),
       stages: new Map(Object.entries(stages).map(([name, patterns]) => [name, compilePatterns(patterns)])),
     }
-    compiledTerms.set(spec, terms)
+    compiledRules.set(spec, rules)
   }
-  return terms
+  return rules
 }
 
 function compileContract(contract: Contract): PatternMap<Constraint> {

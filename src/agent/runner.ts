@@ -26,7 +26,7 @@ export interface Callable {
   readonly restore?: (args: unknown) => unknown
 }
 
-export interface Scene {
+export interface TurnContext {
   readonly backend: TaskBackend
   readonly layout: Layout
   readonly loaded: LoadedTools
@@ -39,8 +39,12 @@ export interface Scene {
 type Answer = { readonly result: ToolResult } | { readonly found: SearchResult }
 
 /** Runs the calls in a model's answer, all at once, and gives one reply for each, in their order. */
-export async function runCalls(scene: Scene, items: unknown, { signal }: RunOptions = {}): Promise<unknown[]> {
-  const calls = readCalls(scene.layout.format, items)
+export async function runCalls(
+  turnContext: TurnContext,
+  items: unknown,
+  { signal }: RunOptions = {},
+): Promise<unknown[]> {
+  const calls = readCalls(turnContext.layout.format, items)
   const cancellation = signal && new Cancellation()
   const cancel = (): void => cancellation?.cancel()
   if (signal?.aborted) cancel()
@@ -51,7 +55,7 @@ export async function runCalls(scene: Scene, items: unknown, { signal }: RunOpti
     if (call.id && ids?.has(call.id)) return failure(call, 'invalid_arguments', REPEATED_ID)
     if (call.id) ids?.add(call.id)
     if (call.isUnfinished) return failure(call, 'invalid_arguments', UNFINISHED)
-    return answer(scene, call, cancellation)
+    return answer(turnContext, call, cancellation)
   })
   const answers: Answer[] = []
   for (const each of running) answers.push(await each)
@@ -60,8 +64,8 @@ export async function runCalls(scene: Scene, items: unknown, { signal }: RunOpti
   const promised: Offer[] = []
   return calls.map((call, index) => {
     const answered = answers[index] as Answer
-    if ('result' in answered) return scene.layout.format.reply(call, answered.result)
-    return load(scene, call, answered.found, promised)
+    if ('result' in answered) return turnContext.layout.format.reply(call, answered.result)
+    return load(turnContext, call, answered.found, promised)
   })
 }
 
@@ -71,35 +75,44 @@ const UNFINISHED =
 /** Some proxies pack kilobytes of signature into an id. The reply has it whole, and the record its start. */
 const MAX_RECORDED_ID = 200
 
-async function answer(scene: Scene, call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> {
+async function answer(
+  turnContext: TurnContext,
+  call: ModelCall,
+  cancellation: Cancellation | undefined,
+): Promise<Answer> {
   try {
-    return await dispatch(scene, call, cancellation)
+    return await dispatch(turnContext, call, cancellation)
   } catch (error) {
     return refusedOutright(unanswered(error, cancellation), call.id)
   }
 }
 
-function dispatch(scene: Scene, call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> | Answer {
-  if (scene.search && call.name === SEARCH_TOOL) return search(scene.backend, scene.search, call, cancellation)
+function dispatch(
+  turnContext: TurnContext,
+  call: ModelCall,
+  cancellation: Cancellation | undefined,
+): Promise<Answer> | Answer {
+  if (turnContext.search && call.name === SEARCH_TOOL)
+    return search(turnContext.backend, turnContext.search, call, cancellation)
   const id = call.id ? String(call.id).slice(0, MAX_RECORDED_ID) : undefined
-  const tool = scene.callable.get(call.name)
-  if (!tool) return refuseUnloaded(scene, call, id)
-  scene.loaded.touch(tool.id)
+  const tool = turnContext.callable.get(call.name)
+  if (!tool) return refuseUnloaded(turnContext, call, id)
+  turnContext.loaded.touch(tool.id)
   const args = tool.restore ? tool.restore(call.arguments) : call.arguments
-  return scene.backend.call({ target: { handle: tool.handle }, arguments: args, id }, cancellation)
+  return turnContext.backend.call({ target: { handle: tool.handle }, arguments: args, id }, cancellation)
 }
 
 /** The registry records the call and gives its code, but only the turn knows what the model can do instead. */
-async function refuseUnloaded(scene: Scene, call: ModelCall, id: string | undefined): Promise<Answer> {
+async function refuseUnloaded(turnContext: TurnContext, call: ModelCall, id: string | undefined): Promise<Answer> {
   const target = { unloaded: String(call.name) }
-  const outcome = await scene.backend.call({ target, arguments: call.arguments, id })
+  const outcome = await turnContext.backend.call({ target, arguments: call.arguments, id })
   const { code } = outcome
   if (code !== 'unknown_tool' && code !== 'not_loaded') return outcome
   const asked = JSON.stringify(askedFor(target))
   // It is not run under its id, as a host's approval rules go by the name.
-  const [name] = [...scene.callable].find(([, tool]) => tool.id === call.name) ?? []
+  const [name] = [...turnContext.callable].find(([, tool]) => tool.id === call.name) ?? []
   if (name) return failure(call, code, `${asked} is the tool's id. Call it by its name, ${name}.`)
-  return scene.search
+  return turnContext.search
     ? outcome
     : failure(call, code, `${asked} is not among your tools. Use those that you were given.`)
 }
@@ -121,7 +134,7 @@ function search(
 
 /** Loads what a search found, as far as the next turn has room, so that the reply promises nothing false. */
 function load(
-  { layout, loaded, search, pinned }: Scene,
+  { layout, loaded, search, pinned }: TurnContext,
   call: ModelCall,
   found: SearchResult,
   promised: Offer[],

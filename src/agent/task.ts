@@ -95,8 +95,8 @@ export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 's
       options: LayoutOptions<Name> & Pick<TurnOptions, 'stage'> & RunOptions,
     ) {
       parseInput(runSpec, options, 'invalid_option')
-      const scene = await recallTurn(at(options.stage), loaded, await createLayout(options))
-      return (await runCalls(scene, calls, options)) as ReplyIn<Name>[]
+      const turnContext = await recallTurn(at(options.stage), loaded, await createLayout(options))
+      return (await runCalls(turnContext, calls, options)) as ReplyIn<Name>[]
     },
     save: () => loaded.save(),
   }

@@ -10,7 +10,7 @@ import { mentionsIn } from './history.ts'
 import { createLayout, layoutSpec, type Layout, type LayoutOptions, type Omission } from './layout.ts'
 import { MAX_LOADED, type LoadedTools } from './loaded-tools.ts'
 import { countField } from './options.ts'
-import { runCalls, type RunOptions, type Scene } from './runner.ts'
+import { runCalls, type RunOptions, type TurnContext } from './runner.ts'
 import { arrange } from './selection.ts'
 
 export interface TurnOptions<Name extends FormatName = FormatName> extends LayoutOptions<Name> {
@@ -94,22 +94,22 @@ export async function openTurn(backend: TaskBackend, loaded: LoadedTools, option
   const callable = new Map(
     shown.map(({ offer: { id, name, handle }, tool }) => [name, { id, handle, restore: tool.projection.restore }]),
   )
-  const scene: Scene = { backend, layout, loaded, search, pinned, callable }
+  const turnContext: TurnContext = { backend, layout, loaded, search, pinned, callable }
   const gone = [
     ...before.filter((_, index) => !found[index]).map(({ id }) => id),
     ...preload.filter((_, index) => !matched[index]?.length),
   ]
   return {
-    tools: layout.tools(search, [...shown.map(({ tool }) => tool), ...placeholders(scene)]) as Turn['tools'],
+    tools: layout.tools(search, [...shown.map(({ tool }) => tool), ...placeholders(turnContext)]) as Turn['tools'],
     loaded: kept.map(({ offer }) => offer),
     omitted: [...[...new Set(gone)].map((id): Omission => ({ id, reason: 'unavailable' })), ...overflow],
-    run: (calls, runOptions) => runCalls(scene, calls, runOptions) as Promise<ReplyIn<FormatName>[]>,
+    run: (calls, runOptions) => runCalls(turnContext, calls, runOptions) as Promise<ReplyIn<FormatName>[]>,
   }
 }
 
 const NO_INPUT = { type: 'object' }
 
-function placeholders({ layout, loaded, callable }: Scene): ShownTool[] {
+function placeholders({ layout, loaded, callable }: TurnContext): ShownTool[] {
   if (!layout.native?.keepsReferences) return []
   const description = 'No longer loaded. Search again if you need it.'
   const projection = layout.format.project(NO_INPUT)
@@ -119,7 +119,7 @@ function placeholders({ layout, loaded, callable }: Scene): ShownTool[] {
 }
 
 /** The task's latest turn as its state recalls it, with the handles that it showed, whatever has changed since. */
-export async function recallTurn(backend: TaskBackend, loaded: LoadedTools, layout: Layout): Promise<Scene> {
+export async function recallTurn(backend: TaskBackend, loaded: LoadedTools, layout: Layout): Promise<TurnContext> {
   const shown = loaded.entries.filter((entry) => entry.shown)
   const targets = shown.map(({ handle }) => ({ handle }))
   const { found, preloaded, namespaces } = await backend.load({ targets, patterns: [] })

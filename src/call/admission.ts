@@ -8,7 +8,7 @@ import { bindArguments, checkArguments, missingIdentity, readArguments, strayKey
 import type { Presentation } from './offers.ts'
 import { Refusal, staleDefinition, unavailable } from './refusal.ts'
 import type { CallRequest } from './request.ts'
-import type { Route, World } from './visibility.ts'
+import type { Route, RegistryState } from './visibility.ts'
 
 /** The version that a call goes to. */
 export interface Placement extends Presentation {
@@ -34,14 +34,19 @@ export function place(route: Route, version: ToolVersion, reason: RouteReason): 
 }
 
 /** Health, bind, validate, policy: synchronous, so that all of it is decided on one revision. */
-export function admit(world: World, scope: Scope, placement: Placement, request: CallRequest): Admission | Refusal {
+export function admit(
+  state: RegistryState,
+  scope: Scope,
+  placement: Placement,
+  request: CallRequest,
+): Admission | Refusal {
   const { route, version, offer } = placement
   if (request.readOnly && offer.effect !== 'read') {
     return new Refusal('forbidden', `${offer.id} is not a read, so call_read_tool does not run it. Use call_tool.`)
   }
   if (route.isDown(version)) return unavailable(offer.id, 'is down')
 
-  const sent = readArguments(request.arguments, world.deployment.limits)
+  const sent = readArguments(request.arguments, state.deployment.limits)
   if (sent instanceof Refusal) return sent
   const stray = strayKey(route.tool, version, sent.args)
   if (stray !== undefined) return staleDefinition(offer, `"${stray}" belongs to another version of ${offer.id}.`)
@@ -59,7 +64,7 @@ export function admit(world: World, scope: Scope, placement: Placement, request:
   if (failed) return new Refusal('forbidden', failed.message ?? 'A policy does not allow this call.')
 
   const source = placement.sandbox ?? version.binding.source
-  const forward = source && world.catalog.sources.get(source)?.forward
+  const forward = source && state.catalog.sources.get(source)?.forward
   const headers = forward ? forwardedHeaders(forward, scope) : undefined
   return headers instanceof Refusal ? headers : { args, headers }
 }

@@ -15,10 +15,10 @@ import type { CallOutcome, CallRequest } from './request.ts'
 import { resolveReference, type Resolution } from './resolution.ts'
 import { traced } from './traced-call.ts'
 import { View } from './view.ts'
-import type { World } from './visibility.ts'
+import type { RegistryState } from './visibility.ts'
 
 /** All that a caller can do: look, resolve and call. Every way in goes through here. */
-export class Gateway implements World {
+export class Gateway implements RegistryState {
   readonly catalog: Catalog
   readonly deployment: Deployment
   readonly directory: Directory

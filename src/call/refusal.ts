@@ -3,7 +3,7 @@ import type { CallCode, ToolResult } from '../base/tool.ts'
 import type { Violation } from '../schema/validate.ts'
 import { toHit, type Offer } from './offer.ts'
 import type { CallOutcome, Target } from './request.ts'
-import type { Sighting } from './version-check.ts'
+import type { ResolvedTarget } from './version-check.ts'
 
 /** A call that fails, with all that the model needs: what was wrong, where, and what to do next. */
 export class Refusal {
@@ -54,7 +54,7 @@ export function staleDefinition(replacement: Offer, cause: string): Refusal {
 }
 
 /** For a granted tool of which no version can answer this call. */
-export function noVersion({ route, seen }: Sighting): Refusal {
+export function noVersion({ route, seen }: ResolvedTarget): Refusal {
   const { id, versions } = route.tool
   if (route.version) {
     return staleDefinition(route.present(route.version).offer, `The definition of ${id} has changed since you saw it.`)

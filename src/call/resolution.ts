@@ -6,7 +6,7 @@ import type { Deprecation } from '../registry/model.ts'
 import { splitReference } from '../registry/pattern.ts'
 import { place } from './admission.ts'
 import type { Offer } from './offer.ts'
-import { routeOf, type World } from './visibility.ts'
+import { routeOf, type RegistryState } from './visibility.ts'
 
 /** The version that a caller gets, and why. */
 export interface Resolution extends Offer {
@@ -18,9 +18,9 @@ export interface Resolution extends Offer {
 }
 
 /** Resolves `id` or `id@constraint`. Throws `not-found` where the caller gets nothing. */
-export function resolveReference(world: World, scope: Scope, reference: string): Resolution {
+export function resolveReference(state: RegistryState, scope: Scope, reference: string): Resolution {
   const { tool, version: wanted } = splitReference(reference)
-  const route = routeOf(world, scope, tool, { asked: wanted === undefined ? undefined : parseConstraint(wanted) })
+  const route = routeOf(state, scope, tool, { asked: wanted === undefined ? undefined : parseConstraint(wanted) })
   if (typeof route === 'string') {
     throw new ToolcribError(
       'not-found',

@@ -7,40 +7,48 @@ import { parseHandle } from '../registry/digest.ts'
 import { versionOf, type ToolVersion } from '../registry/model.ts'
 import { splitReference } from '../registry/pattern.ts'
 import type { Target } from './request.ts'
-import { routeOf, type Route, type World } from './visibility.ts'
+import { routeOf, type Route, type RegistryState } from './visibility.ts'
 
 /** What a target turns out to name. */
-export interface Sighting {
+export interface ResolvedTarget {
   readonly route: Route
   /** The versions that the model may have seen, the highest first; undefined where the target names none. */
   readonly seen: readonly ToolVersion[] | undefined
 }
 
 /** A tool that the caller may not see is not found, exactly like one that does not exist. */
-export function locate(world: World, scope: Scope, target: Target, forCall: boolean): Sighting | undefined {
+export function locate(
+  state: RegistryState,
+  scope: Scope,
+  target: Target,
+  forCall: boolean,
+): ResolvedTarget | undefined {
   if ('id' in target) {
     const { tool, version } = splitReference(target.id)
     const asked = version === undefined ? undefined : tryConstraint(version)
-    const route = version !== undefined && !asked ? 'no-such-tool' : routeOf(world, scope, tool, { asked, forCall })
+    const route = version !== undefined && !asked ? 'no-such-tool' : routeOf(state, scope, tool, { asked, forCall })
     return typeof route === 'string' ? undefined : { route, seen: undefined }
   }
   if ('handle' in target) {
     const handle = parseHandle(target.handle)
-    const route = handle && routeOf(world, scope, handle.tool, { forCall })
+    const route = handle && routeOf(state, scope, handle.tool, { forCall })
     if (!handle || typeof route !== 'object') return undefined
     const seen = versionOf(route.tool, handle.version)
     return { route, seen: seen?.digest.startsWith(handle.digest) ? [seen] : [] }
   }
   const key = wireKey('name' in target ? target.name : target.unloaded)
-  const id = world.catalog.wireNames.get(key)
-  const route = id === undefined ? 'no-such-tool' : routeOf(world, scope, id, { forCall })
+  const id = state.catalog.wireNames.get(key)
+  const route = id === undefined ? 'no-such-tool' : routeOf(state, scope, id, { forCall })
   if (typeof route === 'string') return undefined
   if (route.version && wireKey(route.version.wireName) === key) return { route, seen: undefined }
   return { route, seen: route.tool.versions.filter(({ wireName }) => wireKey(wireName) === key) }
 }
 
 /** The router's choice if it accepts the seen version, else the seen version if the caller may have it, else none. */
-export function checkVersion({ route, seen }: Sighting): { version: ToolVersion; reason: RouteReason } | undefined {
+export function checkVersion({
+  route,
+  seen,
+}: ResolvedTarget): { version: ToolVersion; reason: RouteReason } | undefined {
   const { version: routed, reason, tool } = route
   if (routed && (!seen || (seen[0] && accepts(tool, routed, seen[0])))) return { version: routed, reason }
   const kept = seen?.find((version) => !route.rejects(version))
@@ -48,15 +56,15 @@ export function checkVersion({ route, seen }: Sighting): { version: ToolVersion;
 }
 
 /** The version that asked for input, while the caller may still have it. A split is not drawn again. */
-export function checkResumed({ route }: Sighting, askedBy: string): ReturnType<typeof checkVersion> {
+export function checkResumed({ route }: ResolvedTarget, askedBy: string): ReturnType<typeof checkVersion> {
   const version = versionOf(route.tool, askedBy)
   const isCandidate = route.rollout?.tools[route.tool.id]?.candidate === askedBy
   return version && (isCandidate || !route.rejects(version)) ? { version, reason: 'resumed' } : undefined
 }
 
 /** Whether a handle names a granted version that another process may have published a moment ago. */
-export function isAhead(world: World, scope: Scope, target: Target): boolean {
+export function isAhead(state: RegistryState, scope: Scope, target: Target): boolean {
   const handle = 'handle' in target ? parseHandle(target.handle) : undefined
-  if (!handle || versionOf(world.catalog.tools.get(handle.tool), handle.version)) return false
+  if (!handle || versionOf(state.catalog.tools.get(handle.tool), handle.version)) return false
   return typeof scope.grant(handle.tool) !== 'string'
 }

@@ -9,7 +9,7 @@ import { grantedNamespaces, type Reaches } from './reach.ts'
 import { Refusal } from './refusal.ts'
 import type { Target } from './request.ts'
 import { checkVersion, locate } from './version-check.ts'
-import { routeOf, type Route, type World } from './visibility.ts'
+import { routeOf, type Route, type RegistryState } from './visibility.ts'
 
 export interface SearchRequest {
   readonly query: string
@@ -36,18 +36,18 @@ const NO_FIT =
 
 /** What one caller may see. Each method reads the Catalog afresh. */
 export class View {
-  readonly #world: World
+  readonly #state: RegistryState
   readonly #index: CatalogIndex
   readonly #reaches: Reaches
   #scope: Scope
   #revision: number
 
-  constructor(world: World, index: CatalogIndex, reaches: Reaches, caller: Caller) {
-    this.#world = world
+  constructor(state: RegistryState, index: CatalogIndex, reaches: Reaches, caller: Caller) {
+    this.#state = state
     this.#index = index
     this.#reaches = reaches
-    this.#scope = new Scope(world.catalog, caller)
-    this.#revision = world.catalog.revision
+    this.#scope = new Scope(state.catalog, caller)
+    this.#revision = state.catalog.revision
   }
 
   get expose(): 'all' | 'search' {
@@ -57,7 +57,7 @@ export class View {
   /** In a stable order. */
   list(): Offer[] {
     const offers: Offer[] = []
-    for (const [, ids] of grantedNamespaces(this.#world.directory, this.#current)) {
+    for (const [, ids] of grantedNamespaces(this.#state.directory, this.#current)) {
       for (const id of ids) {
         const offer = this.#offerOf(id)
         if (offer) offers.push(offer)
@@ -68,7 +68,7 @@ export class View {
 
   /** The tools that fit these ids or patterns, each once. */
   matching(patterns: readonly string[]): Offer[] {
-    const ids = patterns.flatMap((pattern) => [...this.#world.directory.matching(pattern)])
+    const ids = patterns.flatMap((pattern) => [...this.#state.directory.matching(pattern)])
     return [...new Set(ids)].flatMap((id) => this.#offerOf(id) ?? [])
   }
 
@@ -78,18 +78,18 @@ export class View {
 
   /** The version that a call to this target would run, else the one that the caller gets now. */
   find(target: Target): Offer | undefined {
-    const sighting = locate(this.#world, this.#current, target, false)
-    const version = sighting && (checkVersion(sighting)?.version ?? sighting.route.version)
-    return version && !sighting.route.isDown(version) ? sighting.route.present(version).offer : undefined
+    const found = locate(this.#state, this.#current, target, false)
+    const version = found && (checkVersion(found)?.version ?? found.route.version)
+    return version && !found.route.isDown(version) ? found.route.present(version).offer : undefined
   }
 
   /** What the tool would get for these arguments, with those that policies bind. Nothing if they would be refused. */
   argumentsFor(target: Target, sent: unknown): JsonObject | undefined {
-    const sighting = locate(this.#world, this.#current, target, false)
-    const version = sighting && checkVersion(sighting)?.version
-    const read = readArguments(sent, this.#world.deployment.limits)
+    const found = locate(this.#state, this.#current, target, false)
+    const version = found && checkVersion(found)?.version
+    const read = readArguments(sent, this.#state.deployment.limits)
     if (!version || read instanceof Refusal) return undefined
-    const rules = sighting.route.rulesFor(version)
+    const rules = found.route.rulesFor(version)
     const bound = bindArguments(read.args, rules, this.#current)
     const checked = bound instanceof Refusal ? bound : checkArguments(version.definition.inputSchema, bound.args, rules)
     return checked instanceof Refusal ? undefined : checked.args
@@ -115,7 +115,7 @@ export class View {
     const offers = found.flatMap(({ id }) => this.#offerOf(id) ?? [])
     const { consumer, subject } = this.#scope.caller
     const outcome = blocked.length > 0 ? 'blocked' : offers.length > 0 ? 'found' : 'no_fit'
-    if (!uncounted) this.#world.deployment.searched({ consumer, subject, hits: offers, outcome })
+    if (!uncounted) this.#state.deployment.searched({ consumer, subject, hits: offers, outcome })
     if (blocked.length > 0) return { offers, gap: `These tools may fit but cannot be used now: ${blocked.join(', ')}.` }
     return offers.length > 0 ? { offers } : { offers, gap: NO_FIT }
   }
@@ -143,7 +143,7 @@ export class View {
 
   // A view may outlive a revision, as a search that awaits an embedding does.
   get #current(): Scope {
-    const { catalog } = this.#world
+    const { catalog } = this.#state
     if (this.#revision !== catalog.revision) {
       this.#scope = new Scope(catalog, this.#scope.caller)
       this.#revision = catalog.revision
@@ -152,7 +152,7 @@ export class View {
   }
 
   #routeOf(id: string): Route | undefined {
-    const route = routeOf(this.#world, this.#current, id)
+    const route = routeOf(this.#state, this.#current, id)
     return typeof route === 'string' ? undefined : route
   }
 

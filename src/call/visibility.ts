@@ -7,14 +7,14 @@ import type { Catalog } from '../registry/catalog.ts'
 import type { Constraint } from '../registry/constraint.ts'
 import type { Directory } from '../registry/directory.ts'
 import { versionOf, type Rollout, type Tool, type ToolVersion } from '../registry/model.ts'
-import { rejectionOf, resolve, type Rejection, type Wish } from '../resolver/resolve.ts'
-import { routeToCandidate } from '../router/route.ts'
+import { rejectionOf, resolve, type Rejection, type VersionCriteria } from '../resolver/resolve.ts'
+import { routeToCandidate } from '../resolver/rollout-routing.ts'
 import { isDown } from '../sources/source.ts'
 import type { Deployment } from './deployment.ts'
 import type { Offers, Presentation } from './offers.ts'
 
 /** The Catalog, what is derived from it, and this process's means to run it. */
-export interface World {
+export interface RegistryState {
   readonly catalog: Catalog
   readonly directory: Directory
   readonly deployment: Deployment
@@ -24,7 +24,7 @@ export interface World {
 }
 
 /** Where a granted tool leads one caller now: access, then the resolver, then the router. */
-export class Route implements Wish {
+export class Route implements VersionCriteria {
   readonly tool: Tool
   readonly constraint: Constraint
   readonly pool: string
@@ -35,19 +35,19 @@ export class Route implements Wish {
   readonly reason: RouteReason
   /** A rollout whose candidate this caller's constraint and pool admit. */
   readonly rollout: Rollout | undefined
-  readonly #world: World
+  readonly #state: RegistryState
   readonly #policies: PolicySet
 
-  constructor(world: World, scope: Scope, tool: Tool, constraint: Constraint, forCall: boolean) {
-    this.#world = world
-    this.#policies = world.policies.for(scope.caller.consumer)
+  constructor(state: RegistryState, scope: Scope, tool: Tool, constraint: Constraint, forCall: boolean) {
+    this.#state = state
+    this.#policies = state.policies.for(scope.caller.consumer)
     this.tool = tool
     this.constraint = constraint
     this.pool = scope.pool
     this.version = this.resolved = resolve(tool, this)
     this.reason = constraint.kind === 'canary' ? 'latest-stable' : constraint.kind
 
-    const rollout = tool.rollout === undefined ? undefined : world.catalog.rollouts.get(tool.rollout)
+    const rollout = tool.rollout === undefined ? undefined : state.catalog.rollouts.get(tool.rollout)
     const candidate = rollout && this.#candidateOf(rollout)
     if (!candidate) return
     this.rollout = rollout
@@ -69,7 +69,7 @@ export class Route implements Wish {
   }
 
   isConfigured(tool: Tool, { binding, version }: ToolVersion): boolean {
-    const { catalog, deployment } = this.#world
+    const { catalog, deployment } = this.#state
     if (binding.kind === 'function') return deployment.localFunction(tool.id, version) !== undefined
     const settings = catalog.sources.get(binding.source)
     if (settings?.namespace !== tool.namespace || settings.standIn) return false
@@ -81,7 +81,7 @@ export class Route implements Wish {
   }
 
   isDown({ binding }: ToolVersion): boolean {
-    const source = binding.source === undefined ? undefined : this.#world.deployment.source(binding.source)
+    const source = binding.source === undefined ? undefined : this.#state.deployment.source(binding.source)
     return source !== undefined && isDown(source.health)
   }
 
@@ -90,7 +90,7 @@ export class Route implements Wish {
   }
 
   present(version: ToolVersion): Presentation {
-    return this.#world.offers.of(version, this.rulesFor(version))
+    return this.#state.offers.of(version, this.rulesFor(version))
   }
 
   #candidateOf({ tools, pool }: Rollout): ToolVersion | undefined {
@@ -102,13 +102,13 @@ export class Route implements Wish {
 
 /** The one visibility function: lists, searches, calls and `explain` all ask it. */
 export function routeOf(
-  world: World,
+  state: RegistryState,
   scope: Scope,
   id: string,
   options?: { readonly asked?: Constraint; readonly forCall?: boolean },
 ): Route | Denial | 'no-such-tool' {
   const grant = scope.grant(id, options?.asked)
   if (typeof grant === 'string') return grant
-  const tool = world.catalog.tools.get(id)
-  return tool ? new Route(world, scope, tool, grant, options?.forCall ?? false) : 'no-such-tool'
+  const tool = state.catalog.tools.get(id)
+  return tool ? new Route(state, scope, tool, grant, options?.forCall ?? false) : 'no-such-tool'
 }

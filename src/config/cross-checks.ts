@@ -8,7 +8,7 @@ export function conflictsIn(config: Config): Problem[] {
   return [...sandboxConflicts(config), ...consumerConflicts(config), ...policyConflicts(config)]
 }
 
-/** What is allowed, but is more often a slip. */
+/** What is allowed, but is more often a mistake. */
 export function doubtsAbout({ sources, consumers = {}, policies = [], search }: Config): Problem[] {
   const doubts: Problem[] = []
   for (const [path, value] of walk({ sources, consumers, search })) {

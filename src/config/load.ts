@@ -21,7 +21,7 @@ export interface LoadedConfig {
   readonly manifests: Manifest[]
   /** The files to watch: the config, its `envFile` and its manifests. */
   readonly files: string[]
-  /** Likely slips that stop nothing, each with its place. Show them to the operator. */
+  /** Likely mistakes that stop nothing, each with its place. Show them to the operator. */
   readonly warnings: string[]
   /** Such as `toolcrib.yaml:12: consumers.a.token`. */
   readonly locate: (path: Path) => string

@@ -29,7 +29,7 @@ export async function readRepository(path = REPOSITORY_FILE): Promise<{ reposito
 
   const { $schema: _, manifests: patterns = [], ...sections } = checked.value
   const { manifests, files, unmatched } = await readManifests(patterns, dirname(file))
-  // With --prune, a slip in a pattern would read as the wish to retire every tool.
+  // With --prune, a mistake in a pattern would read as the wish to retire every tool.
   if (unmatched.length > 0) {
     const problems = unmatched.map((pattern) => ({
       path: ['manifests', patterns.indexOf(pattern)],

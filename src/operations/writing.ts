@@ -1,6 +1,6 @@
 import { requireNamespace, requireRole, type Operator } from '../access/principal.ts'
+import type { Move } from '../analysis/moves.ts'
 import { ToolcribError } from '../base/errors.ts'
-import type { Move } from '../call/moves.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { Draft } from '../registry/draft.ts'
 import { selectVersions } from '../registry/lookup.ts'

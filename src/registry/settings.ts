@@ -32,11 +32,11 @@ export function removeSetting(draft: Draft, kind: SettingKind, name: string, own
   if (!ownedBy(owner, draft, kind, name))
     throw new ToolcribError('not-found', `unknown_${kind}`, `No ${kind} is named "${name}".`)
   draft.add({ type: `${kind}-removed`, name })
-  // Removing a consumer by name is meant, while a file may lack one by a slip.
+  // Removing a consumer by name is meant, while a file may lack one by a mistake.
   if (kind === 'consumer' && owner === 'api') revokeTokens(draft, name)
 }
 
-/** A slip is soon undone. Any other consumer of a removed one's name is a new one, which the old tokens must not open. */
+/** A mistake is soon undone. Any other consumer of a removed one's name is a new one, which the old tokens must not open. */
 function isNamesake({ catalog, stamp }: Draft, { name, spec }: Consumer): boolean {
   const former = catalog.departed.get(name)
   if (!former) return false

@@ -1,5 +1,5 @@
 import type { Logger } from '../base/logger.ts'
-import type { World } from '../call/visibility.ts'
+import type { RegistryState } from '../call/visibility.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import type { CallLog } from '../store/call-log.ts'
 import type { Ledger } from '../store/ledger.ts'
@@ -8,7 +8,7 @@ import type { Store } from '../store/store.ts'
 
 /** The parts of a running registry that rollouts use. */
 export interface RolloutContext {
-  readonly gateway: World
+  readonly gateway: RegistryState
   readonly ledger: Ledger
   readonly store: Store
   readonly calls: CallLog

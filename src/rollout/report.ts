@@ -1,14 +1,14 @@
 import { isUnderWay, type Rollout } from '../registry/model.ts'
 import { stepName } from '../registry/rollouts.ts'
-import { untriedNote } from './coverage.ts'
-import { meanCostOf } from './gates.ts'
-import { MILLISECONDS } from './histogram.ts'
-import type { RolloutCounts } from './populations.ts'
-import type { Example } from './recorder.ts'
-import { waitingFor } from './steering.ts'
-import { addSums, differentIn, isNoise, sumOf, type Arm, type Tallies } from './tally.ts'
-import { regroup, widthAt } from './timeline.ts'
-import { judgeStep, type GateVerdict } from './verdict.ts'
+import { waitingFor } from './control/transitions.ts'
+import { untriedNote } from './statistics/coverage.ts'
+import { meanCostOf } from './statistics/gates.ts'
+import { MILLISECONDS } from './statistics/histogram.ts'
+import type { RolloutCounts } from './statistics/populations.ts'
+import { addSums, differentIn, isNoise, sumOf, type Arm, type Tallies } from './statistics/tally.ts'
+import { regroup, widthAt } from './statistics/timeline.ts'
+import { judgeStep, type GateVerdict } from './statistics/verdict.ts'
+import type { Example } from './traffic/recorder.ts'
 
 const MOST_DIFFERENCES = 200
 

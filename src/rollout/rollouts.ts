@@ -4,11 +4,11 @@ import type { OnEnd } from '../call/request.ts'
 import type { WatchedCall } from '../call/watched-call.ts'
 import type { Revision } from '../registry/changes.ts'
 import { isUnderWay } from '../registry/model.ts'
+import { eventsOf } from '../webhooks/events.ts'
+import type { Webhooks } from '../webhooks/webhooks.ts'
 import type { RolloutContext } from './context.ts'
-import { eventsOf } from './events.ts'
-import type { Pilot } from './pilot.ts'
-import { Recorder } from './recorder.ts'
-import type { Webhooks } from './webhooks.ts'
+import type { RolloutController } from './control/controller.ts'
+import { Recorder } from './traffic/recorder.ts'
 
 const PRUNE_MS = 60_000
 const CLOSE_PATIENCE_MS = 3000
@@ -17,7 +17,7 @@ const CLOSE_PATIENCE_MS = 3000
 export class Rollouts {
   readonly recorder: Recorder
   readonly #context: RolloutContext
-  readonly #pilots = new Map<string, Pilot>()
+  readonly #controllers = new Map<string, RolloutController>()
   readonly #pruning: NodeJS.Timeout
   #webhooks: Promise<Webhooks> | undefined
   #settling: Promise<void> = Promise.resolve()
@@ -35,7 +35,7 @@ export class Rollouts {
     if (!rollout && !this.#context.config.config.recording) return undefined
     const watchers = this.#safely(() => [
       this.recorder.watch(call),
-      rollout && this.#pilots.get(rollout.id)?.watch(call, rollout),
+      rollout && this.#controllers.get(rollout.id)?.watch(call, rollout),
     ])
     return (record, result) => this.#safely(() => watchers?.forEach((onEnd) => onEnd?.(record, result)))
   }
@@ -49,9 +49,9 @@ export class Rollouts {
   /** Must follow each revision at once, since its events are read from the Catalog as it then is. */
   follow(revision: Revision): void {
     const { ledger, config } = this.#context
-    for (const [id, pilot] of this.#pilots) {
+    for (const [id, controller] of this.#controllers) {
       const rollout = ledger.catalog.rollouts.get(id)
-      if (rollout) pilot.update(rollout)
+      if (rollout) controller.update(rollout)
     }
     if (revision.changes.some(({ type }) => type === 'rollout-set')) void this.#settle()
     const events = eventsOf(revision, ledger.catalog)
@@ -59,15 +59,18 @@ export class Rollouts {
     if (events.length > 0 && config.config.webhooks) void this.#hooks().then((hooks) => hooks.add(events))
   }
 
-  async pilotOf(id: string): Promise<Pilot | undefined> {
+  async controllerOf(id: string): Promise<RolloutController | undefined> {
     await this.#settling
-    return this.#pilots.get(id)
+    return this.#controllers.get(id)
   }
 
   /** Writes all that this process has counted and recorded. */
   async flush(): Promise<void> {
     await this.#settling
-    await Promise.all([this.recorder.flush(), ...Array.from(this.#pilots.values(), (pilot) => pilot.flush())])
+    await Promise.all([
+      this.recorder.flush(),
+      ...Array.from(this.#controllers.values(), (controller) => controller.flush()),
+    ])
   }
 
   async close(): Promise<void> {
@@ -77,19 +80,19 @@ export class Rollouts {
     await (await this.#webhooks)?.close()
   }
 
-  /** Makes the pilots match the rollouts that are under way. */
+  /** Makes the controllers match the rollouts that are under way. */
   #settle(): Promise<void> {
     const work = async (): Promise<void> => {
       const wanted = this.#closed ? [] : [...this.#context.ledger.catalog.rollouts.values()].filter(isUnderWay)
-      for (const { id } of wanted.filter((rollout) => !this.#pilots.has(rollout.id))) {
-        const { Pilot } = await import('./pilot.ts')
+      for (const { id } of wanted.filter((rollout) => !this.#controllers.has(rollout.id))) {
+        const { RolloutController } = await import('./control/controller.ts')
         const rollout = this.#context.ledger.catalog.rollouts.get(id)
-        if (rollout) this.#pilots.set(id, new Pilot(this.#context, this.recorder, rollout))
+        if (rollout) this.#controllers.set(id, new RolloutController(this.#context, this.recorder, rollout))
       }
-      for (const [id, pilot] of this.#pilots) {
+      for (const [id, controller] of this.#controllers) {
         if (wanted.some((rollout) => rollout.id === id)) continue
-        await pilot.close()
-        this.#pilots.delete(id)
+        await controller.close()
+        this.#controllers.delete(id)
       }
     }
     return (this.#settling = this.#settling.then(work).catch(this.#report))
@@ -101,7 +104,7 @@ export class Rollouts {
   }
 
   #hooks(): Promise<Webhooks> {
-    return (this.#webhooks ??= import('./webhooks.ts').then(({ Webhooks }) => new Webhooks(this.#context)))
+    return (this.#webhooks ??= import('../webhooks/webhooks.ts').then(({ Webhooks }) => new Webhooks(this.#context)))
   }
 
   #safely<Result>(work: () => Result): Result | undefined {

@@ -4,7 +4,7 @@ import { NormalForm } from './compat/normal-form.ts'
 import { Sameness } from './compat/sameness.ts'
 import { ProofBudget } from './compat/solver/budget.ts'
 import { Solver } from './compat/solver/solver.ts'
-import { Terms } from './compat/solver/terms.ts'
+import { TermBuilder } from './compat/solver/terms.ts'
 import { Subschema } from './compat/subschema.ts'
 import type { Dialect, Schema } from './keywords.ts'
 import { validityUnder } from './validate.ts'
@@ -30,7 +30,7 @@ export interface SubschemaResult {
 export function isSubschema(a: unknown, b: unknown, { dialect }: SubschemaOptions = {}): SubschemaResult {
   const inner = checked(a, dialect, 'The first schema')
   const outer = checked(b, dialect, 'The second schema')
-  const terms = new Terms(new ProofBudget())
+  const terms = new TermBuilder(new ProofBudget())
   const normal = new NormalForm(terms)
   const solution = new Solver(terms).ask(() => {
     const [first, second] = [Subschema.root(inner), Subschema.root(outer)]

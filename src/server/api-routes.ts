@@ -8,11 +8,11 @@ import type { Core } from '../operations/core.ts'
 import type { Operation } from '../operations/operation.ts'
 import { operations } from '../operations/table.ts'
 import type { Authentication, Authenticator } from './authenticator.ts'
-import { requireCurrent } from './currency.ts'
 import { openApiDocument } from './openapi.ts'
 import { recordRefusedCall } from './refused-calls.ts'
 import { readJson } from './request-body.ts'
 import { jsonAnswer, type RouteAnswer, type Handler, type Routes } from './routes.ts'
+import { refuseIfStale } from './staleness.ts'
 import { withTraceContext } from './trace-context.ts'
 
 /** Levels that a request may wrap around a definition or arguments, which are measured on their own. */
@@ -37,7 +37,7 @@ export function apiRoutes(core: Core, authenticator: Authenticator): Routes {
       const { principal, caller, credential } = await authenticate(route, request)
       const input = { ...query, ...(await bodyOf(request, core.limits)), ...params }
       // The admin token is the node's own, so no revocation of it can have been missed.
-      if (!operation.forConsumers && route !== 'GET /v1/status' && principal !== ADMIN) requireCurrent(core)
+      if (!operation.forConsumers && route !== 'GET /v1/status' && principal !== ADMIN) refuseIfStale(core)
       const meta = withTraceContext(undefined, request.headers)
       return jsonAnswer(await operation.invoke(input, { core, principal, caller, credential, cancellation, meta }))
     }

@@ -11,12 +11,12 @@ import { apiRoutes } from './api-routes.ts'
 import { Authenticator } from './authenticator.ts'
 import { consoleRoutes } from './console.ts'
 import { drainable } from './drain.ts'
-import { frontDoor } from './front-door.ts'
 import { keysOf } from './keys.ts'
 import { createMcpEndpoint } from './mcp/http-endpoint.ts'
 import { nodeRoutes } from './node-routes.ts'
 import { isLoopback } from './origin.ts'
 import { sendUnreadable } from './problem.ts'
+import { requestHandler } from './request-handler.ts'
 import { resourceMetadataRoutes } from './resource-metadata.ts'
 import { createRouter } from './routes.ts'
 
@@ -66,7 +66,7 @@ export async function startServer(options: StartOptions): Promise<Server> {
     ...resourceMetadataRoutes(core, authenticator),
     ...nodeRoutes(core, authenticator, () => ready),
   })
-  const door = frontDoor({ core, authenticator, mcp, route, onLoopback })
+  const door = requestHandler({ core, authenticator, mcp, route, onLoopback })
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, door).on('clientError', sendUnreadable)
   const drain = drainable(server)
   await once(server.listen({ host, port }), 'listening').catch(async (cause: unknown) => {

@@ -11,7 +11,7 @@ import { emptyCatalog, type Catalog } from '../registry/catalog.ts'
 import type { Draft } from '../registry/draft.ts'
 import { publishManifests } from '../registry/manifests.ts'
 import type { SourceSettings } from '../registry/model.ts'
-import { isFirstInNamespace } from '../registry/seniority.ts'
+import { isPrimarySource } from '../registry/primary-source.ts'
 import { replaceSettings, sourceSettings } from '../registry/settings.ts'
 import { DEFAULT_TIMEOUT_MS } from '../sources/deadline.ts'
 import type { Retention } from '../store/call-tables.ts'
@@ -54,7 +54,7 @@ function settingsOfSources({ sources = {} }: Config, catalog: Catalog): SourceSe
   return written.map((source) => {
     const standIn = sandboxes.has(source.name) || undefined
     const sharing = live.get(source.namespace)?.map(({ name }) => name) ?? []
-    const firstInNamespace = !standIn && isFirstInNamespace(catalog, source, sharing)
+    const firstInNamespace = !standIn && isPrimarySource(catalog, source, sharing)
     return sourceSettings(source.name, source.spec, { owner, standIn, firstInNamespace })
   })
 }

@@ -12,7 +12,7 @@ import type { GuardedSource } from '../sources/guard.ts'
 import { type Listing, retryAfterOf } from '../sources/source.ts'
 import type { Ledger } from '../store/ledger.ts'
 import type { Nodes } from '../store/nodes.ts'
-import { isStepBack, Steadiness } from './steadiness.ts'
+import { isStepBack, RevertDetector } from './revert-detector.ts'
 
 const FIRST_RETRY_MS = 1000
 /** How long calls wait for the new list after a source says that its tools changed. */
@@ -60,7 +60,7 @@ export class SourceWatch {
   readonly #context: SyncContext
   /** Numbers and wire names depend on who publishes first, so a namespace's sources first record in their order. */
   readonly #after: Promise<void>
-  readonly #steadiness: Steadiness
+  readonly #revertDetector: RevertDetector
   #running: Promise<void> | undefined
   #next: Promise<void> | undefined
   /** The sync that will show the last change that the source announced. */
@@ -75,7 +75,7 @@ export class SourceWatch {
     this.watched = watched
     this.#context = context
     this.#after = after
-    this.#steadiness = new Steadiness(context.nodes, watched.settings.name, watched.refreshMs)
+    this.#revertDetector = new RevertDetector(context.nodes, watched.settings.name, watched.refreshMs)
   }
 
   /** A lazy source whose tools are on record is left alone until a call needs it. */
@@ -141,7 +141,7 @@ export class SourceWatch {
       this.#failures = 0
     } catch (thrown) {
       if (this.#closed) return
-      this.#steadiness.withdraw().catch(() => {})
+      this.#revertDetector.withdraw().catch(() => {})
       const error = source.health.detail ?? messageOf(thrown)
       if (error !== this.status.error)
         logger.warn({ source: settings.name, error }, 'could not list the tools of a source')
@@ -153,17 +153,17 @@ export class SourceWatch {
 
   async #listAndRecord(): Promise<readonly ListingProblem[] | undefined> {
     const { catalog } = this.#context.ledger
-    for (let sightings = 1, believed = false; ; sightings++) {
+    for (let attempts = 1, believed = false; ; attempts++) {
       const listing = this.#closed ? undefined : await this.watched.source.list?.()
       await this.#after
       if (!listing || this.#closed) return undefined
       try {
         const problems = await this.#record(listing, believed)
-        await this.#steadiness.agreed(catalog.revision)
+        await this.#revertDetector.agreed(catalog.revision)
         return problems
       } catch (error) {
         if (!(error instanceof StepBack)) throw error
-        const next = await this.#steadiness.doubted(catalog.revision, sightings)
+        const next = await this.#revertDetector.doubted(catalog.revision, attempts)
         if (next === 'wait') throw error
         believed = next === 'believe'
       }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { compilePattern, PatternMap } from '../../src/registry/pattern.ts'
-import { bucketOf } from '../../src/router/route.ts'
+import { bucketOf } from '../../src/resolver/rollout-routing.ts'
 import { openCrib, takes } from '../support/crib.ts'
 
 const VERSIONS = ['0.1.0', '0.1.5', '0.2.0', '1.0.0', '1.2.3', '1.2.9', '1.10.0', '2.0.0', '2.1.0-rc.1']

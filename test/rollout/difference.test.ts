@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { stringifyJson } from '../../src/base/json.ts'
-import { differencesOf, rulesOf } from '../../src/rollout/difference.ts'
-import { PathSet } from '../../src/rollout/paths.ts'
+import { differencesOf, rulesOf } from '../../src/rollout/traffic/difference.ts'
+import { PathSet } from '../../src/rollout/traffic/paths.ts'
 
 const text = (...values: unknown[]) => ({
   content: values.map((value) => ({ type: 'text', text: typeof value === 'string' ? value : stringifyJson(value) })),

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { evidenceAbove, evidenceOfExcess } from '../../src/rollout/evidence.ts'
-import { bucketOf } from '../../src/router/route.ts'
+import { bucketOf } from '../../src/resolver/rollout-routing.ts'
+import { evidenceAbove, evidenceOfExcess } from '../../src/rollout/statistics/evidence.ts'
 import { seeded, simulate } from './simulation.ts'
 
 const usual = { errors: 0.01 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { Outages } from '../../src/rollout/availability.ts'
+import { Outages } from '../../src/rollout/statistics/availability.ts'
 
 const rollout: any = { tools: { get: { baseline: '1.0.0', candidate: '1.1.0' } } }
 const FAILED = { code: 'unavailable' } as const

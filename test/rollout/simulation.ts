@@ -1,8 +1,8 @@
-import type { RolloutCounts } from '../../src/rollout/populations.ts'
-import { settingsOf, stepsOf } from '../../src/rollout/settings.ts'
-import { STEPS_AFTER_STEPPING_BACK } from '../../src/rollout/steering.ts'
-import { countCall, emptyTally, type Tallies } from '../../src/rollout/tally.ts'
-import { CALLS_PER_LOOK, judgeStep } from '../../src/rollout/verdict.ts'
+import { settingsOf, stepsOf } from '../../src/rollout/control/settings.ts'
+import { STEPS_AFTER_STEPPING_BACK } from '../../src/rollout/control/transitions.ts'
+import type { RolloutCounts } from '../../src/rollout/statistics/populations.ts'
+import { countCall, emptyTally, type Tallies } from '../../src/rollout/statistics/tally.ts'
+import { CALLS_PER_LOOK, judgeStep } from '../../src/rollout/statistics/verdict.ts'
 
 export interface Behaviour {
   errors: number

@@ -12,20 +12,20 @@ import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { SourceError } from '../../sources/source.ts'
 import {
   approvalIsMissing,
-  Bridge,
+  AdapterCore,
   type AdapterOptions,
   type AdoptedTool,
   type AdoptionOptions,
   type LoopStep,
   type StepTool,
-} from '../bridge.ts'
+} from '../adapter-core.ts'
 import { partsOf, resultText } from '../formats/content.ts'
 import type { Task } from '../task.ts'
 
 type AnyTool = Tool<unknown, unknown, unknown>
 type CallOptions = ToolExecutionOptions<unknown>
 
-const bridge = new Bridge<AnyTool, CallOptions>()
+const core = new AdapterCore<AnyTool, CallOptions>()
 
 /** AI SDK tools, ready for `crib.register`. Each gets the id `namespace.name`. */
 export function fromAiSdk(namespace: string, tools: ToolSet, options: AdoptionOptions = {}): Promise<AdoptedTool[]> {
@@ -43,7 +43,7 @@ async function adopt(
     const message = `${name} is run by the provider or the client, so it cannot be registered. Pass it to toolsFor in "tools".`
     throw new ToolcribError('invalid', 'not_executable', message)
   }
-  return bridge.adopt(
+  return core.adopt(
     namespace,
     {
       original,
@@ -85,7 +85,7 @@ export async function toolsFor(
   // `prepareStep` can only choose among the keys of `tools`, so each step adds its tools to that same object.
   const tools: ToolSet = { ...own }
   const load = async (messages: readonly ModelMessage[] | undefined): Promise<string[]> => {
-    const step = await bridge.step(task, options, messages)
+    const step = await core.step(task, options, messages)
     const shown = step.tools.filter(({ name }) => !Object.hasOwn(own, name))
     for (const tool of shown) tools[tool.name] = expose(tool, step) as ToolSet[string]
     return [...Object.keys(own), ...shown.map(({ name }) => name)]

@@ -11,20 +11,20 @@ import { messageOf } from '../../base/errors.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { SourceError } from '../../sources/source.ts'
 import {
-  Bridge,
+  AdapterCore,
   type AdapterOptions,
   type AdoptedTool,
   type AdoptionOptions,
   type LoopStep,
   type StepCall,
-} from '../bridge.ts'
+} from '../adapter-core.ts'
 import { partsOf } from '../formats/content.ts'
 import type { Task } from '../task.ts'
 
 type AnyTool = StructuredToolInterface
 type AnyStep = LoopStep<AnyTool, ToolRunnableConfig>
 
-const bridge = new Bridge<AnyTool, ToolRunnableConfig>()
+const core = new AdapterCore<AnyTool, ToolRunnableConfig>()
 
 /** LangGraph pauses by throwing. That is no failure of the tool, so it crosses the pipeline as a value. */
 class Pause {
@@ -56,7 +56,7 @@ export function fromLangChain(
         throw error instanceof ToolInputParsingException ? new SourceError('invalid_arguments', error.message) : error
       }
     }
-    return bridge.adopt(
+    return core.adopt(
       namespace,
       {
         original,
@@ -96,7 +96,7 @@ export function toolcribMiddleware<Context = unknown>(
     name: 'Toolcrib',
     async wrapModelCall(request, handler) {
       const current = taskOf(request.runtime)
-      const step = await bridge.step(current, options, request.state.messages)
+      const step = await core.step(current, options, request.state.messages)
       steps.set(current, step)
       const direct = directAnswer(step, request.state.messages)
       if (direct) return direct
@@ -117,7 +117,7 @@ export function toolcribMiddleware<Context = unknown>(
         0,
         messages.findLastIndex((message) => AIMessage.isInstance(message)),
       )
-      const step = steps.get(current) ?? (await bridge.step(current, options, before))
+      const step = steps.get(current) ?? (await core.step(current, options, before))
       const { id, name, args } = request.toolCall
       const run = (native: ToolRunnableConfig): Promise<unknown> =>
         answer(step, { id, name, arguments: args, signal: native.signal, native })

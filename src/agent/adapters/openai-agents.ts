@@ -2,13 +2,13 @@ import { RunContext, type Agent, type AgentInputItem, type AgentOutputType, type
 import { stringifyJson, type JsonObject } from '../../base/json.ts'
 import {
   approvalIsMissing,
-  Bridge,
+  AdapterCore,
   type AdapterOptions,
   type AdoptedTool,
   type AdoptionOptions,
   type LoopStep,
   type StepTool,
-} from '../bridge.ts'
+} from '../adapter-core.ts'
 import { dataUrlOf, partsOf } from '../formats/content.ts'
 import { parseArguments } from '../formats/format.ts'
 import type { Task } from '../task.ts'
@@ -19,7 +19,7 @@ interface Invocation {
   readonly details: Parameters<AnyTool['invoke']>[2]
 }
 
-const bridge = new Bridge<AnyTool, Invocation>()
+const core = new AdapterCore<AnyTool, Invocation>()
 
 /** Function tools of the OpenAI Agents SDK, ready for `crib.register`. Each gets the id `namespace.name`. */
 export function fromOpenAiAgents(
@@ -28,7 +28,7 @@ export function fromOpenAiAgents(
   options: AdoptionOptions = {},
 ): AdoptedTool[] {
   return (tools as AnyTool[]).map((original) =>
-    bridge.adopt(
+    core.adopt(
       namespace,
       {
         original,
@@ -72,7 +72,7 @@ export function withTools<Context, Output extends AgentOutputType>(
   const copy = agent.clone({})
   const getAllTools = copy.getAllTools.bind(copy)
   copy.getAllTools = async (...args) => {
-    const step = await bridge.step(task, options, history)
+    const step = await core.step(task, options, history)
     const taken = new Set(agent.tools.map(({ name }) => name))
     const shown = step.tools.filter(({ name }) => !taken.has(name)).map((tool) => expose(tool, step))
     copy.tools = [...agent.tools, ...shown]

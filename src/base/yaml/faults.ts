@@ -30,7 +30,7 @@ const BY_CAUSE: Advice = [
   [/non-printable|valid JSON character/, 'There is a control character here or just below. Remove it.'],
 ]
 
-/** Slips that the parser reports for many reasons, known by the look of their line. */
+/** Mistakes that the parser reports for many reasons, known by the look of their line. */
 const BY_LINE: Advice = [
   [/^(?:<{7}|={7}|>{7})/, 'This is a marker of a merge conflict. Resolve the conflict.'],
   [/^```/, 'This is a Markdown fence. Remove it, and its partner.'],

@@ -27,7 +27,7 @@ const MOST_REPEATED = 2 ** 24
 
 /**
  * The value of each document, or the first fault. A file that is someone else's cannot be mended, so `lenient` lets
- * likely slips pass, and takes the last of a key that appears twice.
+ * likely mistakes pass, and takes the last of a key that appears twice.
  */
 export function parseYaml(written: string, { lenient = false } = {}): unknown[] | Fault {
   try {

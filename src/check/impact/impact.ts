@@ -1,8 +1,8 @@
 import SemVer from 'semver/classes/semver.js'
 import type { Scope } from '../../access/scope.ts'
+import { activeLocks } from '../../analysis/locks.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
-import { activeLocks } from '../../call/locks.ts'
-import type { World } from '../../call/visibility.ts'
+import type { RegistryState } from '../../call/visibility.ts'
 import { compareVersions } from '../../registry/acceptance.ts'
 import { lineOf } from '../../registry/bump.ts'
 import { versionOf, type Tool, type ToolVersion } from '../../registry/model.ts'
@@ -49,7 +49,7 @@ export interface ConsumerImpact extends ImpactJudgement {
 
 /** Sets a change against each consumer's contract, counted calls, recorded calls and locks. */
 export function predictImpact(
-  world: World,
+  state: RegistryState,
   scopes: readonly Scope[],
   tool: Tool,
   proposal: ProposedChange,
@@ -65,10 +65,10 @@ export function predictImpact(
     return changes.filter(({ verdict }) => verdict !== 'compatible')
   }
 
-  const locks = activeLocks(world.catalog)
+  const locks = activeLocks(state.catalog)
   const below = tool.versions.filter(({ semver }) => !number || semver.compare(number) <= 0)
   const previous = below.find(({ version, pools }) => version !== proposal.version && pools.length > 0) ?? below[0]
-  const consumers = usesOf(world, scopes, tool, history.usage, locks).flatMap((use): ConsumerImpact[] => {
+  const consumers = usesOf(state, scopes, tool, history.usage, locks).flatMap((use): ConsumerImpact[] => {
     const { consumer, version, route } = use
     const follows = (next: SemVer): boolean => use.isCurrent || lineOf(next) === lineOf(version.semver)
     const exposed = !number || (follows(number) && route.constraint.admits(number))

@@ -1,5 +1,5 @@
 import { Scope } from '../../access/scope.ts'
-import { routeOf, type Route, type World } from '../../call/visibility.ts'
+import { routeOf, type Route, type RegistryState } from '../../call/visibility.ts'
 import { versionOf, type RegisteredLock, type Tool, type ToolVersion } from '../../registry/model.ts'
 import { runnerOf } from '../../resolver/servable.ts'
 import type { Usage } from '../../store/usage.ts'
@@ -17,17 +17,17 @@ export interface Use {
 
 /** Who has a tool: by contract, by the calls that were counted, or by a registered lock. */
 export function usesOf(
-  world: World,
+  state: RegistryState,
   consumers: readonly Scope[],
   tool: Tool,
   usage: readonly Usage[],
   locks: readonly RegisteredLock[],
 ): Use[] {
-  const { catalog } = world
+  const { catalog } = state
   const scopes = [...consumers, ...(usage.some(({ consumer }) => !consumer) ? [new Scope(catalog, {})] : [])]
   const uses: Use[] = []
   for (const scope of scopes) {
-    const route = routeOf(world, scope, tool.id)
+    const route = routeOf(state, scope, tool.id)
     if (typeof route === 'string') continue
     const { consumer } = scope.caller
     const add = (version: ToolVersion): number =>

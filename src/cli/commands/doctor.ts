@@ -1,5 +1,5 @@
 import { messageOf } from '../../base/errors.ts'
-import { examine, type Diagnosis } from '../../operations/examine.ts'
+import { examine, type Diagnosis } from '../../operations/monitoring/diagnosis.ts'
 import { keysOf } from '../../server/keys.ts'
 import type { Outcome } from '../action.ts'
 import { loadConfig } from '../config-file.ts'

@@ -1,8 +1,8 @@
 import { newToken } from '../../access/tokens.ts'
 import type { LoadedConfig } from '../../config/load.ts'
 import { shownPath } from '../../config/text-file.ts'
-import { slipsIn } from '../../operations/slips.ts'
-import { sourceStatuses } from '../../operations/status.ts'
+import { sourceStatuses } from '../../operations/monitoring/status.ts'
+import { configWarnings } from '../../operations/settings/config-warnings.ts'
 import { isLoopback } from '../../server/origin.ts'
 import { startServer, type Server } from '../../server/server.ts'
 import { exportSpans } from '../../telemetry/otlp.ts'
@@ -45,7 +45,7 @@ export async function serve(options: Options): Promise<void> {
 
   void server.warm.then(releaseYoungHeap)
   void core.sync.ready().then(async () => {
-    for (const warning of slipsIn(core.catalog, core.gateway.directory)) logger.warn({}, warning)
+    for (const warning of configWarnings(core.catalog, core.gateway.directory)) logger.warn({}, warning)
     const sources = options.json ? [] : await sourceStatuses(core, core.catalog.sources.values())
     if (sources.length > 0) console.log(sourcesText(sources))
   })

@@ -1,15 +1,15 @@
 import type { Scope } from '../../access/scope.ts'
+import { contractKey } from '../../analysis/contract-key.ts'
+import { everyScope } from '../../analysis/moves.ts'
 import { DAY_MS } from '../../base/duration.ts'
-import { everyScope } from '../../call/moves.ts'
-import { termsIn } from '../../call/terms.ts'
 import { routeOf, type Route } from '../../call/visibility.ts'
 import { digestOf } from '../../registry/digest.ts'
 import { DEFAULT_POOL, referenceOf, type ToolVersion } from '../../registry/model.ts'
 import { compilePattern } from '../../registry/pattern.ts'
+import { perNamespace } from '../catalog/namespace-cache.ts'
 import type { Core } from '../core.ts'
 import { forEachPaced } from '../pace.ts'
-import { perNamespace } from '../per-namespace.ts'
-import { usageOf } from '../recent-use.ts'
+import { usageOf } from '../releases/recent-use.ts'
 import { Cases, EVERY, isOut, offending, pickFromTools, type Offender, type Rule } from './rule.ts'
 
 export const constraintsResolve: Rule = {
@@ -65,7 +65,7 @@ async function faultOf(
   }
   let all: Outcome = {}
   for (const [namespace, ids] of gateway.directory.near([pattern])) {
-    const key = (): string => `resolves ${settings} ${pattern} ${termsIn(gateway, scope, namespace)}`
+    const key = (): string => `resolves ${settings} ${pattern} ${contractKey(gateway, scope, namespace)}`
     if (!pattern.includes('*')) await forEachPaced(ids, (id) => note(all, id))
     else
       all = {

@@ -2,9 +2,9 @@ import { DAY_MS } from '../../base/duration.ts'
 import { firstFew } from '../../base/first-few.ts'
 import { referenceOf, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
 import { runnerOf } from '../../resolver/servable.ts'
+import { perNamespace } from '../catalog/namespace-cache.ts'
 import type { Core } from '../core.ts'
 import { forEachPaced } from '../pace.ts'
-import { perNamespace } from '../per-namespace.ts'
 import { Cases, dateOf, EVERY, isOut, isRecent, offending, pickFromTools, RECENT_DAYS, type Rule } from './rule.ts'
 
 export const stagedRemovals: Rule = {

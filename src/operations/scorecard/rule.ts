@@ -1,8 +1,8 @@
 import * as z from 'zod'
 import { DAY_MS } from '../../base/duration.ts'
 import type { Stamp, Tool, ToolVersion } from '../../registry/model.ts'
+import { perNamespace, pickFrom } from '../catalog/namespace-cache.ts'
 import type { Core } from '../core.ts'
-import { perNamespace, pickFrom } from '../per-namespace.ts'
 
 const MOST_OFFENDERS = 20
 /** How far back the rules about past events look, so that a practice that was mended comes to pass. */

@@ -10,7 +10,7 @@ import {
   typesOf,
 } from '../keywords.ts'
 import { satisfies } from './solver/satisfies.ts'
-import type { Term, Terms } from './solver/terms.ts'
+import type { Term, TermBuilder } from './solver/terms.ts'
 import type { SchemaPart, Subschema } from './subschema.ts'
 import { unevaluatedItems, unevaluatedProperties } from './unevaluated.ts'
 
@@ -28,12 +28,12 @@ const SIZES = new Map([
 
 /** Translates schemas into terms. */
 export class NormalForm {
-  readonly terms: Terms
+  readonly terms: TermBuilder
   readonly #translated = new Map<Subschema, Term>()
   readonly #underway = new Set<Subschema>()
   readonly #parts = new Map<Subschema, readonly SchemaPart[]>()
 
-  constructor(terms: Terms) {
+  constructor(terms: TermBuilder) {
     this.terms = terms
   }
 

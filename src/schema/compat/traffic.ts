@@ -3,7 +3,7 @@ import { dependenciesOf, listOf } from '../keywords.ts'
 import { type InnerSchema, invitesOtherKeys, isFreeForm, listsKeys, looksInside, Contents } from './contents.ts'
 import type { NormalForm } from './normal-form.ts'
 import type { Sameness } from './sameness.ts'
-import type { Term, Terms } from './solver/terms.ts'
+import type { Term, TermBuilder } from './solver/terms.ts'
 import type { SchemaPart, Subschema } from './subschema.ts'
 
 export type SchemaSide = 'input' | 'output'
@@ -15,7 +15,7 @@ export type SchemaSide = 'input' | 'output'
 export class Traffic {
   readonly #side: SchemaSide
   readonly #normal: NormalForm
-  readonly #terms: Terms
+  readonly #terms: TermBuilder
   readonly #sameRules: Sameness
   readonly #standIns = new Map<Term, Subschema>()
 
@@ -222,12 +222,12 @@ export class Traffic {
   }
 }
 
-function anyApplies(guarded: readonly { readonly when: Term }[], terms: Terms): Term {
+function anyApplies(guarded: readonly { readonly when: Term }[], terms: TermBuilder): Term {
   return terms.any(guarded.map(({ when }) => when))
 }
 
 /** How to demand something of each item of a tuple, and lastly of all that follow. */
-function itemPlaces(tupleLength: number, terms: Terms): ((value: Term) => Term)[] {
+function itemPlaces(tupleLength: number, terms: TermBuilder): ((value: Term) => Term)[] {
   return Array.from(
     { length: tupleLength + 1 },
     (_, index) => (value: Term) => (index < tupleLength ? terms.item(index, value) : terms.items(index, value)),

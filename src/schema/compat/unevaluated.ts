@@ -1,6 +1,6 @@
 import { containsEvaluates, entriesOf, isSchema, itemSchemas } from '../keywords.ts'
 import { matches } from './solver/satisfies.ts'
-import type { Term, Terms } from './solver/terms.ts'
+import type { Term, TermBuilder } from './solver/terms.ts'
 import type { SchemaPart, Subschema } from './subschema.ts'
 
 /** While `when` holds, the keys (or the items) in `selects` count as evaluated. */
@@ -10,7 +10,7 @@ interface Cover {
 }
 
 /** Each member that no part evaluates must satisfy `rest`. The first part is the one with the keyword. */
-export function unevaluatedProperties(parts: readonly SchemaPart[], rest: Term, terms: Terms): Term {
+export function unevaluatedProperties(parts: readonly SchemaPart[], rest: Term, terms: TermBuilder): Term {
   const patterns = parts.flatMap(({ schema, when }) =>
     entriesOf(schema.keywords.patternProperties).map(([source]) => ({ when, source })),
   )
@@ -36,7 +36,7 @@ export function unevaluatedProperties(parts: readonly SchemaPart[], rest: Term, 
 export function unevaluatedItems(
   parts: readonly SchemaPart[],
   rest: Term,
-  terms: Terms,
+  terms: TermBuilder,
   translate: (schema: Subschema) => Term,
 ): Term {
   const covers = parts
@@ -58,7 +58,7 @@ export function unevaluatedItems(
 }
 
 /** Splits `selection` by each cover, and applies `demand` to every piece that no cover in force takes. */
-function uncovered(covers: readonly Cover[], selection: Term, demand: (piece: Term) => Term, terms: Terms): Term {
+function uncovered(covers: readonly Cover[], selection: Term, demand: (piece: Term) => Term, terms: TermBuilder): Term {
   const [cover, ...others] = covers
   if (!cover) return demand(selection)
   terms.budget.enter()

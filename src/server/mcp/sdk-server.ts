@@ -15,7 +15,7 @@ import type { Caller } from '../../access/caller.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import type { JsonObject } from '../../base/json.ts'
 import { callNamed } from '../../call/meta-tools.ts'
-import { requireCurrent } from '../currency.ts'
+import { refuseIfStale } from '../staleness.ts'
 import { withTraceContext } from '../trace-context.ts'
 import { mask, unmask } from './masked-bigints.ts'
 import type { FirstRound } from './post.ts'
@@ -84,7 +84,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
   }
 
   function directoryOf(caller: Caller) {
-    requireCurrent(core)
+    refuseIfStale(core)
     return services.directory(caller)
   }
 

@@ -1,6 +1,6 @@
-import { locksBrokenBy } from '../../call/locks.ts'
-import { everyScope, movesTo, worldAfter, type Move } from '../../call/moves.ts'
-import type { World } from '../../call/visibility.ts'
+import { locksBrokenBy } from '../../analysis/locks.ts'
+import { everyScope, movesTo, stateAfter, type Move } from '../../analysis/moves.ts'
+import type { RegistryState } from '../../call/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { referenceOf, versionOf, type Item } from '../../registry/model.ts'
@@ -8,15 +8,15 @@ import { splitReference } from '../../registry/pattern.ts'
 
 /** Who gets another version once these items have changed, and which of that needs a person's second look. */
 export function consequencesOf(
-  world: World,
+  state: RegistryState,
   draft: Draft,
   changed: readonly Item[],
 ): { moves: Move[]; objections: string[] } {
-  const [after, directory] = [draft.catalog, world.directory.after(draft)]
-  const patterns = new Set(changed.flatMap((item) => [world.catalog, after].flatMap((side) => reachOf(side, item))))
+  const [after, directory] = [draft.catalog, state.directory.after(draft)]
+  const patterns = new Set(changed.flatMap((item) => [state.catalog, after].flatMap((side) => reachOf(side, item))))
   const matching = (pattern: string): string[] => (pattern.includes('*') ? [...directory.matching(pattern)] : [pattern])
   const tools = [...new Set([...patterns].flatMap(matching))].sort()
-  const moves = movesTo(world, after, tools)
+  const moves = movesTo(state, after, tools)
 
   const scopes = new Map(everyScope(after).map((scope) => [scope.caller.consumer, scope]))
   const objections = moves.flatMap(({ consumer, tool, from, to }) => {
@@ -26,7 +26,7 @@ export function consequencesOf(
     if (to === undefined) return `${consumer} would be left with no version of ${tool}.`
     return `${consumer} gets ${referenceOf({ tool, version: from })} now, which would be retired.`
   })
-  return { moves, objections: [...new Set(objections), ...locksBrokenBy(world, worldAfter(world, after), tools)] }
+  return { moves, objections: [...new Set(objections), ...locksBrokenBy(state, stateAfter(state, after), tools)] }
 }
 
 /** The tool patterns on which an item bears. */

@@ -1,5 +1,5 @@
-import type { Move } from '../../call/moves.ts'
-import type { World } from '../../call/visibility.ts'
+import type { Move } from '../../analysis/moves.ts'
+import type { RegistryState } from '../../call/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { digestOf, digestOfText } from '../../registry/digest.ts'
 import type { Draft } from '../../registry/draft.ts'
@@ -40,11 +40,11 @@ export interface Plan {
   readonly objections: readonly string[]
 }
 
-/** Brings a draft of the world's Catalog to what a repository wants, and says what that takes. */
-export function makePlan(world: World, draft: Draft, request: PlanRequest): Plan {
+/** Brings a draft of the state's Catalog to what a repository wants, and says what that takes. */
+export function makePlan(state: RegistryState, draft: Draft, request: PlanRequest): Plan {
   const { repository, commit, prune: prunes = false, acceptUnknown = false } = request
-  const [before, after] = [world.catalog, draft.catalog]
-  const wanted = addWanted(draft, world.directory, repository, { limits: world.deployment.limits, acceptUnknown })
+  const [before, after] = [state.catalog, draft.catalog]
+  const wanted = addWanted(draft, state.directory, repository, { limits: state.deployment.limits, acceptUnknown })
   const dropped = leftoversOf(after, repository.name, wanted).map(({ kind, name, pool }): Item => ({
     kind,
     name,
@@ -56,7 +56,7 @@ export function makePlan(world: World, draft: Draft, request: PlanRequest): Plan
     (item) => stepFor(item, before, after, repository.name) ?? [],
   )
   const changed = steps.filter(({ action }) => action !== 'adopt')
-  const { moves, objections } = consequencesOf(world, draft, changed)
+  const { moves, objections } = consequencesOf(state, draft, changed)
   const said = {
     steps,
     moves,

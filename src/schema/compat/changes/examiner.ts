@@ -6,7 +6,7 @@ import { ProofBudget } from '../solver/budget.ts'
 import { satisfies } from '../solver/satisfies.ts'
 import { type Failure, type Solution, unknown } from '../solver/solution.ts'
 import { Solver } from '../solver/solver.ts'
-import { type Term, Terms } from '../solver/terms.ts'
+import { type Term, TermBuilder } from '../solver/terms.ts'
 import { Subschema } from '../subschema.ts'
 import { Traffic, type SchemaSide } from '../traffic.ts'
 import { onWhole, type ValuePlace, WHOLE } from './place.ts'
@@ -37,7 +37,7 @@ export type BreakSearch =
 export class Examiner {
   readonly side: SchemaSide
   readonly root: SchemaPair
-  readonly terms: Terms
+  readonly terms: TermBuilder
   readonly normal: NormalForm
   readonly traffic: Traffic
   readonly sameRules: Sameness
@@ -50,7 +50,7 @@ export class Examiner {
   constructor(side: SchemaSide, before: JsonObject, after: JsonObject) {
     this.side = side
     this.root = { before: Subschema.root(before), after: Subschema.root(after), place: WHOLE }
-    this.terms = new Terms(new ProofBudget())
+    this.terms = new TermBuilder(new ProofBudget())
     this.normal = new NormalForm(this.terms)
     this.sameRules = new Sameness('rules', this.terms.budget)
     this.sameRulesAndNotes = new Sameness('rules and notes', this.terms.budget)

@@ -1,7 +1,7 @@
 import { differingKeys, sameJson } from '../../same-json.ts'
 import { looksInside } from '../contents.ts'
 import { isRule } from '../keyword-roles.ts'
-import type { Term, Terms } from '../solver/terms.ts'
+import type { Term, TermBuilder } from '../solver/terms.ts'
 import type { SchemaPart, Subschema } from '../subschema.ts'
 import type { Examiner } from './examiner.ts'
 
@@ -25,7 +25,7 @@ export class Branch {
   }
 
   /** The objects and arrays that it applies to. */
-  values(terms: Terms): Term {
+  values(terms: TermBuilder): Term {
     return terms.all([this.when, terms.any([terms.is('object'), terms.is('array')])])
   }
 

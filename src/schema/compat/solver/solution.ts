@@ -1,4 +1,4 @@
-import type { Term, Terms } from './terms.ts'
+import type { Term, TermBuilder } from './terms.ts'
 
 export type Failure = { readonly status: 'none' } | { readonly status: 'unknown'; readonly keyword: string }
 
@@ -31,6 +31,6 @@ export function firstFound<Option, Value>(
 
 /** What the search for an array or an object needs in order to fill it. */
 export interface Finder {
-  readonly terms: Terms
+  readonly terms: TermBuilder
   find(term: Term): Solution
 }

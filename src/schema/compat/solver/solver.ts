@@ -7,7 +7,7 @@ import { findObject } from './objects.ts'
 import { satisfies } from './satisfies.ts'
 import { type Finder, firstFound, found, NONE, type Solution, unknown } from './solution.ts'
 import { findString } from './strings.ts'
-import type { Literal, Term, Terms } from './terms.ts'
+import type { Literal, Term, TermBuilder } from './terms.ts'
 
 /** In the order in which they make the most natural witness. */
 const JSON_KINDS: readonly JsonKind[] = ['string', 'number', 'boolean', 'object', 'array', 'null']
@@ -17,14 +17,14 @@ const LONG_ENUM = 100
 
 /** Finds a value in a term's set, or proves the set empty. */
 export class Solver implements Finder {
-  readonly terms: Terms
+  readonly terms: TermBuilder
   readonly #solutions = new Map<Term, Solution>()
   /** The terms being solved, and whether each has been met again inside itself. */
   readonly #open = new Map<Term, boolean>()
-  /** Terms without a value, in the order in which that was settled. */
+  /** TermBuilder without a value, in the order in which that was settled. */
   readonly #failed: Term[] = []
 
-  constructor(terms: Terms) {
+  constructor(terms: TermBuilder) {
     this.terms = terms
   }
 
@@ -242,7 +242,7 @@ function payFor(value: unknown, budget: ProofBudget): void {
 }
 
 /** One array or object as atoms, so that "any other value" can be reasoned about. */
-function spellOut(value: unknown, terms: Terms): Term {
+function spellOut(value: unknown, terms: TermBuilder): Term {
   const equals = (member: unknown) => terms.among([member])
   if (isJsonObject(value)) {
     const members = Object.entries(value).flatMap(([key, member]) => [

@@ -50,7 +50,7 @@ export interface Literal {
 }
 
 /** Builds terms. Equal terms are one object, so whatever two schemas share cancels without any search. */
-export class Terms {
+export class TermBuilder {
   readonly budget: ProofBudget
   readonly true: Term
   readonly false: Term
@@ -94,7 +94,7 @@ export class Terms {
     return this.any([this.not(condition), consequence])
   }
 
-  /** Terms with one `name` are one term, and `build` runs at most once. */
+  /** TermBuilder with one `name` are one term, and `build` runs at most once. */
   lazy(name: string | undefined, build: () => Term): Term {
     let built: Term | undefined
     return this.#intern(`@${name ?? this.#count}`, { op: 'lazy', force: () => (built ??= build()) })

@@ -1,0 +1,167 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
+import { ToolcribError } from '../base/errors.ts'
+import type { JsonObject } from '../base/json.ts'
+import type { Effect, ToolResult } from '../base/tool.ts'
+import type { Offer } from '../call/offer.ts'
+import type { RunContext } from '../sources/functions.ts'
+import { anthropic } from './formats/anthropic.ts'
+import { latestRequestIn } from './history.ts'
+import { withOwnNames } from './own-names.ts'
+import { projector, type Projection } from './projection/project.ts'
+import { SEARCH_TOOL } from './search-tool.ts'
+import { partsOfTask, type Task } from './task.ts'
+import { openTurn, type Turn, type TurnOptions } from './turn.ts'
+
+/** How an adapter chooses the tools for each step of a framework's loop. */
+export interface AdapterOptions extends Pick<TurnOptions, 'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools'> {
+  /** Loads the tools that fit this text before the model asks. `true` takes the user's latest message. */
+  readonly query?: string | true
+  /** False leaves out `search_tools`. */
+  readonly search?: boolean
+}
+
+export interface AdoptionOptions {
+  /** For all the tools. Without one, each is numbered by what changed. */
+  readonly version?: string
+  /** By tool name. Any other is a `write`. */
+  readonly effects?: Readonly<Record<string, Effect>>
+}
+
+/** A framework's tool as `crib.register` takes it. */
+export interface AdoptedTool {
+  readonly id: string
+  readonly version?: string
+  readonly description: string
+  readonly effect?: Effect
+  readonly inputSchema: JsonObject
+  readonly run: (args: JsonObject, context: RunContext) => Promise<unknown>
+}
+
+export interface Adoptee<Original, Native> {
+  readonly original: Original
+  readonly name: string
+  readonly description: string
+  readonly inputSchema: JsonObject
+  /** `native` is what the framework's loop passed, if the call came through it and so through its approvals. */
+  invoke(args: JsonObject, native: Native | undefined, context: RunContext): Promise<unknown>
+  /** The value as a result for callers outside the loop. */
+  present?(value: unknown): unknown
+}
+
+export interface StepCall<Native> {
+  readonly id: string | undefined
+  readonly name: string
+  readonly arguments: unknown
+  readonly signal: AbortSignal | undefined
+  readonly native: Native
+}
+
+export interface StepOutcome {
+  readonly result: ToolResult
+  /** What one of the framework's own tools returned, untouched. */
+  readonly returned?: { readonly value: unknown }
+}
+
+export interface StepTool<Original> {
+  readonly name: string
+  readonly description: string
+  readonly schema: Projection['schema']
+  /** Present for one of the framework's own tools. */
+  readonly original: Original | undefined
+  /** What that tool would get, bound arguments included, which is what an approval rule must judge. */
+  readonly argumentsFor: (sent: unknown) => JsonObject | undefined
+}
+
+/** One pass of a framework's loop. */
+export interface LoopStep<Original, Native> {
+  readonly tools: readonly StepTool<Original>[]
+  call(call: StepCall<Native>): Promise<StepOutcome>
+}
+
+interface Frame<Original, Native> {
+  /** The tool that the framework asked about. Cleared once it runs, so that nothing else runs on its approval. */
+  original: Original | undefined
+  readonly native: Native
+  returned?: { value: unknown }
+}
+
+// A framework may be talking to any provider, so the strictest count holds, and Anthropic's rule for keys.
+const MAX_TOOLS = 128
+const projectOwn = projector()
+
+/** Carries a framework's tools into the registry, and a task's tools into the framework's loop. */
+export class AdapterCore<Original, Native> {
+  readonly #originals = new WeakMap<object, Original>()
+  readonly #idsByName = new Map<string, Set<string>>()
+  // The pipeline stands between the framework's call and its tool, and carries only JSON.
+  readonly #frames = new AsyncLocalStorage<Frame<Original, Native>>()
+
+  adopt(namespace: string, tool: Adoptee<Original, Native>, { version, effects = {} }: AdoptionOptions): AdoptedTool {
+    const { name, description, inputSchema, original } = tool
+    if (name === SEARCH_TOOL)
+      throw new ToolcribError('invalid', 'reserved_name', `Rename ${name}: toolcrib has a tool of that name.`)
+    const id = `${namespace}.${name}`
+    const run = async (args: JsonObject, context: RunContext): Promise<unknown> => {
+      const current = this.#frames.getStore()
+      const frame = current?.original === original ? current : undefined
+      if (frame) frame.original = undefined
+      const value = await tool.invoke(args, frame?.native, context)
+      if (frame) frame.returned = { value }
+      return tool.present ? tool.present(value) : value
+    }
+    this.#originals.set(run, original)
+    this.#idsByName.set(name, (this.#idsByName.get(name) ?? new Set<string>()).add(id))
+    return {
+      id,
+      version,
+      description,
+      effect: Object.hasOwn(effects, name) ? effects[name] : undefined,
+      inputSchema,
+      run,
+    }
+  }
+
+  async step(
+    task: Task,
+    options: AdapterOptions,
+    history: readonly unknown[] = [],
+  ): Promise<LoopStep<Original, Native>> {
+    const { at, loaded } = partsOfTask(task)
+    const backend = at(options.stage)
+    const originalOf = (offer: Offer): Original | undefined => this.#originals.get(backend.functionOf?.(offer) ?? offer)
+    const named = await withOwnNames(backend, this.#idsByName, (offer) => originalOf(offer) !== undefined)
+    const query = options.query === true ? latestRequestIn(history) : options.query
+    const { maxTools = MAX_TOOLS } = options
+    const turn: Turn<'mcp'> = await openTurn(named, loaded, { ...options, format: 'mcp', maxTools, query, history })
+    const offers = new Map(turn.loaded.map((offer) => [offer.name, offer]))
+    const originals = new Map(turn.loaded.map((offer) => [offer.name, originalOf(offer)]))
+    const shown = turn.tools.map(({ name, description = '', inputSchema }) => ({
+      name,
+      description,
+      ...(originals.get(name) ? projectOwn : anthropic.project)(inputSchema),
+    }))
+    return {
+      tools: shown.map(({ name, description, schema }) => ({
+        name,
+        description,
+        schema,
+        original: originals.get(name),
+        argumentsFor(sent) {
+          const offer = offers.get(name)
+          return offer && backend.argumentsFor?.(offer, sent)
+        },
+      })),
+      call: async ({ signal, native, ...call }) => {
+        const frame: Frame<Original, Native> = { original: originals.get(call.name), native }
+        const args = shown.find(({ name }) => name === call.name)?.restore(call.arguments) ?? call.arguments
+        const run = (): Promise<ToolResult[]> => turn.run([{ ...call, arguments: args }], { signal })
+        const [result] = (await (frame.original ? this.#frames.run(frame, run) : run())) as [ToolResult]
+        return { result, returned: frame.returned }
+      },
+    }
+  }
+}
+
+export function approvalIsMissing(name: string, framework: string): Error {
+  return new Error(`${name} was not run: it needs an approval or a check that only the ${framework} loop can give.`)
+}

@@ -1,0 +1,133 @@
+import type { Caller } from '../access/caller.ts'
+import { Scope, type Denial } from '../access/scope.ts'
+import { ToolcribError } from '../base/errors.ts'
+import { place } from '../call/admission.ts'
+import { routeOf, type Route, type RegistryState } from '../call/visibility.ts'
+import { parseConstraint } from '../registry/constraint.ts'
+import { requireTool } from '../registry/lookup.ts'
+import type { ToolVersion } from '../registry/model.ts'
+import { splitReference } from '../registry/pattern.ts'
+import type { Rejection } from '../resolver/resolve.ts'
+
+export const STEPS = ['consumer', 'grant', 'pool', 'resolver', 'router', 'policy', 'source'] as const
+
+interface Step {
+  readonly step: (typeof STEPS)[number]
+  readonly ok: boolean
+  readonly message: string
+}
+
+export interface Explanation {
+  readonly tool: string
+  /** The version that the caller gets. */
+  readonly version?: string
+  /** The router's reason, or why there is no version. */
+  readonly reason: string
+  readonly steps: readonly Step[]
+  readonly versions: readonly { readonly version: string; readonly outcome: string; readonly message: string }[]
+}
+
+const DENIALS: Readonly<Record<Denial | 'no-such-tool', string>> = {
+  denied: 'A deny pattern matches it, and deny beats every grant.',
+  'not-in-contract': 'No pattern of the contract matches it.',
+  'not-in-stage': 'The stage does not include it.',
+  'not-requested': 'The token or the request narrows the contract to other tools.',
+  'no-such-tool': 'There is no such tool.',
+}
+
+const OUTCOMES: Readonly<Record<Rejection | 'chosen' | 'outranked', string>> = {
+  chosen: 'The caller gets this one.',
+  outranked: 'Allowed, and run for a model that saw it if the chosen one does not accept it.',
+  'outside-constraint': 'It is outside the constraint.',
+  retired: 'It is retired.',
+  'rolled-back': 'It was rolled back.',
+  'not-configured': 'Its function or source is not configured in this process.',
+  absent: 'Its source no longer lists the tool.',
+  drifted: 'Its source now runs code that does not accept it.',
+  uncovered: 'It lost an argument that a policy guards, and no policy covers it yet',
+  held: 'It is not released.',
+  'other-pool': "It is released, but not in the caller's pool.",
+}
+
+/** Puts into words the decisions that a call would take. It takes none of its own. */
+export function explain(state: RegistryState, caller: Caller, reference: string): Explanation {
+  const { tool, version: wanted } = splitReference(reference)
+  requireTool(state.catalog, tool)
+  const scope = scopeOrRefusal(state, caller)
+  if (scope instanceof ToolcribError)
+    return { tool, reason: scope.code, steps: [{ step: 'consumer', ok: false, message: scope.message }], versions: [] }
+
+  const who: Step = { step: 'consumer', ok: true, message: describeCaller(scope) }
+  const route = routeOf(state, scope, tool, { asked: wanted === undefined ? undefined : parseConstraint(wanted) })
+  if (typeof route === 'string')
+    return { tool, reason: route, steps: [who, { step: 'grant', ok: false, message: DENIALS[route] }], versions: [] }
+
+  const { constraint, pool, resolved, version } = route
+  const steps: Step[] = [
+    who,
+    {
+      step: 'grant',
+      ok: true,
+      message: `The pattern ${scope.patternFor(tool)} applies, with the constraint ${constraint.text}.`,
+    },
+    { step: 'pool', ok: true, message: `The pool is ${pool}.` },
+    {
+      step: 'resolver',
+      ok: Boolean(resolved),
+      message: resolved
+        ? `${resolved.version} is the highest servable version in both.`
+        : 'No servable version is in both.',
+    },
+    ...(version ? stepsAfterResolver(route, version) : []),
+  ]
+  const versions = route.tool.versions.map((each) => {
+    const outcome = each === version ? 'chosen' : (route.rejects(each) ?? 'outranked')
+    return {
+      version: each.version,
+      outcome,
+      message: OUTCOMES[outcome] + (outcome === 'uncovered' ? `: ${route.rulesFor(each).uncovered}.` : ''),
+    }
+  })
+  return { tool, version: version?.version, reason: version ? route.reason : 'no-version', steps, versions }
+}
+
+function scopeOrRefusal({ catalog }: RegistryState, caller: Caller): Scope | ToolcribError {
+  try {
+    return new Scope(catalog, caller)
+  } catch (error) {
+    if (error instanceof ToolcribError) return error
+    throw error
+  }
+}
+
+function describeCaller({ caller: { consumer, subject, stage }, tags }: Scope): string {
+  const parts = [
+    consumer ?? 'No consumer, so every tool is granted',
+    subject && `for ${subject}`,
+    stage && `in the stage ${stage}`,
+    ...Object.entries(tags).map((tag) => tag.join('=')),
+  ]
+  return `${parts.filter(Boolean).join(', ')}.`
+}
+
+function stepsAfterResolver(route: Route, version: ToolVersion): Step[] {
+  const { rollout, resolved, reason } = route
+  const { bind, conditions } = route.rulesFor(version)
+  const { runner } = place(route, version, reason)
+  const rules = [
+    ...bind.filter(({ declared }) => declared).map(({ key, identity }) => `${key} is bound to ${identity}.`),
+    ...conditions.map(({ condition }) => `Requires ${condition.text}.`),
+  ]
+  const routing = !rollout
+    ? 'No rollout concerns this caller.'
+    : version === resolved
+      ? `The rollout ${rollout.id} keeps this caller on the baseline; without a subject, single calls may still be split.`
+      : `The rollout ${rollout.id} sends this caller to ${version.version}, by ${reason}.`
+  const down = route.isDown(version)
+  const runs = `${version.binding.source ?? 'A local function'} runs it${runner === version ? '' : `, with the code of ${runner.version}`}`
+  return [
+    { step: 'router', ok: true, message: routing },
+    { step: 'policy', ok: true, message: rules.join(' ') || 'No policy applies.' },
+    { step: 'source', ok: !down, message: down ? `${runs}, but is down.` : `${runs}.` },
+  ]
+}

@@ -1,0 +1,134 @@
+import * as z from 'zod'
+import { compareVersions, isCompatible } from '../../registry/acceptance.ts'
+import type { Catalog } from '../../registry/catalog.ts'
+import { handleOf } from '../../registry/digest.ts'
+import { upgradeChain } from '../../registry/graph.ts'
+import { requireTool, requireVersion } from '../../registry/lookup.ts'
+import type { Edge, Tool, ToolVersion } from '../../registry/model.ts'
+import { jsonObjectField } from '../../registry/specs/manifest.ts'
+import { traitsOf } from '../../registry/traits.ts'
+import { runnerOf } from '../../resolver/servable.ts'
+import { operation, type DeepReadonly } from '../operation.ts'
+import {
+  bumpShape,
+  comparisonShape,
+  definitionShape,
+  deprecationShape,
+  effectShape,
+  showStamp,
+  stampShape,
+  standingShape,
+  verdictShape,
+} from '../shapes.ts'
+import { headsOf, standingIn } from './tool-counts.ts'
+
+const versionShape = z.object({
+  version: z.string(),
+  standing: standingShape,
+  pools: z.array(z.string()),
+  name: z.string().describe('The wire name.'),
+  handle: z.string(),
+  digest: z.string(),
+  binding: jsonObjectField,
+  servedBy: z.string().optional().describe('The version whose code runs, where the source changed in place.'),
+  effect: effectShape,
+  categories: z.array(z.string()).optional(),
+  examples: z.array(z.string()).optional(),
+  cost: z.number().optional(),
+  published: stampShape,
+  rolledBack: stampShape.optional(),
+  retired: stampShape.optional(),
+  deprecation: deprecationShape.optional(),
+})
+
+const edgeShape = z.object({
+  from: z.string(),
+  to: z.string(),
+  verdict: verdictShape,
+  bump: bumpShape,
+  compatible: z.boolean().describe('Proved, or accepted by an admin.'),
+  accepted: stampShape.optional(),
+})
+
+const toolInput = z.strictObject({ id: z.string() })
+
+export const toolOperations = {
+  'GET /v1/tools/{id}': operation({
+    name: 'getTool',
+    summary: "A tool's history: its versions, highest first, and the verdicts between them",
+    role: 'viewer',
+    input: toolInput,
+    output: z.object({
+      id: z.string(),
+      current: z.string(),
+      frozen: z.boolean().describe('After a rollback, nothing releases the tool until a person does.'),
+      rollout: z.string().optional(),
+      versions: z.array(versionShape),
+      edges: z.array(edgeShape),
+    }),
+    handler({ id }, { core: { catalog } }) {
+      const tool = requireTool(catalog, id)
+      const versions = tool.versions.map((version) => showVersion(catalog, tool, version))
+      const current = headsOf(catalog, tool)[0].version.version
+      return { id, current, frozen: tool.frozen, rollout: tool.rollout, versions, edges: tool.edges.map(showEdge) }
+    },
+  }),
+
+  'GET /v1/tools/{id}/versions/{version}': operation({
+    name: 'getVersion',
+    summary: 'One version, with its definition exactly as published',
+    role: 'viewer',
+    input: toolInput.extend({ version: z.string() }),
+    output: versionShape.extend({
+      id: z.string(),
+      definition: definitionShape,
+      traits: jsonObjectField.describe('As published, without overrides.'),
+    }),
+    handler({ id, version }, { core: { catalog } }) {
+      const tool = requireTool(catalog, id)
+      const found = requireVersion(tool, version)
+      return { id, ...showVersion(catalog, tool, found), definition: found.definition, traits: found.traits }
+    },
+  }),
+
+  'GET /v1/tools/{id}/diff': operation({
+    name: 'diffVersions',
+    summary: 'What callers of one version experience with another, and the upgrade chain between them',
+    role: 'viewer',
+    input: toolInput.extend({ from: z.string(), to: z.string() }),
+    output: comparisonShape.extend({ chain: z.array(comparisonShape.extend({ from: z.string(), to: z.string() })) }),
+    handler({ id, from, to }, { core: { catalog } }) {
+      const tool = requireTool(catalog, id)
+      const [start, end] = [requireVersion(tool, from), requireVersion(tool, to)]
+      const chain = upgradeChain(tool, start, end).map(([a, b]) => ({
+        from: a.version,
+        to: b.version,
+        ...compareVersions(a, b),
+      }))
+      return { ...compareVersions(start, end), chain }
+    },
+  }),
+}
+
+function showVersion(catalog: Catalog, tool: Tool, version: ToolVersion): DeepReadonly<z.output<typeof versionShape>> {
+  const runner = runnerOf(tool, version)
+  return {
+    version: version.version,
+    standing: standingIn(catalog, tool, version),
+    pools: version.pools,
+    name: version.wireName,
+    handle: handleOf(version),
+    digest: version.digest,
+    binding: { ...version.binding },
+    servedBy: typeof runner === 'string' || runner === version ? undefined : runner.version,
+    ...traitsOf(catalog, version),
+    published: showStamp(version.published),
+    rolledBack: version.rolledBack && showStamp(version.rolledBack),
+    retired: version.retired && showStamp(version.retired),
+    deprecation: version.deprecation,
+  }
+}
+
+function showEdge(edge: Edge): z.output<typeof edgeShape> {
+  return { ...edge, compatible: isCompatible(edge), accepted: edge.accepted && showStamp(edge.accepted) }
+}
