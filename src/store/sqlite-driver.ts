@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite'
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult, type TransactionSettings } from 'kysely'
 import { LRUCache } from 'lru-cache'
+import { Backoff } from '../base/backoff.ts'
 import { messageOf } from '../base/errors.ts'
 import { unreachable } from './backend.ts'
 
@@ -38,7 +39,8 @@ export class SqliteLink {
   }
 
   async run<Row>(query: CompiledQuery, deadline = performance.now() + LOCK_PATIENCE_MS): Promise<QueryResult<Row>> {
-    for (let pause = 1; ; pause = Math.min(pause * 2, 16)) {
+    const backoff = new Backoff(1, 16)
+    for (;;) {
       if (!this.#database.isOpen) throw unreachable(this.#name, 'it has been closed')
       try {
         return this.#execute(query)
@@ -48,7 +50,7 @@ export class SqliteLink {
         if (!BUSY.test(message)) throw error
         if (performance.now() > deadline) throw unreachable(this.#name, 'another process keeps it locked', error)
       }
-      await sleep(pause * (0.5 + Math.random()))
+      await sleep(backoff.next() * (0.5 + Math.random()))
     }
   }
 

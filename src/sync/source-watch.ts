@@ -1,3 +1,4 @@
+import { Backoff } from '../base/backoff.ts'
 import type { Cancellation } from '../base/cancellation.ts'
 import { messageOf } from '../base/errors.ts'
 import type { Limits } from '../base/limits.ts'
@@ -61,13 +62,13 @@ export class SourceWatch {
   /** Numbers and wire names depend on who publishes first, so a namespace's sources first record in their order. */
   readonly #after: Promise<void>
   readonly #revertDetector: RevertDetector
+  readonly #backoff: Backoff
   #running: Promise<void> | undefined
   #next: Promise<void> | undefined
   /** The sync that will show the last change that the source announced. */
   #afterChange: Promise<void> | undefined
   #recorded: Recorded | undefined
   #timer: NodeJS.Timeout | undefined
-  #failures = 0
   #begun = false
   #closed = false
 
@@ -75,6 +76,7 @@ export class SourceWatch {
     this.watched = watched
     this.#context = context
     this.#after = after
+    this.#backoff = new Backoff(FIRST_RETRY_MS, watched.refreshMs)
     this.#revertDetector = new RevertDetector(context.nodes, watched.settings.name, watched.refreshMs)
   }
 
@@ -138,7 +140,7 @@ export class SourceWatch {
         if (!known.has(`${name} ${message}`)) logger.warn({ source: settings.name, tool: name }, message)
       }
       this.status = { syncedAt: Date.now(), problems }
-      this.#failures = 0
+      this.#backoff.reset()
     } catch (thrown) {
       if (this.#closed) return
       this.#revertDetector.withdraw().catch(() => {})
@@ -146,7 +148,7 @@ export class SourceWatch {
       if (error !== this.status.error)
         logger.warn({ source: settings.name, error }, 'could not list the tools of a source')
       this.status = { ...this.status, error }
-      delayMs = Math.max(Math.min(delayMs, FIRST_RETRY_MS * 2 ** this.#failures++), retryAfterOf(thrown) ?? 0)
+      delayMs = this.#backoff.next(retryAfterOf(thrown))
     }
     if (!this.#closed) this.#timer = setTimeout(() => void this.sync(), delayMs).unref()
   }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Backoff } from '../../base/backoff.ts'
 import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { type Exchange, SourceError } from '../source.ts'
@@ -110,8 +111,9 @@ export class Link {
 
   /** A caller who only waits for updates sends nothing that would open its session again. */
   async #restore(): Promise<void> {
-    for (let pauseMs = 500; this.subscribers.size > 0; pauseMs = Math.min(pauseMs * 2, MAX_PAUSE_MS)) {
-      await sleep(pauseMs, undefined, { ref: false })
+    const backoff = new Backoff(500, MAX_PAUSE_MS)
+    while (this.subscribers.size > 0) {
+      await sleep(backoff.next(), undefined, { ref: false })
       if (this.#retired || (await this.connect().catch(() => false))) return
     }
   }

@@ -1,4 +1,5 @@
 import type { EventSourceMessage } from 'eventsource-parser'
+import { Backoff } from '../../base/backoff.ts'
 import { waitAtMost } from '../../base/wait.ts'
 import { type Headers, type ResponseHeaders, retryAfterMs } from '../http/headers.ts'
 import type { Reader } from './endpoint.ts'
@@ -20,7 +21,7 @@ export class NoticeStream implements Reader {
   #lastEventId: string | undefined
   /** What the server asked for. Without that, the pauses grow. */
   #retryMs: number | undefined
-  #pauseMs = REOPEN_MS
+  readonly #backoff = new Backoff(REOPEN_MS, MAX_PAUSE_MS)
   #askedAt = 0
 
   constructor(owner: StreamOwner, headers: Headers) {
@@ -80,10 +81,9 @@ export class NoticeStream implements Reader {
   }
 
   #reopen(askedMs?: number): void {
-    if (askedMs !== undefined || Date.now() - this.#askedAt > MAX_PAUSE_MS) this.#pauseMs = REOPEN_MS
-    const waitMs = askedMs === undefined ? Math.max(this.#pauseMs, this.#retryMs ?? 0) : Math.max(askedMs, HEADERS_MS)
+    if (askedMs !== undefined || Date.now() - this.#askedAt > MAX_PAUSE_MS) this.#backoff.reset()
+    const waitMs = askedMs === undefined ? this.#backoff.next(this.#retryMs) : Math.max(askedMs, HEADERS_MS)
     const timer = setTimeout(() => this.#ask(), waitMs).unref()
     this.#stop = () => clearTimeout(timer)
-    this.#pauseMs = Math.min(this.#pauseMs * 2, MAX_PAUSE_MS)
   }
 }

@@ -1,3 +1,4 @@
+import { Backoff } from '../../base/backoff.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { waitAtMost } from '../../base/wait.ts'
@@ -72,23 +73,23 @@ export class Session {
     // A change made before the upstream has taken the subscription would go unnoticed.
     await new Promise<void>((resolve) => {
       this.channel.onAcknowledged = resolve
-      void this.#keepListening(filter, 1000).then(resolve)
+      void this.#keepListening(filter, new Backoff(BRIEFLY_MS, MAX_RELISTEN_MS)).then(resolve)
       setTimeout(resolve, BRIEFLY_MS).unref()
     })
     cancelEarlier()
   }
 
-  async #keepListening(filter: JsonObject, delayMs: number): Promise<void> {
+  async #keepListening(filter: JsonObject, backoff: Backoff): Promise<void> {
     const started = Date.now()
     await this.request(LISTEN, { notifications: filter }).catch(() => {})
     if (this.#filter !== filter || this.channel.closed) return
     this.channel.doubt()
-    const pauseMs = Date.now() - started > MAX_RELISTEN_MS ? 1000 : delayMs
+    if (Date.now() - started > MAX_RELISTEN_MS) backoff.reset()
     this.#relisten = setTimeout(() => {
       if (this.channel.closed) return
       this.channel.onAcknowledged = () => this.channel.interrupted()
-      void this.#keepListening(filter, Math.min(pauseMs * 2, MAX_RELISTEN_MS))
-    }, pauseMs).unref()
+      void this.#keepListening(filter, backoff)
+    }, backoff.next()).unref()
   }
 
   #headers(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Headers {

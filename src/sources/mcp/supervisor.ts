@@ -1,3 +1,4 @@
+import { Backoff } from '../../base/backoff.ts'
 import { loginNeeded, retryAfterOf, type SourceContext, type SourceHealth } from '../source.ts'
 import type { Connector } from './connector.ts'
 import type { Greeting } from './handshake.ts'
@@ -26,7 +27,9 @@ export class Supervisor {
   health: SourceHealth = { state: 'starting' }
   greeting: Greeting | undefined
   readonly #options: SupervisorOptions
-  #failures = 0
+  readonly #backoff: Backoff
+  /** Credentials that were refused are seldom mended soon, so these pauses grow longer. */
+  readonly #loginBackoff = new Backoff(FIRST_PAUSE_MS, MAX_UNAUTHORIZED_PAUSE_MS)
   #quickExpiries = 0
   #connectedAt = 0
   /** Set during the pause before the next attempt. */
@@ -38,6 +41,7 @@ export class Supervisor {
 
   constructor(connector: Connector, options: SupervisorOptions) {
     this.#options = options
+    this.#backoff = new Backoff(FIRST_PAUSE_MS, options.maxPauseMs)
     this.link = new Link(connector, {
       ...options.events,
       onConnected: (session) => this.#connected(session),
@@ -102,31 +106,29 @@ export class Supervisor {
     if (this.#stopped) return
     clearTimeout(this.#timer)
     const lastedMs = Date.now() - this.#connectedAt
-    if (lastedMs > STABLE_MS) this.#failures = 0
+    if (lastedMs > STABLE_MS) for (const backoff of [this.#backoff, this.#loginBackoff]) backoff.reset()
     if (fault.kind === 'expired') {
       this.#quickExpiries = lastedMs < 1000 ? this.#quickExpiries + 1 : 0
       if (this.#quickExpiries > MAX_QUICK_EXPIRIES) return void this.#pause(fault)
     } else {
-      if (this.#failures > 0) return void this.#pause(fault)
-      this.#failures++
+      if (this.#backoff.failures > 0) return void this.#pause(fault)
+      // The first loss is counted, but not waited for.
+      this.#backoff.next()
       this.#report({ state: 'starting', detail: fault.detail })
     }
     this.connect().catch(() => {})
   }
 
   #pause(error: unknown): ConnectionFault {
-    const { context, maxPauseMs } = this.#options
+    const { context } = this.#options
     const unauthorized = error instanceof ConnectionFault && error.kind === 'unauthorized'
     const retryAfterMs = retryAfterOf(error)
     const fault = new ConnectionFault(unauthorized ? 'unauthorized' : 'unreachable', detailOf(error), { retryAfterMs })
     if (this.#stopped) return fault
     this.#fault = fault
-    const pauseMs = Math.min(
-      FIRST_PAUSE_MS * 2 ** this.#failures++,
-      unauthorized ? MAX_UNAUTHORIZED_PAUSE_MS : maxPauseMs,
-    )
+    const pauseMs = (unauthorized ? this.#loginBackoff : this.#backoff).next(retryAfterMs)
     clearTimeout(this.#timer)
-    this.#timer = setTimeout(() => this.wake(), Math.max(pauseMs, retryAfterMs ?? 0)).unref()
+    this.#timer = setTimeout(() => this.wake(), pauseMs).unref()
     this.#report(unauthorized ? unauthorizedHealth(fault, context) : { state: 'down', detail: fault.detail })
     return fault
   }
