@@ -6,7 +6,7 @@ import { ToolcribError } from '../base/errors.ts'
 import { silentLogger as logger } from '../base/logger.ts'
 import { Ledger } from './ledger.ts'
 import { clockOf } from './nodes.ts'
-import type { Database } from './schema.ts'
+import { MIGRATIONS, type Database } from './schema.ts'
 import { copySqlite } from './sqlite.ts'
 import { openStore, type Store } from './store.ts'
 
@@ -18,10 +18,8 @@ interface Table {
   readonly key: readonly string[]
 }
 
-/** These tell of running processes and signed-in browsers, which a copy does not have. */
-const TRANSIENT = new Set(['leases', 'tickets', 'vouchers'])
-/** Rows of some tables have half a megabyte, and a statement to PostgreSQL has 10 s. */
-const ROWS_PER_PAGE: Readonly<Record<string, number>> = { call_batches: 10, revision_parts: 50, recordings: 50 }
+const TRANSIENT = new Set(MIGRATIONS.flat().flatMap(({ transient = [] }) => transient))
+const ROWS_PER_PAGE = new Map(MIGRATIONS.flat().flatMap(({ rowsPerPage = {} }) => Object.entries(rowsPerPage)))
 
 /** Writes one moment of a store, which may be in use, to a new file. That file is itself a SQLite store. */
 export async function exportStore(store: Store, file: string): Promise<Copied> {
@@ -88,7 +86,7 @@ async function copyTables(tables: readonly Table[], source: Database, target: Da
       .selectFrom(name)
       .selectAll()
       .orderBy(columns)
-      .limit(ROWS_PER_PAGE[name] ?? 500)
+      .limit(ROWS_PER_PAGE.get(name) ?? 500)
     let count = 0
     for (let rows = await first.execute(); rows.length > 0;) {
       await to.insertInto(name).values(rows).execute()

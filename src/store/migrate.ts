@@ -2,6 +2,7 @@ import { sql } from 'kysely'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Backend } from './backend.ts'
 import { MIGRATIONS, type Database, type SqlDialect } from './schema.ts'
+import { createTables } from './tables/table-group.ts'
 
 export const FORMAT = MIGRATIONS.length
 
@@ -18,7 +19,7 @@ export async function migrate({ db, dialect, name }: Backend): Promise<void> {
         await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction)
       }
       const format = await formatOf(transaction, dialect, name)
-      for (const migration of MIGRATIONS.slice(format)) await migration(transaction, dialect)
+      for (const group of MIGRATIONS.slice(format).flat()) await createTables(transaction, dialect, group)
       await transaction
         .insertInto('toolcrib_settings')
         .values({ name: 'format', value: String(FORMAT) })

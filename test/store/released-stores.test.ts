@@ -1,22 +1,30 @@
 // What a release stored opens whole in every later one. scripts/store-fixture.ts writes these files.
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { sql } from 'kysely'
 import { expect, test } from 'vitest'
 import { hashToken } from '../../src/access/tokens.ts'
 import { parseJson } from '../../src/base/json.ts'
+import { silentLogger as logger } from '../../src/base/logger.ts'
 import { CHANGE_TYPES } from '../../src/registry/changes.ts'
 import { digestOf } from '../../src/registry/digest.ts'
 import { readCounts } from '../../src/rollout/statistics/counters.ts'
 import { countCall, emptyTally } from '../../src/rollout/statistics/tally.ts'
 import { importStore } from '../../src/store/backup.ts'
 import { Outbox } from '../../src/store/outbox.ts'
+import { openPostgres } from '../../src/store/postgres.ts'
+import { format1 } from '../../src/store/tables/format-1.ts'
+import { createTables } from '../../src/store/tables/table-group.ts'
 import { markWith } from '../../src/sync/holders.ts'
 import { ROOT } from '../support/needs.ts'
+import { scratchFolder } from '../support/scratch.ts'
 import { plainCatalog } from './plain-catalog.ts'
+import { writeSampleStore } from './sample-store.ts'
 import { onBothDatabases, openNode, sqliteFile, usePostgres } from './support.ts'
 
 const FOLDER = `${ROOT}test/fixtures/files/stores`
 const RELEASES = readdirSync(FOLDER).flatMap((name) => /^(.*)\.db$/.exec(name)?.[1] ?? [])
+const postgres = usePostgres()
 
 function openCopy(release: string) {
   const file = sqliteFile()
@@ -54,12 +62,12 @@ test.for(RELEASES)('a store of %s opens whole, and gets all of today’s tables'
   const node = await openCopy(release)
   await expectWhole(release, node)
   const layout = async ({ db }) => (await sql`select name, sql from sqlite_master order by name`.execute(db)).rows
-  expect(await layout(node.store), 'Add a migration; before a release, run scripts/store-fixture.ts').toEqual(
+  expect(await layout(node.store), 'A released format never changes: add to the last migration').toEqual(
     await layout((await openNode(undefined)).store),
   )
 })
 
-onBothDatabases(usePostgres(), (place) => {
+onBothDatabases(postgres, (place) => {
   test.for(RELEASES)('an export of %s is imported whole', async (release) => {
     const node = await openNode(place.location)
     await importStore(`${FOLDER}/${release}.db`, node.store)
@@ -67,19 +75,33 @@ onBothDatabases(usePostgres(), (place) => {
   })
 })
 
-test('every type of change is in one of the stores', async () => {
-  const found = new Set<string>()
-  for (const release of RELEASES) {
-    const { revisions } = await (await openCopy(release)).store.revisions({ limit: 1000 })
-    for (const { type } of revisions.flatMap(({ changes }) => changes)) found.add(type)
-  }
-  expect([...found].sort(), 'Add it to scripts/store-fixture.ts, and run that').toEqual(CHANGE_TYPES.toSorted())
+test('the sample store of the next release has every type of change, and rows in every table that is exported', async () => {
+  const stem = join(scratchFolder(), 'next')
+  await writeSampleStore(stem)
+  const { store } = await openNode(undefined)
+  const rows = await importStore(`${stem}.db`, store)
+  const { revisions } = await store.revisions({ limit: 1000 })
+  const types = new Set(revisions.flatMap(({ changes }) => changes.map(({ type }) => type)))
+  expect([...types].sort(), 'Add it to sample-store.ts').toEqual(CHANGE_TYPES.toSorted())
+  expect(
+    Object.keys(rows).filter((table) => rows[table] === 0),
+    'Add some to sample-store.ts',
+  ).toEqual([])
 })
 
-test('every table that is exported has rows in one of the stores', async () => {
-  const copies = []
-  for (const release of RELEASES)
-    copies.push(await importStore(`${FOLDER}/${release}.db`, (await openNode(undefined)).store))
-  const empty = Object.keys(copies[0]).filter((table) => copies.every((rows) => rows[table] === 0))
-  expect(empty, 'Add some to scripts/store-fixture.ts, and run that').toEqual([])
+test('a PostgreSQL database of format 1 is migrated in place', async (context) => {
+  const location = await (await postgres(context)).createDatabase()
+  const [old, { store: fixture }] = [openPostgres(location, logger), await openCopy('0.1.0')]
+  await createTables(old.db, 'postgres', format1)
+  for (const { name } of await old.db.introspection.getTables()) {
+    const rows = await fixture.db.selectFrom(name).selectAll().execute()
+    await old.db.deleteFrom(name).execute()
+    if (rows.length > 0) await old.db.insertInto(name).values(rows).execute()
+  }
+  await old.db.updateTable('toolcrib_settings').set({ value: '1' }).where('name', '=', 'format').execute()
+  await old.close()
+  const node = await openNode(location)
+  await expectWhole('0.1.0', node)
+  const tablesOf = async ({ db }) => (await db.introspection.getTables()).map(({ name }) => name).sort()
+  expect(await tablesOf(node.store)).toEqual(await tablesOf(fixture))
 })
