@@ -190,7 +190,7 @@ class WiredCore implements Core {
   #follow(revision: Revision): void {
     this.gateway.update(revision)
     logRevision(this.logger, revision)
-    this.configHistory.follow(revision)
+    if (revision.config) this.configHistory.follow(revision.config)
     if (revision.changes.some(({ type }) => type.startsWith('source-'))) this.#connect()
     this.rollouts.follow(revision)
     this.#changed.emit()

@@ -73,6 +73,9 @@ const serverSpec = z.strictObject({
 /** toolcrib.yaml, and equally the options of `createCrib`. */
 export const configSpec = z.strictObject({
   $schema: schemaUrlField,
+  name: nameField
+    .optional()
+    .describe('While a process runs on a store, only a config of the same name may replace its own.'),
   envFile: z
     .string()
     .min(1)

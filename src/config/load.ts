@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { isJsonObject } from '../base/json.ts'
 import { formatPath, type Path, type Problem, problemsError } from '../base/problems.ts'
@@ -18,6 +18,8 @@ export interface LoadedConfig {
   /** Relative paths start here. */
   readonly baseDir: string
   readonly file?: string
+  /** When the file was last written. It only tells one loading of it from the next. */
+  readonly savedAt?: number
   readonly manifests: Manifest[]
   /** The files to watch: the config, its `envFile` and its manifests. */
   readonly files: string[]
@@ -35,7 +37,7 @@ type Written = Pick<SourceDocument, 'value' | 'locate' | 'spellingOf'>
 export async function loadConfigFile(file: string): Promise<LoadedConfig> {
   const path = resolve(file)
   const loaded = await load(await parseConfigText(readTextFile(path), shownPath(path)), dirname(path))
-  return { ...loaded, file: path, files: [path, ...loaded.files] }
+  return { ...loaded, file: path, savedAt: statSync(path).mtimeMs, files: [path, ...loaded.files] }
 }
 
 /** The same for a config that is given in code. */

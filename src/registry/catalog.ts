@@ -5,6 +5,7 @@ import type {
   Managed,
   Origin,
   Policy,
+  RecordedConfig,
   RegisteredLock,
   Rollout,
   SourceSettings,
@@ -45,12 +46,16 @@ export interface Tables {
   readonly repositories: Table<Stamp & Origin>
   /** By `keyOf`. */
   readonly managed: Table<Managed>
+  /** Each config that there ever was, by digest, and the present one also under `IN_FORCE`. */
+  readonly configs: Table<RecordedConfig>
 }
 
 /** The fold of the change log, and all that a call reads. */
 export interface Catalog extends Tables {
   revision: number
 }
+
+export const IN_FORCE = 'in force'
 
 export function emptyCatalog(): Catalog {
   return {
@@ -69,6 +74,7 @@ export function emptyCatalog(): Catalog {
     locks: new Map(),
     repositories: new Map(),
     managed: new Map(),
+    configs: new Map(),
   }
 }
 

@@ -8,6 +8,7 @@ import type {
   Origin,
   Policy,
   PublishedVersion,
+  RecordedConfig,
   RegisteredLock,
   Rollout,
   SourceSettings,
@@ -89,6 +90,8 @@ export const CHANGE_TYPES = Object.keys({
 /** One entry of the change log: all of its changes happen, or none. */
 export interface Revision extends Stamp {
   readonly changes: readonly Change[]
+  /** The config that these changes come from. */
+  readonly config?: RecordedConfig
 }
 
 export function toolsChangedBy(change: Change): string[] {

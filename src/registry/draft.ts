@@ -1,13 +1,15 @@
 import type { Catalog, Table, Tables } from './catalog.ts'
 import type { Change } from './changes.ts'
 import { applyChange } from './fold.ts'
-import type { Stamp } from './model.ts'
+import type { RecordedConfig, Stamp } from './model.ts'
 
 /** A revision in the making. Its `catalog` shows each added change at once and leaves the real one alone. */
 export class Draft {
   readonly catalog: Catalog
   readonly stamp: Stamp
   readonly changes: Change[] = []
+  /** Set when the changes come from a config. */
+  config: RecordedConfig | undefined
 
   constructor({ revision, ...tables }: Catalog, by: Omit<Stamp, 'revision'>) {
     const overlays = Object.entries<Table<unknown>>(tables).map(([name, table]) => [name, new Overlay(table)])

@@ -1,11 +1,12 @@
 import SemVer from 'semver/classes/semver.js'
-import { wireKey, type Catalog } from './catalog.ts'
+import { IN_FORCE, wireKey, type Catalog } from './catalog.ts'
 import type { Change, Revision } from './changes.ts'
 import { DEFAULT_POOL, isUnderWay, keyOf, type Rollout, type Stamp, type Tool, type ToolVersion } from './model.ts'
 import { namespaceOf } from './names.ts'
 
-export function applyRevision(catalog: Catalog, { changes, ...stamp }: Revision): void {
+export function applyRevision(catalog: Catalog, { changes, config, ...stamp }: Revision): void {
   for (const change of changes) applyChange(catalog, change, stamp)
+  if (config) for (const key of [config.digest, IN_FORCE]) catalog.configs.set(key, config)
   catalog.revision = stamp.revision
 }
 

@@ -259,3 +259,12 @@ export function runningOn(tool: Tool | undefined, source: string): ToolVersion |
   const running = tool?.running.find((entry) => entry.source === source)
   return running && versionOf(tool, running.version)
 }
+
+/** A config that a revision put in force. */
+export interface RecordedConfig {
+  readonly name?: string
+  /** Equal for configs that put the same settings in the log. */
+  readonly digest: string
+  /** The revision in which it was first seen, or last saved by a person. */
+  readonly generation: number
+}

@@ -2,7 +2,7 @@ import { setImmediate as yieldToCalls } from 'node:timers/promises'
 import { sql } from 'kysely'
 import { CHANGE_TYPES, type Change, type Revision } from '../registry/changes.ts'
 import { isUnavailable, type Backend } from './backend.ts'
-import { damaged, stampOf, wholeChangesOf, type LogEntry, type RevisionPart } from './entry.ts'
+import { damaged, revisionOf, wholeChangesOf, type LogEntry, type RevisionPart } from './entry.ts'
 import { newerFormat } from './migrate.ts'
 import type { Database } from './schema.ts'
 import { chunksOf } from './sql.ts'
@@ -32,7 +32,7 @@ export async function* readRevisions(
         if (unknown) throw newerFormat(`The store ${name}`, `revision ${after} holds a change "${unknown}"`)
         changes.push(...wholeChangesOf(part))
       }
-      yield { revision: { ...stampOf(row), changes }, nonce: row.nonce }
+      yield { revision: revisionOf(row, changes), nonce: row.nonce }
     }
     full = rows.length === REVISIONS_PER_READ
   }

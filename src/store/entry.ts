@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { ToolcribError } from '../base/errors.ts'
 import { parseJson, stringifyJson } from '../base/json.ts'
 import type { Change, Revision } from '../registry/changes.ts'
-import type { Stamp } from '../registry/model.ts'
+import type { RecordedConfig, Stamp } from '../registry/model.ts'
 import type { StoreSchema } from './schema.ts'
 
 /** A part ends at either. A row for each change would take longer to write and to read than all else in a large revision. */
@@ -22,7 +22,7 @@ export interface LogEntry {
   readonly parts: readonly RevisionPart[]
 }
 
-export function entryOf({ changes, revision, time, actor, reason }: Revision): LogEntry {
+export function entryOf({ changes, revision, time, actor, reason, config }: Revision): LogEntry {
   const parts: RevisionPart[] = []
   for (let next = 0; next < changes.length;) {
     const [first, logged, lines]: [number, LoggedChange[], string[]] = [next, [], []]
@@ -44,7 +44,9 @@ export function entryOf({ changes, revision, time, actor, reason }: Revision): L
       definitions: lines.join('\n'),
     })
   }
-  return { row: { revision, nonce: randomUUID(), time, actor, reason: reason ?? null, size: changes.length }, parts }
+  const stamp = { revision, time, actor, reason: reason ?? null }
+  const row = { ...stamp, nonce: randomUUID(), size: changes.length, config: config ? JSON.stringify(config) : null }
+  return { row, parts }
 }
 
 function subjectsOf(changes: readonly LoggedChange[]): Pick<RevisionPart, 'types' | 'names'> {
@@ -63,8 +65,8 @@ export function namesIn(change: LoggedChange): string[] {
   return [tool, name, source].filter((each) => each !== undefined)
 }
 
-export function revisionOf({ row, parts }: LogEntry): Revision {
-  return { ...stampOf(row), changes: parts.flatMap(wholeChangesOf) }
+export function revisionOf(row: LogEntry['row'], changes: readonly Change[]): Revision {
+  return { ...stampOf(row), changes, ...(row.config && { config: JSON.parse(row.config) as RecordedConfig }) }
 }
 
 export function stampOf({ revision, time, actor, reason }: StoreSchema['revisions']): Stamp {

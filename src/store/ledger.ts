@@ -7,7 +7,7 @@ import { Draft } from '../registry/draft.ts'
 import { applyRevision } from '../registry/fold.ts'
 import { isUnavailable, unreachable, type Backend } from './backend.ts'
 import { append, readRevisions } from './change-log.ts'
-import { entryOf, revisionOf, type LogEntry } from './entry.ts'
+import { entryOf, revisionOf, wholeChangesOf, type LogEntry } from './entry.ts'
 import { storable } from './sql.ts'
 
 const POLL_MS = 250
@@ -128,12 +128,12 @@ export class Ledger {
       const draft = new Draft(this.catalog, { time: Date.now(), ...author })
       const result = decide(draft)
       if (draft.changes.length === 0) return result
-      const revision = { ...draft.stamp, changes: draft.changes }
+      const revision = { ...draft.stamp, changes: draft.changes, config: draft.config }
       const entry = entryOf(revision)
       if (await this.#append(entry)) {
         // Folding the stored text, as every other node does, keeps the caller's own objects out of the Catalog.
         if (handOver) this.#fold(revision, entry.row.nonce, draft)
-        else this.#fold(revisionOf(entry), entry.row.nonce)
+        else this.#fold(revisionOf(entry.row, entry.parts.flatMap(wholeChangesOf)), entry.row.nonce)
         return result
       }
       if (performance.now() > deadline) {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { sql, type RawBuilder } from 'kysely'
 import { DAY_MS } from '../base/duration.ts'
 import { messageOf } from '../base/errors.ts'
@@ -66,16 +67,17 @@ export class Nodes {
   }
 
   async othersVouch(topic: string): Promise<boolean> {
-    const voucher = await this.#store.db
-      .selectFrom('vouchers')
-      .innerJoin('leases', 'holder', 'node')
-      .select('node')
-      .where('topic', '=', topic)
-      .where('node', '!=', this.#id)
-      .where('name', 'not like', 'job %')
-      .where('expires', '>', this.#now)
-      .executeTakeFirst()
-    return voucher !== undefined
+    return (await this.#vouchedUntil(topic)) !== undefined
+  }
+
+  /** The same, but it waits for a sign of life: the lease of a process that has just died lasts for some seconds. */
+  async othersKeepVouching(topic: string): Promise<boolean> {
+    const first = await this.#vouchedUntil(topic)
+    for (let until = first; until !== undefined; until = await this.#vouchedUntil(topic)) {
+      if (until !== first) return true
+      await sleep(100)
+    }
+    return false
   }
 
   async close(): Promise<void> {
@@ -87,6 +89,20 @@ export class Nodes {
       await this.#store.lazyDb.deleteFrom('vouchers').where('node', '=', this.#id).execute()
     }
     await waitAtMost(LEAVE_PATIENCE_MS, leave())
+  }
+
+  async #vouchedUntil(topic: string): Promise<number | undefined> {
+    const voucher = await this.#store.db
+      .selectFrom('vouchers')
+      .innerJoin('leases', 'holder', 'node')
+      .select('expires')
+      .where('topic', '=', topic)
+      .where('node', '!=', this.#id)
+      .where('name', 'not like', 'job %')
+      .where('expires', '>', this.#now)
+      .orderBy('expires', 'desc')
+      .executeTakeFirst()
+    return voucher?.expires
   }
 
   async #join(): Promise<void> {

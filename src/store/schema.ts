@@ -1,11 +1,12 @@
 import type { Kysely } from 'kysely'
+import { configs, type ConfigTables } from './tables/configs.ts'
 import { format1, type Format1Tables } from './tables/format-1.ts'
 import { sealed, type SealedTables } from './tables/sealed.ts'
 import type { TableGroup } from './tables/table-group.ts'
 
 export type { SqlDialect } from './tables/table-group.ts'
 
-export type StoreSchema = Format1Tables & SealedTables
+export type StoreSchema = Format1Tables & ConfigTables & SealedTables
 
 export type Database = Kysely<StoreSchema>
 
@@ -16,5 +17,5 @@ export type Database = Kysely<StoreSchema>
 export const MIGRATIONS: readonly (readonly TableGroup[])[] = [
   [format1],
   // Format 2 is not released yet, so new tables go here.
-  [sealed],
+  [configs, sealed],
 ]

@@ -1,24 +1,26 @@
-import { statSync } from 'node:fs'
+// Which config holds, when several processes share a store:
+// 1. A config that the log has not seen, or that is saved in the file of a running node, becomes the next generation.
+// 2. A process that starts puts its config in force, unless a running process has a later generation in force.
+// 3. In that case it serves under the later one, and puts its own in force once no running process has that one.
+// 4. A config cannot replace one of another `name` that a running process has.
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import type { LoadedConfig } from '../config/load.ts'
-import type { Revision } from '../registry/changes.ts'
+import { IN_FORCE } from '../registry/catalog.ts'
 import type { Draft } from '../registry/draft.ts'
-import { keyOf, type Holder } from '../registry/model.ts'
+import { keyOf, type Holder, type RecordedConfig } from '../registry/model.ts'
 import type { Ledger } from '../store/ledger.ts'
 import type { Nodes } from '../store/nodes.ts'
 import type { Store } from '../store/store.ts'
-import { programName, resembles } from './config-origin.ts'
 import { configDigest, recordConfig } from './config-sync.ts'
 import { holdersOf, markWith, recordHolders } from './holders.ts'
 
-const ACTOR = 'config'
 const SERVING = 'static tokens'
 const SHARING =
-  'Programs share a store by giving one configFile, or no sources, manifests, consumers or policies. Otherwise each needs a store of its own.'
+  'If this is a new release of that config, give both the same "name". Otherwise use another store, or share this one: give one configFile, or no sources, manifests, consumers or policies.'
 const LOOK_MS = 1000
-/** How long the nodes with the newer config must be gone, so that restarting them is not taken for a revert. */
-const ABSENCE_MS = { sqlite: 0, postgres: 30_000 }
+/** How long the nodes with the later config must be gone, so that restarting them is not taken for a revert. */
+const ABSENCE_MS = { sqlite: 1000, postgres: 30_000 }
 
 interface Context {
   readonly store: Store
@@ -29,34 +31,14 @@ interface Context {
 }
 
 /** A config as this node has it. */
-interface Edition {
+interface Edition extends Omit<RecordedConfig, 'generation'> {
   readonly config: LoadedConfig
-  /** Equal for configs that put the same settings in the log. */
-  readonly name: string
-  /** The program that gave it, if it came from code. */
-  readonly program: string | undefined
-  readonly savedAt: number | undefined
   readonly write: (draft: Draft) => void
 }
 
-/** A config as the log has it, in the reason of its revision. */
-interface Recorded extends Pick<Edition, 'name' | 'program'> {
-  readonly revision: number
-  readonly time: number
-}
-
-interface Superseded {
-  /** The first config that came after this node's. */
-  readonly next: Recorded
-  readonly current: Recorded
-}
-
-/**
- * Puts configs in the log. A store has one: a node that starts with a config that another has replaced leaves the
- * newer one in force, unless all says that a person went back to it, and one with an unrelated config does not start.
- */
+/** Puts this node's configs in the log, by the rules above. */
 export class ConfigHistory {
-  /** Set while an unrelated config is in force in place of this program's, whose policies then bind no call. */
+  /** Set while another program's config is in force in place of this one's, whose policies then bind no call. */
   displaced = false
   readonly #context: Context
   #edition: Edition | undefined
@@ -76,49 +58,52 @@ export class ConfigHistory {
     return this.#held ?? (replaced && `The token that this node has for the ${replaced} was replaced, ${advice}`)
   }
 
-  /**
-   * The first config is the one that the node starts with. A later one always holds if a person saved the file for it.
-   * `onRecorded` runs before any request can see the new revision.
-   */
+  /** The first config is the one that the node starts with. `onRecorded` runs before any request can see the revision. */
   async record(config: LoadedConfig, onRecorded: () => void): Promise<void> {
     if (setsNothing(config)) return onRecorded()
     const { store, ledger, logger, checksTokens } = this.#context
     const holders = checksTokens ? holdersOf(config, markWith(await store.secret())) : undefined
     const mayReturn = await this.#mayReturn()
     const previous = this.#edition
-    const edition = editionOf(config, (draft) => {
-      recordConfig(draft, config)
-      if (holders) recordHolders(draft, holders, mayReturn)
-    })
+    const edition: Edition = {
+      config,
+      name: nameOf(config, store),
+      digest: configDigest(config.config),
+      write(draft) {
+        recordConfig(draft, config)
+        if (holders) recordHolders(draft, holders, mayReturn)
+      },
+    }
     // Before the write, so that of two programs that start together the second finds the first.
-    if (!previous) await this.#vouch(this.#topicsOf(edition), true)
-    let superseded: Superseded | undefined
-    // A change to a manifest loads the same file again.
-    if (previous && !isSameFile(previous, edition)) await ledger.commit(authorOf(edition), edition.write)
-    else superseded = await this.#recordUnless(edition, (found) => this.#stands(found, edition))
+    if (!previous) await this.#vouch(topicsOf(edition), true)
+    // A change to a manifest loads the same file again, and nobody has saved that.
+    const isSaved = previous && (previous.digest !== edition.digest || previous.config.savedAt !== config.savedAt)
+    const later = isSaved
+      ? await ledger.commit(authorOf(edition), (draft) => putInForce(draft, edition))
+      : await this.#recordUnless(edition, (inForce) => this.#stands(inForce, edition))
     this.close()
-    if (superseded) {
-      const why = `This config was replaced in revision ${superseded.next.revision}, and the newer one stays in force.`
+    if (later) {
+      const why = `This config was replaced in revision ${later.generation}, and the newer one stays in force.`
       this.#awaitTurn(edition, `${why} Update the file; or, to go back to it, save it again while this node runs.`)
     }
     this.#edition = edition
     if (holders) this.#holders = holders
     onRecorded()
     if (this.held) logger.warn({}, this.held)
-    await this.#vouch([...(holders ? [SERVING] : []), ...this.#topicsOf(edition)], true)
-    if (previous && previous.name !== edition.name) await this.#vouch(this.#topicsOf(previous), false)
+    const topics = topicsOf(edition)
+    await this.#vouch(holders ? [SERVING, ...topics] : topics, true)
+    await this.#vouch(previous ? topicsOf(previous).filter((topic) => !topics.includes(topic)) : [], false)
   }
 
   /** A program that is suspended seems to be gone, so another may have put its own config in force meanwhile. */
-  follow({ revision, actor, reason }: Revision): void {
+  follow(inForce: RecordedConfig): void {
     const edition = this.#edition
-    if (actor !== ACTOR || edition?.program === undefined) return
-    const { ledger, logger } = this.#context
-    this.displaced = readReason(reason).program !== edition.program || !resembles(edition.config.config, ledger.catalog)
+    if (!edition || edition.config.file !== undefined) return
+    this.displaced = !areRelated(inForce, edition)
     if (!this.displaced) return
-    const why = `Another program's config replaced this one's in revision ${revision}, so no call runs until that program ends.`
-    this.#awaitTurn(edition, `${why} ${SHARING}`)
-    logger.warn({}, `${why} ${SHARING}`)
+    const why = `Another program's config replaced this one's, so no call runs until that program ends. ${SHARING}`
+    this.#awaitTurn(edition, why)
+    this.#context.logger.warn({}, why)
   }
 
   close(): void {
@@ -138,16 +123,6 @@ export class ConfigHistory {
     return () => isAlone
   }
 
-  /** What a node says of itself: which config it has, and from where. */
-  #topicsOf(edition: Edition): string[] {
-    return [`${edition.name} from ${this.#originOf(edition)}`, edition.name]
-  }
-
-  /** Paths tell files apart only on one machine. */
-  #originOf({ program, config }: Edition): string | undefined {
-    return program ?? (this.#context.store.dialect === 'sqlite' ? config.file : 'a file')
-  }
-
   async #vouch(topics: readonly string[], holds: boolean): Promise<void> {
     const { nodes, logger } = this.#context
     try {
@@ -157,104 +132,81 @@ export class ConfigHistory {
     }
   }
 
-  /** Recording an unrelated config would take the consumers and policies away from under a running process. */
-  async #refuseIfInUse(edition: Edition, current: Recorded): Promise<void> {
+  /** Whether the config in force stays so. Throws if this process is starting, and would replace another's. */
+  async #stands(inForce: RecordedConfig, edition: Edition): Promise<boolean> {
     const { store, ledger, nodes } = this.#context
-    const origin = this.#originOf(edition)
-    const mayFollow = origin === edition.config.file || resembles(edition.config.config, ledger.catalog)
-    if (mayFollow && (await nodes.othersVouch(`${current.name} from ${origin}`))) return
-    if (!(await nodes.othersVouch(current.name))) return
-    const fix = edition.program === undefined ? 'Use the same file, or another data folder or store.' : SHARING
-    const message = `${current.program ?? 'A process'} is running on the store ${store.name} with another config, which this one would replace. ${fix}`
-    throw new ToolcribError('refused', 'store_in_use', message)
+    const [topic] = topicsOf(inForce)
+    const sharesName = edition.name !== undefined && (await nodes.othersVouch(`${topic} of ${edition.name}`))
+    if (!this.#edition && !sharesName && (await nodes.othersKeepVouching(topic))) {
+      const other = inForce.name === undefined ? 'a config that has no name' : `the config "${inForce.name}"`
+      const message = `A process is running on the store ${store.name} with ${other}, which this one would replace. ${SHARING}`
+      throw new ToolcribError('refused', 'store_in_use', message)
+    }
+    const own = ledger.catalog.configs.get(edition.digest)
+    return own !== undefined && own.generation < inForce.generation && nodes.othersVouch(topic)
   }
 
-  async #stands({ current, next }: Superseded, { savedAt = Infinity }: Edition): Promise<boolean> {
-    const { store, nodes } = this.#context
-    // Where there are many machines, a file from before another's change is one that was left behind.
-    const isLeftBehind = store.dialect === 'postgres' && current.program === undefined && savedAt < next.time
-    return isLeftBehind || nodes.othersVouch(current.name)
-  }
-
-  /** In a rolling revert the nodes with the newer config go one by one. After the last, this one's holds. */
+  /** In a rolling revert the nodes with the later config go one by one. After the last, this one's holds. */
   #awaitTurn(edition: Edition, why: string): void {
+    const { store, nodes } = this.#context
     this.close()
     this.#held = why
-    let stoodAt = Date.now()
+    let seenAt = Date.now()
     const look = async (): Promise<void> => {
-      const superseded = await this.#recordUnless(edition, async (found) => {
-        if (await this.#stands(found, edition)) stoodAt = Date.now()
-        return this.#timer !== timer || Date.now() - stoodAt <= ABSENCE_MS[this.#context.store.dialect] + LOOK_MS
-      }).catch(() => (stoodAt = Date.now()))
+      const waits = await this.#recordUnless(edition, async (inForce) => {
+        if (await nodes.othersVouch(topicsOf(inForce)[0])) seenAt = Date.now()
+        return this.#timer !== timer || Date.now() - seenAt <= ABSENCE_MS[store.dialect]
+      }).catch(() => (seenAt = Date.now()))
       if (this.#timer !== timer) return
-      if (superseded) return void timer.refresh()
+      if (waits) return void timer.refresh()
       this.displaced = false
       this.close()
     }
     const timer = (this.#timer = setTimeout(() => void look(), LOOK_MS).unref())
   }
 
+  /** Puts the edition in force, unless another config `stands`. Returns that one. */
   async #recordUnless(
     edition: Edition,
-    stands: (superseded: Superseded) => Promise<boolean>,
-  ): Promise<Superseded | undefined> {
+    stands: (inForce: RecordedConfig) => Promise<boolean>,
+  ): Promise<RecordedConfig | undefined> {
     const { ledger } = this.#context
     for (;;) {
-      const seen = ledger.catalog.revision
-      const current = await this.#find((configs) => configs.orderBy('revision', 'desc'))
-      if (current && current.name !== edition.name) {
-        if (!this.#edition) await this.#refuseIfInUse(edition, current)
-        const next = await this.#after(edition)
-        if (next && (await stands({ next, current }))) return { next, current }
-      }
-      const recorded = await ledger.commit(authorOf(edition), (draft) => {
-        if (draft.catalog.revision === seen) edition.write(draft)
-        return draft.catalog.revision === seen
+      const inForce = ledger.catalog.configs.get(IN_FORCE)
+      if (inForce && inForce.digest !== edition.digest && (await stands(inForce))) return inForce
+      const isRecorded = await ledger.commit(authorOf(edition), (draft) => {
+        const { configs } = draft.catalog
+        if (configs.get(IN_FORCE) !== inForce) return false
+        putInForce(draft, edition, configs.get(edition.digest)?.generation)
+        return true
       })
-      if (recorded) return undefined
+      if (isRecorded) return undefined
     }
   }
-
-  /** The config that replaced this one when it was last in force. */
-  async #after({ name }: Edition): Promise<Recorded | undefined> {
-    const own = await this.#find((configs) => configs.where('reason', 'like', `${name}%`).orderBy('revision', 'desc'))
-    return own && this.#find((configs) => configs.where('revision', '>', own.revision).orderBy('revision'))
-  }
-
-  async #find(narrow: (configs: Configs) => Configs): Promise<Recorded | undefined> {
-    const row = await narrow(configsIn(this.#context.store)).executeTakeFirst()
-    return row && { revision: row.revision, time: row.time, ...readReason(row.reason) }
-  }
 }
 
-type Configs = ReturnType<typeof configsIn>
-
-function configsIn({ db }: Store) {
-  return db.selectFrom('revisions').select(['revision', 'time', 'reason']).where('actor', '=', ACTOR).limit(1)
+/** A new generation takes the number of its revision. */
+function putInForce(draft: Draft, { name, digest, write }: Edition, generation = draft.stamp.revision): undefined {
+  draft.config = { name, digest, generation }
+  write(draft)
 }
 
-function editionOf(config: LoadedConfig, write: Edition['write']): Edition {
-  const { file } = config
-  return {
-    config,
-    name: `config ${configDigest(config.config)}`,
-    program: file === undefined ? programName() : undefined,
-    savedAt: file === undefined ? undefined : statSync(file, { throwIfNoEntry: false })?.ctimeMs,
-    write,
-  }
+/** A path tells files apart only on one machine, and a config in code has nothing to go by. */
+function nameOf({ config, file }: LoadedConfig, { dialect }: Store): string | undefined {
+  return config.name ?? (file && (dialect === 'sqlite' ? file : 'default'))
 }
 
-function isSameFile(a: Edition, b: Edition): boolean {
-  return a.name === b.name && a.savedAt !== undefined && a.savedAt === b.savedAt
+function areRelated(one: RecordedConfig, other: Edition): boolean {
+  return one.digest === other.digest || (one.name !== undefined && one.name === other.name)
 }
 
-function authorOf({ name, program }: Edition): { actor: string; reason: string } {
-  return { actor: ACTOR, reason: program === undefined ? name : `${name} of ${program}` }
+/** What a running process says of itself: which config it has, and under which name. */
+function topicsOf({ digest, name }: Omit<RecordedConfig, 'generation'>): [string, ...string[]] {
+  return name === undefined ? [`has ${digest}`] : [`has ${digest}`, `has ${digest} of ${name}`]
 }
 
-function readReason(reason: string | null | undefined): Pick<Edition, 'name' | 'program'> {
-  const [, name = '', program] = /^(config \w+)(?: of (.*))?/s.exec(reason ?? '') ?? []
-  return { name, program }
+function authorOf({ digest }: Edition): { actor: string; reason: string } {
+  return { actor: 'config', reason: `config ${digest}` }
 }
 
 /** A library that only opens a store goes by the settings that are there. */

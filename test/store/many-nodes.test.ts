@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { silentLogger as logger } from '../../src/base/logger.ts'
 import { loadConfigFile } from '../../src/config/load.ts'
 import { openCore } from '../../src/open-core.ts'
@@ -99,14 +99,17 @@ onBothDatabases(usePostgres(), (place) => {
     }
   })
 
-  test('a file left from before the change is passed over on PostgreSQL, and on SQLite waits for the newer node to go', async () => {
+  test('an earlier config waits for the nodes with the later one to go, and gives way when one returns', async () => {
     const file = configFile(granting('old.*'))
     await (await start(place.location, file)).close()
     const newer = await start(place.location, file, granting('new.*'))
-    if (newer.store.dialect === 'postgres') await newer.close()
     const late = await start(place.location, file)
     expect(await granted(late)).toBe('new.*')
     await newer.close()
-    if (late.store.dialect === 'sqlite') await expect.poll(() => granted(late)).toBe('old.*')
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 31_000 })
+    onTestFinished(() => void vi.useRealTimers())
+    await expect.poll(() => granted(late)).toBe('old.*')
+    await start(place.location, file, granting('new.*'))
+    expect(await granted(late)).toBe('new.*')
   })
 })

@@ -6,6 +6,7 @@ import { expect, test } from 'vitest'
 import { hashToken } from '../../src/access/tokens.ts'
 import { parseJson } from '../../src/base/json.ts'
 import { silentLogger as logger } from '../../src/base/logger.ts'
+import { IN_FORCE } from '../../src/registry/catalog.ts'
 import { CHANGE_TYPES } from '../../src/registry/changes.ts'
 import { digestOf } from '../../src/registry/digest.ts'
 import { readCounts } from '../../src/rollout/statistics/counters.ts'
@@ -36,6 +37,10 @@ async function expectWhole(release: string, { ledger, calls, store }) {
   await ledger.catchUp()
   const folded = parseJson(readFileSync(`${FOLDER}/${release}.json`, 'utf8')) as object
   expect(plainCatalog(ledger.catalog)).toMatchObject(folded)
+  expect(ledger.catalog.configs.get(IN_FORCE)).toMatchObject({
+    digest: expect.stringMatching(/^\w{12}$/),
+    generation: 2,
+  })
   // What was lifted or removed stays so.
   const { tools, revoked, consumers, policies, sources, holders } = ledger.catalog
   for (const [name, table] of Object.entries<any>({ revoked, consumers, policies, sources, holders }))
@@ -93,8 +98,11 @@ test('a PostgreSQL database of format 1 is migrated in place', async (context) =
   const location = await (await postgres(context)).createDatabase()
   const [old, { store: fixture }] = [openPostgres(location, logger), await openCopy('0.1.0')]
   await createTables(old.db, 'postgres', format1)
-  for (const { name } of await old.db.introspection.getTables()) {
-    const rows = await fixture.db.selectFrom(name).selectAll().execute()
+  for (const { name, columns } of await old.db.introspection.getTables()) {
+    const rows = await fixture.db
+      .selectFrom(name)
+      .select(columns.map((column) => column.name))
+      .execute()
     await old.db.deleteFrom(name).execute()
     if (rows.length > 0) await old.db.insertInto(name).values(rows).execute()
   }

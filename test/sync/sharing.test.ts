@@ -25,8 +25,10 @@ test('a process with an unrelated config takes nothing away from one that runs o
   const running = await openCrib({ store, configFile: a })
   const { revision } = await running.api('GET /v1/status', {})
 
-  await expect(openCrib({ store, configFile: b })).rejects.toMatchObject({ code: 'store_in_use' })
-  await expect(openCrib({ store, consumers: { mine: all } })).rejects.toThrow(/configFile/)
+  await Promise.all([
+    expect(openCrib({ store, configFile: b })).rejects.toMatchObject({ code: 'store_in_use' }),
+    expect(openCrib({ store, consumers: { mine: all } })).rejects.toThrow(/configFile/),
+  ])
   for (const options of [{}, { configFile: a }]) {
     const guest = await openCrib({ store, ...options })
     expect(await guest.api('GET /v1/status', {})).toMatchObject({ revision, consumers: 1 })
@@ -42,43 +44,52 @@ test('a process with an unrelated config takes nothing away from one that runs o
   expect((await later.api('GET /v1/consumers', {})).items).toMatchObject([{ name: 'second' }])
 })
 
-/** Makes the cribs that are opened from now on those of this script. */
-function runAs(folder, script) {
-  vi.spyOn(process, 'argv', 'get').mockReturnValue([process.execPath, join(folder, script)])
-  onTestFinished(() => void vi.restoreAllMocks())
-}
-
-function programs() {
-  const shop = (release) => ({
-    [`${release}/package.json`]: '{ "name": "shop" }',
-    [`${release}/dist/desk.js`]: '',
-    [`${release}/dist/mailer.js`]: '',
-  })
-  const folder = scratchFolder({ ...shop('v1'), ...shop('v2') })
-  return { folder, store: join(folder, 'crib.db') }
-}
-
+const newStore = () => join(scratchFolder(), 'crib.db')
 const bound = [{ tools: ['orders.*'], require: 'has(args.customer)' }]
 const consumersOf = async (crib) => (await crib.api('GET /v1/consumers', {})).items.map(({ name }) => name).sort()
 
 test("a program takes nothing away from another that runs on the store, and a program's next release follows it", async () => {
-  const { folder, store } = programs()
-  runAs(folder, 'v1/dist/desk.js')
-  const desk = await openCrib({ store, consumers: { agent: all }, policies: bound })
-  await expect(openCrib({ store, consumers: { other: all } })).rejects.toMatchObject({ code: 'store_in_use' })
-  runAs(folder, 'v1/dist/mailer.js')
-  await expect(openCrib({ store, consumers: { agent: all } })).rejects.toThrow(/^shop\/dist\/desk.js is running on/)
+  const store = newStore()
+  const desk = await openCrib({ store, name: 'desk', consumers: { agent: all }, policies: bound })
+  await Promise.all([
+    expect(openCrib({ store, consumers: { agent: all } })).rejects.toMatchObject({ code: 'store_in_use' }),
+    expect(openCrib({ store, name: 'mailer', consumers: { agent: all } })).rejects.toThrow(/with the config "desk"/),
+  ])
   expect((await desk.api('GET /v1/audit', {})).items).toHaveLength(1)
 
-  runAs(folder, 'v2/dist/desk.js')
-  await openCrib({ store, consumers: { agent: all, night: all } })
+  await openCrib({ store, name: 'desk', consumers: { agent: all, night: all } })
   await expect.poll(() => consumersOf(desk)).toEqual(['agent', 'night'])
   await desk.register(tool)
   expect((await (await load(desk.task({ consumer: 'agent' }), tool.id))({})).text).toBe('ran')
 })
 
+test('a running program takes a name while its settings stay, and its next release follows that name', async () => {
+  const store = newStore()
+  await openCrib({ store, consumers: { agent: all } })
+  const named = await openCrib({ store, name: 'desk', consumers: { agent: all } })
+  await openCrib({ store, name: 'desk', consumers: { agent: all, night: all } })
+  await expect.poll(() => consumersOf(named)).toEqual(['agent', 'night'])
+})
+
+test('a program that died a moment ago does not keep its edited successor from starting', async () => {
+  const store = newStore()
+  await (await openCrib({ store, consumers: { agent: all } })).close()
+  await withStore(await openStore(store, { logger: silentLogger }), async (opened) => {
+    const { digest } = JSON.parse((await opened.db.selectFrom('revisions').selectAll().executeTakeFirst()).config)
+    await opened.db
+      .insertInto('vouchers')
+      .values({ topic: `has ${digest}`, node: 'dead' })
+      .execute()
+    await opened.db
+      .insertInto('leases')
+      .values({ name: 'process dead', holder: 'dead', expires: Date.now() + 500 })
+      .execute()
+  })
+  expect(await consumersOf(await openCrib({ store, consumers: { night: all } }))).toEqual(['night'])
+})
+
 test('of two programs that start together, one gets the store', async () => {
-  const { store } = programs()
+  const store = newStore()
   const starts = await Promise.allSettled(['a', 'b'].map((name) => openCrib({ store, consumers: { [name]: all } })))
   expect(starts.map((start) => (start.status === 'rejected' ? String(start.reason.code) : 'started')).sort()).toEqual([
     'started',
@@ -87,14 +98,12 @@ test('of two programs that start together, one gets the store', async () => {
 })
 
 test("a program that was taken for gone runs no call under another's config, and gets its own back", async () => {
-  const { folder, store } = programs()
-  runAs(folder, 'v1/dist/desk.js')
+  const store = newStore()
   const desk = await openCrib({ store, consumers: { agent: all }, policies: bound })
   await desk.register(tool)
   const call = await load(desk.task({ consumer: 'agent' }), tool.id)
   await withStore(await openStore(store, { logger: silentLogger }), ({ db }) => db.deleteFrom('vouchers').execute())
 
-  runAs(folder, 'v1/dist/mailer.js')
   const mailer = await openCrib({ store, consumers: { agent: all } })
   await expect.poll(async () => (await call({})).text).toMatch(/^unavailable: .*another program's config/)
   await mailer.close()
