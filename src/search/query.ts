@@ -1,9 +1,8 @@
 import type { Dictionary } from './dictionary.ts'
 import { GENERIC_STEMS, synonymsOf } from './english.ts'
-import { namespaceTerm } from './lexicon.ts'
-import { mix } from './term-table.ts'
+import { combineHashes } from './term-hash.ts'
 import { corrections, isCorrectable } from './typos.ts'
-import { WHOLE_WORD, wordsOf, type Word } from './words.ts'
+import { namespaceTerm, WHOLE_WORD, wordsOf, type Word } from './words.ts'
 
 export interface QueryTerm {
   readonly term: string
@@ -93,7 +92,7 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
       refine(exact, EXACT_WEIGHT, clause, stem)
       refine(root, ROOT_WEIGHT, clause, stem)
       if (previous?.length === WHOLE_WORD && word.length === WHOLE_WORD)
-        refine(mix(previous.hash, word.hash), PHRASE_WEIGHT, clause, previous.stem, stem)
+        refine(combineHashes(previous.hash, word.hash), PHRASE_WEIGHT, clause, previous.stem, stem)
       previous = word
     }
     for (const { pattern, kind } of VALUE_KINDS) {
@@ -110,9 +109,9 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
   }
 
   const isStem = (stem: string) => isKnown(stem) || isKnown(namespaceTerm(stem))
-  const strangers = strangersIn(allWords, text, isStem)
-  for (const { form, stem } of strangers.slice(0, MAX_CORRECTED_WORDS)) {
-    for (const corrected of corrections(form, strangers.length === 1, isStem)) {
+  const unknownWords = unknownWordsIn(allWords, text, isStem)
+  for (const { form, stem } of unknownWords.slice(0, MAX_CORRECTED_WORDS)) {
+    for (const corrected of corrections(form, unknownWords.length === 1, isStem)) {
       addStem(
         corrected,
         CORRECTION_WEIGHT,
@@ -133,7 +132,7 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
 }
 
 /** The words that may be misspelt. In a sentence, an unknown word with a capital is a proper name. */
-function strangersIn(words: readonly Word[], text: string, isKnown: (stem: string) => boolean): Word[] {
+function unknownWordsIn(words: readonly Word[], text: string, isKnown: (stem: string) => boolean): Word[] {
   return [...new Map(words.map((word) => [word.stem, word])).values()]
     .filter(({ kind, form }) => kind === 'content' && isCorrectable(form))
     .filter(({ form }) => words.length <= KEYWORD_QUERY_WORDS || text.includes(form))

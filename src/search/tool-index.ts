@@ -1,15 +1,16 @@
 import { setImmediate } from 'node:timers/promises'
-import { Backoff } from './backoff.ts'
+import { LRUCache } from 'lru-cache'
 import { Dictionary, isChinese } from './dictionary.ts'
 import type { SearchDocument } from './document.ts'
 import type { Embed } from './embedder.ts'
 import { InvertedIndex } from './inverted-index.ts'
+import { rankByKeywords, type Match } from './keyword-ranking.ts'
 import { parseQuery } from './query.ts'
-import { rankByKeywords, type Match } from './ranking.ts'
-import { SemanticIndex, type Nearness, type SemanticStatus, type VectorCache } from './semantic.ts'
+import { RetrySchedule } from './retry-schedule.ts'
+import { SemanticIndex, type Similarity, type SemanticStatus, type VectorCache } from './semantic-index.ts'
 import { shorten } from './shorten.ts'
-import { Sieve } from './sieve.ts'
-import { Subsets, type Reach } from './subset.ts'
+import { ToolSubset, type Reach } from './tool-subset.ts'
+import { VisibleTools } from './visible-tools.ts'
 import { wordsOf } from './words.ts'
 
 export type { Embed, Reach, SearchDocument, VectorCache }
@@ -23,7 +24,7 @@ export interface ToolIndexOptions {
   readonly model?: string
 }
 
-export interface Lookup<D> {
+export interface ToolQuery<D> {
   readonly query: string
   readonly limit: number
   /** Only tools of this category are found. With an empty query, they are listed. */
@@ -40,6 +41,8 @@ export interface SearchStatus {
 }
 
 const SLICE_MS = 8
+/** Each takes a bit for each tool of the catalog. */
+const MAX_SUBSETS = 1000
 /** How far down each ranking is read for fusion, and the constant of reciprocal rank fusion. */
 const FUSION_DEPTH = 24
 const FUSION_DAMPING = 60
@@ -52,10 +55,10 @@ export class ToolIndex<D extends SearchDocument> {
   /** How many of those that wait are indexed already. */
   #done = 0
   #keywords = new InvertedIndex<D>()
-  #subsets = new Subsets(this.#keywords)
+  readonly #subsets = new LRUCache<string, ToolSubset<D>>({ max: MAX_SUBSETS })
   readonly #semantic: SemanticIndex | undefined
   readonly #readDictionary: (() => Promise<string>) | undefined
-  readonly #dictionaryBackoff = new Backoff()
+  readonly #dictionaryRetries = new RetrySchedule()
   #dictionary: Dictionary | undefined
   #dictionaryLoad: Promise<Dictionary | undefined> | undefined
   #indexing: Promise<void> | undefined
@@ -67,7 +70,7 @@ export class ToolIndex<D extends SearchDocument> {
   }
 
   get status(): SearchStatus {
-    const { error } = this.#dictionaryBackoff
+    const { error } = this.#dictionaryRetries
     const state = this.#dictionary ? 'ready' : this.#readDictionary ? 'unused' : 'off'
     return {
       semantic: this.#semantic?.status ?? { state: 'off' },
@@ -92,16 +95,16 @@ export class ToolIndex<D extends SearchDocument> {
   }
 
   /** The visible tools that fit, best first. None means that the capability is missing. */
-  async search(request: Lookup<D>): Promise<D[]> {
+  async search(request: ToolQuery<D>): Promise<D[]> {
     const text = shorten(request.query)
     const limit = Math.floor(request.limit)
     const isBlank = /^[\s*]*$/.test(text)
     if (!(limit > 0) || (isBlank && !request.category)) return []
 
     const hasMeaning = this.#semantic && wordsOf(text).some(({ kind }) => kind !== 'particle')
-    const [dictionary, nearness] = await Promise.all([
+    const [dictionary, similarity] = await Promise.all([
       isChinese(text) ? this.#loadDictionary() : undefined,
-      hasMeaning ? this.#semantic?.nearnessTo(text) : undefined,
+      hasMeaning ? this.#semantic?.similarityTo(text) : undefined,
       this.#indexInSlices(),
     ])
 
@@ -109,11 +112,11 @@ export class ToolIndex<D extends SearchDocument> {
     while (!this.#indexUntil(performance.now() + SLICE_MS)) await setImmediate()
 
     // Nothing waits from here on, so the answer reflects one state of the catalog.
-    const sieve = new Sieve(this.#subsets.of(request.reach, request.category), request.visible)
-    if (isBlank) return browse(sieve, limit)
-    const query = parseQuery(text, (term) => sieve.hasTerm(term), dictionary)
-    const matches = rankByKeywords(sieve, query, limit)
-    const slots = nearness ? fuse(matches, nearest(sieve, nearness, limit)) : matches.map(({ slot }) => slot)
+    const tools = new VisibleTools(this.#subsetFor(request), request.visible)
+    if (isBlank) return browse(tools, limit)
+    const query = parseQuery(text, (term) => tools.hasTerm(term), dictionary)
+    const matches = rankByKeywords(tools, query, limit)
+    const slots = similarity ? fuse(matches, nearest(tools, similarity, limit)) : matches.map(({ slot }) => slot)
     return slots.slice(0, limit).map((slot) => this.#keywords.documents[slot]!)
   }
 
@@ -121,6 +124,25 @@ export class ToolIndex<D extends SearchDocument> {
   close(): void {
     this.#closed = true
     this.#semantic?.close()
+  }
+
+  #subsetFor({ reach, category }: ToolQuery<D>): ToolSubset<D> {
+    const index = this.#keywords
+    const wanted = category?.toLowerCase()
+    const isMember = (document: D): boolean => {
+      if (wanted && !document.categories.some((each) => each.toLowerCase() === wanted)) return false
+      return !reach || reach.covers(document)
+    }
+    const key = JSON.stringify([reach?.key, wanted])
+    const known = this.#subsets.get(key)
+    if (known) return known.catchUp(isMember)
+
+    const inReach = () => reach && [...reach.namespaces()].flatMap((namespace) => index.inNamespace(namespace))
+    const candidates = wanted ? index.inCategory(wanted) : (inReach() ?? [...index.documents.keys()])
+    const subset = new ToolSubset(index, candidates, isMember)
+    // A model can make up categories without end.
+    if (candidates.length > 0) this.#subsets.set(key, subset)
+    return subset
   }
 
   #indexInSlices(): Promise<void> | undefined {
@@ -150,35 +172,35 @@ export class ToolIndex<D extends SearchDocument> {
       .concat(this.#waiting.slice(this.#done))
     this.#done = 0
     this.#keywords = new InvertedIndex()
-    this.#subsets = new Subsets(this.#keywords)
+    this.#subsets.clear()
   }
 
   async #loadDictionary(): Promise<Dictionary | undefined> {
     const read = this.#readDictionary
     if (this.#dictionary || !read) return this.#dictionary
-    this.#dictionaryLoad ??= this.#dictionaryBackoff.attempt(async () => new Dictionary(await read()))
+    this.#dictionaryLoad ??= this.#dictionaryRetries.attempt(async () => new Dictionary(await read()))
     this.#dictionary = await this.#dictionaryLoad
     this.#dictionaryLoad = undefined
     return this.#dictionary
   }
 }
 
-function browse<D extends SearchDocument>(sieve: Sieve<D>, limit: number): D[] {
-  const { documents } = sieve.subset.index
+function browse<D extends SearchDocument>(tools: VisibleTools<D>, limit: number): D[] {
+  const { documents } = tools.subset.index
   const found: D[] = []
-  for (const slot of sieve.subset.slots().sort((a, b) => (documents[a]!.key < documents[b]!.key ? -1 : 1))) {
-    if (sieve.allows(slot) && found.push(documents[slot]!) === limit) break
+  for (const slot of tools.subset.slots().sort((a, b) => (documents[a]!.key < documents[b]!.key ? -1 : 1))) {
+    if (tools.has(slot) && found.push(documents[slot]!) === limit) break
   }
   return found
 }
 
-function nearest<D extends SearchDocument>(sieve: Sieve<D>, nearness: Nearness, limit: number): number[] {
-  const { index } = sieve.subset
-  const scores = index.blankScores()
-  for (const slot of sieve.subset.slots()) scores[slot] = nearness.roughly(index.documents[slot]!.key)
-  return sieve
+function nearest<D extends SearchDocument>(tools: VisibleTools<D>, similarity: Similarity, limit: number): number[] {
+  const { index } = tools.subset
+  const scores = new Int32Array(index.documents.length)
+  for (const slot of tools.subset.slots()) scores[slot] = similarity.roughly(index.documents[slot]!.key)
+  return tools
     .best(scores, 1, Math.max(limit, SEMANTIC_SHORTLIST))
-    .map((slot) => ({ slot, score: nearness.exactly(index.documents[slot]!.key) }))
+    .map((slot) => ({ slot, score: similarity.exactly(index.documents[slot]!.key) }))
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score)
     .slice(0, Math.max(limit, FUSION_DEPTH))

@@ -6,7 +6,7 @@ const KEYBOARD = ['qwertyuiop', 'asdfghjkl', 'zxcvbnm']
 const SOUND_ALIKES = [VOWELS, 'csz', 'ckq', 'gj', 'mn']
 
 /** For each letter, those that are typed in its place: its neighbours on the keyboard, and those that sound like it. */
-const SLIPS = new Map(
+const TYPED_INSTEAD = new Map(
   KEYBOARD.flatMap((keys, row) =>
     Array.from(keys, (letter, column) => {
       const near = (inRow: number, from: number, to: number) => KEYBOARD[inRow]?.slice(Math.max(from, 0), to + 1) ?? ''
@@ -23,11 +23,11 @@ export function isCorrectable(form: string): boolean {
 }
 
 /**
- * The known stems that are one slip of the hand away from a word. A short word is one letter away from many real
- * ones, so it gets only the likeliest slips, unless it is the `onlyStranger` in a request that is otherwise understood.
+ * The known stems that are one typing mistake away from a word. A short word is one letter away from many real
+ * ones, so it gets only the likeliest mistakes, unless it is the `onlyUnknownWord` in a request that is otherwise understood.
  */
-export function corrections(word: string, onlyStranger: boolean, isKnown: (stem: string) => boolean): string[] {
-  const length = word.length + (onlyStranger ? 1 : 0)
+export function corrections(word: string, onlyUnknownWord: boolean, isKnown: (stem: string) => boolean): string[] {
+  const length = word.length + (onlyUnknownWord ? 1 : 0)
   for (const spellings of [swapsAndDoubles(word), otherEdits(word, length)]) {
     const found = new Set<string>()
     for (const spelling of spellings) {
@@ -55,6 +55,6 @@ function* otherEdits(word: string, length: number): Generator<string> {
     for (const letter of length < 6 ? VOWELS : LETTERS) yield before + letter + rest
     if (length < 6 || !rest) continue
     yield before + after
-    for (const letter of length < 9 ? SLIPS.get(word[at]!)! : LETTERS) yield before + letter + after
+    for (const letter of length < 9 ? TYPED_INSTEAD.get(word[at]!)! : LETTERS) yield before + letter + after
   }
 }

@@ -1,6 +1,6 @@
 import { stem } from 'porter2'
 import { GENERIC_STEMS, PARTICLES, STOP_WORDS } from './english.ts'
-import { hashOf, mix } from './term-table.ts'
+import { combineHashes, hashOf } from './term-hash.ts'
 
 export interface Word {
   /** As written, in lower case and without accents. */
@@ -28,6 +28,8 @@ const CJK_LETTERS = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Han
 const CJK = new RegExp(`[${CJK_LETTERS}]`, 'u')
 const CJK_RUNS = new RegExp(`([${CJK_LETTERS}]+)`, 'u')
 const PLAIN_WORD = /^[A-Za-z][a-z]*$/
+const ASCII_TOKENS = /[A-Za-z\d]+/g
+const NOT_ASCII = /[^\t-~]/
 const TOKENS = /[\p{L}\p{N}\p{M}]+/gu
 // "parseHTMLToURLs2" is parse, HTML, To, URLs, 2.
 const PARTS = /\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\p{N}]+|\p{N}+/gu
@@ -44,52 +46,23 @@ export const CHINESE_STOP_WORDS: ReadonlySet<string> = new Set(
 
 /** The words of a text or an identifier, in order, without stop words. */
 export function wordsOf(text: string): Word[] {
-  const words: Word[] = []
-  eachToken(text, (within, start, end) => words.push(...wordsOfToken(within.slice(start, end))))
-  return words
+  return tokensOf(text).flatMap(wordsOfToken)
 }
 
-/** Is told where a token stands. Most are in the text itself, which is then not cut up. */
-export type TokenVisitor = (within: string, start: number, end: number) => void
-
-const ASCII = 1
-const OTHER = 2
-/** 0 for a character that is between tokens. */
-const ASCII_KINDS = Uint8Array.from({ length: 128 }, (_, code) =>
-  /[a-z\d]/i.test(String.fromCharCode(code)) ? ASCII : 0,
-)
-
-export function eachToken(text: string, visit: TokenVisitor): void {
-  let start = 0
-  let kinds = 0
-  for (let at = 0; at <= text.length; at++) {
-    const code = at < text.length ? text.charCodeAt(at) : 0
-    const kind = code < 128 ? ASCII_KINDS[code]! : OTHER
-    kinds |= kind
-    if (kind !== 0) continue
-    if (kinds >= OTHER) eachUnicodeToken(text.slice(start, at), visit)
-    else if (kinds === ASCII) visit(text, start, at)
-    start = at + 1
-    kinds = 0
-  }
+/** A namespace's words are terms apart, so that a namespace `weather` does not make that word common. */
+export function namespaceTerm(wordStem: string): string {
+  return `@${wordStem}`
 }
 
-function eachUnicodeToken(text: string, visit: TokenVisitor): void {
-  for (const token of text.normalize('NFKC').match(TOKENS) ?? []) {
-    for (const run of token.split(CJK_RUNS)) {
-      if (!CJK.test(run)) {
-        visit(run, 0, run.length)
-        continue
-      }
-      let [previous, at] = [0, 0]
-      for (const { length } of run) {
-        if (at > 0) visit(run, previous, at + length)
-        visit(run, at, at + length)
-        previous = at
-        at += length
-      }
-    }
-  }
+/** The runs of letters and digits in a text. Chinese, Japanese and Korean give each character and each pair. */
+export function tokensOf(text: string): string[] {
+  if (!NOT_ASCII.test(text)) return text.match(ASCII_TOKENS) ?? []
+  const runs = (text.normalize('NFKC').match(TOKENS) ?? []).flatMap((token) => token.split(CJK_RUNS))
+  return runs.flatMap((run) => (CJK.test(run) ? charactersAndPairs(run) : run))
+}
+
+function charactersAndPairs(run: string): string[] {
+  return Array.from(run).flatMap((character, at, all) => (at > 0 ? [all[at - 1] + character, character] : character))
 }
 
 export function wordsOfToken(token: string): Word[] {
@@ -118,7 +91,7 @@ function analyseWord(form: string, length: number): Word[] {
   const isNumber = /^\d+$/.test(form)
   const isGeneric = isNumber || form.length === 1 || GENERIC_STEMS.has(wordStem)
   const kind = PARTICLES.has(form) ? 'particle' : isGeneric ? 'generic' : 'content'
-  const exact = kind === 'content' ? mix(hashOf(form), 1) : 0
-  const root = exact && wordStem.length >= ROOT_LENGTH ? mix(hashOf(wordStem.slice(0, ROOT_LENGTH)), 2) : 0
+  const exact = kind === 'content' ? combineHashes(hashOf(form), 1) : 0
+  const root = exact && wordStem.length >= ROOT_LENGTH ? combineHashes(hashOf(wordStem.slice(0, ROOT_LENGTH)), 2) : 0
   return [{ form, stem: wordStem, hash: hashOf(wordStem), exact, root, kind, length }]
 }

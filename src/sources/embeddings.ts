@@ -1,8 +1,8 @@
 import * as z from 'zod'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import { outboundFetch } from '../base/outbound.ts'
-import { RetryLater } from '../search/backoff.ts'
 import { fitted, type Embed } from '../search/embedder.ts'
+import { RetryLater } from '../search/retry-schedule.ts'
 import { retryAfterMs } from './http/headers.ts'
 
 export interface EmbeddingsEndpoint {

@@ -49,7 +49,7 @@ test('a reach is asked about each tool once for all searches, and does not repla
   expect(reach.covers).toHaveBeenCalledTimes(tools.length + 1)
 })
 
-test('a common word still finds the one visible tool when the first pass cannot afford it', async () => {
+test('a common word still finds the one visible tool among thousands that match better', async () => {
   const words = Array.from('bcdfghjklmnpqrstvwxz', (letter) => `zo${letter}ak`).join(' ')
   const index = indexOf([...many.map(({ id }, n) => tool(id, n < 2500 ? words : '')), last])
   expect(await find(index, `${words} report`, { visible: isPublic })).toEqual(['open.summary'])

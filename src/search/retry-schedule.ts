@@ -1,3 +1,4 @@
+import { Backoff } from '../base/backoff.ts'
 import { messageOf } from '../base/errors.ts'
 
 const FIRST_PAUSE_MS = 2000
@@ -14,9 +15,9 @@ export class RetryLater extends Error {
 }
 
 /** Remembers that something fails, so that searches go on without it and only now and then try it again. */
-export class Backoff {
+export class RetrySchedule {
+  readonly #backoff = new Backoff(FIRST_PAUSE_MS, LONGEST_PAUSE_MS)
   #error: string | undefined
-  #pause = 0
   #retryAt = 0
 
   /** The last failure, until a success. */
@@ -27,18 +28,20 @@ export class Backoff {
   /** Undefined if the work failed, or was not tried because of an earlier failure. */
   async attempt<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
     if (Date.now() < this.#retryAt) return undefined
-    const pause = Math.min(this.#pause * 2 || FIRST_PAUSE_MS, LONGEST_PAUSE_MS)
     // One caller finds out whether it works again; the others do not wait with it.
-    if (this.#error !== undefined) this.#retryAt = Date.now() + pause
+    if (this.#error !== undefined) this.#retryAt = Date.now() + FIRST_PAUSE_MS
+    const { failures } = this.#backoff
     try {
       const result = await work()
       this.#error = undefined
-      this.#pause = this.#retryAt = 0
+      this.#retryAt = 0
+      this.#backoff.reset()
       return result
     } catch (error) {
       this.#error = messageOf(error)
-      this.#pause = pause
-      this.#retryAt = Date.now() + Math.max(pause, error instanceof RetryLater ? error.waitMs : 0)
+      // Attempts that fail together count as one failure.
+      if (this.#backoff.failures === failures)
+        this.#retryAt = Date.now() + this.#backoff.next(error instanceof RetryLater ? error.waitMs : 0)
       return undefined
     }
   }

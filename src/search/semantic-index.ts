@@ -3,9 +3,9 @@ import { setImmediate } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
 import { DAY_MS } from '../base/duration.ts'
 import { waitAtMost } from '../base/wait.ts'
-import { Backoff } from './backoff.ts'
 import { schemaText, type SearchDocument } from './document.ts'
 import { Embedder, MAX_TEXT_CHARACTERS, type Embed } from './embedder.ts'
+import { RetrySchedule } from './retry-schedule.ts'
 import { agreeingBits, centreOf, cosine, sketchOf, toVector, type Vector } from './vector.ts'
 
 /** Keeps vectors between runs. */
@@ -23,8 +23,8 @@ export interface SemanticStatus {
 }
 
 /** How near each tool is to one request. */
-export interface Nearness {
-  /** A whole number that is quick to get and grows with nearness; 0 for a tool that is not embedded yet. */
+export interface Similarity {
+  /** A whole number that is quick to get and grows with similarity; 0 for a tool that is not embedded yet. */
   roughly(key: string): number
   /** Up to 1, or 0 if the tool is not clearly nearer than unrelated ones are. */
   exactly(key: string): number
@@ -33,12 +33,12 @@ export interface Nearness {
 const BATCH = 32
 const BATCH_TIMEOUT_MS = 30_000
 /** The longest that a search waits for embeddings. */
-const PATIENCE_MS = 2000
+const SEARCH_WAIT_MS = 2000
 const REMEMBERED_QUERIES = 500
 
 // Unrelated texts have a cosine near 0.1 in some models and near 0.8 in others. A request's median cosine to these
 // gives the level, which the catalog could not give without hidden tools having a say.
-const YARDSTICKS = [
+const REFERENCE_TEXTS = [
   'Tunes the strings of a harpsichord.',
   'Identifies a lichen from its spores.',
   'Glazes and fires stoneware in a kiln.',
@@ -48,11 +48,11 @@ const YARDSTICKS = [
   'Dates a glacier from its moraine.',
 ]
 /** A tool fits once it is this far along the way from that level to a cosine of 1. */
-const LEAST_NEARNESS = 0.25
+const LEAST_SIMILARITY = 0.25
 const SAME_MODEL_COSINE = 0.98
 
 interface Model {
-  readonly yardsticks: readonly Vector[]
+  readonly references: readonly Vector[]
   readonly centre: Float32Array
   readonly dimensions: number
   /** Starts the cache key of each vector that this model made. */
@@ -68,10 +68,10 @@ export class SemanticIndex {
   readonly #waiting = new Map<string, SearchDocument>()
   readonly #embedded = new Map<string, { document: SearchDocument; vector: Vector; sketch: Int32Array }>()
   readonly #queries = new LRUCache<string, Vector>({ max: REMEMBERED_QUERIES })
-  readonly #batchBackoff = new Backoff()
-  readonly #queryBackoff = new Backoff()
+  readonly #batchRetries = new RetrySchedule()
+  readonly #queryRetries = new RetrySchedule()
   #model: Model | undefined
-  #run: { readonly done: Promise<unknown>; readonly patience: Promise<unknown> } | undefined
+  #run: { readonly done: Promise<unknown>; readonly firstMoments: Promise<unknown> } | undefined
 
   constructor(embed: Embed, cache?: VectorCache, modelName?: string) {
     this.#embedder = new Embedder(embed)
@@ -80,7 +80,7 @@ export class SemanticIndex {
   }
 
   get status(): SemanticStatus {
-    const error = this.#queryBackoff.error ?? this.#batchBackoff.error
+    const error = this.#queryRetries.error ?? this.#batchRetries.error
     if (error !== undefined) return { state: 'failing', error }
     return { state: this.#waiting.size > 0 ? 'indexing' : 'ready' }
   }
@@ -96,8 +96,8 @@ export class SemanticIndex {
   }
 
   /** Undefined when keywords must answer alone. */
-  async nearnessTo(text: string): Promise<Nearness | undefined> {
-    const [query] = await Promise.all([this.#embedQuery(text), this.#catchUp()?.patience])
+  async similarityTo(text: string): Promise<Similarity | undefined> {
+    const [query] = await Promise.all([this.#embedQuery(text), this.#catchUp()?.firstMoments])
     const model = this.#model
     if (!query || !model) return undefined
     if (query.bytes.length !== model.dimensions) {
@@ -105,7 +105,9 @@ export class SemanticIndex {
       return undefined
     }
     void this.#renew(model)
-    const level = model.yardsticks.map((vector) => cosine(query, vector)).sort((a, b) => a - b)[YARDSTICKS.length >> 1]!
+    const level = model.references.map((vector) => cosine(query, vector)).sort((a, b) => a - b)[
+      REFERENCE_TEXTS.length >> 1
+    ]!
     if (level > SAME_MODEL_COSINE) return undefined
     const sketch = sketchOf(query, model.centre)
     return {
@@ -115,8 +117,8 @@ export class SemanticIndex {
       },
       exactly: (key) => {
         const tool = this.#embedded.get(key)
-        const nearness = tool ? (cosine(query, tool.vector) - level) / (1 - level) : 0
-        return nearness < LEAST_NEARNESS ? 0 : nearness
+        const similarity = tool ? (cosine(query, tool.vector) - level) / (1 - level) : 0
+        return similarity < LEAST_SIMILARITY ? 0 : similarity
       },
     }
   }
@@ -128,7 +130,7 @@ export class SemanticIndex {
   async #embedQuery(text: string): Promise<Vector | undefined> {
     const remembered = this.#queries.get(shortHash(text))
     if (remembered) return remembered
-    const values = await this.#queryBackoff.attempt(() => this.#embedder.embed([text], PATIENCE_MS))
+    const values = await this.#queryRetries.attempt(() => this.#embedder.embed([text], SEARCH_WAIT_MS))
     const vector = values && toVector(values[0]!)
     if (vector) this.#queries.set(shortHash(text), vector)
     return vector
@@ -136,10 +138,10 @@ export class SemanticIndex {
 
   /** Searches wait for a run's first moments only: a few new tools are found at once, and a long run delays nobody. */
   #catchUp() {
-    if (this.#run || (this.#waiting.size === 0 && this.#batchBackoff.error === undefined)) return this.#run
-    const done = this.#batchBackoff.attempt(() => this.#embedWaiting())
+    if (this.#run || (this.#waiting.size === 0 && this.#batchRetries.error === undefined)) return this.#run
+    const done = this.#batchRetries.attempt(() => this.#embedWaiting())
     void done.then(() => (this.#run = undefined))
-    return (this.#run = { done, patience: waitAtMost(PATIENCE_MS, done) })
+    return (this.#run = { done, firstMoments: waitAtMost(SEARCH_WAIT_MS, done) })
   }
 
   async #embedWaiting(): Promise<void> {
@@ -182,20 +184,23 @@ export class SemanticIndex {
     return keys.map((key) => cached.get(key) ?? made.get(key)!)
   }
 
-  /** A model is known by how it embeds the yardsticks, so the vectors of another of its name are never mixed in. */
+  /** A model is known by how it embeds the references, so the vectors of another of its name are never mixed in. */
   async #identifyModel(): Promise<Model> {
     const name = this.#modelName ?? ''
-    const keys = YARDSTICKS.map((text) => `${name}:yardstick:${shortHash(text)}`)
-    const [cached, fresh] = await Promise.all([this.#read(keys), this.#embedder.embed(YARDSTICKS, BATCH_TIMEOUT_MS)])
+    const keys = REFERENCE_TEXTS.map((text) => `${name}:yardstick:${shortHash(text)}`)
+    const [cached, fresh] = await Promise.all([
+      this.#read(keys),
+      this.#embedder.embed(REFERENCE_TEXTS, BATCH_TIMEOUT_MS),
+    ])
     let vectors = keys.flatMap((key) => cached.get(key) ?? [])
     if (vectors.length < keys.length || !fresh.every((vector, at) => isSameDirection(vector, vectors[at]!))) {
       vectors = fresh
       await this.#write(new Map(keys.map((key, at) => [key, fresh[at]!])))
     }
-    const yardsticks = vectors.map(toVector)
+    const references = vectors.map(toVector)
     return {
-      yardsticks,
-      centre: centreOf(yardsticks),
+      references,
+      centre: centreOf(references),
       dimensions: vectors[0]!.length,
       prefix: `${name}:${shortHash(vectors.join())}`,
     }

@@ -1,21 +1,14 @@
 import type { SearchDocument } from './document.ts'
-import { WeightedTerms } from './forward-index.ts'
-import { addImpacts, FULL_IMPACT, type PostingList } from './postings.ts'
+import { ID_MASK, idOf, impactOf } from './inverted-index.ts'
 import type { Query, QueryTerm } from './query.ts'
-import type { Sieve } from './sieve.ts'
-import type { Subset } from './subset.ts'
-import { hashOf } from './term-table.ts'
+import { hashOf } from './term-hash.ts'
+import { FULL_IMPACT } from './term-weights.ts'
+import type { ToolSubset } from './tool-subset.ts'
+import type { VisibleTools } from './visible-tools.ts'
 
 // A first-pass score is an integer: these two flags, above a BM25 sum that is scaled to stay under them.
 const NAMED = 1 << 28
 const FITS = 1 << 27
-
-/**
- * In a very large catalog, a long request's commonest words are left out of the first pass once it has read so many
- * postings. They still count for the shortlist.
- */
-const POSTINGS_BUDGET = 40_000
-const TERMS_ALWAYS_READ = 3
 
 /** How many tools get a closer look, unless more are asked for. */
 const SHORTLIST = 24
@@ -29,9 +22,12 @@ const SERVED_DISCOUNT = 0.35
 const MAX_TURNS = 20
 
 interface Term extends Pick<QueryTerm, 'decisive' | 'clause'> {
-  readonly postings: PostingList
+  readonly postings: readonly number[]
   readonly value: number
 }
+
+/** The request's terms by their hashes, word forms and phrases included. */
+type TermValues = Map<number, Pick<Term, 'value' | 'clause'>>
 
 export interface Match {
   readonly slot: number
@@ -45,12 +41,13 @@ interface Candidate extends Match {
 }
 
 /** The visible tools that fit, best first: at least `count` if there are so many. */
-export function rankByKeywords<D extends SearchDocument>(sieve: Sieve<D>, query: Query, count: number): Match[] {
-  const { subset } = sieve
+export function rankByKeywords<D extends SearchDocument>(tools: VisibleTools<D>, query: Query, count: number): Match[] {
+  const { subset } = tools
   const { index } = subset
-  const { terms, weighted } = weigh(subset, query)
+  const { terms, values } = weigh(subset, query)
   const scale = FITS / 2 / FULL_IMPACT / sum(terms.map(({ value }) => value))
-  const accumulate = (scores: Int32Array, some: readonly Term[]) => {
+  const firstScoresFor = (some: readonly Term[]) => {
+    const scores = new Int32Array(index.documents.length)
     for (const { postings, value, decisive } of some)
       addImpacts(scores, postings, Math.ceil(value * scale), decisive ? FITS : 0)
     return scores
@@ -58,32 +55,27 @@ export function rankByKeywords<D extends SearchDocument>(sieve: Sieve<D>, query:
 
   const candidates = new Map<number, Candidate>()
   const shortlist = (firstScores: Int32Array, size: number) => {
-    for (const slot of sieve.best(firstScores, FITS, size)) {
+    for (const slot of tools.best(firstScores, FITS, size)) {
       if (candidates.has(slot)) continue
-      const scores = Array<number>(query.clauses).fill(0)
-      index.forward.score(slot, weighted, scores)
+      const scores = scoreClauses(index.termsOfTool[slot]!, values, query.clauses)
       candidates.set(slot, { slot, named: firstScores[slot]! >= NAMED, scores })
     }
   }
 
   const size = Math.max(count, SHORTLIST)
-  const affordable = withinBudget(terms)
-  const scores = accumulate(index.blankScores(), affordable)
-  const slotsNamed = (names: readonly string[]) =>
-    names.flatMap((name) => index.named(name)).filter((slot) => subset.has(slot))
+  const scores = firstScoresFor(terms)
+  const slotsNamed = (names: readonly string[]) => names.flatMap((name) => index.named(name))
   for (const slot of slotsNamed(query.names)) scores[slot]! |= NAMED | FITS
   // "add" is too common to make tools fit, except for a tool that has no other name.
   for (const slot of slotsNamed(query.genericWords)) scores[slot]! |= FITS
   shortlist(scores, size)
-  if (candidates.size < size && affordable.length < terms.length)
-    shortlist(accumulate(scores, terms.slice(affordable.length)), size)
 
   // A large family of tools for one clause can fill the shortlist, so the other clauses get a pass of their own.
   let waiting = candidates.size < size ? [] : terms
   for (let pass = 0; pass < MAX_EXTRA_PASSES; pass++) {
     const unserved = unservedTerms(waiting, [...candidates.values()])
     if (unserved.length === 0 || unserved.length === waiting.length) break
-    shortlist(accumulate(index.blankScores(), withinBudget(unserved)), SHORTLIST_PER_CLAUSE)
+    shortlist(firstScoresFor(unserved), SHORTLIST_PER_CLAUSE)
     waiting = unserved
   }
 
@@ -92,32 +84,42 @@ export function rankByKeywords<D extends SearchDocument>(sieve: Sieve<D>, query:
   return takeTurns(byKey, query.clauses, Math.min(count, MAX_TURNS))
 }
 
-/** Gives each term its BM25 value among these tools. The most valuable come first. */
-function weigh<D extends SearchDocument>(subset: Subset<D>, query: Query): { terms: Term[]; weighted: WeightedTerms } {
+/** Gives each term its BM25 value among these tools. */
+function weigh<D extends SearchDocument>(subset: ToolSubset<D>, query: Query): { terms: Term[]; values: TermValues } {
   const terms: Term[] = []
-  const weighted = new WeightedTerms(query.terms.length + query.refinements.length)
-  const holders = new Map<string, number>()
+  const values: TermValues = new Map()
+  const holdersOf = new Map<string, number>()
   for (const { term, weight, decisive, clause } of query.terms) {
-    const postings = subset.postingsOf(term)
-    if (postings.length === 0) continue
-    const value = weight * subset.rarity(postings.length)
+    const postings = subset.index.postingsOf(term)
+    const holders = subset.countHolders(postings)
+    if (holders === 0) continue
+    const value = weight * subset.rarity(holders)
     terms.push({ postings, value, decisive, clause })
-    weighted.add(hashOf(term), value, clause)
-    holders.set(term, postings.length)
+    values.set(hashOf(term) & ID_MASK, { value, clause })
+    holdersOf.set(term, holders)
   }
   for (const { hash, weight, clause, stems } of query.refinements) {
-    const fewest = Math.min(...stems.map((stem) => holders.get(stem) ?? 1))
-    weighted.add(hash, weight * subset.rarity(fewest), clause)
+    const fewest = Math.min(...stems.map((stem) => holdersOf.get(stem) ?? 1))
+    if (!values.has(hash & ID_MASK)) values.set(hash & ID_MASK, { value: weight * subset.rarity(fewest), clause })
   }
-  return { terms: terms.sort((a, b) => b.value - a.value), weighted }
+  return { terms, values }
 }
 
-function withinBudget(terms: readonly Term[]): readonly Term[] {
-  let postings = 0
-  const over = terms.findIndex(
-    (term, at) => (postings += term.postings.length) > POSTINGS_BUDGET && at >= TERMS_ALWAYS_READ,
-  )
-  return over < 0 ? terms : terms.slice(0, over)
+/** Adds `weight` times its impact to each tool's score, and sets `flags` in it. */
+function addImpacts(scores: Int32Array, postings: readonly number[], weight: number, flags: number): void {
+  for (const posting of postings) {
+    const slot = idOf(posting)
+    scores[slot] = (scores[slot]! + impactOf(posting) * weight) | flags
+  }
+}
+
+function scoreClauses(termsOfTool: Uint32Array, values: TermValues, clauses: number): number[] {
+  const scores = Array<number>(clauses).fill(0)
+  for (const packed of termsOfTool) {
+    const term = values.get(idOf(packed))
+    if (term) scores[term.clause]! += (term.value * impactOf(packed)) / FULL_IMPACT
+  }
+  return scores
 }
 
 /** The terms of the clauses that matter, and that no candidate is mainly about. */
