@@ -30,7 +30,9 @@ export function openPostgres(url: string, logger: Logger): Backend {
     keepAlive: true,
     types,
   }
-  const name = nameOf(config)
+  const { host, name } = addressOf(config)
+  // The driver lets the URL's own TLS settings replace this one.
+  if (!isOnThisMachine(host) && !process.env.PGSSLMODE) config.ssl = true
   const [main, follower] = [openPool({ ...config, max: 4 }, name), openPool({ ...config, max: 1 }, name)]
   return {
     dialect: 'postgres',
@@ -83,17 +85,22 @@ function openPool(config: pg.PoolConfig, name: string): { db: Kysely<StoreSchema
   }
 }
 
-function nameOf(config: pg.ClientConfig): string {
+function addressOf(config: pg.ClientConfig): { host: string; name: string } {
   try {
     // What follows such a character is read as the database's name, which every message would then show.
     if (/^\w+:\/\/[^/?#]*(?:\/[^?]*|#.*)@/.test(config.connectionString ?? ''))
       throw new Error('it has a "/" or "#" before an "@"')
     const { host, port, database } = new pg.Client(config)
-    return `postgres://${host}:${port}/${database ?? ''}`
+    return { host, name: `postgres://${host}:${port}/${database ?? ''}` }
   } catch (error) {
     const message = `The store's URL cannot be used: ${messageOf(error)}. Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded.`
     throw new ToolcribError('invalid', 'store_unusable', message)
   }
+}
+
+/** Whether a host is a loopback address or the folder of a Unix socket. */
+function isOnThisMachine(host: string): boolean {
+  return /^(?:\/|(?:localhost|::1|127(?:\.\d+){3})$)/i.test(host)
 }
 
 /** A connection that is given up at its first fault, after which the server rolls its transaction back. */
@@ -117,5 +124,10 @@ async function borrow(pool: pg.Pool, name: string): Promise<PostgresPoolClient> 
 
 // A host with several addresses fails with one error for each, and no message of its own.
 function describe(error: unknown): string {
-  return messageOf(error instanceof AggregateError ? error.errors[0] : error)
+  const message = messageOf(error instanceof AggregateError ? error.errors[0] : error)
+  if (message.includes('does not support SSL'))
+    return 'it offers no TLS. Switch TLS on in PostgreSQL, or add ?sslmode=disable to the URL to connect in plain text'
+  return /certificate/i.test(message)
+    ? `${message}. If a private authority signed its certificate, add ?sslrootcert=FILE to the URL; ?sslmode=no-verify encrypts without checking it`
+    : message
 }
