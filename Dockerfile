@@ -8,6 +8,7 @@ ENV NODE_ENV=production
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
+COPY --from=build /app/src/base/packages.cjs /app/src/base/
 RUN ln -s /app/dist/cli.js /usr/local/bin/toolcrib && install -d -o node -g node -m 700 /data
 USER node
 VOLUME /data

@@ -3,38 +3,12 @@ import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path'
 import { build } from 'rolldown'
 
-// What the source imports from devDependencies is inlined, so that a user installs only the parts that run. So are
-// these, for a quick start; they are also installed, for their types.
-const ALSO_INLINED = ['zod', '@modelcontextprotocol/server']
+// Dependencies stay outside, so that `npm update` can fix a user's copy. Only these are inlined. Each is many times
+// larger as a package than the part that runs, and none of them parses a request, a config or a query.
+const INLINED = /^(?:gpt-tokenizer|lru-cache|@opentelemetry\/(?!api$).+)$/
 
-const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
-const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !ALSO_INLINED.includes(name))
-
-// Nearly every start loads all of these, and each would be a chunk of its own.
-const groups = [
-  {
-    name: 'base',
-    priority: 1,
-    test: /src[\\/]base[\\/](?:addresses|count|first-few|errors|json|limits|problems|tool|version|duration)\.ts$/,
-  },
-  { name: 'files', priority: 1, test: /src[\\/]config[\\/](?:file-names|text-file)\.ts$/ },
-  {
-    name: 'terminal',
-    test: /src[\\/]cli[\\/](?:bad-usage|output|young-heap|reports[\\/](?:markdown|workflow-command))\.ts$/,
-  },
-  { name: 'documents', test: /src[\\/]config[\\/]documents\.ts$/ },
-  { name: 'schema', test: /src[\\/]registry[\\/](?:acceptance|bump|definition|names|submission)\.ts$/ },
-]
-
-// Importing a built-in runs all of its getters: node:http then loads undici, and node:util loads worker_threads.
-const lazyBuiltins = {
-  name: 'lazy-builtins',
-  renderChunk: (code) =>
-    code.replace(
-      /^import (\{.*\}|[\w$]+) from ("node:[\w/]+");$/gm,
-      (_, names, id) => `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${id});`,
-    ),
-}
+const { dependencies, peerDependencies, imports } = JSON.parse(readFileSync('package.json', 'utf8'))
+const outside = Object.keys({ ...dependencies, ...peerDependencies, ...imports })
 
 rmSync('dist/chunks', { recursive: true, force: true })
 
@@ -49,14 +23,14 @@ const { output } = await build({
     'openai-agents': 'src/agent/adapters/openai-agents.ts',
   },
   platform: 'node',
+  // The CommonJS builds of the inlined packages would need `import.meta`, which a user's CommonJS bundle lacks.
+  resolve: { mainFields: ['module', 'main'] },
   tsconfig: 'tsconfig.build.json',
-  external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
-  plugins: [lazyBuiltins],
+  external: (id) => outside.some((name) => id === name || id.startsWith(`${name}/`)),
   output: {
     dir: 'dist',
     chunkFileNames: 'chunks/[name].js',
     comments: { jsdoc: false },
-    codeSplitting: { groups },
     // V8 keeps each chunk's text, at two bytes a character if even one is beyond Latin-1.
     charset: 'ascii',
   },
@@ -76,6 +50,8 @@ writeFileSync(
 
 function noticeOf(folder) {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
+  if (!INLINED.test(name)) throw new Error(`src/ imports ${name}. List it under "dependencies" in package.json.`)
   const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry))
-  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`
+  if (!file) throw new Error(`${name} is inlined, but has no licence file to copy.`)
+  return `${name} ${version} (${license})\n\n${readFileSync(join(folder, file), 'utf8')}`
 }

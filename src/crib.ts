@@ -10,6 +10,7 @@ import type { Authorize } from './call/deployment.ts'
 import type { Resolution } from './call/resolution.ts'
 import type { configSpec } from './config/config.ts'
 import { loadConfigFile, loadConfigObject, type LoadedConfig } from './config/load.ts'
+import { openCore } from './open-core.ts'
 import type { Core } from './operations/core.ts'
 import type { DeepReadonly } from './operations/operation.ts'
 import { registerFunctions, type FunctionTool, type SchemaInput } from './operations/releases/local-functions.ts'
@@ -54,7 +55,6 @@ export interface Crib<Context = unknown> {
 
 const HOST: Operator = { kind: 'operator', name: 'library', role: 'admin' }
 
-/** Opens a registry in this process, and waits for the first sync of its sources. */
 export async function createCrib<Context = unknown>(options: CribOptions<Context> = {}): Promise<Crib<Context>> {
   if (typeof options === 'string')
     throw new ToolcribError(
@@ -63,8 +63,6 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
       'Give the config file as an option: createCrib({ configFile }).',
     )
   const { configFile, store, dataDir, authorize, embed, embeddingModel, logger = warningLogger, ...config } = options
-  // Loaded only now, so that a program which only compares tools pays for no store.
-  const { openCore } = await import('./open-core.ts')
   const core = await openCore({
     config: await configOf(configFile, config),
     store,

@@ -1,3 +1,5 @@
+import type { Crib, CribOptions } from './crib.ts'
+
 export type { AdapterOptions, AdoptedTool, AdoptionOptions } from './agent/adapter-core.ts'
 export type { CallIn, FormatName, ReplyIn, ToolIn } from './agent/formats/formats.ts'
 export type { Omission } from './agent/layout.ts'
@@ -11,7 +13,7 @@ export type { CallCode, Effect, ToolDefinition, ToolResult } from './base/tool.t
 export type { Authorization, Authorize } from './call/deployment.ts'
 export type { Hit, Offer } from './call/offer.ts'
 export type { Resolution } from './call/resolution.ts'
-export { createCrib, type Crib, type CribOptions } from './crib.ts'
+export type { Crib, CribOptions } from './crib.ts'
 export type { FunctionTool } from './operations/releases/local-functions.ts'
 export type { Api, ApiInput, ApiOutput, ApiRoute } from './operations/table.ts'
 export type { Publication } from './registry/publish.ts'
@@ -27,3 +29,9 @@ export {
 export { isSubschema } from './schema/is-subschema.ts'
 export type { Embed } from './search/tool-index.ts'
 export type { Identity, RunContext } from './sources/functions.ts'
+
+/** Opens a registry in this process, and waits for the first sync of its sources. */
+export async function createCrib<Context = unknown>(options?: CribOptions<Context>): Promise<Crib<Context>> {
+  // Loaded only now, so that a program which only compares tools pays for no config parser and no store.
+  return (await import('./crib.ts')).createCrib(options)
+}

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module'
 import type * as Cel from '@bufbuild/cel'
+import { loadCel } from '#packages'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import { isJsonObject, type JsonObject } from '../base/json.ts'
 
@@ -21,7 +21,7 @@ type Expression = ReturnType<typeof Cel.parse>['expr']
 
 export function compileCondition(text: string): Condition {
   // CEL takes longer to load than the rest of toolcrib, and most users have no policy.
-  const cel = createRequire(import.meta.url)('@bufbuild/cel') as typeof Cel
+  const cel = loadCel()
   const environment = cel.celEnv()
   try {
     const parsed = cel.parse(text)

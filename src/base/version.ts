@@ -1,3 +1,3 @@
-import { createRequire } from 'node:module'
+import manifest from '../../package.json' with { type: 'json' }
 
-export const TOOLCRIB_VERSION = (createRequire(import.meta.url)('toolcrib/package.json') as { version: string }).version
+export const TOOLCRIB_VERSION: string = manifest.version

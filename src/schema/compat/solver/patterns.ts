@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module'
 import type * as Refa from 'refa'
+import { loadRefa, type RefaLibrary } from '#packages'
 import { parsePattern, readingsOf } from '../../pattern.ts'
 import type { ProofBudget } from './budget.ts'
 import { tryMatch } from './satisfies.ts'
@@ -19,12 +19,10 @@ interface Prefix {
   readonly last?: { readonly character: number; readonly before: Prefix }
 }
 
-let refa: typeof Refa | undefined
-
 /** Finds a short text that matches some patterns and fails others. */
 export function findMatch(demands: TextDemands, budget: ProofBudget): Solution<string> {
   // Loading takes longer than most comparisons, and few need it.
-  const library = (refa ??= createRequire(import.meta.url)('refa') as typeof Refa)
+  const library = loadRefa()
   const keyword = budget.chargeTo('pattern')
   // There is no text only if there is none under any engine's reading.
   const readings = demands.patterns.map(({ source }) => readingsOf(source))
@@ -44,7 +42,7 @@ export function findMatch(demands: TextDemands, budget: ProofBudget): Solution<s
 function search(
   { patterns, excluded, min, max }: TextDemands,
   readings: readonly (string | undefined)[],
-  refa: typeof Refa,
+  refa: RefaLibrary,
   budget: ProofBudget,
 ): Solution<string> {
   const automaton = new TextAutomaton(refa, budget)
@@ -94,7 +92,7 @@ function spell(prefix: Prefix): string {
   return characters.reverse().join('')
 }
 
-function parse(source: string, { JS }: typeof Refa): { expression: Refa.Expression; isUnicode: boolean } | undefined {
+function parse(source: string, { JS }: RefaLibrary): { expression: Refa.Expression; isUnicode: boolean } | undefined {
   try {
     const { flags, unicode } = parsePattern(source).native
     const parser = JS.Parser.fromLiteral({ source, flags })

@@ -1,4 +1,5 @@
 import type * as Refa from 'refa'
+import type { RefaLibrary } from '#packages'
 import type { ProofBudget } from './budget.ts'
 
 const LAST_CHARACTER = 0x10ffff
@@ -29,7 +30,7 @@ type Alternatives = readonly Refa.Concatenation[]
  * just `all` and `not`, so none of them multiplies states in advance.
  */
 export class TextAutomaton {
-  readonly #refa: typeof Refa
+  readonly #refa: RefaLibrary
   readonly #budget: ProofBudget
   readonly #known = new Map<string, TextState>()
   readonly #steps = new Map<TextState, readonly Step[]>()
@@ -41,7 +42,7 @@ export class TextAutomaton {
   readonly #more: TextState
   #count = 0
 
-  constructor(refa: typeof Refa, budget: ProofBudget) {
+  constructor(refa: RefaLibrary, budget: ProofBudget) {
     this.#refa = refa
     this.#budget = budget
     this.#anything = refa.CharSet.all(LAST_CHARACTER)
