@@ -1,5 +1,7 @@
 import { RunContext, type Agent, type AgentInputItem, type AgentOutputType, type FunctionTool } from '@openai/agents'
-import { stringifyJson, type JsonObject } from '../../base/json.ts'
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import { ToolcribError } from '../../base/errors.ts'
+import { objectOf, stringifyJson, type JsonObject } from '../../base/json.ts'
 import {
   approvalIsMissing,
   AdapterCore,
@@ -12,7 +14,7 @@ import {
 import { dataUrlOf, partsOf } from '../formats/content.ts'
 import { parseArguments } from '../formats/format.ts'
 import type { Task } from '../task.ts'
-import { hasRule, needsApproval, UNGUARDED, type AnyTool } from './openai-approval.ts'
+import { inputSchemas, needsApproval, UNGUARDED, type AnyTool } from './openai-approval.ts'
 
 interface Invocation {
   readonly runContext: RunContext
@@ -21,12 +23,23 @@ interface Invocation {
 
 const core = new AdapterCore<AnyTool, Invocation>()
 
+export interface AgentsAdoptionOptions extends AdoptionOptions {
+  /** By tool name, the zod schema that it was made with. Its `needsApproval` rule then sees the schema's transforms. */
+  readonly parameters?: Readonly<Record<string, StandardSchemaV1>>
+}
+
 /** Function tools of the OpenAI Agents SDK, ready for `crib.register`. Each gets the id `namespace.name`. */
 export function fromOpenAiAgents(
   namespace: string,
   tools: readonly Pick<FunctionTool, 'type' | 'name' | 'description' | 'parameters'>[],
-  options: AdoptionOptions = {},
+  { parameters = {}, ...options }: AgentsAdoptionOptions = {},
 ): AdoptedTool[] {
+  for (const [name, schema] of Object.entries(parameters)) {
+    const tool = tools.find((each) => each.name === name)
+    // With a misspelt name, the rule would quietly judge something else than the tool gets.
+    if (!tool) throw new ToolcribError('invalid', 'invalid_option', `parameters.${name}: No tool here has this name.`)
+    inputSchemas.set(tool as AnyTool, schema)
+  }
   return (tools as AnyTool[]).map((original) =>
     core.adopt(
       namespace,
@@ -81,6 +94,17 @@ export function withTools<Context, Output extends AgentOutputType>(
   return copy
 }
 
+/**
+ * A plain yes or no is left as the SDK made it. A rule declares parameters, and one that does not, such as a wrapper
+ * with a rest parameter, must still see the arguments that a policy binds and hides from the model.
+ */
+function mayJudgeArguments(tool: AnyTool, shown: JsonObject): boolean {
+  const hidesSome = Object.keys(objectOf(tool.parameters.properties)).some(
+    (key) => !(key in objectOf(shown.properties)),
+  )
+  return tool.needsApproval.length > 0 || hidesSome || inputSchemas.has(tool)
+}
+
 // Not made with the SDK's `tool()`, which would rewrite the name and force the schema into strict mode.
 function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, Invocation>): AnyTool {
   const { name, description, schema, original, argumentsFor } = shown
@@ -91,7 +115,7 @@ function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, Invocation>): 
     isEnabled: UNGUARDED.isEnabled,
     ...original,
     ...(original &&
-      hasRule(original) && {
+      mayJudgeArguments(original, schema) && {
         needsApproval: (runContext, sent, callId) => needsApproval(original, runContext, argumentsFor(sent), callId),
       }),
     name,
