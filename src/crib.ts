@@ -4,7 +4,7 @@ import type { Operator } from './access/principal.ts'
 import { localBackend } from './agent/backend.ts'
 import { callerOf, createTask, type Task, type TaskOptions } from './agent/task.ts'
 import { ToolcribError } from './base/errors.ts'
-import { parseJson, stringifyJson } from './base/json.ts'
+import { copyJson, parseJson, stringifyJson } from './base/json.ts'
 import { silentLogger, type Logger } from './base/logger.ts'
 import type { Authorize } from './call/deployment.ts'
 import type { Resolution } from './call/resolution.ts'
@@ -86,7 +86,7 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
 
   return {
     register: register as Crib<Context>['register'],
-    resolve: (reference, caller = {}) => gateway.resolve(callerOf(caller), reference),
+    resolve: (reference, caller = {}) => copyJson(gateway.resolve(callerOf(caller), reference)),
     task: (given = {}) => createTask(localBackend(gateway, callerOf(given), given.context), given),
     async api<Route extends ApiRoute>(route: Route, input: unknown) {
       const { operations } = await import('./operations/table.ts')

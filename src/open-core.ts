@@ -156,6 +156,7 @@ class WiredCore implements Core {
     this.sync.close()
     this.configHistory.close()
     this.gateway.search.close()
+    this.gateway.suspended.close()
     await this.rollouts.close()
     await Promise.all([this.sources.close(), this.functions.close()])
     await Promise.all([this.calls.close(), this.nodes.close()])
@@ -181,6 +182,7 @@ class WiredCore implements Core {
       },
       isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
       nodeCount: () => this.nodes.count,
+      claim: (name, forMs) => this.nodes.claim(name, forMs),
       record: this.#recorded.emit,
       mirror: (call) => this.rollouts.watch(call),
       searched: this.#searched.emit,

@@ -27,13 +27,13 @@ export class Limiter {
   })
   readonly #running = new Map<string, number>()
 
-  /** Takes from every limit that applies, or from none. */
-  enter({ caller, spec }: Scope, tool: string, now: number, nodes: number): LimitDecision {
+  /** Takes from every limit that applies, or from none. A call that was `counted` before only needs a place to run. */
+  enter({ caller, spec }: Scope, tool: string, now: number, nodes: number, counted = false): LimitDecision {
     const applying = limitsOf(spec.limits ?? []).filter(({ fits }) => fits(tool))
     const keyed = applying.map((limit) => {
       const apart = (limit.spec.per ?? []).map((part) => (part === 'tool' ? tool : caller.subject))
       const key = JSON.stringify([caller.consumer, limit.key, apart])
-      return { limit, key, bucket: limit.rate && this.#refill(key, limit.rate, now, nodes) }
+      return { limit, key, bucket: counted ? undefined : limit.rate && this.#refill(key, limit.rate, now, nodes) }
     })
 
     for (const { limit, key, bucket } of keyed) {

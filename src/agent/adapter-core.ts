@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { ToolcribError } from '../base/errors.ts'
-import type { JsonObject } from '../base/json.ts'
+import { copyJson, type JsonObject } from '../base/json.ts'
 import type { Effect, ToolResult } from '../base/tool.ts'
 import type { Offer } from '../call/offer.ts'
 import type { RunContext } from '../sources/functions.ts'
@@ -144,7 +144,7 @@ export class AdapterCore<Original, Native> {
       tools: shown.map(({ name, description, schema }) => ({
         name,
         description,
-        schema,
+        schema: copyJson(schema),
         original: originals.get(name),
         argumentsFor(sent) {
           const offer = offers.get(name)

@@ -1,5 +1,6 @@
 import { Cancellation } from '../base/cancellation.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
+import { copyJson } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { readArguments } from '../call/arguments.ts'
@@ -150,11 +151,8 @@ function load(
     unfit.length > 0 ? `There is no room to load ${unfit.join(', ')}. Search for one alone if you need it.` : undefined
   const result = loadedReply(offers, [found.gap, noRoom].filter(Boolean).join(' '))
   if (!layout.native) return layout.format.reply(call, result)
-  return layout.native.reply(
-    call,
-    offers.map(({ definition }) => layout.show(definition, true)),
-    result,
-  )
+  const shown = offers.map(({ definition }) => layout.show(definition, true))
+  return copyJson(layout.native.reply(call, shown, result))
 }
 
 /** For a call that got no answer. The cause may name the gateway's address, which is not for a model. */

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import type { Caller, Contract } from '../access/caller.ts'
 import { ToolcribError } from '../base/errors.ts'
+import { copyJson } from '../base/json.ts'
 import { parseInput } from '../base/problems.ts'
 import { toHit, type Hit } from '../call/offer.ts'
 import type { SearchRequest } from '../call/view.ts'
@@ -87,9 +88,13 @@ export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 's
       const { load, ...request } = parseInput(searchSpec, { ...options, query }, 'invalid_option')
       const { offers, gap } = await backend.search(request)
       if (load) loaded.add(offers)
-      return { tools: offers.map(toHit), ...(gap !== undefined && { gap }) }
+      return { tools: copyJson(offers.map(toHit)), ...(gap !== undefined && { gap }) }
     },
-    turn: async (options) => openTurn(at(options?.stage), loaded, options),
+    async turn<Name extends FormatName>(options: TurnOptions<Name>) {
+      const turn = (await openTurn(at(options?.stage), loaded, options)) as Turn<Name>
+      // Every consumer is shown the same definitions, so the host gets copies that it is free to change.
+      return { ...turn, tools: copyJson(turn.tools), loaded: copyJson(turn.loaded) }
+    },
     async run<Name extends FormatName>(
       calls: unknown,
       options: LayoutOptions<Name> & Pick<TurnOptions, 'stage'> & RunOptions,

@@ -1,7 +1,7 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope, type Denial } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { place } from '../call/admission.ts'
+import { place } from '../call/placement.ts'
 import { routeOf, type Route, type RegistryState } from '../call/visibility.ts'
 import { parseConstraint } from '../registry/constraint.ts'
 import { requireTool } from '../registry/lookup.ts'

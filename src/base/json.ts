@@ -59,6 +59,16 @@ export function stringifyJson(value: unknown, indent?: number): string {
   }
 }
 
+/** A copy that shares no object with a JSON value, for code of the user's that may change what it is given. */
+export function copyJson<Value>(value: Value): Value {
+  if (Array.isArray(value)) return value.map(copyJson) as Value
+  if (!isJsonObject(value)) return value
+  // Spreading keeps a "__proto__" key as data, which can then be assigned like any other.
+  const copy: JsonObject = { ...value }
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = copyJson(copy[key])
+  return copy as Value
+}
+
 /** What `holdsNonFinite` finds, for a message. */
 export const NON_FINITE = 'a number beyond ±1.8e308, or NaN'
 

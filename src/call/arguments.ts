@@ -74,9 +74,20 @@ export function checkArguments(schema: JsonObject, args: JsonObject, rules: Rule
   )
 }
 
-export function missingIdentity(identity: string): Refusal {
+function missingIdentity(identity: string): Refusal {
   return new Refusal(
     'forbidden',
     `This tool needs ${identity}, which the host did not give. No argument can supply it.`,
   )
+}
+
+// An upstream that is not told who the user is may answer as if to an administrator, so a missing value fails closed.
+export function forwardedHeaders(forward: Record<string, string>, scope: Scope): Record<string, string> | Refusal {
+  const headers: Record<string, string> = {}
+  for (const [header, identity] of Object.entries(forward)) {
+    const value = scope.identity(identity)
+    if (value === undefined) return missingIdentity(identity)
+    headers[header] = value
+  }
+  return headers
 }

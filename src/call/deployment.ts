@@ -1,4 +1,3 @@
-import type { CallRecord } from '../base/call-record.ts'
 import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
@@ -9,6 +8,7 @@ import type { Stop } from '../sources/deadline.ts'
 import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
 import type { OnEnd } from './request.ts'
+import type { SuspensionHost } from './suspended-calls.ts'
 import type { WatchedCall } from './watched-call.ts'
 
 /** A call that has passed every other check. */
@@ -25,7 +25,7 @@ export type Authorize<Context = unknown> = (
 ) => boolean | string | Promise<boolean | string>
 
 /** What this process adds to the Catalog: the code and connections that it has, and where its records go. */
-export interface Deployment {
+export interface Deployment extends SuspensionHost {
   readonly limits: Limits
   /** For local functions; a source has its own. */
   readonly timeoutMs: number
@@ -45,7 +45,6 @@ export interface Deployment {
   stopped(): string | undefined
   /** How many nodes share each rate limit. */
   nodeCount(): number
-  record(record: CallRecord): void
   /** Shown each call that is about to run, for recording and rollouts. */
   mirror(call: WatchedCall): OnEnd | undefined
   searched(search: SearchRecord): void

@@ -13,6 +13,7 @@ import { callTool } from './pipeline.ts'
 import { Reaches } from './reach.ts'
 import type { CallOutcome, CallRequest } from './request.ts'
 import { resolveReference, type Resolution } from './resolution.ts'
+import { SuspendedCalls } from './suspended-calls.ts'
 import { traced } from './traced-call.ts'
 import { View } from './view.ts'
 import type { RegistryState } from './visibility.ts'
@@ -23,6 +24,7 @@ export class Gateway implements RegistryState {
   readonly deployment: Deployment
   readonly directory: Directory
   readonly limiter = new Limiter()
+  readonly suspended: SuspendedCalls
   policies: Policies
   offers: Offers
   search: CatalogIndex
@@ -31,6 +33,7 @@ export class Gateway implements RegistryState {
   constructor(catalog: Catalog, deployment: Deployment) {
     this.catalog = catalog
     this.deployment = deployment
+    this.suspended = new SuspendedCalls(deployment)
     this.directory = new Directory(catalog)
     this.#reaches = new Reaches(catalog, this.directory)
     this.policies = new Policies(catalog.policies.values())

@@ -1,29 +1,13 @@
-import type { Caller } from '../access/caller.ts'
 import type { CallRecord } from '../base/call-record.ts'
 import { isJsonObject } from '../base/json.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { topLevelKeys } from '../schema/declared-keys.ts'
 import { parseTraceparent } from '../telemetry/traceparent.ts'
-import type { Placement } from './admission.ts'
+import type { CallProgress } from './call.ts'
+import type { Placement } from './placement.ts'
 import { askedFor } from './refusal.ts'
-import type { CallRequest, OnEnd } from './request.ts'
-import type { Route } from './visibility.ts'
 
-/** What is known of a call so far. */
-export interface Trace {
-  readonly id: string
-  readonly time: number
-  /** By the monotonic clock. */
-  readonly started: number
-  readonly caller: Caller
-  readonly request: CallRequest
-  resolveMs: number
-  route: Route | undefined
-  placement: Placement | undefined
-  onEnd: OnEnd | undefined
-}
-
-// Calls that end with these reached the tool, and so cost something.
+// A call that was sent and ended with one of these reached the tool, and so cost something.
 const CHARGED: ReadonlySet<CallCode | undefined> = new Set([
   undefined,
   'tool_error',
@@ -31,15 +15,15 @@ const CHARGED: ReadonlySet<CallCode | undefined> = new Set([
   'timeout',
 ] as const)
 
-export function recordOf(trace: Trace, result: ToolResult, code: CallCode | undefined): CallRecord {
-  const { caller, request, route, placement } = trace
+export function recordOf(progress: CallProgress, result: ToolResult, code: CallCode | undefined): CallRecord {
+  const { caller, request, route, placement } = progress
   const version = placement?.version
   const stated = result._meta?.['dev.toolcrib/cost']
   return {
-    id: trace.id,
-    time: trace.time,
-    durationMs: performance.now() - trace.started,
-    resolveMs: trace.resolveMs,
+    id: progress.id,
+    time: progress.time,
+    durationMs: performance.now() - progress.started,
+    resolveMs: progress.resolveMs,
     via: request.via,
     consumer: caller.consumer,
     subject: caller.subject,
@@ -52,7 +36,7 @@ export function recordOf(trace: Trace, result: ToolResult, code: CallCode | unde
     reason: placement?.reason,
     rollout: route?.rollout?.id,
     code,
-    cost: isCost(stated) ? stated : CHARGED.has(code) ? placement?.traits.cost : undefined,
+    cost: isCost(stated) ? stated : progress.ran && CHARGED.has(code) ? placement?.traits.cost : undefined,
     keys: placement && declaredKeysSent(placement, request.arguments),
     traceId: parseTraceparent(request.meta?.traceparent)?.traceId,
   }

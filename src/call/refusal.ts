@@ -79,3 +79,8 @@ export function invalidArguments(problem: string): Refusal {
 export function describeViolations(violations: readonly Violation[]): string {
   return violations.map(({ path, message }) => `${path ? `${path}: ` : ''}${message.replace(/\.?$/, '.')}`).join(' ')
 }
+
+/** For a call that failed after it was sent. It follows a sentence. */
+export function effectWarning({ effect }: Offer): string {
+  return effect === 'read' ? '' : ' The call may have taken effect: check before you repeat it.'
+}

@@ -3,9 +3,10 @@ import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import type { ToolVersion } from '../registry/model.ts'
-import type { Relay, RpcError } from '../sources/source.ts'
+import type { Exchange, RpcError } from '../sources/source.ts'
 import type { McpEnvelope } from '../telemetry/conventions.ts'
 import type { Offer } from './offer.ts'
+import type { Resumption, SuspendedCall } from './suspended-calls.ts'
 
 /** How the caller names a tool, which also says what it saw of it. */
 export type Target =
@@ -24,8 +25,8 @@ export interface Copy {
   readonly to: ToolVersion
 }
 
-/** Told how a call ended, before its caller is. It must not throw. */
-export type OnEnd = (record: CallRecord, result: ToolResult) => void
+/** Told how a call ended, before its caller is, or with nothing that it was suspended. It must not throw. */
+export type OnEnd = (ended?: { readonly record: CallRecord; readonly result: ToolResult }) => void
 
 export interface CallRequest {
   readonly target: Target
@@ -37,8 +38,8 @@ export interface CallRequest {
   /** What is wrong with the request around the call. It is then refused, and recorded like any call. */
   readonly malformed?: string
   readonly copy?: Copy
-  /** The version that asked for the input which this call brings. No other may run it. */
-  readonly askedBy?: string
+  /** Goes on with a call that was suspended. */
+  readonly resume?: Resumption
   /** Refuse any tool that is not a read. */
   readonly readOnly?: boolean
   /** Handed to local functions and to `authorize`. */
@@ -46,7 +47,8 @@ export interface CallRequest {
   /** Passed upstream as `_meta`. */
   readonly meta?: JsonObject
   readonly mcp?: McpEnvelope
-  readonly relay?: Relay
+  /** The way back to a client that can be asked things. Only the source reads it. Without it, a call is never suspended. */
+  readonly client?: Exchange['relay']
   readonly cancellation?: Cancellation
 }
 
@@ -58,6 +60,8 @@ export interface CallOutcome {
   readonly offer?: Offer
   /** Where the upstream answered with a JSON-RPC error, which `result` also reports. */
   readonly rpc?: RpcError
+  /** Set if the call has not ended. The result and the record then say how it ends if nobody resumes it. */
+  readonly suspended?: SuspendedCall
   /** Where the call passed through this process's pipeline. */
   readonly record?: CallRecord
 }

@@ -4,8 +4,8 @@ import { ToolcribError } from '../base/errors.ts'
 import { parseConstraint } from '../registry/constraint.ts'
 import type { Deprecation } from '../registry/model.ts'
 import { splitReference } from '../registry/pattern.ts'
-import { place } from './admission.ts'
 import type { Offer } from './offer.ts'
+import { place } from './placement.ts'
 import { routeOf, type RegistryState } from './visibility.ts'
 
 /** The version that a caller gets, and why. */

@@ -17,28 +17,23 @@ export interface ResolvedTarget {
 }
 
 /** A tool that the caller may not see is not found, exactly like one that does not exist. */
-export function locate(
-  state: RegistryState,
-  scope: Scope,
-  target: Target,
-  forCall: boolean,
-): ResolvedTarget | undefined {
+export function locate(state: RegistryState, scope: Scope, target: Target, draw?: number): ResolvedTarget | undefined {
   if ('id' in target) {
     const { tool, version } = splitReference(target.id)
     const asked = version === undefined ? undefined : tryConstraint(version)
-    const route = version !== undefined && !asked ? 'no-such-tool' : routeOf(state, scope, tool, { asked, forCall })
+    const route = version !== undefined && !asked ? 'no-such-tool' : routeOf(state, scope, tool, { asked, draw })
     return typeof route === 'string' ? undefined : { route, seen: undefined }
   }
   if ('handle' in target) {
     const handle = parseHandle(target.handle)
-    const route = handle && routeOf(state, scope, handle.tool, { forCall })
+    const route = handle && routeOf(state, scope, handle.tool, { draw })
     if (!handle || typeof route !== 'object') return undefined
     const seen = versionOf(route.tool, handle.version)
     return { route, seen: seen?.digest.startsWith(handle.digest) ? [seen] : [] }
   }
   const key = wireKey('name' in target ? target.name : target.unloaded)
   const id = state.catalog.wireNames.get(key)
-  const route = id === undefined ? 'no-such-tool' : routeOf(state, scope, id, { forCall })
+  const route = id === undefined ? 'no-such-tool' : routeOf(state, scope, id, { draw })
   if (typeof route === 'string') return undefined
   if (route.version && wireKey(route.version.wireName) === key) return { route, seen: undefined }
   return { route, seen: route.tool.versions.filter(({ wireName }) => wireKey(wireName) === key) }
@@ -55,10 +50,10 @@ export function checkVersion({
   return kept && { version: kept, reason: 'seen' }
 }
 
-/** The version that asked for input, while the caller may still have it. A split is not drawn again. */
-export function checkResumed({ route }: ResolvedTarget, askedBy: string): ReturnType<typeof checkVersion> {
-  const version = versionOf(route.tool, askedBy)
-  const isCandidate = route.rollout?.tools[route.tool.id]?.candidate === askedBy
+/** The version that a suspended call had, while the caller may still have it. A split is not drawn again. */
+export function checkResumed({ route }: ResolvedTarget, suspendedAt: string): ReturnType<typeof checkVersion> {
+  const version = versionOf(route.tool, suspendedAt)
+  const isCandidate = route.rollout?.tools[route.tool.id]?.candidate === suspendedAt
   return version && (isCandidate || !route.rejects(version)) ? { version, reason: 'resumed' } : undefined
 }
 

@@ -78,14 +78,14 @@ export class View {
 
   /** The version that a call to this target would run, else the one that the caller gets now. */
   find(target: Target): Offer | undefined {
-    const found = locate(this.#state, this.#current, target, false)
+    const found = locate(this.#state, this.#current, target)
     const version = found && (checkVersion(found)?.version ?? found.route.version)
     return version && !found.route.isDown(version) ? found.route.present(version).offer : undefined
   }
 
   /** What the tool would get for these arguments, with those that policies bind. Nothing if they would be refused. */
   argumentsFor(target: Target, sent: unknown): JsonObject | undefined {
-    const found = locate(this.#state, this.#current, target, false)
+    const found = locate(this.#state, this.#current, target)
     const version = found && checkVersion(found)?.version
     const read = readArguments(sent, this.#state.deployment.limits)
     if (!version || read instanceof Refusal) return undefined

@@ -12,6 +12,7 @@ import { routeToCandidate } from '../resolver/rollout-routing.ts'
 import { isDown } from '../sources/source.ts'
 import type { Deployment } from './deployment.ts'
 import type { Offers, Presentation } from './offers.ts'
+import type { SuspendedCalls } from './suspended-calls.ts'
 
 /** The Catalog, what is derived from it, and this process's means to run it. */
 export interface RegistryState {
@@ -21,6 +22,7 @@ export interface RegistryState {
   readonly policies: Policies
   readonly offers: Offers
   readonly limiter: Limiter
+  readonly suspended: SuspendedCalls
 }
 
 /** Where a granted tool leads one caller now: access, then the resolver, then the router. */
@@ -38,7 +40,7 @@ export class Route implements VersionCriteria {
   readonly #state: RegistryState
   readonly #policies: PolicySet
 
-  constructor(state: RegistryState, scope: Scope, tool: Tool, constraint: Constraint, forCall: boolean) {
+  constructor(state: RegistryState, scope: Scope, tool: Tool, constraint: Constraint, draw?: number) {
     this.#state = state
     this.#policies = state.policies.for(scope.caller.consumer)
     this.tool = tool
@@ -56,7 +58,7 @@ export class Route implements VersionCriteria {
       tags: scope.tags,
       onCanary: constraint.kind === 'canary',
       compatible: this.resolved !== undefined && accepts(tool, candidate, this.resolved),
-      draw: forCall ? Math.random() : undefined,
+      draw,
     })
     if (!reason) return
     this.version = candidate
@@ -105,10 +107,10 @@ export function routeOf(
   state: RegistryState,
   scope: Scope,
   id: string,
-  options?: { readonly asked?: Constraint; readonly forCall?: boolean },
+  options?: { readonly asked?: Constraint; readonly draw?: number },
 ): Route | Denial | 'no-such-tool' {
   const grant = scope.grant(id, options?.asked)
   if (typeof grant === 'string') return grant
   const tool = state.catalog.tools.get(id)
-  return tool ? new Route(state, scope, tool, grant, options?.forCall ?? false) : 'no-such-tool'
+  return tool ? new Route(state, scope, tool, grant, options?.draw) : 'no-such-tool'
 }

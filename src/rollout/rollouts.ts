@@ -37,7 +37,7 @@ export class Rollouts {
       this.recorder.watch(call),
       rollout && this.#controllers.get(rollout.id)?.watch(call, rollout),
     ])
-    return (record, result) => this.#safely(() => watchers?.forEach((onEnd) => onEnd?.(record, result)))
+    return (ended) => this.#safely(() => watchers?.forEach((onEnd) => onEnd?.(ended)))
   }
 
   /** Takes up what was under way at the last stop, and what a new config asks for. */

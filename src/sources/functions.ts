@@ -55,7 +55,7 @@ export function runFunction({ run, parser }: LocalFunction, call: FunctionCall):
   const work = async (cancellation: Cancellation, progress: () => void): Promise<ToolResult> => {
     try {
       const args = parser ? parsedValue(await parser['~standard'].validate(call.arguments)) : call.arguments
-      const value = await run(args as never, new LazyContext(call, cancellation, progress))
+      const value = await run(args as never, contextOf(call, cancellation, progress))
       return toResult(value, call)
     } catch (cause) {
       throw cause instanceof SourceError ? cause : new SourceError('tool_error', messageOf(cause), { cause })
@@ -64,23 +64,20 @@ export function runFunction({ run, parser }: LocalFunction, call: FunctionCall):
   return withDeadline(call.timeoutMs, call.cancellation, work, call.underWay)
 }
 
-class LazyContext implements RunContext {
-  readonly caller: Identity
-  readonly context: unknown
-  readonly callId: string
-  readonly progress: () => void
-  readonly #cancellation: Cancellation
-
-  constructor({ caller, context, callId }: FunctionCall, cancellation: Cancellation, progress: () => void) {
-    this.caller = caller
-    this.context = context
-    this.callId = callId
-    this.progress = progress
-    this.#cancellation = cancellation
-  }
-
-  get signal(): AbortSignal {
-    return this.#cancellation.signal
+function contextOf(
+  { caller, context, callId }: FunctionCall,
+  cancellation: Cancellation,
+  progress: () => void,
+): RunContext {
+  return {
+    caller,
+    context,
+    callId,
+    progress,
+    // Few functions read it, and it costs microseconds to make. As an own property, it survives `...rest`.
+    get signal() {
+      return cancellation.signal
+    },
   }
 }
 
@@ -95,11 +92,11 @@ function parsedValue(result: StandardSchemaV1.Result<unknown>): unknown {
 
 function toResult(value: unknown, { definition, limits }: FunctionCall): ToolResult {
   if (value === undefined) return { content: [] }
-  if (isToolResult(value)) return value
   const { data, text } = typeof value === 'string' ? { data: value, text: value } : asJson(value)
   if (text.length * 3 > limits.resultBytes && Buffer.byteLength(text) > limits.resultBytes) {
     throw tooLarge(limits.resultBytes)
   }
+  if (isToolResult(data)) return data
   const content = [{ type: 'text', text }]
   if (typeof value === 'string') return definition.outputSchema ? { content, structuredContent: value } : { content }
   // The schema describes what travels: a Date as text, and no undefined. NaN stays, for the output check to refuse.

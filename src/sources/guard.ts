@@ -1,15 +1,16 @@
 import { messageOf } from '../base/errors.ts'
 import { objectOf, type JsonObject } from '../base/json.ts'
+import type { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
 import { CircuitBreaker } from './circuit-breaker.ts'
 import { withDeadline } from './deadline.ts'
 import { RPC } from './mcp/protocol.ts'
+import type { Relay } from './mcp/relay.ts'
 import { redactStrings } from './redaction.ts'
 import {
   cancelled,
   type Exchange,
   isDown,
-  type Relay,
   retryAfterOf,
   type RpcError,
   type Source,
@@ -74,7 +75,7 @@ export class GuardedSource implements Source {
     return this.#source.features
   }
 
-  call(call: SourceCall): Promise<ToolResult> {
+  call(call: SourceCall): Promise<ToolResult | Suspension> {
     const repeatable = call.effect === 'read' && call.relay?.requestState === undefined
     return this.#run(call.definition.name, call, repeatable, this.#call)
   }
@@ -93,7 +94,7 @@ export class GuardedSource implements Source {
     return this.#source.close()
   }
 
-  readonly #call = (call: SourceCall): Promise<ToolResult> => this.#source.call(call)
+  readonly #call = (call: SourceCall): Promise<ToolResult | Suspension> => this.#source.call(call)
 
   #run<Work extends Exchange, Result>(
     subject: string,

@@ -2,9 +2,13 @@ import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
+import type { Suspension } from '../base/suspension.ts'
 import type { Effect, ToolDefinition, ToolResult } from '../base/tool.ts'
 import type { ListingProblem } from '../registry/listing.ts'
 import type { HttpBinding, ListedBinding } from '../registry/model.ts'
+import type { Notification, Relay } from './mcp/relay.ts'
+
+export type { Notification }
 
 /** `idle` is a lazy source that has not been needed yet. Tools are offered unless it is `down` or `needs-login`. */
 export interface SourceHealth {
@@ -19,31 +23,6 @@ export function isDown({ state }: SourceHealth): boolean {
 
 export function loginNeeded(source: string): SourceHealth {
   return { state: 'needs-login', detail: `It needs a login. Run: toolcrib source login ${source}` }
-}
-
-export interface Notification {
-  readonly method: string
-  readonly params?: JsonObject
-  /** Set when it came on one caller's own upstream session, and so is for that `Exchange.owner` alone. */
-  readonly owner?: string
-}
-
-/**
- * What an MCP client and an upstream say to each other around one request, always in the terms of the newest
- * revision: an upstream that needs input answers `resultType: "input_required"`, and the request is then repeated.
- */
-export interface Relay {
-  readonly clientCapabilities?: JsonObject
-  /** Whether the client is to get an error that names a capability it lacks, where a call fails for want of one. */
-  readonly namesLackingCapability?: boolean
-  readonly logLevel?: string
-  readonly inputResponses?: JsonObject
-  /** Exactly as the source gave it. */
-  readonly requestState?: string
-  /** Where the client is asked inside its request: cancelled when that has ended, so that no repeat will come. */
-  readonly ended?: Cancellation
-  /** Gets `notifications/progress` (without a token) and `notifications/message`. */
-  readonly notify?: (notification: Notification) => void
 }
 
 export interface Exchange {
@@ -83,7 +62,7 @@ export interface Source {
   /** Absent where tools come from manifests. Rejects rather than give part of a list. */
   list?(): Promise<Listing>
   /** Rejects only with a SourceError. */
-  call(call: SourceCall): Promise<ToolResult>
+  call(call: SourceCall): Promise<ToolResult | Suspension>
   /** Any other MCP request: prompts, resources, completions. */
   request?(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject>
   /** Tries again at once whatever has failed, because there are new credentials. */

@@ -11,6 +11,8 @@ const BEAT_MS = 2000
 const LEASE_MS = 3 * BEAT_MS
 const FORGET_MS = 7 * DAY_MS
 const LEAVE_PATIENCE_MS = 1000
+/** The holder of a lease that does not end when a node leaves. */
+const NOBODY = ''
 
 /**
  * This process among those that share the store. All of it rests on leases, timed by the database's clock,
@@ -49,6 +51,18 @@ export class Nodes {
    */
   lead(job: string, forMs = LEASE_MS): Promise<boolean> {
     return this.#hold(`job ${job}`, forMs).catch(() => false)
+  }
+
+  /** True for only the first that asks for this name within `forMs`, on any node, and whether or not it lives on. */
+  async claim(name: string, forMs: number): Promise<boolean> {
+    const { lazyDb } = this.#store
+    await lazyDb.deleteFrom('leases').where('holder', '=', NOBODY).where('expires', '<', this.#now).execute()
+    const { numInsertedOrUpdatedRows } = await lazyDb
+      .insertInto('leases')
+      .values({ name: `claim ${name}`, holder: NOBODY, expires: sql<number>`${this.#now} + ${forMs}` })
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirst()
+    return Boolean(numInsertedOrUpdatedRows)
   }
 
   /** States that this node finds something to be so, for as long as it lives or until it says otherwise. */

@@ -2,6 +2,7 @@ import { onTestFinished } from 'vitest'
 import { Cancellation } from '../../src/base/cancellation.ts'
 import { DEFAULT_LIMITS } from '../../src/base/limits.ts'
 import { silentLogger } from '../../src/base/logger.ts'
+import { Suspension } from '../../src/base/suspension.ts'
 import { SourceSet } from '../../src/sources/source-set.ts'
 import { ROOT } from './needs.ts'
 import { startUpstream } from './upstream.ts'
@@ -29,13 +30,15 @@ export function mountSource(connection, options = {}) {
     seen,
     names: async () => (await source.list!()).tools.map((tool: any) => tool?.name),
     call: (name: string, args = {}, rest = {}): Promise<any> =>
-      source.call({
-        binding: { kind: 'listed', source: 'up' },
-        definition: { name, inputSchema: { type: 'object' } },
-        arguments: args,
-        effect: 'write',
-        ...exchange(rest),
-      }),
+      source
+        .call({
+          binding: { kind: 'listed', source: 'up' },
+          definition: { name, inputSchema: { type: 'object' } },
+          arguments: args,
+          effect: 'write',
+          ...exchange(rest),
+        })
+        .then((answer) => (answer instanceof Suspension ? answer.prompt : answer)),
     request: (method: string, params = {}, rest = {}): Promise<any> => source.request!(method, params, exchange(rest)),
   }
 }

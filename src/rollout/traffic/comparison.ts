@@ -7,7 +7,7 @@ import { differencesOf, isReshaped, type ResultContent, type Difference, type Eq
 /** How a call ended, safe from whatever its caller does to the result. */
 export interface CallAnswer {
   readonly record: CallRecord
-  /** The result as JSON. Absent where it is too large to compare, or asks for input. */
+  /** The result as JSON. Absent where it is too large to compare. */
   readonly body: string | undefined
 }
 
@@ -21,9 +21,9 @@ const SETTLED = 20
 /** One repeat misses half of the noise in a field with two values. */
 const REPEATS = 2
 
-export function answerOf(record: CallRecord, { content, structuredContent, resultType }: ToolResult): CallAnswer {
+export function answerOf(record: CallRecord, { content, structuredContent }: ToolResult): CallAnswer {
   const size = content.reduce((sum, { text, data }) => sum + (text ?? (typeof data === 'string' ? data : '')).length, 0)
-  if (size > MOST_CHARACTERS || resultType === 'input_required') return { record, body: undefined }
+  if (size > MOST_CHARACTERS) return { record, body: undefined }
   const body = stringifyJson({ content, structuredContent })
   return { record, body: body.length > 3 * MOST_CHARACTERS ? undefined : body }
 }

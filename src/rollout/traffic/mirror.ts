@@ -42,11 +42,13 @@ export class Mirror {
     const isUse = side === 'baseline' && (takesPart || isOnCanary(call))
     const cohort = side === 'candidate' ? this.#cohort : { open: 0 }
     cohort.open++
-    return (record, result) => {
+    return (ended) => {
       cohort.open--
+      if (!ended) return
+      const { record } = ended
       for (const part of parts) this.#logFor(part).count(tool, side, record)
       if (isUse && isCounted(record.code)) this.#board.tally(`used ${step}`, tool).baseline.calls++
-      copy?.(record, result)
+      copy?.(ended)
     }
   }
 
@@ -66,8 +68,7 @@ export class Mirror {
     const baseline = side === 'baseline' ? version : route.resolved
     const candidate = versionOf(route.tool, rollout.tools[version.tool]?.candidate ?? '')
     // A later round of a call that asked for input means something only to the upstream that asked.
-    const isResumed = request.relay?.requestState !== undefined || request.relay?.inputResponses !== undefined
-    if (!baseline || !candidate || isResumed || !accepts(route.tool, candidate, baseline)) return undefined
+    if (!baseline || !candidate || request.resume || !accepts(route.tool, candidate, baseline)) return undefined
     const destination = destinationOf(this.#context.gateway.catalog, { of: baseline, to: candidate })
     const inSandbox = destination?.sandbox !== undefined
     if (!destination || (inSandbox && side === 'candidate')) return undefined
@@ -75,9 +76,11 @@ export class Mirror {
     const log = this.#logFor(rollout.step)
     const isFull = (): boolean => this.#copies.size >= MOST_COPIES
     const sent = isFull() ? undefined : stringifyJson(request.arguments ?? {})
-    return (record, result) => {
+    return (ended) => {
+      if (!ended) return
+      const { record, result } = ended
       const isDoubtful = side === 'candidate' && record.code === 'invalid_arguments'
-      if (!(isCounted(record.code) || isDoubtful) || result.resultType === 'input_required') return
+      if (!(isCounted(record.code) || isDoubtful)) return
       if (sent === undefined || isFull()) {
         log.tally(version.tool).dropped++
         return

@@ -53,8 +53,9 @@ export class Recorder {
     if (!rules || Math.random() >= rules.sample || this.#pending.length >= MOST_PENDING) return undefined
     const sent = stringifyJson(request.arguments ?? {})
     if (sent.length > MOST_CHARACTERS) return undefined
-    return ({ code }) => {
-      if (!isCounted(code)) return
+    return (ended) => {
+      const code = ended?.record.code
+      if (!ended || !isCounted(code)) return
       const args = rules.redacted.redact(parseJson(sent)) as JsonObject
       const { consumer, subject, stage, tags } = scope.caller
       const redacted = stringifyJson(args) !== sent

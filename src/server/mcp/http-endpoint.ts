@@ -15,7 +15,7 @@ import type { ClientSession } from './session.ts'
 import { answerSessionless } from './sessionless.ts'
 import { Sessions } from './sessions.ts'
 import { answerCall, answerList } from './thin-path.ts'
-import { readThinRequest, type ThinRequest } from './thin-request.ts'
+import { readThinRequest } from './thin-request.ts'
 import { FORBIDDEN, toWireError } from './wire-error.ts'
 
 const MAX_LISTENERS = 10_000
@@ -63,14 +63,9 @@ export function createMcpEndpoint(core: Core, { thinPath = true } = {}): McpEndp
       }
     }
 
-    const unanswered = thin ? await answerThin(post, thin, session) : post
-    if (unanswered) await (session ? session.answer(unanswered) : answerSessionless(services, unanswered))
-  }
-
-  function answerThin(post: Post, thin: ThinRequest, session: ClientSession | undefined) {
-    return thin.name === undefined
-      ? answerList(services, post, thin)
-      : answerCall(services, post, thin.name, thin, session)
+    if (thin?.name !== undefined) return answerCall(services, post, thin, session)
+    if (thin && answerList(services, post, thin)) return
+    return session ? session.answer(post) : answerSessionless(services, post)
   }
 
   async function receivePost(request: IncomingMessage, response: ServerResponse, auth: Authenticated): Promise<void> {

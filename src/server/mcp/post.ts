@@ -1,7 +1,5 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import type { Caller } from '../../access/caller.ts'
-import type { Cancellation } from '../../base/cancellation.ts'
-import type { CallOutcome } from '../../call/request.ts'
 import type { View } from '../../call/view.ts'
 
 export interface Authenticated {
@@ -17,14 +15,6 @@ export interface Post {
   readonly response: ServerResponse
   readonly auth: Authenticated
   readonly view: View
-  /** Set by the thin path when it has run the call, and leaves the answering to the SDK. */
-  readonly ran?: FirstRound
-}
-
-export interface FirstRound {
-  readonly outcome: CallOutcome
-  /** The `ended` of its relay. */
-  readonly ended: Cancellation
 }
 
 export function headerOf(headers: IncomingHttpHeaders, name: string): string | undefined {

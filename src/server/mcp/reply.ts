@@ -29,9 +29,10 @@ export function sendError(
   sendJson(response, stringifyJson({ jsonrpc: '2.0', id, error: { code, message, data } }), status)
 }
 
-export function sendNotification(response: ServerResponse, { method, params }: Notification): void {
+/** Sends a notification or, with an id, a request, on the stream that the response then is. */
+export function sendMessage(response: ServerResponse, { method, params }: Notification, id?: string): void {
   openStream(response)
-  write(response, toEvent(stringifyJson({ jsonrpc: '2.0', method, params })))
+  write(response, toEvent(stringifyJson({ jsonrpc: '2.0', id, method, params })))
 }
 
 export function openStream(response: ServerResponse): void {

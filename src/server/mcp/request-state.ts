@@ -1,15 +1,12 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import type { Caller } from '../../access/caller.ts'
 import { canonicalJson, type JsonObject } from '../../base/json.ts'
+import { SUSPENSION_MS, type Resumption } from '../../call/suspended-calls.ts'
 import { identityKey } from './identity.ts'
 import { seal, unseal } from './seal.ts'
 
-/** How long a person has to answer a tool's question. */
-export const INPUT_WAIT_MS = 600_000
-
 /** An upstream's `requestState` is good only for the same caller, asking the same thing. */
-export interface StateScope {
-  readonly key: Uint8Array
+interface StateScope {
   readonly caller: Caller
   readonly method: string
   readonly params: JsonObject
@@ -19,17 +16,16 @@ export interface StateScope {
 export interface RequestState {
   /** The upstream's own `requestState`. */
   readonly upstream?: string
-  /** The version of the tool that asked. */
-  readonly askedBy?: string
+  readonly resume?: Resumption
 }
 
-export function sealState(scope: StateScope, state: RequestState): string {
+export function sealState(key: Uint8Array, scope: StateScope, state: RequestState): string {
   // As JSON, a lone surrogate survives the trip through UTF-8.
-  return seal(scope.key, bindingOf(scope), JSON.stringify(state), Date.now() + INPUT_WAIT_MS)
+  return seal(key, bindingOf(scope), JSON.stringify(state), Date.now() + SUSPENSION_MS)
 }
 
-export function openState(scope: StateScope, sealed: string): RequestState {
-  const json = unseal(scope.key, bindingOf(scope), sealed, Date.now())
+export function openState(key: Uint8Array, scope: StateScope, sealed: unknown): RequestState {
+  const json = typeof sealed === 'string' ? unseal(key, bindingOf(scope), sealed, Date.now()) : undefined
   if (json !== undefined) return JSON.parse(json) as RequestState
   throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid or expired requestState', {
     reason: 'invalid_request_state',

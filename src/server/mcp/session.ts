@@ -8,9 +8,10 @@ import type { Cancellation } from '../../base/cancellation.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { Fingerprint } from './changes.ts'
 import { mask } from './masked-bigints.ts'
+import { OpenQuestions } from './open-questions.ts'
 import { type Authenticated, type Post, toSdkRequest } from './post.ts'
 import { SERVER_INFO } from './protocol.ts'
-import { openStream, sendNotification, sendSdkAnswer } from './reply.ts'
+import { openStream, sendMessage, sendSdkAnswer } from './reply.ts'
 import { type Arrival, createSdkServer, type Peer } from './sdk-server.ts'
 import type { Services } from './services.ts'
 import type { Subscribed } from './subscriptions.ts'
@@ -28,6 +29,7 @@ export class ClientSession implements Peer {
   readonly subscribed: Subscribed = new Map()
   /** What the thin path is running. Not a Map, whose old tables keep ended calls alive until a full collection. */
   readonly calls: { readonly id: RequestId; readonly cancellation: Cancellation }[] = []
+  readonly questions = new OpenQuestions()
   logLevel: string | undefined
   readonly #services: Services
   readonly #handshake: Handshake
@@ -57,11 +59,14 @@ export class ClientSession implements Peer {
     this.#sdkRequests++
     try {
       const transport = await (this.#transport ??= this.#connect())
-      const arrival: Arrival = { caller: post.auth.caller, headers: post.headers, ran: post.ran }
+      const arrival: Arrival = { caller: post.auth.caller, headers: post.headers }
       const parsedBody = mask(post.message)
       const authInfo = { token: '', clientId: '', scopes: [], extra: { arrival } }
       const answer = await transport.handleRequest(toSdkRequest(post), { parsedBody, authInfo })
-      if (answer.ok) for (const message of [parsedBody].flat()) this.#noteCancellation(transport, message)
+      for (const message of answer.ok ? [post.message].flat().filter(isJsonObject) : []) {
+        if (message.method === undefined) this.questions.answer(message)
+        else this.#noteCancellation(transport, mask(message))
+      }
       await sendSdkAnswer(post.response, answer)
     } finally {
       this.#sdkRequests--
@@ -78,7 +83,7 @@ export class ClientSession implements Peer {
       caller: auth.caller,
       subscribed: this.subscribed,
       seen: this.#seen,
-      notify: (notification) => sendNotification(response, notification),
+      notify: (notification) => sendMessage(response, notification),
       stream: { stillValid: () => auth.stillValid(), end: () => response.end() },
     })
     response.on('close', () => {
@@ -95,8 +100,8 @@ export class ClientSession implements Peer {
     this.#transport?.then((transport) => transport.close()).catch(() => {})
   }
 
-  #noteCancellation(transport: SdkTransport, message: unknown): void {
-    if (!isJsonObject(message) || message.method !== 'notifications/cancelled' || !isJsonObject(message.params)) return
+  #noteCancellation(transport: SdkTransport, message: JsonObject): void {
+    if (message.method !== 'notifications/cancelled' || !isJsonObject(message.params)) return
     const id = message.params.requestId as RequestId
     this.calls.find((call) => call.id === id)?.cancellation.cancel()
     // The SDK keeps a request's stream until it has an answer. With the stream closed first, this one is not sent.

@@ -17,7 +17,7 @@ export async function answerSessionless(services: Services, post: Post): Promise
   const method = isJsonObject(message) ? message.method : undefined
   const isOpening = method === 'initialize' || method === 'server/discover'
   const instructions = isOpening ? instructionsFor(services.core, auth.caller) : undefined
-  const arrival: Arrival = { caller: auth.caller, headers: post.headers, ran: post.ran }
+  const arrival: Arrival = { caller: auth.caller, headers: post.headers }
   const peer: Peer = { subscribed: new Map() }
 
   // A handler is little more than a closure. Its own one keeps each listener's notifications apart from the others'.

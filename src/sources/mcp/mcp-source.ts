@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { Suspension } from '../../base/suspension.ts'
 import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
 import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
 import { withDeadline } from '../deadline.ts'
@@ -19,6 +20,7 @@ import { callerKey, Link } from './link.ts'
 import { confirmDefinition, findTool, toListing, ToolPages } from './listing.ts'
 import { ParkedCalls } from './parked-calls.ts'
 import { META, RPC, rpcCodeOf } from './protocol.ts'
+import { requireAnswerable } from './questions.ts'
 import { toToolResult, withoutEnvelope, withoutKey } from './results.ts'
 import type { Session } from './session.ts'
 import { Supervisor } from './supervisor.ts'
@@ -98,9 +100,9 @@ export class McpSource implements Source {
     }
   }
 
-  call(call: SourceCall): Promise<ToolResult> {
+  call(call: SourceCall): Promise<ToolResult | Suspension> {
     return this.#callAs(call, call.definition).then(
-      (result) => (result.resultType === 'input_required' ? this.#goOn(call, result) : toToolResult(result)),
+      (result) => this.#conclude(call, result),
       (error: unknown) => {
         if (rpcCodeOf(error) !== RPC.headerMismatch) throw error
         return this.#callAfresh(call, error)
@@ -111,7 +113,9 @@ export class McpSource implements Source {
   async request(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject> {
     if (method !== 'resources/subscribe' && method !== 'resources/unsubscribe') {
       // The request's `_meta` is made from the exchange.
-      return withoutEnvelope(await this.#send(method, { ...params, _meta: undefined }, exchange))
+      const result = withoutEnvelope(await this.#send(method, { ...params, _meta: undefined }, exchange))
+      if (result.resultType === 'input_required') requireAnswerable(result, exchange.relay?.clientCapabilities)
+      return result
     }
     const { channel } = await this.#supervisor.connect()
     const link = this.#linkFor(exchange, channel.transport.stateful)
@@ -173,25 +177,34 @@ export class McpSource implements Source {
   }
 
   /** The upstream refused the call's headers, so its schema marks other arguments than the one that was last read. */
-  async #callAfresh(call: SourceCall, refusal: unknown): Promise<ToolResult> {
+  async #callAfresh(call: SourceCall, refusal: unknown): Promise<ToolResult | Suspension> {
     this.#context.onToolsChanged()
     const { tools } = await this.list().catch(() => ({ tools: [] }))
     const tool = findTool(tools, call.definition.name)
     if (!isJsonObject(tool?.inputSchema)) throw refusal
-    return toToolResult(await this.#callAs(call, { name: call.definition.name, inputSchema: tool.inputSchema }))
+    const definition = { name: call.definition.name, inputSchema: tool.inputSchema }
+    return this.#conclude({ ...call, definition }, await this.#callAs(call, definition))
   }
 
   /** A caller without a relay cannot repeat a call, so one that asks for nothing but that is repeated here. */
-  async #goOn(call: SourceCall, first: JsonObject): Promise<ToolResult> {
-    let result = first
-    for (let round = 0; !call.relay && result.resultType === 'input_required'; round++) {
-      const { inputRequests, requestState } = result
-      if (round === MAX_ROUNDS || typeof requestState !== 'string' || Object.keys(inputRequests ?? {}).length > 0) {
-        throw new SourceError('tool_error', 'The tool asks for input that this client cannot give.', { sent: true })
-      }
-      result = await this.#callAs({ ...call, relay: { requestState } }, call.definition)
+  #conclude(
+    call: SourceCall,
+    result: JsonObject,
+    round = 0,
+  ): ToolResult | Suspension | Promise<ToolResult | Suspension> {
+    if (result.resultType !== 'input_required') return toToolResult(result)
+    const { inputRequests, requestState } = result
+    const isRepeat = typeof requestState === 'string' && Object.keys(inputRequests ?? {}).length === 0
+    if (!call.relay && isRepeat && round < MAX_ROUNDS) {
+      const again = this.#callAs({ ...call, relay: { requestState } }, call.definition)
+      return again.then((next) => this.#conclude(call, next, round + 1))
     }
-    return toToolResult(result)
+    if (call.relay) requireAnswerable(result, call.relay.clientCapabilities)
+    return new Suspension(
+      'tool_error',
+      'The tool asks for input that this client cannot give.',
+      withoutEnvelope(result),
+    )
   }
 
   #send(method: string, params: JsonObject, exchange: Exchange, definition?: ToolDefinition): Promise<JsonObject> {

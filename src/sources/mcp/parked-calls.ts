@@ -1,20 +1,16 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import { isJsonObject, objectOf, type JsonObject } from '../../base/json.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { type Exchange, SourceError } from '../source.ts'
 import type { Channel, OpenRequest, Question } from './channel.ts'
 import { RPC } from './protocol.ts'
+import { CAPABILITIES, lackingCapability, lackingFor } from './questions.ts'
 
 const STATE_PREFIX = 'toolcrib-parked:'
 const MAX_PARKED = 1000
 const PARKED_MS = 10 * 60_000
 const MAX_QUESTIONS = 64
 
-const CAPABILITIES = new Map([
-  ['elicitation/create', 'elicitation'],
-  ['sampling/createMessage', 'sampling'],
-  ['roots/list', 'roots'],
-])
 const MAY_ASK = new Set(['tools/call', 'prompts/get', 'resources/read'])
 
 /**
@@ -109,9 +105,9 @@ class Conversation {
     const capability = CAPABILITIES.get(question.method)
     const unsupported = `The client does not support this ${question.method} request.`
     if (!capability || !MAY_ASK.has(this.#open.method)) return refuse(this.#channel, question, unsupported)
-    const feature = featureOf(question)
-    if (!covers(this.#capabilities[capability], feature)) {
-      if (this.#lacking) this.#lacking[capability] = feature ? { [feature]: {} } : {}
+    const lacking = lackingFor(question, this.#capabilities)
+    if (lacking) {
+      if (this.#lacking) Object.assign(this.#lacking, lacking)
       return refuse(this.#channel, question, unsupported)
     }
     if (this.#questions.size >= MAX_QUESTIONS) return refuse(this.#channel, question, 'Too many requests are open.')
@@ -140,11 +136,9 @@ class Conversation {
 
   /** A call that fails after a question was refused is taken to have needed the answer. */
   #lack(failure: string): SourceError | undefined {
-    const names = Object.keys(this.#lacking ?? {}).join(' and ')
-    if (!names) return undefined
-    const message = `The request needs ${names}, which the client did not declare. ${failure}`.trimEnd()
-    const rpc = { code: RPC.missingCapability, message, data: { requiredCapabilities: this.#lacking } }
-    return new SourceError('tool_error', message, { sent: true, rpc })
+    return this.#lacking && Object.keys(this.#lacking).length > 0
+      ? lackingCapability(this.#lacking, failure)
+      : undefined
   }
 
   #present(): void {
@@ -166,18 +160,6 @@ class Conversation {
     if (this.#waiter) outcome(this.#waiter)
     else this.#outcome = outcome
   }
-}
-
-/** The part of its capability that a question needs, if it needs one. */
-function featureOf({ method, params }: Question): string | undefined {
-  const { mode, tools, toolChoice } = objectOf(params)
-  if (method === 'elicitation/create') return mode === 'url' ? 'url' : 'form'
-  return tools === undefined && toolChoice === undefined ? undefined : 'tools'
-}
-
-/** A bare `elicitation: {}` means forms only. */
-function covers(declared: unknown, feature: string | undefined): boolean {
-  return isJsonObject(declared) && (!feature || Boolean(declared[feature]) || (feature === 'form' && !declared.url))
 }
 
 function textIn({ content }: JsonObject): string {

@@ -1,0 +1,96 @@
+// How a call begins, and how each way of ending becomes one outcome and one record.
+import { randomBytes } from 'node:crypto'
+import type { Caller } from '../access/caller.ts'
+import type { CallRecord } from '../base/call-record.ts'
+import { ToolcribError } from '../base/errors.ts'
+import { Suspension } from '../base/suspension.ts'
+import type { CallCode, ToolResult } from '../base/tool.ts'
+import { SourceError } from '../sources/source.ts'
+import type { CallProgress } from './call.ts'
+import { recordOf } from './record.ts'
+import { effectWarning, errorResult, invalidArguments, Refusal, unavailable } from './refusal.ts'
+import type { CallOutcome, CallRequest } from './request.ts'
+import type { RegistryState } from './visibility.ts'
+
+export type RecordedOutcome = CallOutcome & { readonly record: CallRecord }
+
+const ID_PREFIX = `call_${randomBytes(6).toString('hex')}`
+let lastSerial = 0
+
+/** A resumed call goes on under the id, and with the time, that it had. */
+export function beginCall(caller: Caller, request: CallRequest, isResumed: boolean): CallProgress {
+  const earlier = isResumed ? request.resume : undefined
+  return {
+    id: earlier?.id ?? request.id ?? ID_PREFIX + (++lastSerial).toString(36),
+    time: earlier?.time ?? Date.now(),
+    started: performance.now() - (earlier?.durationMs ?? 0),
+    caller,
+    request,
+    draw: Math.random(),
+    resolveMs: 0,
+    route: undefined,
+    placement: undefined,
+    counted: isResumed,
+    ran: false,
+    leaveLimits: undefined,
+    onEnd: undefined,
+  }
+}
+
+export function endCall(
+  state: RegistryState,
+  progress: CallProgress,
+  ending: ToolResult | Refusal | Suspension,
+): RecordedOutcome {
+  if (ending instanceof Suspension) return suspend(state, progress, ending)
+  if (!(ending instanceof Refusal)) return finish(state, progress, ending, ending.isError ? 'tool_error' : undefined)
+  const outcome = finish(state, progress, errorResult(ending), ending.code)
+  return ending.replacement ? { ...outcome, offer: ending.replacement } : outcome
+}
+
+/** Ends a call in which a stage threw. */
+export function failCall(state: RegistryState, progress: CallProgress, error: unknown): RecordedOutcome {
+  const outcome = endCall(state, progress, refusalFor(state, progress, error))
+  return error instanceof SourceError ? { ...outcome, rpc: error.rpc } : outcome
+}
+
+function finish(state: RegistryState, progress: CallProgress, result: ToolResult, code?: CallCode): RecordedOutcome {
+  const record = recordOf(progress, result, code)
+  state.deployment.record(record)
+  progress.onEnd?.({ record, result })
+  const call = { id: record.id, tool: record.tool, version: record.version, ...(code && { code }) }
+  // A literal that opens with a spread and then adds a key takes V8 a microsecond.
+  const stamped = { _meta: undefined, ...result }
+  stamped._meta = result._meta ? { ...result._meta, 'dev.toolcrib/call': call } : { 'dev.toolcrib/call': call }
+  return { result: stamped, code, offer: progress.placement?.offer, record }
+}
+
+function suspend(state: RegistryState, progress: CallProgress, suspension: Suspension): RecordedOutcome {
+  const { request, placement } = progress
+  const refusal = new Refusal(suspension.code, suspension.message)
+  if (!request.client || !placement) return endCall(state, progress, refusal)
+  progress.onEnd?.()
+  const result = errorResult(refusal)
+  const record = recordOf(progress, result, 'cancelled')
+  const suspended = state.suspended.hold(suspension, placement.version.version, record)
+  return { result, offer: placement.offer, record, suspended }
+}
+
+function refusalFor(state: RegistryState, { placement }: CallProgress, error: unknown): Refusal {
+  if (error instanceof SourceError) {
+    const { code, message, sent } = error
+    if (!placement) {
+      if (code === 'cancelled') return new Refusal(code, `${message} Nothing was run.`)
+      return unavailable("The tool's source", 'has not yet said which tools it runs')
+    }
+    if (code === 'invalid_arguments') return invalidArguments(message)
+    const isUncertain = code !== 'tool_error' && (sent || code === 'invalid_output')
+    return new Refusal(code, isUncertain ? message + effectWarning(placement.offer) : message)
+  }
+  if (error instanceof ToolcribError && error.kind === 'forbidden') return new Refusal('forbidden', error.message)
+  state.deployment.logger.error({ err: error, tool: placement?.offer.id }, 'a call failed inside toolcrib')
+  return new Refusal(
+    'unavailable',
+    'The gateway failed while handling this call. Check whether it took effect before you repeat it.',
+  )
+}

@@ -1,0 +1,53 @@
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import { isJsonObject, stringifyJson, type JsonObject } from '../../base/json.ts'
+import { callNamed } from '../../call/meta-tools.ts'
+import { errorResult, Refusal } from '../../call/refusal.ts'
+import type { CallOutcome } from '../../call/request.ts'
+import type { View } from '../../call/view.ts'
+import type { Core } from '../../operations/core.ts'
+import { SourceError } from '../../sources/source.ts'
+import type { McpEnvelope } from '../../telemetry/conventions.ts'
+import type { Era } from './protocol.ts'
+import { answerInRounds, type ClientRequest, type TryRequest } from './rounds.ts'
+import { returnsValue } from './tool-lists.ts'
+import { ASKS_THE_CLIENT } from './wire-error.ts'
+
+/** Answers `tools/call`, for the thin path and the SDK alike. Rejects with a ProtocolError for the client. */
+export function answerToolCall(core: Core, request: ClientRequest, mcp: McpEnvelope): Promise<JsonObject> {
+  const { era, caller, params, meta, cancellation } = request
+  const name = String(params.name)
+  const attempt: TryRequest = async (client, resume) => {
+    const sent = { arguments: params.arguments ?? {}, via: 'mcp', meta, mcp, client, resume, cancellation } as const
+    const outcome = await callNamed(core.gateway, caller, name, sent)
+    if (!outcome) throw unknownToolError(name, core.gateway.view(caller))
+    const { rpc, suspended } = outcome
+    // These upstream errors ask something of the client. Every other one is for the model, and so is a result.
+    if (rpc?.code === ASKS_THE_CLIENT[era]) throw new ProtocolError(rpc.code, rpc.message, rpc.data)
+    if (!suspended) return { result: resultFor(era, outcome) }
+    return { result: { ...suspended.suspension.prompt, resultType: 'input_required' }, suspended }
+  }
+  return answerInRounds(core, request, attempt).catch((error: unknown) => {
+    if (error instanceof SourceError) return errorResult(new Refusal(error.code, error.message))
+    throw error
+  })
+}
+
+/** A value that is no object is repeated as text, and for the older revision it is wrapped, as its schema is. */
+function resultFor(era: Era, { result, offer }: CallOutcome): JsonObject {
+  const { content, structuredContent: value } = result
+  const isValue = value !== undefined && !isJsonObject(value)
+  const isWrapped = era === 'legacy' && (isValue || (value !== undefined && offer && returnsValue(offer.definition)))
+  if (!isValue && !isWrapped) return result
+  const needsText = isValue && !content.some(({ type }) => type === 'text')
+  return {
+    ...result,
+    content: needsText ? [...content, { type: 'text', text: stringifyJson(value) }] : content,
+    structuredContent: isWrapped ? { result: value } : value,
+  }
+}
+
+function unknownToolError(name: string, view: View): ProtocolError {
+  const next = view.expose === 'search' ? 'Search for what you need with search_tools.' : 'Search the tool list for it.'
+  const message = `unknown_tool: There is no such tool as ${JSON.stringify(name.slice(0, 200))}. ${next}`
+  return new ProtocolError(ProtocolErrorCode.InvalidParams, message)
+}
