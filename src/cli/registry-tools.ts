@@ -7,6 +7,7 @@ import type { ApiOutput, Api } from '../operations/table.ts'
 import type { Binding } from '../registry/model.ts'
 import { namespaceOf } from '../registry/names.ts'
 import { splitReference } from '../registry/pattern.ts'
+import { listsTools } from '../registry/specs/source.ts'
 import { connectToServer, readPages } from './connection.ts'
 import type { PlaceOptions } from './data-folder.ts'
 
@@ -101,7 +102,9 @@ function linesWithoutFiles(manifests: readonly ToolEntry[], histories: readonly 
 /** Only a warning, since they may be another repository's. */
 async function namespacesWithoutFiles(api: Api, written: ReadonlySet<string>): Promise<string[]> {
   const sources = await readPages((page) => api('GET /v1/sources', page))
-  const published = sources.filter(({ kind, tools }) => kind === 'http' && tools > 0).map(({ namespace }) => namespace)
+  const published = sources
+    .filter(({ kind, tools }) => !listsTools(kind) && tools > 0)
+    .map(({ namespace }) => namespace)
   const missing = [...new Set(published)].filter((namespace) => !written.has(namespace))
   if (missing.length === 0) return []
   const names = firstFew(

@@ -1,5 +1,6 @@
 import { isJsonObject, objectOf } from '../base/json.ts'
 import { didYouMean, type Path, type Problem } from '../base/problems.ts'
+import { SOURCE_KINDS } from '../registry/specs/source.ts'
 import type { Config } from './config.ts'
 import { hasMalformedVariable } from './variables.ts'
 
@@ -45,7 +46,7 @@ export function clientEntriesIn(written: unknown): Problem[] {
     return [{ path: ['mcpServers'], message }]
   }
   return Object.entries(objectOf(written.sources)).flatMap(([name, source]) => {
-    if (!isJsonObject(source) || (source.mcp ?? source.openapi ?? source.http)) return []
+    if (!isJsonObject(source) || SOURCE_KINDS.some((kind) => source[kind])) return []
     const key = ['command', 'url'].find((each) => each in source)
     const message = `Put "${key}" and what goes with it under the kind of source, such as ${name}: { mcp: { ${key}: … } }.`
     return key ? [{ path: ['sources', name], message }] : []

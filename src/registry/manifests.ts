@@ -7,6 +7,7 @@ import { versionOf, type SourceSettings } from './model.ts'
 import { namespaceOf } from './names.ts'
 import { publish, type Publication, type PublishOptions } from './publish.ts'
 import type { Manifest } from './specs/manifest.ts'
+import { listsTools } from './specs/source.ts'
 import { manifestSubmission } from './submission.ts'
 
 /**
@@ -47,7 +48,7 @@ function markDeprecated(draft: Draft, { id: tool, version, deprecated }: Manifes
 function checkSource(catalog: Catalog, { id, http }: Manifest): void {
   const namespace = namespaceOf(id)
   const isUsable = (source?: SourceSettings) =>
-    source?.kind === 'http' && source.namespace === namespace && !source.standIn
+    source && !listsTools(source.kind) && source.namespace === namespace && !source.standIn
   if (isUsable(catalog.sources.get(http.source))) return
   const usable = [...catalog.sources.values()].filter(isUsable).map(({ name }) => name)
   const fix = usable.length > 0 ? `Use ${usable.join(' or ')}.` : `Add one under "sources" in the config.`

@@ -5,7 +5,7 @@ import type { Catalog, Table } from './catalog.ts'
 import type { Change } from './changes.ts'
 import type { Draft } from './draft.ts'
 import type { Consumer, Owner, Policy, SourceSettings } from './model.ts'
-import { SOURCE_KINDS, type SourceSpec } from './specs/source.ts'
+import { kindOf, type SourceSpec } from './specs/source.ts'
 
 /** What the config file and the API can each own. */
 export interface SettingByKind {
@@ -82,7 +82,7 @@ export function sourceSettings(
   facts: { owner: Owner; firstInNamespace: boolean; standIn?: boolean },
 ): SourceSettings {
   const { namespace = name, version, prefix, trustHints, sandbox, forward, overrides } = spec
-  const kind = SOURCE_KINDS.find((each) => spec[each]) ?? 'http'
+  const kind = kindOf(spec)
   const release = spec.release ?? (facts.firstInNamespace ? 'auto' : 'manual')
   const { owner, standIn } = facts
   return { name, owner, kind, namespace, release, version, prefix, trustHints, sandbox, forward, overrides, standIn }

@@ -5,18 +5,11 @@ import { firstFew } from '../base/first-few.ts'
 import { holdsNonFinite, isJsonObject, parseJson, stringifyJson, type JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { ToolDefinition, ToolResult } from '../base/tool.ts'
-import type { Tags } from '../registry/model.ts'
 import { withDeadline, type Stop } from './deadline.ts'
 import { plainData } from './plain-data.ts'
-import { SourceError, tooLarge } from './source.ts'
+import { type Identity, SourceError, tooLarge } from './source.ts'
 
-/** Who a call is made for. */
-export interface Identity {
-  readonly consumer?: string
-  readonly subject?: string
-  readonly stage?: string
-  readonly tags: Tags
-}
+export type { Identity }
 
 /** What a local function gets beside its arguments. */
 export interface RunContext<Context = unknown> {

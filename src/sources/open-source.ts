@@ -1,6 +1,7 @@
 import { messageOf } from '../base/errors.ts'
-import type { Connection } from '../registry/specs/source.ts'
+import { type Connection, kindOf, listsTools } from '../registry/specs/source.ts'
 import type { CredentialsOptions } from './auth/credentials.ts'
+import { upstreamOf } from './kinds.ts'
 import {
   type Credentials,
   loginNeeded,
@@ -16,7 +17,9 @@ export function openSource(
   login: Pick<CredentialsOptions, 'dataDir' | 'onToken'>,
   context: SourceContext,
 ): Source {
-  const unused: SourceHealth = { state: connection.http ? 'up' : connection.start === 'lazy' ? 'idle' : 'starting' }
+  const upstream = upstreamOf(connection)
+  const lists = listsTools(kindOf(connection))
+  const unused: SourceHealth = { state: !lists ? 'up' : connection.start === 'lazy' ? 'idle' : 'starting' }
   let source: Source | undefined
   let credentials: Credentials | undefined
   let loading: Promise<Source> | undefined
@@ -31,7 +34,7 @@ export function openSource(
       }
       credentials = createCredentials(connection, { ...login, name: context.name, onChange })
     }
-    return load(connection, { ...context, credentials })
+    return upstream.open({ ...context, credentials })
   }
 
   async function close(): Promise<void> {
@@ -56,33 +59,17 @@ export function openSource(
   return {
     get health() {
       // An MCP source has a session of its own, and so knows better whether a 401 was about the login.
-      if (credentials?.needsLogin && !connection.mcp) return loginNeeded(context.name)
+      if (credentials?.needsLogin && !upstream.speaksMcp) return loginNeeded(context.name)
       return source?.health ?? unused
     },
     get features() {
       return source?.features
     },
     call: (call) => (source ? source.call(call) : use((loaded) => loaded.call(call))),
-    list: connection.http ? undefined : () => use((loaded) => loaded.list?.()),
-    request: connection.mcp && ((...request) => use((loaded) => loaded.request?.(...request))),
+    list: lists ? () => use((loaded) => loaded.list?.()) : undefined,
+    request: upstream.speaksMcp ? (...request) => use((loaded) => loaded.request?.(...request)) : undefined,
     close: () => (closing ??= close()),
   }
-}
-
-async function load(connection: Connection, context: SourceContext): Promise<Source> {
-  if (connection.mcp) {
-    const { McpSource } = await import('./mcp/mcp-source.ts')
-    return new McpSource(connection.mcp, context)
-  }
-  if (connection.http) {
-    const { createHttpSource } = await import('./http/http-source.ts')
-    return createHttpSource(connection.http, context)
-  }
-  if (connection.openapi) {
-    const { createOpenApiSource } = await import('./openapi/openapi-source.ts')
-    return createOpenApiSource(connection.openapi, context, Object.keys(connection.forward ?? {}))
-  }
-  throw new Error('A source needs one of mcp, openapi and http.')
 }
 
 /** A source that is down for a reason that only a new configuration can mend. */

@@ -5,7 +5,7 @@ import type { Logger } from '../base/logger.ts'
 import type { Suspension } from '../base/suspension.ts'
 import type { Effect, ToolDefinition, ToolResult } from '../base/tool.ts'
 import type { ListingProblem } from '../registry/listing.ts'
-import type { HttpBinding, ListedBinding } from '../registry/model.ts'
+import type { HttpBinding, ListedBinding, Tags } from '../registry/model.ts'
 import type { Notification, Relay } from './mcp/relay.ts'
 
 export type { Notification }
@@ -25,9 +25,19 @@ export function loginNeeded(source: string): SourceHealth {
   return { state: 'needs-login', detail: `It needs a login. Run: toolcrib source login ${source}` }
 }
 
+/** Who a call is made for. */
+export interface Identity {
+  readonly consumer?: string
+  readonly subject?: string
+  readonly stage?: string
+  readonly tags: Tags
+}
+
 export interface Exchange {
   /** Names the caller, so that an upstream's session state is never shared between two. */
   readonly owner: string
+  /** Whom the request is made for, which may decide its credentials. */
+  readonly caller?: Identity
   /** Who the user is, by the source's `forward`. */
   readonly headers?: Readonly<Record<string, string>>
   /** The caller's own `_meta`, trace context included, without the protocol's envelope. */
@@ -74,10 +84,10 @@ export interface Source {
 export interface Credentials {
   /** Set after a 401 that only a person's `source login` can mend. */
   readonly needsLogin?: boolean
-  /** The Authorization header's value. */
-  authorization(): Promise<string | undefined>
-  /** After a 401 to `rejected`: whether there is now another value to try. One refresh serves all who wait. */
-  renew(rejected: string | undefined): Promise<boolean>
+  /** The headers that authorize a request, by lower-case name. Without a caller, the request is toolcrib's own. */
+  headers(caller: Identity | undefined): Promise<Readonly<Record<string, string>>>
+  /** After a 401 to these headers: whether there are now others to try. One refresh serves all who wait. */
+  renew(rejected: Readonly<Record<string, string>>, caller: Identity | undefined): Promise<boolean>
   close?(): void
 }
 

@@ -13,6 +13,7 @@ import { publishManifests } from '../registry/manifests.ts'
 import type { SourceSettings } from '../registry/model.ts'
 import { isPrimarySource } from '../registry/primary-source.ts'
 import { replaceSettings, sourceSettings } from '../registry/settings.ts'
+import { listsTools } from '../registry/specs/source.ts'
 import { DEFAULT_TIMEOUT_MS } from '../sources/deadline.ts'
 import type { Retention } from '../store/call-tables.ts'
 
@@ -61,7 +62,7 @@ function settingsOfSources({ sources = {} }: Config, catalog: Catalog): SourceSe
 
 /** A version stays bound to its source's name. Under another name its number is taken, and nothing would serve it. */
 function refuseRenaming({ sources: known }: Catalog, sources: readonly SourceSettings[]): void {
-  const isListed = ({ kind, standIn }: SourceSettings): boolean => kind !== 'http' && !standIn
+  const isListed = ({ kind, standIn }: SourceSettings): boolean => listsTools(kind) && !standIn
   const kept = new Set(sources.map(({ name }) => name))
   for (const gone of known.values()) {
     if (gone.owner !== owner || kept.has(gone.name) || gone.version === undefined || !isListed(gone)) continue

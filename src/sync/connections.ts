@@ -1,8 +1,8 @@
-import { unescape } from 'node:querystring'
 import { looksSecret } from '../config/import/secrets.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import { fillVariables } from '../config/variables.ts'
 import { connectionOf, type Connection } from '../registry/specs/source.ts'
+import { upstreamOf } from '../sources/kinds.ts'
 import type { Secrets } from '../sources/redaction.ts'
 import type { WantedSource } from '../sources/source-set.ts'
 
@@ -19,21 +19,12 @@ export function connectionsOf({ config, env, locate }: LoadedConfig): Map<string
 }
 
 /** Code gives its secrets as they are, with no variable to know them by. */
-function writtenSecrets({ mcp, openapi, http, auth }: Connection): Secrets {
-  const target = mcp ?? openapi ?? http
+function writtenSecrets(connection: Connection): Secrets {
+  const { auth } = connection
   const client = typeof auth === 'object' ? ('oauth' in auth ? auth.oauth : auth.clientCredentials) : {}
-  const named =
-    target && 'command' in target
-      ? Object.entries(target.env ?? {})
-      : [...Object.entries(target?.headers ?? {}), ...[target?.url, openapi?.spec].flatMap(namedIn)]
-  return [...named, ['clientSecret', client.clientSecret ?? ''] as const]
+  return [...upstreamOf(connection).secrets, ['clientSecret', client.clientSecret ?? ''] as const]
     .filter(([name, value]) => looksSecret(value, name))
     .map(([name, value]) => [value.replace(/^(?:Bearer|Basic) /i, ''), `[${name}]`])
-}
-
-function namedIn(address = ''): [name: string, value: string][] {
-  const url = URL.parse(address)
-  return url ? [['password', unescape(url.password)], ...url.searchParams] : []
 }
 
 export function describeUnset(place: string, missing: readonly string[]): string {

@@ -292,10 +292,21 @@ describe('credentials', () => {
 
   test('are renewed once after a 401', async () => {
     let token = 'Bearer old'
-    const credentials = { authorization: async () => token, renew: async () => Boolean((token = 'Bearer new')) }
+    const credentials = {
+      headers: async () => ({ authorization: token }),
+      renew: async () => Boolean((token = 'Bearer new')),
+    }
     const { call, requests } = await mount(guarded, { credentials })
     expect((await call('POST /')).isError).toBeUndefined()
     expect(requests.map(({ headers }) => headers.authorization)).toEqual(['Bearer old', 'Bearer new'])
+  })
+
+  test('are asked for the caller', async () => {
+    const { call, requests } = await mount(undefined, {
+      credentials: { headers: async ({ subject }) => ({ 'x-key': subject }) },
+    })
+    for (const subject of ['ann', 'bob']) await call('GET /', {}, { caller: { subject } })
+    expect(requests.map(({ headers }) => headers['x-key'])).toEqual(['ann', 'bob'])
   })
 
   test('that a service repeats in an error are not shown to the model', async () => {

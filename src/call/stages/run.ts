@@ -37,6 +37,7 @@ export function run(call: Call): Promise<ToolResult | Suspension> {
     arguments: args,
     effect: placement.offer.effect,
     owner: ownerOf(scope.caller.consumer, scope.caller.subject),
+    caller: identityOf(scope),
     headers,
     meta: request.meta,
     relay: request.client,

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { TOOLCRIB_VERSION } from '../../base/version.ts'
 import type { SourceSettings } from '../../registry/model.ts'
+import { SOURCE_KINDS } from '../../registry/specs/source.ts'
 import { isDown } from '../../sources/source.ts'
 import { toolCountsOf } from '../catalog/tool-counts.ts'
 import type { Core } from '../core.ts'
@@ -12,7 +13,7 @@ const DEGRADED_AFTER_MS = 5000
 
 export const sourceStatusShape = z.object({
   name: z.string(),
-  kind: z.enum(['mcp', 'openapi', 'http']),
+  kind: z.enum(SOURCE_KINDS),
   namespace: z.string(),
   owner: z.enum(['file', 'api']),
   version: z.string().optional(),

@@ -4,6 +4,7 @@ import type { Directory } from '../../registry/directory.ts'
 import { DEFAULT_POOL, type Consumer, type Policy, type SourceSettings } from '../../registry/model.ts'
 import { splitReference } from '../../registry/pattern.ts'
 import type { PolicySpec } from '../../registry/specs/policy.ts'
+import { listsTools } from '../../registry/specs/source.ts'
 import { topLevelKeys } from '../../schema/declared-keys.ts'
 
 /** The settings to look through. By default, all of the Catalog's. */
@@ -20,7 +21,7 @@ export function configWarnings(catalog: Catalog, directory: Directory, settings 
   const distinct = [...new Set(places.flatMap(({ patterns }) => patterns))]
   const idle = new Set(distinct.filter((pattern) => directory.matching(pattern)[Symbol.iterator]().next().done))
   const silent = [...catalog.sources.values()].filter(
-    ({ kind, standIn, namespace }) => kind !== 'http' && !standIn && directory.inNamespace(namespace).size === 0,
+    ({ kind, standIn, namespace }) => listsTools(kind) && !standIn && directory.inNamespace(namespace).size === 0,
   )
   return [
     ...places.flatMap(({ place, patterns }) =>

@@ -8,6 +8,7 @@ import { putSetting, sourceSettings } from '../../registry/settings.ts'
 import type { ConsumerSpec } from '../../registry/specs/consumer.ts'
 import type { PolicySpec } from '../../registry/specs/policy.ts'
 import { connectionOf, type SourceSpec } from '../../registry/specs/source.ts'
+import { upstreamOf } from '../../sources/kinds.ts'
 
 export function putConsumer(draft: Draft, name: string, spec: ConsumerSpec): void {
   if (spec.anonymous) throw fileOnly('An anonymous consumer')
@@ -21,15 +22,11 @@ export function putPolicy(draft: Draft, name: string, spec: PolicySpec): void {
 
 export function putSource(draft: Draft, name: string, spec: SourceSpec): void {
   const connection = connectionOf(spec)
-  const target = spec.mcp ?? spec.openapi ?? spec.http
-  if (!target || 'command' in target) throw fileOnly('A command')
+  const { isCommand, readsFile, secrets } = upstreamOf(connection)
+  if (isCommand) throw fileOnly('A command')
   if (stringifyJson(connection).includes('${')) throw fileOnly('A variable')
-  if (spec.openapi && !/^https?:\/\//.test(spec.openapi.spec)) throw fileOnly('A document on disk')
-  const urls = [target.url, spec.openapi?.spec].map((url) => URL.parse(url ?? ''))
-  const hasSecret =
-    target.headers !== undefined ||
-    (spec.auth ?? 'oauth') !== 'oauth' ||
-    urls.some((url) => url?.username || url?.password || url?.search)
+  if (readsFile) throw fileOnly('A document on disk')
+  const hasSecret = secrets.length > 0 || (spec.auth ?? 'oauth') !== 'oauth'
   if (hasSecret) throw fileOnly('What may be a secret (headers, client credentials, a query or password in a URL)')
   if (spec.sandbox) throw fileOnly('A sandbox')
 

@@ -78,13 +78,28 @@ const authSpec = z.union([
   }),
 ])
 
-export const SOURCE_KINDS = ['mcp', 'openapi', 'http'] as const
+/** The config shape of each kind of source. What else differs between the kinds is in `sources/kinds.ts`. */
+const kindSpecs = {
+  mcp: z.union([stdioSpec, remoteSpec]).optional().describe('An MCP server: a command, or a URL.'),
+  openapi: openApiSpec.optional().describe('An HTTP service, with a tool for each operation of its document.'),
+  http: httpSpec.optional().describe('An HTTP service whose tools come from manifests.'),
+}
+
+export type SourceKind = keyof typeof kindSpecs
+export const SOURCE_KINDS = Object.keys(kindSpecs) as SourceKind[]
+
+export function kindOf(connection: Connection): SourceKind {
+  return SOURCE_KINDS.find((kind) => connection[kind]) ?? 'http'
+}
+
+/** Whether a source of this kind says itself which tools it has. The tools of any other come from manifests. */
+export function listsTools(kind: SourceKind): boolean {
+  return kind !== 'http'
+}
 
 export const sourceSpec = z
   .strictObject({
-    mcp: z.union([stdioSpec, remoteSpec]).optional().describe('An MCP server: a command, or a URL.'),
-    openapi: openApiSpec.optional().describe('An HTTP service, with a tool for each operation of its document.'),
-    http: httpSpec.optional().describe('An HTTP service whose tools come from manifests.'),
+    ...kindSpecs,
     auth: authSpec.optional().describe('OAuth towards the upstream. A fixed key goes in headers.'),
     start: z
       .enum(['eager', 'lazy'])
@@ -126,22 +141,11 @@ export type OAuthSpec = z.infer<typeof oauthSpec>
 export type ClientCredentialsSpec = z.infer<typeof clientCredentialsSpec>
 export type OpenApiSpec = z.infer<typeof openApiSpec>
 
-/** How a source is reached. It may hold secrets, so a file's connections never enter the log. */
-export type Connection = Pick<
-  SourceSpec,
-  'mcp' | 'openapi' | 'http' | 'auth' | 'start' | 'refresh' | 'timeout' | 'concurrency' | 'forward'
->
+const CONNECTION_KEYS = [...SOURCE_KINDS, 'auth', 'start', 'refresh', 'timeout', 'concurrency', 'forward'] as const
 
-export function connectionOf({
-  mcp,
-  openapi,
-  http,
-  auth,
-  start,
-  refresh,
-  timeout,
-  concurrency,
-  forward,
-}: SourceSpec): Connection {
-  return { mcp, openapi, http, auth, start, refresh, timeout, concurrency, forward }
+/** How a source is reached. It may hold secrets, so a file's connections never enter the log. */
+export type Connection = Pick<SourceSpec, (typeof CONNECTION_KEYS)[number]>
+
+export function connectionOf(spec: SourceSpec): Connection {
+  return Object.fromEntries(CONNECTION_KEYS.map((key) => [key, spec[key]]))
 }

@@ -1,6 +1,7 @@
 import type { ClientCredentialsSpec } from '../../registry/specs/source.ts'
+import type { Headers } from '../http/headers.ts'
 import type { Credentials } from '../source.ts'
-import { bearer, isDue, requestToken, type Token } from './token.ts'
+import { bearer, headersOf, isDue, requestToken, type Token } from './token.ts'
 
 /** OAuth for a service: tokens are got with the client's own secret, and kept in memory only. */
 export class ClientCredentials implements Credentials {
@@ -18,14 +19,14 @@ export class ClientCredentials implements Credentials {
     this.#onToken = onToken
   }
 
-  async authorization(): Promise<string | undefined> {
+  async headers(): Promise<Headers> {
     const token = this.#token
-    if (token && !isDue(token)) return bearer(token)
+    if (token && !isDue(token)) return headersOf(token)
     // A token is due before it expires, so it may outlast a short failure of the token endpoint.
-    return bearer(await (token ? this.#fetch().catch(() => token) : this.#fetch()))
+    return headersOf(await (token ? this.#fetch().catch(() => token) : this.#fetch()))
   }
 
-  async renew(rejected: string | undefined): Promise<boolean> {
+  async renew({ authorization: rejected }: Headers): Promise<boolean> {
     if (bearer(this.#token) === rejected) await this.#fetch()
     return true
   }

@@ -3,7 +3,7 @@ import { registerClient, startAuthorization, validateAuthorizationResponseIssuer
 import { isLoopbackUrl } from '../../base/addresses.ts'
 import { messageOf, ToolcribError } from '../../base/errors.ts'
 import type { Connection, OAuthSpec } from '../../registry/specs/source.ts'
-import { addressOf } from './credentials.ts'
+import { upstreamOf } from '../kinds.ts'
 import { type AuthServer, discoverAuthServer } from './discovery.ts'
 import { type Login, LoginFile } from './login-file.ts'
 import { oauthFetch } from './oauth-fetch.ts'
@@ -29,14 +29,14 @@ export async function logIn(options: LogInOptions): Promise<{ readonly file: str
   const { name, connection, dataDir } = options
   const { auth } = connection
   const spec: OAuthSpec | undefined = auth === 'oauth' ? {} : auth && 'oauth' in auth ? auth.oauth : undefined
-  const upstream = addressOf(connection)
+  const { address: upstream, speaksMcp = false } = upstreamOf(connection)
   if (!spec || upstream === undefined) {
     throw new ToolcribError('invalid', 'no_login', `The source "${name}" has no login. It needs a url and auth: oauth.`)
   }
   const state = randomUUID()
   let redirect: RedirectListener | undefined
   try {
-    const server = await discoverAuthServer(upstream, await challengeOf(upstream, connection))
+    const server = await discoverAuthServer(upstream, await challengeOf(upstream, speaksMcp))
     redirect = await listenForRedirect(options.port ?? (spec.clientId ? GIVEN_CLIENT_PORT : 0), state)
     const login = { upstream, ...(await authorize(server, spec, redirect, state, options.visit)) }
     const file = new LoginFile(dataDir, name)
@@ -49,13 +49,13 @@ export async function logIn(options: LogInOptions): Promise<{ readonly file: str
   }
 }
 
-async function challengeOf(upstream: string, { mcp }: Connection): Promise<string | undefined> {
+async function challengeOf(upstream: string, speaksMcp: boolean): Promise<string | undefined> {
   const ping = {
     method: 'POST',
     headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
     body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' }),
   }
-  const response = await oauthFetch(upstream, mcp && ping)
+  const response = await oauthFetch(upstream, speaksMcp ? ping : undefined)
   await response.body?.cancel()
   return response.headers.get('www-authenticate') ?? undefined
 }

@@ -1,7 +1,8 @@
 import type { OAuthSpec } from '../../registry/specs/source.ts'
+import type { Headers } from '../http/headers.ts'
 import type { Credentials } from '../source.ts'
 import type { Login, LoginFile } from './login-file.ts'
-import { bearer, isDue, requestToken, TokenRefused } from './token.ts'
+import { bearer, headersOf, isDue, requestToken, TokenRefused } from './token.ts'
 
 export interface LoginCredentialsOptions {
   readonly file: LoginFile
@@ -30,16 +31,16 @@ export class LoginCredentials implements Credentials {
     this.#unwatch = options.file.watch(() => void this.#reload())
   }
 
-  async authorization(): Promise<string | undefined> {
+  async headers(): Promise<Headers> {
     const saved = await this.#login
     const isStale = saved?.token.refreshToken && isDue(saved.token)
     // A token is due before it expires, so it may outlast a short failure of the token endpoint.
     const login = isStale ? await this.#refresh(bearer(saved.token)).catch(() => saved) : saved
     if (login) this.#options.onToken(login.token.accessToken)
-    return bearer(login?.token)
+    return headersOf(login?.token)
   }
 
-  async renew(rejected: string | undefined): Promise<boolean> {
+  async renew({ authorization: rejected }: Headers): Promise<boolean> {
     const login = await this.#refresh(rejected)
     if (login && bearer(login.token) !== rejected) return true
     if (login) this.#secondChance ??= setTimeout(() => this.#setNeedsLogin(false), SECOND_CHANCE_MS).unref()

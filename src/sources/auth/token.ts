@@ -1,4 +1,5 @@
 import { objectOf } from '../../base/json.ts'
+import type { Headers } from '../http/headers.ts'
 import { oauthFetch } from './oauth-fetch.ts'
 
 const MAX_MARGIN_MS = 60_000
@@ -28,7 +29,11 @@ export class TokenRefused extends Error {
 }
 
 export function bearer(token: Token | undefined): string | undefined {
-  return token && `Bearer ${token.accessToken}`
+  return headersOf(token).authorization
+}
+
+export function headersOf(token: Token | undefined): Headers {
+  return token ? { authorization: `Bearer ${token.accessToken}` } : {}
 }
 
 export function isDue({ renewAt = Infinity }: Token): boolean {

@@ -5,6 +5,5 @@ import type * as Undici from 'undici'
 
 const require = createRequire(import.meta.url)
 
-/** These have `dispatch`, but not `request` and the other helpers that the index adds. */
+/** It has `dispatch`, but not `request` and the other helpers that the index adds. */
 export const Agent = require('undici/lib/dispatcher/agent.js') as typeof Undici.Agent
-export const Pool = require('undici/lib/dispatcher/pool.js') as typeof Undici.Pool

@@ -35,13 +35,13 @@ export function basicAuthOf({ username, password }: URL): Headers {
 export function addCallerHeaders(
   headers: Headers,
   { headers: forward, meta }: Pick<Exchange, 'headers' | 'meta'>,
-): void {
+): Headers {
   if (forward) for (const [name, value] of Object.entries(forward)) headers[name.toLowerCase()] = headerValue(value)
-  if (!meta) return
-  for (const name of ['traceparent', 'tracestate', 'baggage']) {
-    const value = meta[name]
+  for (const name of meta ? ['traceparent', 'tracestate', 'baggage'] : []) {
+    const value = meta?.[name]
     if (typeof value === 'string' && value.length <= 4096 && PLAIN_VALUE.test(value)) headers[name] ??= value
   }
+  return headers
 }
 
 /** The first value of a header that a server may have repeated. */

@@ -15,17 +15,7 @@ import {
   plainField,
   stemOf,
 } from './styles.ts'
-
-/** The origin is apart from the path, and no argument ever reaches it. */
-export interface HttpRequest {
-  readonly origin: string
-  readonly method: string
-  /** With the query. */
-  readonly path: string
-  /** By lower-case name. */
-  readonly headers: Readonly<Record<string, string>>
-  readonly content?: EncodedBody
-}
+import type { HttpRequest } from './transfer.ts'
 
 const NOT_IN_URL = /[^\w!$%&'()*+,./:;=?@~{}[\]-]+/g
 

@@ -4,7 +4,7 @@ import { tryParseJson } from '../../base/json.ts'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
 import { truncate } from '../../base/truncate.ts'
 import { firstValueOf } from './headers.ts'
-import type { HttpResponse } from './transport.ts'
+import type { HttpResponse } from './transfer.ts'
 
 const MAX_ERROR_TEXT = 8000
 const MAY_BE_DONE = 'The request may have taken effect, so check before you repeat it. Reading its result failed:'

@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache'
 import { nextBatch } from '../../base/batch.ts'
+import type { Cancellation } from '../../base/cancellation.ts'
 import { isJsonObject, type JsonObject, stringifyJson, tryParseJson } from '../../base/json.ts'
 import type { Headers } from '../http/headers.ts'
-import { type Exchange, type Notification, type RpcError, SourceError } from '../source.ts'
-import { isRpcError, LISTEN, LOG_LEVELS, RPC } from './protocol.ts'
+import { type Exchange, type Notification, type SourceContext, SourceError } from '../source.ts'
+import { isRpcError, LISTEN, LOG_LEVELS, rpcFailure } from './protocol.ts'
 import { requestText } from './request-text.ts'
 import { ConnectionFault, type Receiver, type Transport } from './transport.ts'
 import { idOfResult, Unparsed } from './unparsed.ts'
@@ -27,7 +28,8 @@ export interface OpenRequest {
   exchange: Exchange | undefined
   resolve: (result: JsonObject) => void
   reject: (error: SourceError) => void
-  hangUp: (() => void) | undefined
+  /** Cancelled to stop reading the answer. */
+  reading: Cancellation | undefined
 }
 
 /** A request from the upstream to its client. */
@@ -37,16 +39,13 @@ export interface Question {
   readonly params: unknown
 }
 
-export interface ChannelEvents {
+export interface SessionEvents {
   onNotification(notification: Notification): void
   /** `asker` is a request of the one caller that the question can be for, if there is just one. */
   onQuestion(channel: Channel, question: Question, asker: OpenRequest | undefined): void
   onInterrupted(): void
   onDoubt(): void
   onLost(fault: ConnectionFault): void
-  /** A message could not be handled. It is dropped, so that no upstream can bring the process down. */
-  onBadMessage(error: unknown): void
-  onClosing(closed: Promise<void>): void
 }
 
 /** How long an upstream is taken to be still at work on a request that was cancelled. */
@@ -57,25 +56,28 @@ const SHORT_CHARACTERS = 4096
 /** JSON-RPC on a transport: it matches answers, progress, logs and questions to the request that they belong to. */
 export class Channel implements Receiver {
   readonly transport: Transport
-  /** Sent with every message. */
-  readonly headers: Headers = {}
+  /** Resolves once the channel was closed and its transport has ended. */
+  readonly ended: Promise<void>
   /** In the newest revision on HTTP, closing the response is how a request is cancelled. */
   cancelsByHangingUp = false
   /** How many messages have arrived, and how many calls have timed out. */
   received = 0
   timeouts = 0
   onAcknowledged: (() => void) | undefined
-  readonly #events: ChannelEvents
+  readonly #events: SessionEvents
+  readonly #context: SourceContext
   // Not a Map: one that changes with every call keeps dead calls alive until a full collection, which doubles their cost.
   #open: Record<number, OpenRequest> = {}
   #abandoned: LRUCache<number, string> | undefined
   #lastId = 0
   #fault: ConnectionFault | undefined
-  #closing: Promise<void> | undefined
+  #end!: (closing: Promise<void>) => void
   #retiring = false
 
-  constructor(dial: (receiver: Receiver) => Transport, events: ChannelEvents) {
+  constructor(dial: (receiver: Receiver) => Transport, events: SessionEvents, context: SourceContext) {
     this.#events = events
+    this.#context = context
+    this.ended = new Promise((resolve) => (this.#end = resolve))
     this.transport = dial(this)
   }
 
@@ -87,11 +89,6 @@ export class Channel implements Receiver {
   get busy(): boolean {
     for (const { owner } of Object.values(this.#open)) if (owner !== undefined) return true
     return false
-  }
-
-  /** A copy of `headers`, made so that adding to it is quick, which it is not after a spread. */
-  newHeaders(): Headers {
-    return Object.assign({}, this.headers)
   }
 
   request({ method, params, meta, headers }: Outgoing, exchange?: Exchange): Promise<JsonObject> {
@@ -109,10 +106,10 @@ export class Channel implements Receiver {
         exchange,
         resolve,
         reject,
-        hangUp: undefined,
+        reading: undefined,
       }
       this.#open[id] = open
-      open.hangUp = this.transport.request(id, text, headers)
+      open.reading = this.transport.request(id, text, headers, exchange?.caller)
       if (exchange) this.follow(open, exchange)
     })
   }
@@ -132,7 +129,7 @@ export class Channel implements Receiver {
     if (!this.awaits(id)) return
     if (owner !== undefined) (this.#abandoned ??= new LRUCache({ max: 1024, ttl: ABANDONED_MS })).set(id, owner)
     if (!this.cancelsByHangingUp) void this.post({ method: 'notifications/cancelled', params: { requestId: id } })
-    open.hangUp?.()
+    open.reading?.cancel()
     this.fail(id, new SourceError('cancelled', 'The call was cancelled.', { sent: true }))
   }
 
@@ -144,9 +141,9 @@ export class Channel implements Receiver {
 
   async post(message: JsonObject): Promise<void> {
     try {
-      if (!this.#fault) await this.transport.post(stringifyJson({ jsonrpc: '2.0', ...message }), this.newHeaders())
+      if (!this.#fault) await this.transport.post(stringifyJson({ jsonrpc: '2.0', ...message }))
     } catch (error) {
-      this.#events.onBadMessage(error)
+      this.#drop(error)
     }
   }
 
@@ -162,7 +159,7 @@ export class Channel implements Receiver {
       if (Array.isArray(message)) for (const member of message) this.#route(member, carrier)
       else this.#route(message, carrier)
     } catch (error) {
-      this.#events.onBadMessage(error)
+      this.#drop(error)
     }
   }
 
@@ -202,16 +199,20 @@ export class Channel implements Receiver {
   }
 
   close(fault = new ConnectionFault('unreachable', 'The connection was closed.', { sent: true })): Promise<void> {
-    if (this.#closing) return this.#closing
+    if (this.#fault) return this.ended
     this.#fault = fault
-    for (const { hangUp, reject } of Object.values(this.#open)) {
-      hangUp?.()
+    for (const { reading, reject } of Object.values(this.#open)) {
+      reading?.cancel()
       reject(fault)
     }
     this.#open = {}
-    this.#closing = this.transport.close(this.newHeaders())
-    this.#events.onClosing(this.#closing)
-    return this.#closing
+    this.#end(this.transport.close())
+    return this.ended
+  }
+
+  /** A message that cannot be handled is dropped, so that no upstream can bring the process down. */
+  #drop(err: unknown): void {
+    this.#context.logger.warn({ source: this.#context.name, err }, 'dropped a message of a source')
   }
 
   #route(message: unknown, carrier: number | undefined): void {
@@ -269,11 +270,4 @@ export class Channel implements Receiver {
     if (owners.size !== 1) return undefined
     return candidates.findLast(({ exchange }) => exchange?.relay) ?? candidates.at(-1)
   }
-}
-
-function rpcFailure(rpc: RpcError): SourceError {
-  return new SourceError(rpc.code === RPC.invalidParams ? 'invalid_arguments' : 'tool_error', rpc.message, {
-    sent: true,
-    rpc,
-  })
 }

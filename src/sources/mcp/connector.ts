@@ -1,27 +1,16 @@
 import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
-import { addCallerHeaders, type Headers } from '../http/headers.ts'
-import { type Exchange, retryAfterOf, type SourceContext } from '../source.ts'
-import { Channel, type ChannelEvents } from './channel.ts'
+import { retryAfterOf, type SourceContext } from '../source.ts'
+import { Channel, type SessionEvents } from './channel.ts'
 import type { Endpoint } from './endpoint.ts'
-import { discover, type Greeting, initialize } from './handshake.ts'
+import { discover, initialize } from './handshake.ts'
 import { Session } from './session.ts'
-import { detailOf, ConnectionFault, type Receiver, type Transport } from './transport.ts'
+import { ConnectionFault, detailOf, type Receiver, type SessionUser, type Transport } from './transport.ts'
 
 /** Long enough for `npx` or `uvx` to fetch a server. */
 const START_TIMEOUT_MS = 120_000
 const CONNECT_TIMEOUT_MS = 30_000
 
-/** The older revisions learn once per session what a client can do, so a session offers what any call may bring. */
-const OFFERED = { elicitation: { form: {}, url: {} }, sampling: {} }
-
-export type SessionEvents = Omit<ChannelEvents, 'onBadMessage' | 'onClosing'>
-
-/** The one caller whom a session serves. */
-export interface SessionUser {
-  readonly headers: Exchange['headers']
-}
-
-type Dial = (receiver: Receiver, headers: Headers) => Transport
+type Dial = (receiver: Receiver) => Transport
 
 /** Opens sessions to one upstream, finding its transport and revision, and closes them all in the end. */
 export class Connector {
@@ -37,10 +26,10 @@ export class Connector {
     this.#context = context
   }
 
-  /** Without a caller, the session is the source's own. */
-  async connect(events: SessionEvents, caller?: SessionUser): Promise<Session> {
+  /** Without a user, the session is the source's own. */
+  async connect(events: SessionEvents, user?: SessionUser): Promise<Session> {
     const spec = this.#spec
-    const session = await ('command' in spec ? this.#start(spec, events, caller) : this.#reach(spec, events, caller))
+    const session = await ('command' in spec ? this.#start(spec, events) : this.#reach(spec, events, user))
     this.#last = { modern: session.modern, kind: session.channel.transport.kind }
     return session
   }
@@ -51,24 +40,19 @@ export class Connector {
     await this.#endpoint?.close()
   }
 
-  async #start(spec: StdioSpec, events: SessionEvents, caller: SessionUser | undefined): Promise<Session> {
+  async #start(spec: StdioSpec, events: SessionEvents): Promise<Session> {
     const { StdioTransport } = await import('./stdio-transport.ts')
     const dial: Dial = (receiver) => new StdioTransport(spec, this.#context, receiver)
-    const legacy = (channel: Channel): Promise<Greeting> => initialize(channel, OFFERED)
-    if (this.#last?.modern === false) {
-      this.#last = undefined
-      return this.#open(dial, events, caller, legacy)
-    }
-    try {
-      return await this.#open(dial, events, caller, async (channel) => (await discover(channel)) ?? legacy(channel))
-    } catch (error) {
+    const isLegacy = this.#last?.modern === false
+    if (isLegacy) this.#last = undefined
+    return this.#open(dial, events, isLegacy).catch((error: unknown) => {
       // Some older servers exit when their first message is not `initialize`, so one that exits gets a second start.
-      if (error instanceof ConnectionFault && error.kind === 'exited') return this.#open(dial, events, caller, legacy)
-      throw error
-    }
+      if (isLegacy || !(error instanceof ConnectionFault && error.kind === 'exited')) throw error
+      return this.#open(dial, events, true)
+    })
   }
 
-  async #reach(spec: RemoteSpec, events: SessionEvents, caller: SessionUser | undefined): Promise<Session> {
+  async #reach(spec: RemoteSpec, events: SessionEvents, user: SessionUser | undefined): Promise<Session> {
     const [{ Endpoint }, { HttpTransport }, { SseTransport }] = await Promise.all([
       import('./endpoint.ts'),
       import('./http-transport.ts'),
@@ -76,55 +60,32 @@ export class Connector {
     ])
     const endpoint = (this.#endpoint ??= new Endpoint(spec, this.#context))
     const overSse = (): Promise<Session> =>
-      this.#open(
-        (receiver, headers) => new SseTransport(endpoint, receiver, headers),
-        events,
-        caller,
-        (channel) => initialize(channel, OFFERED),
-      )
-    if (spec.transport === 'sse' || (caller && this.#last?.kind === 'sse')) return overSse()
-    try {
-      return await this.#open(
-        (receiver) => new HttpTransport(endpoint, receiver),
-        events,
-        caller,
-        async (channel) => {
-          const greeting = caller ? undefined : await discover(channel)
-          return greeting ?? initialize(channel, caller ? { ...OFFERED, roots: {} } : OFFERED)
-        },
-      )
-    } catch (error) {
-      const mayBeSse = error instanceof ConnectionFault && [400, 404, 405].includes(error.status ?? 0)
-      if (!mayBeSse || spec.transport === 'http') throw error
-      return overSse().catch((second: unknown) => {
-        throw second instanceof ConnectionFault && second.kind === 'unauthorized' ? second : error
-      })
-    }
+      this.#open((receiver) => new SseTransport(endpoint, receiver, user), events, true)
+    if (spec.transport === 'sse' || (user && this.#last?.kind === 'sse')) return overSse()
+    // Only the older revisions have sessions, so only they give a user one of its own, in which it may have roots.
+    const isOwn = user !== undefined
+    return this.#open((receiver) => new HttpTransport(endpoint, receiver, user), events, isOwn, isOwn).catch(
+      (error: unknown) => {
+        const mayBeSse = error instanceof ConnectionFault && [400, 404, 405].includes(error.status ?? 0)
+        if (!mayBeSse || spec.transport === 'http') throw error
+        return overSse().catch((second: unknown) => {
+          throw second instanceof ConnectionFault && second.kind === 'unauthorized' ? second : error
+        })
+      },
+    )
   }
 
-  async #open(
-    dial: Dial,
-    events: SessionEvents,
-    caller: SessionUser | undefined,
-    greet: (channel: Channel) => Promise<Greeting>,
-  ): Promise<Session> {
+  /** Unless the upstream is known to speak an older revision, it is first asked in the newest. */
+  async #open(dial: Dial, events: SessionEvents, isLegacy: boolean, offersRoots = false): Promise<Session> {
     if (this.#closed) throw new ConnectionFault('unreachable', 'The source was closed.')
-    const headers: Headers = {}
-    addCallerHeaders(headers, { headers: caller?.headers })
-    const { name, logger } = this.#context
     let greeted = false
-    const channel: Channel = new Channel((receiver) => dial(receiver, headers), {
-      ...events,
-      onLost: (fault) => greeted && events.onLost(fault),
-      onBadMessage: (err) => logger.warn({ source: name, err }, 'dropped a message of a source'),
-      onClosing: (closed) => void closed.finally(() => this.#channels.delete(channel)),
-    })
-    Object.assign(channel.headers, headers)
+    const channel = new Channel(dial, { ...events, onLost: (fault) => greeted && events.onLost(fault) }, this.#context)
     this.#channels.add(channel)
+    void channel.ended.then(() => this.#channels.delete(channel))
     const limitMs = channel.transport.kind === 'stdio' ? START_TIMEOUT_MS : CONNECT_TIMEOUT_MS
     const timer = setTimeout(() => channel.lose(channel.silence(limitMs)), limitMs)
     try {
-      const greeting = await greet(channel)
+      const greeting = (isLegacy ? undefined : await discover(channel)) ?? (await initialize(channel, offersRoots))
       if (channel.closed)
         throw new ConnectionFault('unreachable', 'The server closed the connection as soon as it was made.')
       greeted = true

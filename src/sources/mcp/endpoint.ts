@@ -1,210 +1,118 @@
 import { StringDecoder } from 'node:string_decoder'
-import { createParser, type EventSourceMessage, type EventSourceParser } from 'eventsource-parser'
-import type { Dispatcher } from 'undici'
-import { messageOf } from '../../base/errors.ts'
-import { waitAtMost } from '../../base/wait.ts'
+import { createParser, type EventSourceMessage } from 'eventsource-parser'
+import { Cancellation } from '../../base/cancellation.ts'
 import type { RemoteSpec } from '../../registry/specs/source.ts'
 import { TokenRefused } from '../auth/token.ts'
-import { Pool } from '../http/dispatchers.ts'
-import { basicAuthOf, type Headers, normalized, type ResponseHeaders, USER_AGENT } from '../http/headers.ts'
-import { NO_TIMEOUTS, proxyAgent } from '../http/proxy.ts'
-import { type Credentials, type SourceContext, type SourceError, tooLarge } from '../source.ts'
-import type { HttpAnswer } from './http-status.ts'
-import { ConnectionFault } from './transport.ts'
-
-/** Gets one HTTP response. It ends with exactly one call of `onEnd` or `onError`, unless it is hung up on. */
-export interface Reader {
-  onStart?(status: number, headers: ResponseHeaders, isStream: boolean): void
-  onEvent?(event: EventSourceMessage): void
-  onRetry?(delayMs: number): void
-  onEnd(answer: HttpAnswer): void
-  onError(error: SourceError): void
-}
-
-export interface EndpointRequest {
-  readonly method: 'GET' | 'POST' | 'DELETE'
-  readonly path?: string
-  readonly headers: Headers
-  readonly body?: string
-}
+import { basicAuthOf, firstValueOf, type Headers, type ResponseHeaders } from '../http/headers.ts'
+import { HttpSender } from '../http/sender.ts'
+import type { HttpRequest, HttpResponse, Reading } from '../http/transfer.ts'
+import { type Exchange, type SourceContext, type SourceError, tooLarge } from '../source.ts'
+import { ConnectionFault, detailOf } from './transport.ts'
 
 /** How long a message that needs no answer, or the end of a stream that has given its answer, is waited for. */
 export const COURTESY_MS = 2000
+/** A timer cannot wait longer. */
+const MAX_RETRY_MS = 2 ** 31 - 1
 
-/** An upstream's address, with its connections and credentials. No request leaves its origin. */
+/** Reads a stream of events, and remembers how far it got, so that the stream can be asked for again from there. */
+export interface EventReader {
+  lastEventId?: string
+  /** How long the server asked to be left before the stream is opened again. */
+  retryMs?: number
+  /** A 2xx answer has begun, which may also be plain JSON. */
+  onStart?(headers: ResponseHeaders, isStream: boolean): void
+  onEvent(event: EventSourceMessage): void
+}
+
+export interface EndpointRequest extends Pick<Exchange, 'caller'> {
+  readonly method: 'GET' | 'POST' | 'DELETE'
+  readonly path?: string
+  readonly headers: Headers
+  /** JSON text. */
+  readonly body?: string
+}
+
+/** The address of an MCP server. No request leaves its origin. */
 export class Endpoint {
   readonly url: URL
-  readonly origin: string
-  readonly pool: Dispatcher
-  readonly headers: Readonly<Headers>
-  readonly credentials: Credentials | undefined
-  readonly limitBytes: number
-  /** Follows a redirect that is permanent, or that only adds a closing slash, as some frameworks do to every request. */
-  path: string
+  readonly #sender: HttpSender
+  readonly #basicAuth: Headers
+  readonly #maxBytes: number
+  #path: string
 
-  constructor({ url, headers }: RemoteSpec, { credentials, limits }: SourceContext) {
+  constructor({ url, headers }: RemoteSpec, context: SourceContext) {
     this.url = new URL(url)
-    this.path = this.url.pathname + this.url.search
-    this.origin = this.url.origin
-    this.pool = proxyAgent(NO_TIMEOUTS) ?? new Pool(this.origin, NO_TIMEOUTS)
-    this.headers = { 'user-agent': USER_AGENT, ...basicAuthOf(this.url), ...normalized(headers) }
-    this.credentials = credentials
-    this.limitBytes = limits.resultBytes
+    this.#path = this.url.pathname + this.url.search
+    this.#sender = new HttpSender(headers, context)
+    this.#basicAuth = basicAuthOf(this.url)
+    this.#maxBytes = context.limits.resultBytes
   }
 
-  /** Returns a function that hangs up. */
-  send(request: EndpointRequest, reader: Reader): () => void {
-    const exchange = new HttpExchange(this, request, reader)
-    exchange.start()
-    return () => exchange.hangUp()
+  /** Resolves when the answer has ended. If that was a stream, its events went to the reader and its body is empty. */
+  send(message: EndpointRequest, cancellation: Cancellation, reader?: EventReader): Promise<HttpResponse> {
+    const { method, path = this.#path, headers, body, caller } = message
+    const { origin } = this.url
+    const content = body === undefined ? undefined : { type: 'application/json', data: body }
+    const request = { origin, method, path, headers: this.#basicAuth, content }
+    const follow = (next: HttpRequest, status: number): HttpRequest | undefined => {
+      if (next.origin !== origin || next.method !== method) return undefined
+      // Some frameworks answer every request with a temporary redirect that only adds a closing slash.
+      const isLasting = status === 308 || next.path === `${this.url.pathname}/${this.url.search}`
+      if (isLasting && path === this.#path) this.#path = next.path
+      return next
+    }
+    const maxBytes = this.#maxBytes
+    const onSuccess: Reading['onSuccess'] = reader && ((answered) => readEvents(answered, reader, maxBytes))
+    const options = { cancellation, caller, headers, maxBytes, follow, onSuccess }
+    return this.#sender.send(request, options).catch(this.#throwAsFault)
+  }
+
+  /** Asks for a stream of events, or for the rest of the one that the reader has begun. */
+  listen(session: Omit<EndpointRequest, 'method'>, cancellation: Cancellation, reader: EventReader) {
+    const headers: Headers = { ...session.headers, accept: 'text/event-stream' }
+    if (reader.lastEventId) headers['last-event-id'] = reader.lastEventId
+    return this.send({ method: 'GET', headers, caller: session.caller }, cancellation, reader)
   }
 
   /** For a message that needs no answer. It is waited for briefly, and never rejects. */
-  async sendAndForget(request: EndpointRequest): Promise<void> {
-    let hangUp: (() => void) | undefined
-    await waitAtMost(COURTESY_MS, new Promise((end) => (hangUp = this.send(request, { onEnd: end, onError: end }))))
-    hangUp?.()
+  async sendAndForget(message: EndpointRequest): Promise<void> {
+    const cancellation = new Cancellation()
+    const timer = setTimeout(() => cancellation.cancel(), COURTESY_MS)
+    await this.send(message, cancellation).catch(() => {})
+    clearTimeout(timer)
   }
 
   close(): Promise<void> {
-    return this.pool.destroy()
+    return this.#sender.close()
+  }
+
+  readonly #throwAsFault = (error: SourceError): never => {
+    if (error.code !== 'unavailable') throw error
+    const { sent, cause } = error
+    if (cause instanceof TokenRefused) throw new ConnectionFault('unauthorized', cause.message)
+    throw new ConnectionFault('unreachable', `${this.url.origin} is not reachable: ${detailOf(error)}`, { sent })
   }
 }
 
-const MAX_REDIRECTS = 3
-
-// undici's lowest interface: it spares a call the stream and the promises that `request()` makes.
-class HttpExchange implements Dispatcher.DispatchHandler {
-  readonly #endpoint: Endpoint
-  readonly #request: EndpointRequest
-  readonly #reader: Reader
-  #controller: Dispatcher.DispatchController | undefined
-  #over = false
-  #renewed = false
-  #redirects = 0
-  #path: string
-  #authorization: string | undefined
-  #status = 0
-  #headers: ResponseHeaders = {}
-  #chunks: Buffer[] = []
-  #size = 0
-  #events: { readonly decoder: StringDecoder; readonly parser: EventSourceParser } | undefined
-
-  constructor(endpoint: Endpoint, request: EndpointRequest, reader: Reader) {
-    this.#endpoint = endpoint
-    this.#request = request
-    this.#reader = reader
-    this.#path = request.path ?? endpoint.path
-  }
-
-  start(): void {
-    const { credentials } = this.#endpoint
-    if (!credentials) return this.#dispatch()
-    credentials.authorization().then((authorization) => {
-      this.#authorization = authorization
-      this.#dispatch()
-    }, this.#failToAuthorize.bind(this))
-  }
-
-  hangUp(): void {
-    if (this.#over) return
-    this.#over = true
-    this.#controller?.abort(new Error('Hung up.'))
-  }
-
-  onRequestStart(controller: Dispatcher.DispatchController): void {
-    this.#controller = controller
-    if (this.#over) controller.abort(new Error('Hung up.'))
-  }
-
-  onResponseStart(_: unknown, status: number, headers: ResponseHeaders): void {
-    if (status < 200) return
-    this.#status = status
-    this.#headers = headers
-    if (status >= 300) return
-    const type = headers['content-type']
-    const isStream = typeof type === 'string' && type.toLowerCase().startsWith('text/event-stream')
-    if (isStream) this.#readEvents()
-    this.#reader.onStart?.(status, headers, isStream)
-  }
-
-  onResponseData(_: unknown, chunk: Buffer): void {
-    this.#size += chunk.length
-    if (this.#size > this.#endpoint.limitBytes) this.#fail(tooLarge(this.#endpoint.limitBytes))
-    else if (this.#events) this.#events.parser.feed(this.#events.decoder.write(chunk))
-    else this.#chunks.push(chunk)
-  }
-
-  onResponseEnd(): void {
-    if (this.#over) return
-    this.#controller = undefined
-    if (this.#status >= 300 && this.#startAgain()) return
-    this.#end()
-  }
-
-  onResponseError(_: unknown, error: NodeJS.ErrnoException): void {
-    const detail = `${this.#endpoint.url.origin} is not reachable: ${error.message || error.code}`
-    this.#fail(new ConnectionFault('unreachable', detail, { sent: this.#controller !== undefined }))
-  }
-
-  #dispatch(): void {
-    if (this.#over) return
-    const { method, body } = this.#request
-    const headers: Headers = Object.assign({}, this.#endpoint.headers, this.#request.headers)
-    if (this.#authorization !== undefined) headers.authorization = this.#authorization
-    this.#chunks = []
-    this.#size = 0
-    this.#endpoint.pool.dispatch({ origin: this.#endpoint.origin, method, path: this.#path, headers, body }, this)
-  }
-
-  #readEvents(): void {
-    const parser = createParser({
-      onEvent: (event) => {
-        this.#size = 0
-        if (!this.#over) this.#reader.onEvent?.(event)
-      },
-      // Keep-alive comments must not add up to the limit.
-      onComment: (comment) => (this.#size = Math.max(0, this.#size - comment.length - 4)),
-      onRetry: (delayMs) => this.#reader.onRetry?.(delayMs),
-    })
-    this.#events = { parser, decoder: new StringDecoder() }
-  }
-
-  #startAgain(): boolean {
-    const { credentials, url } = this.#endpoint
-    const { location } = this.#headers
-    if (this.#status === 401 && credentials && !this.#renewed) {
-      this.#renewed = true
-      credentials
-        .renew(this.#authorization)
-        .then((renewed) => (renewed ? this.start() : this.#end()), this.#failToAuthorize.bind(this))
-      return true
-    }
-    if ((this.#status !== 307 && this.#status !== 308) || this.#redirects++ >= MAX_REDIRECTS) return false
-    const target = typeof location === 'string' ? URL.parse(location, url.origin + this.#path) : null
-    if (target?.origin !== url.origin) return false
-    const isLasting = this.#status === 308 || target.pathname === `${url.pathname}/`
-    const path = target.pathname + target.search
-    if (isLasting && this.#path === this.#endpoint.path) this.#endpoint.path = path
-    this.#path = path
-    this.#dispatch()
-    return true
-  }
-
-  #end(): void {
-    if (this.#over) return
-    this.#over = true
-    const body = this.#chunks.length === 1 ? this.#chunks[0] : Buffer.concat(this.#chunks)
-    this.#reader.onEnd({ status: this.#status, headers: this.#headers, body: body?.toString() ?? '' })
-  }
-
-  #failToAuthorize(error: unknown): void {
-    this.#fail(new ConnectionFault(error instanceof TokenRefused ? 'unauthorized' : 'unreachable', messageOf(error)))
-  }
-
-  #fail(error: SourceError): void {
-    if (this.#over) return
-    this.hangUp()
-    this.#reader.onError(error)
+/** Returns the function that takes the answer's chunks, if the answer is a stream. Each event may be `maxBytes` long. */
+function readEvents(headers: ResponseHeaders, reader: EventReader, maxBytes: number) {
+  const isStream = firstValueOf(headers, 'content-type')?.toLowerCase().startsWith('text/event-stream') === true
+  reader.onStart?.(headers, isStream)
+  if (!isStream) return undefined
+  let size = 0
+  const decoder = new StringDecoder()
+  const parser = createParser({
+    onEvent(event) {
+      size = 0
+      reader.lastEventId = event.id ?? reader.lastEventId
+      reader.onEvent(event)
+    },
+    // Keep-alive comments must not add up to the limit.
+    onComment: (comment) => (size = Math.max(0, size - comment.length - 4)),
+    onRetry: (delayMs) => (reader.retryMs = Math.min(delayMs, MAX_RETRY_MS)),
+  })
+  return (chunk: Buffer): void => {
+    if ((size += chunk.length) > maxBytes) throw tooLarge(maxBytes)
+    parser.feed(decoder.write(chunk))
   }
 }

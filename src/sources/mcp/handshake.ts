@@ -18,7 +18,7 @@ export interface Greeting {
 /** Asks in the newest revision. Undefined means that the upstream speaks an older one. */
 export async function discover(channel: Channel): Promise<Greeting | undefined> {
   const ask = (method: string): Promise<JsonObject> => {
-    const headers = { ...channel.headers, 'mcp-protocol-version': MODERN_VERSION, 'mcp-method': method }
+    const headers = { ...channel.transport.headers, 'mcp-protocol-version': MODERN_VERSION, 'mcp-method': method }
     return channel.request({ method, params: {}, meta: metaMembers(true), headers })
   }
   const answered = new AbortController()
@@ -60,15 +60,18 @@ function unknownRevision(version: string): ConnectionFault {
 }
 
 /** Opens a session in one of the older revisions. */
-export async function initialize(channel: Channel, capabilities: JsonObject): Promise<Greeting> {
+export async function initialize(channel: Channel, offersRoots: boolean): Promise<Greeting> {
+  const { transport } = channel
+  // These revisions learn once per session what a client can do, so a session offers what any call may bring.
+  const capabilities = { elicitation: { form: {}, url: {} }, sampling: {}, roots: offersRoots ? {} : undefined }
   const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities, clientInfo: CLIENT_INFO }
-  const result = await channel.request({ method: 'initialize', params, meta: '', headers: channel.newHeaders() })
+  const result = await channel.request({ method: 'initialize', params, meta: '', headers: transport.headers })
   const version = String(result.protocolVersion)
   if (!LEGACY_VERSIONS.includes(version)) throw unknownRevision(version)
   const greeting = greetingOf(version, result)
-  channel.headers['mcp-protocol-version'] = version
+  transport.headers['mcp-protocol-version'] = version
   await channel.post({ method: 'notifications/initialized' })
-  await channel.transport.listen?.(channel.newHeaders())
+  await transport.listen?.()
   return greeting
 }
 

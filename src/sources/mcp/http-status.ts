@@ -1,23 +1,15 @@
 import { isJsonObject, tryParseJson } from '../../base/json.ts'
 import { firstValueOf, type ResponseHeaders, retryAfterMs } from '../http/headers.ts'
+import type { HttpResponse } from '../http/transfer.ts'
 import { headOf } from '../redaction.ts'
-import { type RpcError, SourceError } from '../source.ts'
-import { isRpcError, RPC } from './protocol.ts'
+import { SourceError } from '../source.ts'
+import { isRpcError, RPC, rpcFailure } from './protocol.ts'
 import { ConnectionFault } from './transport.ts'
 
-export interface HttpAnswer {
-  readonly status: number
-  readonly headers: ResponseHeaders
-  /** Empty for an event stream. */
-  readonly body: string
-}
-
-/** What an HTTP error means for the request with this id: the upstream's own JSON-RPC error, or a failure. */
-export function readRefusal(
-  { status, headers, body }: HttpAnswer,
-  id: number,
-  hasSession: boolean,
-): RpcError | SourceError {
+/** What an HTTP error means for the request with this id. */
+export function refusalOf(response: HttpResponse, id: number, hasSession: boolean): SourceError {
+  const { status, headers } = response
+  const body = response.body.toString()
   const message = tryParseJson(body)
   const rpc = isJsonObject(message) && isRpcError(message.error) ? message.error : undefined
   const answered = isJsonObject(message) && message.id === id
@@ -45,7 +37,7 @@ export function readRefusal(
   const revisionChanged =
     status === 400 && (rpc?.code === RPC.unsupportedVersion || (rpc?.code === RPC.serverError && !answered))
   if (sessionGone || revisionChanged) return new ConnectionFault('expired', detail, { status, rpc })
-  if (rpc && answered) return rpc
+  if (rpc && answered) return rpcFailure(rpc)
   return new ConnectionFault('refused', detail + adviceOnRedirect(headers), {
     status,
     sent: status >= 500,

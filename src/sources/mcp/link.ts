@@ -3,10 +3,11 @@ import { Backoff } from '../../base/backoff.ts'
 import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { type Exchange, SourceError } from '../source.ts'
-import type { Connector, SessionEvents, SessionUser } from './connector.ts'
+import type { SessionEvents } from './channel.ts'
+import type { Connector } from './connector.ts'
 import { RPC } from './protocol.ts'
 import type { Session } from './session.ts'
-import { ConnectionFault } from './transport.ts'
+import { ConnectionFault, type SessionUser } from './transport.ts'
 
 const MAX_SUBSCRIPTIONS = 10_000
 const MAX_PAUSE_MS = 30_000

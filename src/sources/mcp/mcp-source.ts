@@ -229,7 +229,7 @@ export class McpSource implements Source {
 
   #linkFor(exchange: Exchange, stateful: boolean): Link {
     if (!stateful && !this.#processPerCaller) return this.#supervisor.link
-    const { owner, headers } = exchange
+    const { owner, headers, caller } = exchange
     const key = callerKey(exchange)
     let link = this.#callerLinks.get(key)
     if (!link) {
@@ -244,7 +244,7 @@ export class McpSource implements Source {
           onLost: check,
           confirm: confirmDefinition,
         },
-        { headers },
+        { headers, caller },
       )
       this.#callerLinks.set(key, link)
     }

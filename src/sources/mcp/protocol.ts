@@ -48,3 +48,9 @@ export function isRpcError(value: unknown): value is RpcError {
 export function rpcCodeOf(error: unknown): number | undefined {
   return error instanceof SourceError ? error.rpc?.code : undefined
 }
+
+/** The upstream's own JSON-RPC error, as the failure of a request. */
+export function rpcFailure(rpc: RpcError): SourceError {
+  const code = rpc.code === RPC.invalidParams ? 'invalid_arguments' : 'tool_error'
+  return new SourceError(code, rpc.message, { sent: true, rpc })
+}

@@ -30,7 +30,7 @@ export class Session {
     this.modern = greeting.version === MODERN_VERSION
     this.sendsParamHeaders = this.modern && channel.transport.kind === 'http'
     if (!this.modern) return
-    channel.headers['mcp-protocol-version'] = MODERN_VERSION
+    channel.transport.headers['mcp-protocol-version'] = MODERN_VERSION
     channel.cancelsByHangingUp = channel.transport.kind === 'http'
   }
 
@@ -93,7 +93,8 @@ export class Session {
   }
 
   #headers(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Headers {
-    const headers = this.channel.newHeaders()
+    // Adding to a copy is quick after `assign`, and slow after a spread.
+    const headers = Object.assign({}, this.channel.transport.headers)
     if (exchange) addCallerHeaders(headers, exchange)
     if (!this.modern) return headers
     headers['mcp-method'] = method

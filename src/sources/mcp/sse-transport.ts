@@ -1,67 +1,70 @@
-import type { EventSourceMessage } from 'eventsource-parser'
-import type { Headers } from '../http/headers.ts'
-import { SourceError } from '../source.ts'
-import type { Endpoint } from './endpoint.ts'
-import { messageIn } from './event-stream.ts'
-import { type HttpAnswer, readRefusal } from './http-status.ts'
-import { detailOf, ConnectionFault, type Receiver, type Transport } from './transport.ts'
+import { Cancellation } from '../../base/cancellation.ts'
+import { addCallerHeaders, type Headers } from '../http/headers.ts'
+import type { Exchange, SourceError } from '../source.ts'
+import type { Endpoint, EventReader } from './endpoint.ts'
+import { refusalOf } from './http-status.ts'
+import {
+  ConnectionFault,
+  detailOf,
+  type Receiver,
+  receiveEvent,
+  type SessionUser,
+  type Transport,
+} from './transport.ts'
 
 /** One session on the HTTP+SSE transport of 2024-11-05: every answer comes on one stream, which says where to post. */
 export class SseTransport implements Transport {
   readonly kind = 'sse'
   readonly stateful = true
+  readonly headers: Headers
   readonly #endpoint: Endpoint
   readonly #receiver: Receiver
-  readonly #hangUp: () => void
+  readonly #caller: Exchange['caller']
+  readonly #closing = new Cancellation()
   readonly #postPath: Promise<string>
 
-  constructor(endpoint: Endpoint, receiver: Receiver, headers: Headers) {
+  constructor(endpoint: Endpoint, receiver: Receiver, user: SessionUser = {}) {
+    this.headers = addCallerHeaders({}, user)
     this.#endpoint = endpoint
     this.#receiver = receiver
-    let found: (path: string) => void
-    this.#postPath = new Promise((resolve) => (found = resolve))
-    const onEvent = (event: EventSourceMessage): void => {
-      if (event.event !== 'endpoint') return receiver.receive(messageIn(event, receiver))
-      const target = URL.parse(event.data, endpoint.url.href)
-      if (target?.origin === endpoint.url.origin) found(target.pathname + target.search)
-      else receiver.lose(new ConnectionFault('refused', 'The server asks for messages to be posted to another origin.'))
+    this.#caller = user.caller
+    this.#postPath = new Promise((onPath) => this.#listen(onPath))
+  }
+
+  request(id: number, body: string, headers: Headers, caller = this.#caller): undefined {
+    this.#postPath
+      .then(async (path) => {
+        const response = await this.#endpoint.send({ method: 'POST', path, headers, body, caller }, this.#closing)
+        if (response.status >= 300) throw refusalOf(response, id, true)
+      })
+      .catch((error: SourceError) => this.#receiver.fail(id, error))
+  }
+
+  async post(body: string): Promise<void> {
+    const path = await this.#postPath
+    await this.#endpoint.sendAndForget({ method: 'POST', path, headers: this.headers, body, caller: this.#caller })
+  }
+
+  async close(): Promise<void> {
+    this.#closing.cancel()
+  }
+
+  #listen(onPath: (path: string) => void): void {
+    const { url } = this.#endpoint
+    const lose = (kind: ConnectionFault['kind'], detail: string): void =>
+      this.#receiver.lose(new ConnectionFault(kind, detail))
+    const onEvent: EventReader['onEvent'] = (event) => {
+      if (event.event !== 'endpoint') return receiveEvent(this.#receiver, event)
+      const target = URL.parse(event.data, url.href)
+      if (target?.origin === url.origin) onPath(target.pathname + target.search)
+      else lose('refused', 'The server asks for messages to be posted to another origin.')
     }
-    this.#hangUp = endpoint.send(
-      { method: 'GET', headers: { ...headers, accept: 'text/event-stream' } },
-      {
-        onEvent,
-        onEnd: ({ status }) => {
-          const detail = status < 300 ? 'The event stream ended.' : `The server answered HTTP ${status}.`
-          receiver.lose(new ConnectionFault(status === 401 ? 'unauthorized' : 'unreachable', detail))
-        },
-        onError: (error) => receiver.lose(new ConnectionFault('unreachable', detailOf(error))),
+    this.#endpoint.listen({ headers: this.headers, caller: this.#caller }, this.#closing, { onEvent }).then(
+      ({ status }) => {
+        const detail = status < 300 ? 'The event stream ended.' : `The server answered HTTP ${status}.`
+        lose(status === 401 ? 'unauthorized' : 'unreachable', detail)
       },
+      (error: unknown) => lose('unreachable', detailOf(error)),
     )
   }
-
-  request(id: number, body: string, headers: Headers): undefined {
-    const receiver = this.#receiver
-    const onEnd = (answer: HttpAnswer): void => {
-      if (answer.status < 300) return
-      const error = readRefusal(answer, id, true)
-      if (error instanceof SourceError) receiver.fail(id, error)
-      else receiver.receive({ id, error })
-    }
-    void this.#postPath.then((path) =>
-      this.#endpoint.send(posting(path, body, headers), { onEnd, onError: (error) => receiver.fail(id, error) }),
-    )
-  }
-
-  async post(body: string, headers: Headers): Promise<void> {
-    await this.#endpoint.sendAndForget(posting(await this.#postPath, body, headers))
-  }
-
-  close(): Promise<void> {
-    this.#hangUp()
-    return Promise.resolve()
-  }
-}
-
-function posting(path: string, body: string, headers: Headers) {
-  return { method: 'POST', path, body, headers: { ...headers, 'content-type': 'application/json' } } as const
 }

@@ -17,6 +17,7 @@ const MAX_UNREAD_BYTES = 128 * 2 ** 20
 export class StdioTransport implements Transport {
   readonly kind = 'stdio'
   readonly stateful = false
+  readonly headers = {}
   readonly #child: Child
   readonly #receiver: Receiver
   #unsent = ''

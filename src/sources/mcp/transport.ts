@@ -1,21 +1,28 @@
+import type { EventSourceMessage } from 'eventsource-parser'
+import type { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { Headers } from '../http/headers.ts'
-import { type FailureFacts, SourceError } from '../source.ts'
+import { type Exchange, type FailureFacts, SourceError } from '../source.ts'
+
+/** The one caller whom a session serves. */
+export type SessionUser = Pick<Exchange, 'headers' | 'caller'>
 
 /** Moves JSON-RPC messages to and from one upstream session. */
 export interface Transport {
   readonly kind: 'stdio' | 'http' | 'sse'
   /** Whether the upstream told us that it keeps state for this session. */
   readonly stateful: boolean
-  /** Sends a request. The function that it may return hangs up on the answer. */
-  request(id: number, text: string, headers: Headers): (() => void) | undefined
+  /** The session's own, which go with every message on HTTP. A request's `headers` include them. */
+  readonly headers: Headers
+  /** Sends a request. Cancelling what it may return hangs up on the answer. */
+  request(id: number, text: string, headers: Headers, caller?: Exchange['caller']): Cancellation | undefined
   /** Sends a notification or a response. Resolves once later messages cannot overtake it, and never rejects. */
-  post(text: string, headers: Headers): Promise<void>
+  post(text: string): Promise<void>
   /** Opens the older revisions' stream for messages that belong to no request, where that takes a step. */
-  listen?(headers: Headers): Promise<void>
+  listen?(): Promise<void>
   /** Adds what the upstream itself wrote about a problem. */
   explain?(problem: string): string
-  close(headers: Headers): Promise<void>
+  close(): Promise<void>
 }
 
 export interface Receiver {
@@ -32,6 +39,11 @@ export interface Receiver {
   interrupted(): void
   /** The session is over. */
   lose(fault: ConnectionFault): void
+}
+
+/** Events of other types than `message`, such as a server's own `ping`, hold no JSON-RPC message. */
+export function receiveEvent(receiver: Receiver, { event = 'message', data }: EventSourceMessage, carrier?: number) {
+  if (event === 'message' && data) receiver.receive(receiver.parse(data), carrier)
 }
 
 /** `expired`: the upstream refused a request because it no longer knows the session or its revision. */

@@ -7,10 +7,9 @@ import { Worker } from 'node:worker_threads'
 import type { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
 import { parseJson } from '../../base/json.ts'
-import { type HttpClient, MAX_REDIRECTS } from '../http/client.ts'
 import { basicAuthOf } from '../http/headers.ts'
-import type { HttpRequest } from '../http/request.ts'
-import { redirectOf } from '../http/transport.ts'
+import type { HttpSender } from '../http/sender.ts'
+import { ACCEPT_COMPRESSED, type HttpRequest } from '../http/transfer.ts'
 import { SourceError } from '../source.ts'
 
 const MAX_BYTES = 64 * 2 ** 20
@@ -25,21 +24,19 @@ export async function readDocument(file: string): Promise<Buffer> {
 export async function fetchDocument(
   url: URL,
   apiOrigin: string,
-  client: HttpClient,
+  sender: HttpSender,
   cancellation: Cancellation,
 ): Promise<Buffer> {
-  const bounds = { cancellation, maxBytes: MAX_BYTES }
-  const accept = 'application/json, application/yaml, */*;q=0.8'
-  let request: HttpRequest = { origin: url.origin, method: 'GET', path: url.pathname + url.search, headers: {} }
-  for (let redirects = 0; ; redirects++) {
-    request = { ...request, headers: { accept, ...(request.origin === url.origin && basicAuthOf(url)) } }
-    const sent = request.origin === apiOrigin ? client.sendAuthorized(request, bounds) : client.send(request, bounds)
-    const response = await sent.catch(rethrowForOperator)
-    if (response.status === 200) return response.body
-    const next = redirectOf(request, response)
-    if (!next || redirects === MAX_REDIRECTS) throw new Error(`The server answered HTTP ${response.status}.`)
-    request = next
-  }
+  const accepted = { ...ACCEPT_COMPRESSED, accept: 'application/json, application/yaml, */*;q=0.8' }
+  const follow = (request: Omit<HttpRequest, 'headers'>): HttpRequest => ({
+    ...request,
+    headers: { ...accepted, ...(request.origin === url.origin && basicAuthOf(url)) },
+  })
+  const first = follow({ origin: url.origin, method: 'GET', path: url.pathname + url.search })
+  const options = { cancellation, maxBytes: MAX_BYTES, trustedOrigin: apiOrigin, follow }
+  const { status, body } = await sender.send(first, options).catch(rethrowForOperator)
+  if (status !== 200) throw new Error(`The server answered HTTP ${status}.`)
+  return body
 }
 
 function rethrowForOperator(error: unknown): never {
