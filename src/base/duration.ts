@@ -1,3 +1,5 @@
+import { count } from './count.ts'
+
 export const MINUTE_MS = 60_000
 export const HOUR_MS = 60 * MINUTE_MS
 export const DAY_MS = 24 * HOUR_MS
@@ -10,4 +12,11 @@ export const DURATION = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/
 export function toMilliseconds(duration: string): number {
   const [, amount, unit = ''] = DURATION.exec(duration) ?? []
   return Number(amount) * (UNIT_MS[unit] ?? Number.NaN)
+}
+
+/** "3 days", "5 hours" or "1 minute", for a time that is not known exactly. */
+export function roughly(milliseconds: number): string {
+  if (milliseconds >= 2 * DAY_MS) return count(Math.round(milliseconds / DAY_MS), 'day')
+  if (milliseconds >= 2 * HOUR_MS) return count(Math.round(milliseconds / HOUR_MS), 'hour')
+  return count(Math.max(1, Math.round(milliseconds / MINUTE_MS)), 'minute')
 }

@@ -34,7 +34,10 @@ interface Applied extends Origin {
  */
 export type Change =
   | ({ readonly type: 'published'; readonly edges: readonly Edge[] } & PublishedVersion)
-  | ({ readonly type: 'released' | 'unreleased'; readonly pool: string } & OfVersion)
+  | ({
+      readonly type: 'released' | 'unreleased' | 'rolled-back-in' | 'reinstated-in'
+      readonly pool: string
+    } & OfVersion)
   | ({ readonly type: 'rolled-back' | 'reinstated' | 'retired' | 'unretired' | 'undeprecated' } & OfVersion)
   | ({ readonly type: 'deprecated'; readonly deprecation: Deprecation } & OfVersion)
   | ({ readonly type: 'edge-accepted'; readonly from: string } & OfVersion)
@@ -61,6 +64,8 @@ export const CHANGE_TYPES = Object.keys({
   unreleased: true,
   'rolled-back': true,
   reinstated: true,
+  'rolled-back-in': true,
+  'reinstated-in': true,
   thawed: true,
   retired: true,
   unretired: true,

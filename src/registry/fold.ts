@@ -31,6 +31,12 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return amendVersion(catalog, change, () => ({ pools: [], rolledBack: stamp }))
     case 'reinstated':
       return amendVersion(catalog, change, () => ({ rolledBack: undefined }))
+    case 'rolled-back-in':
+    case 'reinstated-in':
+      return amendVersion(catalog, change, ({ rolledBackIn = [] }) => {
+        const others = rolledBackIn.filter(({ pool }) => pool !== change.pool)
+        return { rolledBackIn: change.type === 'reinstated-in' ? others : [...others, { ...stamp, pool: change.pool }] }
+      })
     case 'thawed':
       return amendTool(catalog, change.tool, () => ({ frozen: false }))
     case 'retired':

@@ -3,7 +3,15 @@ import { canonicalJson } from '../base/json.ts'
 import { lineOf } from './bump.ts'
 import type { Draft } from './draft.ts'
 import { requireTool } from './lookup.ts'
-import { DEFAULT_POOL, referenceOf, versionOf, type Deprecation, type Tool, type ToolVersion } from './model.ts'
+import {
+  DEFAULT_POOL,
+  referenceOf,
+  rollbackOf,
+  versionOf,
+  type Deprecation,
+  type Tool,
+  type ToolVersion,
+} from './model.ts'
 import { moveRollout, rollBackRollout, rolloutOf, settleRollout } from './rollouts.ts'
 
 // What can be done to a published version. Doing it again changes nothing.
@@ -18,7 +26,7 @@ export function releaseUnlessMarked(
   const version = versionOf(tool, target.version)
   if (!tool || !version) return false
   if (version.pools.includes(pool)) return true
-  if (tool.frozen || version.rolledBack || version.retired) return false
+  if (tool.frozen || rollbackOf(version, pool) || version.retired) return false
   draft.add({ type: 'released', tool: tool.id, version: version.version, pool })
   return true
 }
@@ -29,6 +37,7 @@ export function release(draft: Draft, found: ToolVersion, pool: string): void {
   if (found.retired)
     throw new ToolcribError('refused', 'retired', `${referenceOf(found)} is retired. Unretire it first.`)
   if (found.rolledBack) draft.add({ type: 'reinstated', tool, version })
+  if (found.rolledBackIn?.some((mark) => mark.pool === pool)) draft.add({ type: 'reinstated-in', tool, version, pool })
   if (requireTool(draft.catalog, tool).frozen) draft.add({ type: 'thawed', tool })
   if (!found.pools.includes(pool)) draft.add({ type: 'released', tool, version, pool })
   settleRollout(draft, tool)

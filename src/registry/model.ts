@@ -63,6 +63,8 @@ export interface ToolVersion extends PublishedVersion {
   /** When it first entered a pool. */
   readonly released?: Stamp
   readonly rolledBack?: Stamp
+  /** The pools in which a rollout of it failed while it was released in another. */
+  readonly rolledBackIn?: readonly (Stamp & { readonly pool: string })[]
   readonly retired?: Stamp
   readonly deprecation?: Deprecation
   /** When the present deprecation began. */
@@ -184,12 +186,16 @@ export function keyOf({ kind, name, pool }: Omit<Item, 'kind'> & Pick<Item | Hol
 
 export type RolloutStep = (
   | { readonly kind: 'replay' | 'shadow' | 'compare' }
+  /** Nobody gets the candidate. A rollout of a write waits here if no other step comes before its first live caller. */
+  | { readonly kind: 'hold' }
   | { readonly kind: 'ramp'; readonly percent: number }
 ) & {
   /** Why it can get no traffic. */
   readonly skipped?: string
   /** Set at 100% if calls can be split again, should a verdict need the baseline beside the candidate. */
   readonly canStepBack?: boolean
+  /** How long it will take to get its calls, going by the traffic before the rollout. */
+  readonly estimatedMs?: number
 }
 
 /** A `cancelled` rollout ended with no verdict on its candidate, and left no mark. */
@@ -202,6 +208,7 @@ export const ROLLOUT_EVENTS = [
   'stepped-back',
   'paused',
   'resumed',
+  'stalled',
   'released',
   'rolled-back',
   'cancelled',
@@ -226,6 +233,8 @@ export interface Rollout {
   readonly entered: number
   /** Only callers with all of these tags take part. */
   readonly match?: Tags
+  /** The tools that write, whose first live calls need a person's word unless their values were compared. */
+  readonly writes?: readonly string[]
   readonly settings: RolloutSettings
   readonly started: Stamp
   /** The oldest first. `step` is the current one after the event. */
@@ -240,6 +249,11 @@ export interface Rollout {
 
 export function isUnderWay({ state }: Rollout): boolean {
   return state === 'running' || state === 'paused'
+}
+
+/** The rollback that keeps a version out of a pool, if there is one. */
+export function rollbackOf(version: ToolVersion, pool: string): Stamp | undefined {
+  return version.rolledBack ?? version.rolledBackIn?.find((mark) => mark.pool === pool)
 }
 
 export function versionOf(tool: Tool | undefined, version: string): ToolVersion | undefined {

@@ -1,3 +1,4 @@
+import { firstFew } from '../base/first-few.ts'
 import type { Catalog } from './catalog.ts'
 import type { Draft } from './draft.ts'
 import {
@@ -18,6 +19,7 @@ const STATE_AFTER: Readonly<Record<RolloutEvent, Rollout['state'] | undefined>> 
   promoted: 'running',
   resumed: 'running',
   'stepped-back': undefined,
+  stalled: undefined,
   paused: 'paused',
   released: 'released',
   'rolled-back': 'rolled-back',
@@ -49,12 +51,23 @@ export function moveRollout(
   return rollout
 }
 
-/** Ends a rollout and marks its candidates as `rollback` does, but for those that a person has released meanwhile. */
+/**
+ * Ends a rollout and marks its candidates, but for those that a person has released to its pool meanwhile. One that is
+ * released in another pool stays there, and is marked for this pool alone.
+ */
 export function rollBackRollout(draft: Draft, rollout: Rollout, reason: string): Rollout {
-  for (const { tool, version, pools, rolledBack } of candidatesOf(draft.catalog, rollout)) {
-    if (!rolledBack && !pools.includes(rollout.pool)) draft.add({ type: 'rolled-back', tool, version })
+  const { pool } = rollout
+  const staying: string[] = []
+  for (const candidate of candidatesOf(draft.catalog, rollout)) {
+    const { tool, version, pools, rolledBack } = candidate
+    if (rolledBack || pools.includes(pool)) continue
+    draft.add(
+      pools.length > 0 ? { type: 'rolled-back-in', tool, version, pool } : { type: 'rolled-back', tool, version },
+    )
+    if (pools.length > 0) staying.push(`${referenceOf(candidate)} in ${pools.join(' and ')}`)
   }
-  return moveRollout(draft, rollout, 'rolled-back', reason)
+  const elsewhere = ` Still released: ${firstFew(staying, 5)}. To take it out of every pool, run: toolcrib rollback ${rollout.target}`
+  return moveRollout(draft, rollout, 'rolled-back', staying.length > 0 ? reason + elsewhere : reason)
 }
 
 /** Why a rollout has nothing left to decide, where something else overtook it. */

@@ -1,5 +1,7 @@
+import { groupBy } from '../base/group-by.ts'
 import { isUnderWay, type Rollout } from '../registry/model.ts'
 import { stepName } from '../registry/rollouts.ts'
+import { whyStalled } from './control/pace.ts'
 import { waitingFor } from './control/transitions.ts'
 import { untriedNote } from './statistics/coverage.ts'
 import { meanCostOf } from './statistics/gates.ts'
@@ -8,6 +10,7 @@ import type { RolloutCounts } from './statistics/populations.ts'
 import { addSums, differentIn, isNoise, sumOf, type Arm, type Tallies } from './statistics/tally.ts'
 import { regroup, widthAt } from './statistics/timeline.ts'
 import { judgeStep, type GateVerdict } from './statistics/verdict.ts'
+import { labelOfKey } from './traffic/difference.ts'
 import type { Example } from './traffic/recorder.ts'
 
 const MOST_DIFFERENCES = 200
@@ -71,6 +74,7 @@ export function reportOf(
   return {
     ...summary,
     waiting: live ? (waitingFor(rollout, judgement, Date.now()) ?? "The candidate's open calls must end.") : undefined,
+    stalled: whyStalled(rollout, judgement, Date.now()) !== undefined,
     untried: live || rollout.state === 'released' ? untriedNote(rollout, counts) : undefined,
     minCalls: rollout.settings.minCalls,
     gates: judgement.gates,
@@ -95,9 +99,9 @@ export function reportOf(
 }
 
 export function figuresOf(tallies: Tallies) {
-  const { baseline, candidate, compared, dropped } = sumOf(tallies)
+  const { baseline, candidate, compared, uncompared, dropped } = sumOf(tallies)
   const different = Object.values(tallies).reduce((sum, tally) => sum + differentIn(tally), 0)
-  return { baseline: armOf(baseline), candidate: armOf(candidate), compared, different, dropped }
+  return { baseline: armOf(baseline), candidate: armOf(candidate), compared, uncompared, different, dropped }
 }
 
 function armOf(arm: Arm) {
@@ -116,17 +120,19 @@ function armOf(arm: Arm) {
 /** By tool and path: the commonest first, and noise last. */
 export function groupDifferences(tallies: Tallies, examples: readonly Example[]) {
   const exampleAt = new Map(examples.map(({ tool, path, ...example }) => [`${tool} ${path}`, example]))
-  return Object.entries(tallies)
+  const found = Object.entries(tallies)
     .flatMap(([tool, { paths }]) =>
-      Object.entries(paths).map(([path, count]) => ({
+      Object.entries(paths).map(([key, count]) => ({
         tool,
-        path,
+        path: labelOfKey(key),
         count: count.differed,
         noise: isNoise(count),
-        example: exampleAt.get(`${tool} ${path}`),
+        example: exampleAt.get(`${tool} ${key}`),
       })),
     )
     .filter(({ count }) => count > 0)
     .sort((a, b) => Number(a.noise) - Number(b.noise) || b.count - a.count)
-    .slice(0, MOST_DIFFERENCES)
+  // A text can differ in many places. The commonest fault and the commonest noise stand for them.
+  const rows = groupBy(found, ({ tool, path, noise }) => `${tool} ${path} ${noise}`)
+  return [...rows.values()].flatMap((alike) => alike.slice(0, 1)).slice(0, MOST_DIFFERENCES)
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { stringifyJson } from '../../src/base/json.ts'
-import { differencesOf, rulesOf } from '../../src/rollout/traffic/difference.ts'
+import { compareResults, rulesOf } from '../../src/rollout/traffic/difference.ts'
 import { PathSet } from '../../src/rollout/traffic/paths.ts'
 
 const text = (...values: unknown[]) => ({
@@ -8,7 +8,7 @@ const text = (...values: unknown[]) => ({
 })
 const structured = (value: object, ...more: unknown[]) => ({ ...text(value, ...more), structuredContent: value })
 const labels = (baseline, candidate, spec = {}, shapeOnly = false) =>
-  differencesOf(baseline, candidate, { ...rulesOf(spec), shapeOnly }).map(({ label }) => label)
+  compareResults(baseline, candidate, { ...rulesOf(spec), shapeOnly }).differences.map(({ label }) => label)
 
 test.each<[string, unknown, unknown, object, string[]]>([
   ['spacing and order of keys', '{"a":1,"b":2}', '{ "b": 2, "a": 1.0 }', {}, []],
@@ -45,6 +45,10 @@ test.each<[string, unknown, unknown, object, string[]]>([
   ],
   ['keys that are data', { 'ann@example.com': 1 }, { 'ann@example.com': 2 }, {}, ['$.*']],
   ['plain text', 'Shipped.', 'Lost.', {}, ['$']],
+  ['each place in a text', 'Total: $90 (request 17)', 'Total: $9000 (request 18)', {}, ['$', '$']],
+  ['texts of other lengths', 'Took 1 s. Paid 5. Done', 'Took 2 min 3 s. Paid 5. Not Done', {}, ['$', '$']],
+  ['a number in a text within the tolerance', 'Total: 1.00', 'Total: 1.01', { tolerance: 0.01 }, []],
+  ['the spacing of a text', 'a b', 'a\nb', {}, ['$']],
 ])('compares %s', (_, baseline, candidate, spec, expected) => {
   expect(labels(text(baseline), text(candidate), spec)).toEqual(expected)
 })

@@ -228,7 +228,7 @@ describe('copies', () => {
       more: { effect: 'write' },
     })
     await shop.calls(3)
-    const plan = await shop.start()
+    const plan = await shop.start({ advance: 'auto' })
     expect(plan.steps.slice(0, 2).map(({ skipped }) => skipped)).toEqual(
       Array(2).fill('orders.get is not a read, and its candidate has no sandbox.'),
     )

@@ -1,9 +1,20 @@
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import { takes } from '../support/crib.ts'
-import { driverOf, openShop, order, PATIENT, priced, statuses, TOOL, version, WITH_CANARY } from './shop.ts'
+import {
+  ANY_LATENCY,
+  driverOf,
+  openShop,
+  order,
+  PATIENT,
+  priced,
+  statuses,
+  TOOL,
+  version,
+  WITH_CANARY,
+} from './shop.ts'
 
 const EARLY = { consumer: 'early' }
-const WRITE = { effect: 'write' }
+const WRITE = { more: { effect: 'write' }, rollouts: { minCalls: 20, advance: 'auto' as const, ...ANY_LATENCY } }
 
 /** Fails where `isBad` says so. */
 const failing = (isBad) => (args, context) => {
@@ -24,7 +35,7 @@ describe('consumers on canary', () => {
   })
 
   test('whose writes fail on either version do not fail compare', async () => {
-    const shop = await openShop({ consumers: WITH_CANARY, old: staffErr, next: staffErr, more: WRITE })
+    const shop = await openShop({ consumers: WITH_CANARY, old: staffErr, next: staffErr, ...WRITE })
     await shop.calls(20, EARLY)
     await shop.calls(200)
     await shop.start({ steps: ['compare', 50] })
@@ -53,7 +64,7 @@ describe('consumers on canary', () => {
   test('roll nothing back when their writes fail along with everyone’s', async () => {
     let isOut = false
     const run = failing(() => isOut)
-    const shop = await openShop({ consumers: WITH_CANARY, old: run, next: run, more: WRITE })
+    const shop = await openShop({ consumers: WITH_CANARY, old: run, next: run, ...WRITE })
     await shop.calls(100, EARLY)
     await shop.start({ steps: ['compare', 50] })
     isOut = true
@@ -81,7 +92,7 @@ test.each([
   { failsToo: false, state: 'rolled-back' },
 ])('a split that gives the baseline few calls is $state if they fail too: $failsToo', async ({ failsToo, state }) => {
   let isOut = false
-  const shop = await openShop({ old: failing(() => isOut && failsToo), next: failing(() => true), more: WRITE })
+  const shop = await openShop({ old: failing(() => isOut && failsToo), next: failing(() => true), ...WRITE })
   await shop.calls(100)
   await shop.start({ steps: [50, 100] })
   const callers = Array.from({ length: 60 }, (_, user) => ({ consumer: 'app', subject: `u${user}` }))
@@ -97,7 +108,7 @@ describe('at 100%', () => {
   test('a fault in what both versions use sends the rollout back to a split, and then on', async () => {
     let isOut = false
     const run = failing(() => isOut)
-    const shop = await openShop({ old: run, next: run, more: WRITE })
+    const shop = await openShop({ old: run, next: run, ...WRITE })
     await shop.calls(100)
     await shop.start({ steps: [100] })
     await shop.steer('pause')

@@ -50,6 +50,11 @@ export async function writeSampleStore(stem: string): Promise<void> {
   await run('POST /v1/undeprecate', { target: 'shop.find@1.0.0' })
   await run('POST /v1/retire', { target: 'shop.*@1.0.1' })
   await run('POST /v1/unretire', { target: 'shop.find@1.0.1' })
+  await run('POST /v1/release', { target: 'shop.find@1.0.1', pool: 'beta' })
+  await run('POST /v1/rollouts', { target: 'shop.find@1.0.1', steps: [100] })
+  await run('POST /v1/rollouts/{id}/abort', { id: 'shop.find' })
+  await run('POST /v1/release', { target: 'shop.find@1.0.1' })
+  await run('POST /v1/unrelease', { target: 'shop.find@1.0.1' })
   const rollout = await run('POST /v1/rollouts', { target: 'shop.find@1.0.1', steps: [50, 100] })
 
   await run('POST /v1/consumers/{name}/revoke', { name: 'former' })

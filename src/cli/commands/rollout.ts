@@ -19,6 +19,7 @@ interface ComparisonOptions extends ConnectionOptions {
 interface StartOptions extends ComparisonOptions {
   readonly steps?: string[]
   readonly manual?: boolean
+  readonly auto?: boolean
   readonly watch?: boolean
 }
 
@@ -40,13 +41,16 @@ function comparisonInput<Options extends ComparisonOptions>({
   return { ...inputOf(rest), gates: limits, equality: { ignore, unordered, tolerance } }
 }
 
-export async function start(target: string, { steps, manual, watch, ...options }: StartOptions): Promise<Outcome> {
+export async function start(
+  target: string,
+  { steps, manual, auto, watch, ...options }: StartOptions,
+): Promise<Outcome> {
   const api = connectToServer(options)
   const data = await api('POST /v1/rollouts', {
     ...comparisonInput(options),
     target,
     steps: steps?.map((step) => numberOr(step.replace(/%$/, ''))) as ApiInput<'POST /v1/rollouts'>['steps'],
-    advance: manual ? 'manual' : undefined,
+    advance: manual ? 'manual' : auto ? 'auto' : undefined,
   })
   if (!watch || data.dryRun) return { data, text: planText(data) }
   if (!options.json) process.stdout.write(`${planText(data)}\n\n`)

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Command } from 'commander'
+import { InvalidArgumentError, Option, type Command } from 'commander'
 import { lazy } from '../action.ts'
 import type { Verb } from '../commands/rollout.ts'
 import { commaSeparated, onServer, pairs, wholeNumber, withReason } from '../options.ts'
@@ -34,6 +34,9 @@ export function addRolloutCommands(program: Command): void {
     .option('--steps <list>', '(default: replay,shadow,compare,5,25,50,100)', commaSeparated)
     .option('--match <name=value,…>', 'only callers with these tags take part', pairs)
     .option('--manual', 'go to the next step only on promote')
+    .addOption(
+      new Option('--auto', 'give a write its first live callers without waiting for promote').conflicts('manual'),
+    )
     .option('--min-calls <count>', 'calls that the candidate must get in each step (default: 200)', wholeNumber)
     .option('--min-time <duration>', 'the least time that each step lasts, such as 10m')
     .option('--dry-run', 'only print the plan')

@@ -1,4 +1,5 @@
 import { count } from '../../base/count.ts'
+import { roughly } from '../../base/duration.ts'
 import { stringifyJson } from '../../base/json.ts'
 import type { ApiOutput } from '../../operations/table.ts'
 import { oneLine, paint, table, type Cell, type Style } from '../output.ts'
@@ -37,12 +38,15 @@ export function planText(plan: ApiOutput<'POST /v1/rollouts'>): string {
   const does = {
     replay: 'recorded calls run on both versions',
     shadow: 'live calls are copied to the candidate',
+    hold: 'nobody gets the candidate until promote',
     compare: 'the candidate answers consumers on canary',
     ramp: 'of callers get the candidate',
   }
-  const rows = steps.map(({ name, kind, skipped }): Cell[] => [
+  const rows = steps.map(({ name, kind, skipped, estimatedMs }): Cell[] => [
     name,
-    skipped ? { text: `skipped: ${skipped}`, style: 'dim' } : does[kind],
+    skipped
+      ? { text: `skipped: ${skipped}`, style: 'dim' }
+      : does[kind] + (estimatedMs ? `, for about ${roughly(estimatedMs)}` : ''),
   ])
   return sections(
     dryRun ? `${paint('green', 'would start')} ${oneLine(target)}` : headline(plan),

@@ -17,6 +17,7 @@ import { obey, type Command } from '../../rollout/control/transitions.ts'
 import { chooseVersionPairs } from '../../rollout/control/version-pairs.ts'
 import { reportOf, summaryOf } from '../../rollout/report.ts'
 import { readCounts } from '../../rollout/statistics/counters.ts'
+import { readPastTraffic } from '../../rollout/statistics/past-traffic.ts'
 import type { Example } from '../../rollout/traffic/recorder.ts'
 import type { Core } from '../core.ts'
 import { operation } from '../operation.ts'
@@ -104,18 +105,21 @@ export const rolloutOperations = {
     output: planShape,
     async handler({ target, match: tags, pool, reason, dryRun = false, ...asked }, { core, operator }) {
       const { gateway, config } = core
-      const steps = stepsOf(asked.steps ?? config.config.rollouts?.steps)
-      const settings = settingsOf(asked, config.config.rollouts)
+      const defaults = config.config.rollouts
+      const stated = { steps: asked.steps ?? defaults?.steps, advance: asked.advance ?? defaults?.advance }
+      const steps = stepsOf(stated.steps)
+      const settings = settingsOf(asked, defaults)
       const match = tags && Object.keys(tags).length > 0 ? tags : undefined
       await core.rollouts.flush()
       const recorded = await core.store.recordings.recordedTools()
+      const traffic = await readPastTraffic(core.calls, target, Date.now())
       const { rollout, ...plan } = await commit(core, operator, { reason, dryRun }, (draft) => {
         const versions = versionsToChange(core, draft.catalog, operator, target)
         const tools = versions.map(({ tool }) => tool)
         refuseSecondRollout(draft.catalog, tools)
         const pairs = chooseVersionPairs(draft.catalog, config, versions, pool)
         requireRightToRelease(draft.catalog, operator, versions, pool)
-        return startRollout(draft, gateway, { target, pairs, pool, match, steps, settings, recorded })
+        return startRollout(draft, gateway, { target, pairs, pool, match, steps, settings, recorded, traffic, stated })
       })
       if (!dryRun) await (await core.rollouts.controllerOf(rollout.id))?.countEarlierCalls()
       return { ...summaryOf(rollout), ...plan, dryRun }

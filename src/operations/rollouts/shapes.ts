@@ -16,6 +16,7 @@ const figuresShape = z.object({
   baseline: armShape,
   candidate: armShape,
   compared: z.int(),
+  uncompared: z.int().describe('Answers that left nothing to compare: all noise, or too large.'),
   different: z.int().describe('Answers that differ in more than noise.'),
   dropped: z.int().describe('Copies that were not made, because too many were under way.'),
 })
@@ -45,11 +46,12 @@ const differenceShape = z.object({
 const toolsShape = z.array(z.object({ tool: z.string(), baseline: z.string().optional(), candidate: z.string() }))
 
 const stepShape = z.object({
-  name: z.string().describe('replay, shadow, compare, or a percentage such as 5%.'),
-  kind: z.enum(['replay', 'shadow', 'compare', 'ramp']),
+  name: z.string().describe('replay, shadow, hold, compare, or a percentage such as 5%.'),
+  kind: z.enum(['replay', 'shadow', 'hold', 'compare', 'ramp']),
   percent: z.number().optional(),
   status: z.enum(['pending', 'current', 'passed', 'promoted', 'skipped', 'failed', 'stopped']),
-  skipped: z.string().optional().describe('Why this step can get no traffic.'),
+  skipped: z.string().optional().describe('Why this step can get no traffic, or too little to end.'),
+  estimatedMs: z.number().optional().describe('How long it takes, going by the traffic before the rollout.'),
 })
 
 export const rolloutSummaryShape = z.object({
@@ -76,6 +78,7 @@ export const planShape = rolloutSummaryShape.extend({
 
 export const rolloutShape = rolloutSummaryShape.extend({
   waiting: z.string().optional().describe('What the current step waits for.'),
+  stalled: z.boolean().describe('Whether the current step gets too few calls to end.'),
   untried: z.string().optional().describe('Names the tools of a namespace whose candidate has had no call.'),
   minCalls: z.int(),
   gates: z.array(gateShape).describe('Of the current step.'),

@@ -48,7 +48,12 @@ export const rolloutSpec = z.strictObject({
   steps: stepsField
     .optional()
     .describe('In order; a number is a percentage of callers. Default: replay, shadow, compare, 5, 25, 50, 100.'),
-  advance: z.enum(['auto', 'manual']).optional().describe('With manual, each step waits for `promote`. Default: auto.'),
+  advance: z
+    .enum(['auto', 'manual'])
+    .optional()
+    .describe(
+      'With manual, each step waits for `promote`; with auto, none. By default only the first live calls of a write do.',
+    ),
   minCalls: z.int().min(1).optional().describe('How many calls the candidate must get in a step. Default: 200.'),
   minTime: durationField.optional().describe('The least time that a step lasts. Default: 0s.'),
   confidence: z.number().min(0.9).lt(1).optional().describe('How sure a gate must be to fail. Default: 0.995.'),
@@ -84,6 +89,7 @@ export const EVENT_TYPES = [
   'rollout.stepped-back',
   'rollout.paused',
   'rollout.resumed',
+  'rollout.stalled',
   'rollout.released',
   'rollout.rolled-back',
   'rollout.cancelled',

@@ -16,7 +16,7 @@ import { Mirror } from '../traffic/mirror.ts'
 import type { Recorder } from '../traffic/recorder.ts'
 import { replayRecordings } from '../traffic/replay.ts'
 import type { TrialLog } from '../traffic/trial.ts'
-import { follow, waitingFor } from './transitions.ts'
+import { follow, newStall, waitingFor } from './transitions.ts'
 import { versionPairsOf } from './version-pairs.ts'
 
 const TICK_MS = 500
@@ -137,7 +137,8 @@ export class RolloutController {
     const judgement = judgeStep(rollout, this.#board.counts, now, this.availability())
     const isUrgent = judgement.verdict === 'fail' || judgement.verdict === 'step-back'
     const isDue = isUrgent || this.#isDrained(!waitingFor(rollout, judgement, now))
-    const reason = overtaken(ledger.catalog, rollout)?.reason ?? (isDue ? judgement.reason : undefined)
+    const reason =
+      overtaken(ledger.catalog, rollout)?.reason ?? (isDue ? judgement.reason : newStall(rollout, judgement, now))
     if (reason === undefined) return
     await ledger.commit({ actor: `rollout:${rollout.id}`, reason }, (draft) => follow(draft, rollout, judgement))
   }

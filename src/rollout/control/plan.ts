@@ -1,17 +1,28 @@
-import { randomBytes } from 'node:crypto'
+import { hash } from 'node:crypto'
+import { roughly } from '../../base/duration.ts'
 import { firstFew } from '../../base/first-few.ts'
 import type { RegistryState } from '../../call/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { requireTool } from '../../registry/lookup.ts'
-import { referenceOf, versionOf, type Rollout, type RolloutStep, type Tags } from '../../registry/model.ts'
+import {
+  referenceOf,
+  versionOf,
+  type Rollout,
+  type RolloutStep,
+  type Tags,
+  type ToolVersion,
+} from '../../registry/model.ts'
 import { splitReference } from '../../registry/pattern.ts'
 import { moveRollout, rolloutOf, stepName } from '../../registry/rollouts.ts'
-import type { RolloutSettings } from '../../registry/specs/rollout.ts'
+import type { RolloutSettings, RolloutSpec } from '../../registry/specs/rollout.ts'
+import { traitsOf } from '../../registry/traits.ts'
 import { availabilityOf } from '../statistics/availability.ts'
+import type { PastTraffic } from '../statistics/past-traffic.ts'
 import { membersOf, type Member } from './audience.ts'
-import { firstLiveStep } from './transitions.ts'
-import { refused, whyNoCopies, type VersionPair } from './version-pairs.ts'
+import { LONGEST_STEP_MS, rateOf, TELLING_SPAN_MS } from './pace.ts'
+import { answersCallers, firstLiveStep } from './transitions.ts'
+import { refused, sandboxesOf, whyNoCopies, type VersionPair } from './version-pairs.ts'
 
 export interface RolloutRequest {
   readonly target: string
@@ -22,6 +33,9 @@ export interface RolloutRequest {
   readonly settings: RolloutSettings
   /** The tools that have recorded calls. */
   readonly recorded: ReadonlySet<string>
+  readonly traffic: PastTraffic
+  /** What the request or the config says outright. The plan decides only what they leave open. */
+  readonly stated: Pick<RolloutSpec, 'steps' | 'advance'>
 }
 
 export interface RolloutPlan {
@@ -37,10 +51,13 @@ export function startRollout(draft: Draft, state: RegistryState, request: Rollou
   const { catalog, stamp } = draft
   const { target, pairs, pool, match, settings } = request
   const members = admitted(membersOf(state, pairs, pool, match), request)
-  const steps = withCanaryJudged(request.steps, members).map((step): RolloutStep => {
+  const salt = saltOf(catalog, request)
+  const writes = writesOf(catalog, request)
+  const reachable = withCanaryJudged(request.steps, members).map((step): RolloutStep => {
     const skipped = whySkipped(catalog, step, members, request)
     return { ...step, skipped, ...(!skipped && canStepBack(step, members) && { canStepBack: true }) }
   })
+  const steps = withHold(withEstimates(reachable, members, salt, request), writes)
   const step = firstLiveStep({ steps })
   if (step === undefined) {
     const reasons = steps.map((each) => `\n  ${stepName(each)}: ${each.skipped}`).join('')
@@ -56,7 +73,7 @@ export function startRollout(draft: Draft, state: RegistryState, request: Rollou
   const planned: Rollout = {
     id: `rollout-${stamp.revision}`,
     target,
-    salt: randomBytes(8).toString('hex'),
+    salt,
     state: 'running',
     pool,
     tools: Object.fromEntries(tools),
@@ -64,13 +81,18 @@ export function startRollout(draft: Draft, state: RegistryState, request: Rollou
     step,
     entered: stamp.time,
     match,
+    writes: writes.length > 0 ? writes : undefined,
     settings,
     started: stamp,
     history: [],
   }
   const rollout = moveRollout(draft, planned, 'started', stamp.reason ?? `Started by ${stamp.actor}.`)
   const consumers = [...new Set(members.flatMap(({ consumer }) => consumer ?? []))]
-  return { rollout, consumers, notes: notesOn(state, rollout, pairs) }
+  return {
+    rollout,
+    consumers,
+    notes: [...notesOn(state, rollout, pairs), ...notesOnWaiting(catalog, rollout, request)],
+  }
 }
 
 export function refuseSecondRollout(catalog: Catalog, tools: readonly string[]): void {
@@ -96,6 +118,48 @@ function admitted(audience: readonly Member[], { target, pool, match }: RolloutR
   if (members.some(({ canMatch }) => canMatch)) return members
   const tags = Object.entries(match ?? {}).map(([name, value]) => `${name}=${value}`)
   throw refused('no_consumer', `No consumer that admits ${target} has the tags ${tags.join(', ')}, or may assert them.`)
+}
+
+/** Another for each rollout, but the same in a dry run and in the start that follows it, whose plan rests on it. */
+function saltOf({ rollouts }: Catalog, { target, pool, pairs }: RolloutRequest): string {
+  const attempts = [...rollouts.values()].filter((earlier) => earlier.target === target).length
+  return hash('sha256', [target, pool, attempts, pairs[0]?.candidate.published.time].join('\n')).slice(0, 16)
+}
+
+function writesOf(catalog: Catalog, { pairs, stated }: RolloutRequest): string[] {
+  if (stated.advance === 'auto') return []
+  const writes = (version: ToolVersion | undefined): boolean =>
+    !!version && traitsOf(catalog, version).effect !== 'read'
+  return pairs
+    .filter(({ baseline, candidate }) => writes(candidate) || writes(baseline))
+    .map(({ candidate }) => candidate.tool)
+}
+
+/** A write needs a step at which it can wait for a person before any caller gets the candidate. */
+function withHold(steps: readonly RolloutStep[], writes: readonly string[]): readonly RolloutStep[] {
+  const first = steps.findIndex(answersCallers)
+  return writes.length > 0 && first === firstLiveStep({ steps }) ? steps.toSpliced(first, 0, { kind: 'hold' }) : steps
+}
+
+/** Gives each step its expected duration. Of the default steps, skips those that could not end, but never the last. */
+function withEstimates(
+  steps: readonly RolloutStep[],
+  members: readonly Member[],
+  salt: string,
+  { traffic, settings, stated }: RolloutRequest,
+): RolloutStep[] {
+  const mayChoose = stated.steps === undefined && traffic.spanMs >= TELLING_SPAN_MS
+  const last = steps.findLastIndex(answersCallers)
+  return steps.map((step, index) => {
+    const rate = step.skipped === undefined ? rateOf(step, traffic, members, salt) : undefined
+    if (rate === undefined) return step
+    const filledMs = Math.ceil(settings.minCalls / rate)
+    if (mayChoose && answersCallers(step) && index < last && filledMs > LONGEST_STEP_MS) {
+      const slow = `At the past traffic, its ${settings.minCalls} calls would take ${roughly(filledMs)}.`
+      return { ...step, skipped: rate > 0 ? slow : 'None of the recent callers would get the candidate.' }
+    }
+    return rate > 0 ? { ...step, estimatedMs: Math.max(filledMs, settings.minTimeMs) } : step
+  })
 }
 
 /** Those whom a percentage splits. */
@@ -140,7 +204,7 @@ function whySkipped(
 
 function notesOn(state: RegistryState, rollout: Rollout, pairs: readonly VersionPair[]): string[] {
   const { steps, match, pool } = rollout
-  const copies = steps.some(({ kind, skipped }) => kind !== 'ramp' && !skipped)
+  const copies = steps.some(({ kind, skipped }) => kind !== 'ramp' && kind !== 'hold' && !skipped)
   const uncopied = copies ? pairs.flatMap((pair) => whyNoCopies(state.catalog, pair) ?? []) : []
   const notes = uncopied.slice(0, MOST_NAMED).map((reason) => `Not copied or compared: ${reason}`)
   if (uncopied.length > MOST_NAMED) notes.push(`Nor are ${uncopied.length - MOST_NAMED} more tools.`)
@@ -155,7 +219,37 @@ function notesOn(state: RegistryState, rollout: Rollout, pairs: readonly Version
   if (availability.verdict === 'fail') notes.push(`It will be rolled back, since ${availability.reason}.`)
   if (steps.every(({ kind }) => kind !== 'ramp'))
     notes.push('With no percentage among the steps, only `promote` releases it.')
-  else if (match) notes.push(`After the last step it is released to all of the pool ${pool}, whatever their tags.`)
+  else if (match)
+    notes.push(`After the last step, \`promote\` releases it to all of the pool ${pool}, whatever their tags.`)
+  return notes
+}
+
+/** Where the rollout will wait for a person, or for calls that may not come. */
+function notesOnWaiting(catalog: Catalog, rollout: Rollout, { pairs, traffic }: RolloutRequest): string[] {
+  const { steps, settings, writes = [], match } = rollout
+  const notes: string[] = []
+  const hasCopies = steps.some(({ kind, skipped }) => (kind === 'replay' || kind === 'shadow') && !skipped)
+  const comparable = pairs
+    .filter(({ baseline, candidate }) => hasCopies && baseline && sandboxesOf(catalog, baseline, candidate) === 'both')
+    .map(({ candidate }) => candidate.tool)
+  const unchecked = writes.filter((id) => !comparable.includes(id))
+  if (unchecked.length > 0 && steps.some(answersCallers)) {
+    notes.push(
+      `${firstFew(unchecked, MOST_NAMED)} can write, and its values are compared only where both versions have a sandbox. The rollout waits for \`promote\` before its first live caller, and again after that step, unless it is started with --auto.`,
+    )
+  }
+  if (traffic.spanMs < TELLING_SPAN_MS || traffic.sample.length === 0) return notes
+  const slow = steps.filter(
+    ({ kind, skipped, estimatedMs = Infinity }) =>
+      kind !== 'replay' && kind !== 'hold' && !skipped && estimatedMs > Math.max(LONGEST_STEP_MS, settings.minTimeMs),
+  )
+  if (slow.length > 0) {
+    notes.push(
+      `At the past traffic, ${slow.map(stepName).join(', ')} would not get ${settings.minCalls} calls within ${roughly(LONGEST_STEP_MS)}. Lower --min-calls, or expect to \`promote\`.`,
+    )
+  }
+  if (match)
+    notes.push('The durations count all callers, since call records hold no tags. The matched ones will take longer.')
   return notes
 }
 

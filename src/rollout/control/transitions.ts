@@ -1,9 +1,13 @@
 import { ToolcribError } from '../../base/errors.ts'
+import { firstFew } from '../../base/first-few.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { release } from '../../registry/marks.ts'
-import { isUnderWay, type Rollout } from '../../registry/model.ts'
+import { isUnderWay, type Rollout, type RolloutStep } from '../../registry/model.ts'
 import { candidatesOf, moveRollout, overtaken, rollBackRollout, stepName } from '../../registry/rollouts.ts'
-import type { StepJudgement } from '../statistics/verdict.ts'
+import type { StepJudgement, StepProgress } from '../statistics/verdict.ts'
+import { whyStalled } from './pace.ts'
+
+type Judgement = StepJudgement & StepProgress
 
 export type Command = 'pause' | 'resume' | 'promote' | 'promote-fully' | 'abort' | 'cancel'
 
@@ -20,19 +24,45 @@ export function firstLiveStep({ steps }: Pick<Rollout, 'steps'>, from = 0): numb
 }
 
 /** What keeps a rollout at its step, if anything does. */
-export function waitingFor(rollout: Rollout, { verdict, reason }: StepJudgement, now: number): string | undefined {
-  const { state, settings, entered, steps, step } = rollout
+export function waitingFor(rollout: Rollout, judgement: Judgement, now: number): string | undefined {
+  const { state, settings, entered } = rollout
+  const { verdict, reason } = judgement
   if (state === 'paused') return 'It is paused. Its gates still watch.'
-  if (verdict !== 'pass') return reason
-  if (now < entered + settings.minTimeMs)
+  if (verdict !== 'pass') return whyStalled(rollout, judgement, now) ?? reason
+  if (rollout.steps[rollout.step]?.kind !== 'hold' && now < entered + settings.minTimeMs)
     return `The step lasts at least ${Math.ceil((entered + settings.minTimeMs - now) / 1000)} s more.`
-  if (settings.advance === 'manual') return 'The step has passed, and waits for `promote`.'
-  const isTrialOnly = steps.every(({ kind }) => kind !== 'ramp') && firstLiveStep(rollout, step + 1) === undefined
-  return isTrialOnly ? 'Every step has passed. With no percentage among them, only `promote` releases it.' : undefined
+  return (
+    whyPromoteIsNeeded(rollout, judgement) ??
+    (settings.advance === 'manual' ? 'The step has passed, and waits for `promote`.' : undefined)
+  )
+}
+
+/** Whether the candidate answers callers in this step. */
+export function answersCallers({ kind, skipped }: RolloutStep): boolean {
+  return skipped === undefined && (kind === 'compare' || kind === 'ramp')
+}
+
+/** What no gate can vouch for, so that a person must take the next step. */
+function whyPromoteIsNeeded(rollout: Rollout, { uncheckedWrites }: StepProgress): string | undefined {
+  const { steps, step, match, pool } = rollout
+  const next = firstLiveStep(rollout, step + 1)
+  const first = steps.findIndex(answersCallers)
+  if (uncheckedWrites.length > 0 && (next === first || step === first)) {
+    const writes = `${firstFew(uncheckedWrites, 5)} can write, and no gate has compared its values with the baseline's.`
+    return step === first
+      ? `${writes} Check what the candidate did in this step, then \`promote\`.`
+      : `${writes} The first live caller waits for \`promote\`.`
+  }
+  if (next !== undefined) return undefined
+  if (steps.every(({ kind }) => kind !== 'ramp'))
+    return 'Every step has passed. With no percentage among them, only `promote` releases it.'
+  return (
+    match && `Every step has passed for the matched callers. Only \`promote\` releases it to all of the pool ${pool}.`
+  )
 }
 
 /** Acts on a verdict about `judged`, unless another node or a person has moved the rollout since. */
-export function follow(draft: Draft, judged: Rollout, judgement: StepJudgement): void {
+export function follow(draft: Draft, judged: Rollout, judgement: Judgement): void {
   const rollout = draft.catalog.rollouts.get(judged.id)
   if (!rollout || !isUnderWay(rollout)) return
   const end = overtaken(draft.catalog, rollout)
@@ -43,6 +73,16 @@ export function follow(draft: Draft, judged: Rollout, judgement: StepJudgement):
   else if (judgement.verdict === 'step-back') stepBack(draft, rollout, `At step ${name}: ${judgement.reason}`)
   else if (!waitingFor(rollout, judgement, draft.stamp.time))
     advance(draft, rollout, 'advanced', `Step ${name}: ${judgement.reason}`, firstLiveStep(rollout, rollout.step + 1))
+  else {
+    const stall = newStall(rollout, judgement, draft.stamp.time)
+    if (stall) moveRollout(draft, rollout, 'stalled', stall)
+  }
+}
+
+/** Why the current step has stalled, unless that was said already. */
+export function newStall(rollout: Rollout, judgement: Judgement, now: number): string | undefined {
+  const isKnown = rollout.history.some(({ event, step }) => event === 'stalled' && step === rollout.step)
+  return isKnown ? undefined : whyStalled(rollout, judgement, now)
 }
 
 /** Does what a person asks. Doing it again changes nothing, but for `promote`. */

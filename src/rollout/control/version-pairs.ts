@@ -6,7 +6,7 @@ import { fillVariables } from '../../config/variables.ts'
 import { accepts } from '../../registry/acceptance.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { requireTool } from '../../registry/lookup.ts'
-import { referenceOf, versionOf, type Rollout, type ToolVersion } from '../../registry/model.ts'
+import { referenceOf, rollbackOf, versionOf, type Rollout, type ToolVersion } from '../../registry/model.ts'
 import { candidatesOf, obstacleTo } from '../../registry/rollouts.ts'
 
 /** A tool's candidate, and the version that it would replace. */
@@ -56,8 +56,9 @@ export function chooseVersionPairs(
 
 function checkPair(catalog: Catalog, config: LoadedConfig, { baseline, candidate }: VersionPair, pool: string): void {
   const name = referenceOf(candidate)
-  if (candidate.rolledBack) {
-    const { actor, reason } = candidate.rolledBack
+  const rollback = rollbackOf(candidate, pool)
+  if (rollback) {
+    const { actor, reason } = rollback
     const message = `${name} is marked as rolled back (by ${actor}${reason ? `: ${reason.replace(/\.$/, '')}` : ''}). Bring it under a new version. "toolcrib release" lifts the mark, but gives it to the whole pool at once.`
     throw refused('rolled_back', message)
   }
@@ -65,15 +66,21 @@ function checkPair(catalog: Catalog, config: LoadedConfig, { baseline, candidate
     const message = `${name} runs on the same deployment as its baseline ${baseline.version} (${candidate.binding.source}), so no call could go to one and not the other. Run it as a second source in the namespace, or use "toolcrib release".`
     throw refused('same_deployment', message)
   }
-  const sandbox = catalog.sources.get(candidate.binding.source ?? '')?.sandbox
-  const addressed = (source = ''): string => canonicalJson(addressOf(catalog, config, source))
-  const live = [baseline, candidate].find((each) => sandbox && addressed(each?.binding.source) === addressed(sandbox))
-  if (live) {
-    const message = `The sandbox ${sandbox} has the same address as ${live.binding.source}, so a copied write would take effect twice. Give it a deployment of its own.`
-    throw refused('same_deployment', message)
-  }
+  checkSandboxes(catalog, config, baseline ? [baseline, candidate] : [candidate])
   const obstacle = obstacleTo(catalog, candidate, pool)
   if (obstacle) throw refused('not_servable', obstacle)
+}
+
+function checkSandboxes(catalog: Catalog, config: LoadedConfig, versions: readonly ToolVersion[]): void {
+  const live = versions.flatMap(({ binding }) => binding.source ?? [])
+  const sandboxes = [...new Set(live.flatMap((source) => catalog.sources.get(source)?.sandbox ?? []))]
+  const addressed = (source: string): string => canonicalJson(addressOf(catalog, config, source))
+  for (const [index, sandbox] of sandboxes.entries()) {
+    const twin = [...live, ...sandboxes.slice(0, index)].find((other) => addressed(other) === addressed(sandbox))
+    if (twin === undefined) continue
+    const message = `The sandbox ${sandbox} has the same address as ${twin}, so a copied write would take effect twice. Give it a deployment of its own.`
+    throw refused('same_deployment', message)
+  }
 }
 
 /** Equal for two versions whose calls reach the same code. */
@@ -87,6 +94,17 @@ function addressOf(catalog: Catalog, { config, env }: LoadedConfig, source: stri
   const spec = catalog.sources.get(source)?.connection ?? config.sources?.[source]
   const remote = spec?.http ?? spec?.openapi ?? (spec?.mcp && 'url' in spec.mcp ? spec.mcp : undefined)
   return remote ? fillVariables(remote, env).value : source
+}
+
+/** A read needs no sandbox. With the candidate's alone, its answer is held against a live one, whose data is other. */
+export type Sandboxes = 'none' | 'candidate' | 'both'
+
+/** Where the copies of a call run. Undefined if the candidate can be sent none. */
+export function sandboxesOf(catalog: Catalog, baseline: ToolVersion, candidate: ToolVersion): Sandboxes | undefined {
+  const destination = destinationOf(catalog, { of: baseline, to: candidate })
+  if (destination?.sandbox === undefined) return destination && 'none'
+  const baselines = destinationOf(catalog, { of: baseline, to: baseline })?.sandbox
+  return baselines === undefined || baselines === destination.sandbox ? 'candidate' : 'both'
 }
 
 /** Why no call can be copied to this candidate, if none can. */

@@ -35,6 +35,14 @@ export function undertried(rollout: Judged, counts: RolloutCounts, now: number):
   return undefined
 }
 
+/** The tools that write, and of which too few answers were compared by value to show that they do the same as before. */
+export function uncheckedWrites(rollout: Judged, counts: RolloutCounts): string[] {
+  const { writes = [], settings } = rollout
+  const byStep = writes.length > 0 ? stepsSoFar(rollout).map((index) => counts(index)) : []
+  const comparedOf = (id: string): number => byStep.reduce((sum, each) => sum + (each?.[id]?.comparedByValue ?? 0), 0)
+  return writes.filter((id) => comparedOf(id) < Math.min(CALLS_PER_TOOL, settings.minCalls))
+}
+
 /** Names the tools of a namespace of which no gate knows anything. */
 export function untriedNote(rollout: Judged, counts: RolloutCounts): string | undefined {
   const all = [...triedByTool(rollout, counts, stepsSoFar(rollout))]

@@ -6,6 +6,7 @@ import { membersOf } from '../control/audience.ts'
 import { versionPairsOf } from '../control/version-pairs.ts'
 import type { RolloutCounters } from './counters.ts'
 import { IN_USE_MS } from './coverage.ts'
+import { toolFilterOf } from './past-traffic.ts'
 import { countCall, isCounted } from './tally.ts'
 
 const MOST_CALLS = 2000
@@ -29,7 +30,7 @@ export async function countEarlierCalls(
     return onCanary === undefined ? undefined : onCanary ? 'earlier canary' : 'earlier'
   }
 
-  const filter = { tool: target.replace(/(?<=\*).*|@.*/, ''), since: started.time - IN_USE_MS, until: started.time }
+  const filter = { tool: toolFilterOf(target), since: started.time - IN_USE_MS, until: started.time }
   const [{ records }, usage] = await Promise.all([calls.query({ ...filter, limit: MOST_CALLS }), calls.usage(filter)])
   for (const record of records) {
     const part = record.reason !== 'copy' && partOf(record)

@@ -1,7 +1,7 @@
 import type { RolloutSettings } from '../../registry/specs/rollout.ts'
 import { evidenceAbove, evidenceOfExcess } from './evidence.ts'
 import { COSTS, MILLISECONDS, sizeOf, type BucketCounts, type Scale } from './histogram.ts'
-import { differentIn, type Arm, type Tally } from './tally.ts'
+import { differentIn, isMostlyUncompared, type Arm, type Tally } from './tally.ts'
 
 export type GateName = keyof RolloutSettings['gates']
 
@@ -113,8 +113,13 @@ export function meanCostOf(arm: Arm): number | undefined {
 }
 
 const differences: Gate = (tally, limit) => {
-  if (tally.compared === 0) return undefined
-  const rate = { hits: differentIn(tally), total: tally.compared }
+  const { compared, uncompared } = tally
+  const rate = { hits: differentIn(tally), total: compared }
+  if (isMostlyUncompared(tally) && rate.hits < LEAST_DIFFERENCES && limit < 1) {
+    const summary = `${uncompared} of ${uncompared + compared} answers left nothing to compare, as they are all noise or too large. Check the candidate yourself, then promote it`
+    return { over: true, evidence: -Infinity, limit, summary }
+  }
+  if (compared === 0) return undefined
   const seen = rate.hits / rate.total
   return {
     over: seen > limit,

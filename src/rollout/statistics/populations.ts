@@ -21,7 +21,7 @@ export type TallyPart =
 /** What all nodes have counted for a rollout. */
 export type RolloutCounts = (part: TallyPart) => Tallies | undefined
 
-export type Judged = Pick<Rollout, 'state' | 'steps' | 'step' | 'entered' | 'settings' | 'tools'>
+export type Judged = Pick<Rollout, 'state' | 'steps' | 'step' | 'entered' | 'settings' | 'tools' | 'writes'>
 
 /** One tool's candidate, and the figures that it is held to. */
 export interface Matchup {

@@ -28,6 +28,10 @@ export interface PathCount {
 /** Nothing but sums, so the tallies of several nodes can be added. */
 export interface Tally extends Record<RolloutSide, Arm> {
   compared: number
+  /** Of those, the pairs of results whose values were compared, and not only their fields and types. */
+  comparedByValue: number
+  /** Pairs of answers that say nothing: all noise, too large, or with no second answer to tell noise by. */
+  uncompared: number
   dropped: number
   paths: Record<string, PathCount>
 }
@@ -42,7 +46,7 @@ const NOISE_SHARE = 0.2
 
 export function emptyTally(): Tally {
   const arm = (): Arm => ({ calls: 0, errors: 0, invalidOutputs: 0, rejected: 0, totalCost: 0, latency: {}, cost: {} })
-  return { baseline: arm(), candidate: arm(), compared: 0, dropped: 0, paths: {} }
+  return { baseline: arm(), candidate: arm(), compared: 0, comparedByValue: 0, uncompared: 0, dropped: 0, paths: {} }
 }
 
 function isError(code: CallRecord['code']): boolean {
@@ -73,6 +77,10 @@ export function countCall(arm: Arm, { code, durationMs, cost }: CallEnding): voi
 
 export function isNoise({ rechecked, noisy }: PathCount): boolean {
   return noisy > 0 && noisy >= NOISE_SHARE * rechecked
+}
+
+export function isMostlyUncompared({ compared, uncompared }: Tally): boolean {
+  return uncompared > compared
 }
 
 /** A path that turns out to be noise takes back the pairs that were blamed on it. */

@@ -1,8 +1,8 @@
 import type { RolloutSettings } from '../../registry/specs/rollout.ts'
-import { undertried, untriedNote } from './coverage.ts'
+import { uncheckedWrites, undertried, untriedNote } from './coverage.ts'
 import { excessRejections, GATE_NAMES, GATES, type GateName, type Reading } from './gates.ts'
 import { canaryMatchupsOf, matchupsOf, type RolloutCounts, type Judged, type Matchup } from './populations.ts'
-import type { RolloutSide } from './tally.ts'
+import { isMostlyUncompared, type RolloutSide } from './tally.ts'
 
 export interface GateVerdict extends Pick<Reading, 'baseline' | 'candidate' | 'limit'> {
   readonly gate: GateName | 'availability'
@@ -18,6 +18,12 @@ export interface StepJudgement<Verdict = 'pass' | 'wait' | 'fail' | 'step-back'>
   readonly verdict: Verdict
   readonly reason: string
   readonly gates: readonly GateVerdict[]
+}
+
+export interface StepProgress {
+  /** How many calls of the candidate count toward the step's `minCalls`. */
+  readonly calls: number
+  readonly uncheckedWrites: readonly string[]
 }
 
 /** The gates are asked after each of the candidate's failures, and after this many of its other calls. */
@@ -83,13 +89,29 @@ export function judgeStep(
   counts: RolloutCounts,
   now: number,
   availability?: GateVerdict,
-): StepJudgement {
-  const { steps, step, settings } = rollout
+): StepJudgement & StepProgress {
   const matchups = matchupsOf(rollout, counts)
   const gates = [...(availability ? [availability] : []), ...gatesOf(rollout, matchups, counts)]
-  const calls = callsIn(matchups, 'candidate')
-  if (steps[step]?.kind === 'replay') return judgeReplay(gates, counts('replayed') ? calls : undefined)
+  const progress = { calls: callsIn(matchups, 'candidate'), uncheckedWrites: uncheckedWrites(rollout, counts) }
+  switch (rollout.steps[rollout.step]?.kind) {
+    case 'hold':
+      return { ...conclude(gates), ...progress }
+    case 'replay':
+      return { ...judgeReplay(gates, matchups, counts('replayed') !== undefined), ...progress }
+    default:
+      return { ...judgeTraffic(rollout, counts, now, gates, matchups), ...progress }
+  }
+}
 
+function judgeTraffic(
+  rollout: Judged,
+  counts: RolloutCounts,
+  now: number,
+  gates: readonly GateVerdict[],
+  matchups: readonly Matchup[],
+): StepJudgement {
+  const { steps, step, settings } = rollout
+  const calls = callsIn(matchups, 'candidate')
   const aside = counts(`canary ${step}`) ? ', those of consumers on canary aside' : ''
   const tooFew =
     calls < settings.minCalls ? `The candidate has had ${calls} of ${settings.minCalls} calls${aside}.` : undefined
@@ -116,11 +138,13 @@ function callsIn(matchups: readonly Matchup[], side: RolloutSide): number {
   return matchups.reduce((sum, { tally }) => sum + tally[side].calls, 0)
 }
 
-function judgeReplay(gates: readonly GateVerdict[], replayed: number | undefined): StepJudgement {
-  const judgement = conclude(gates, replayed === undefined ? 'The recorded calls are being replayed.' : undefined)
-  if (judgement.verdict === 'fail' || replayed === undefined) return judgement
+function judgeReplay(gates: readonly GateVerdict[], matchups: readonly Matchup[], isDone: boolean): StepJudgement {
+  const judgement = conclude(gates, isDone ? undefined : 'The recorded calls are being replayed.')
+  if (judgement.verdict === 'fail' || !isDone || matchups.some(({ tally }) => isMostlyUncompared(tally)))
+    return judgement
   // No more recordings will come, so what they leave open is for the live steps to decide.
-  return { ...judgement, verdict: 'pass', reason: `${replayed} recorded calls were replayed, and no gate failed.` }
+  const reason = `${callsIn(matchups, 'candidate')} recorded calls were replayed, and no gate failed.`
+  return { ...judgement, verdict: 'pass', reason }
 }
 
 /** One caller's mistakes can fall on one side alone, so this holds a step and rolls nothing back. */

@@ -4,10 +4,13 @@ import type { ContentBlock, ToolResult } from '../../base/tool.ts'
 import type { EqualitySpec } from '../../registry/specs/rollout.ts'
 import { kindOf } from '../../schema/keywords.ts'
 import { pathLabel, PathSet, type ValuePath } from './paths.ts'
+import { compareText } from './text-parts.ts'
 
 export interface Difference {
   /** Such as `$.items[].price`. `$` is the result's data, and `$2`, `$3` are its further blocks of content. */
   readonly label: string
+  /** The label, and for a text `~` and the name of the place in it. Noise is told from a fault for each key apart. */
+  readonly key: string
   readonly path: ValuePath
   readonly baseline: unknown
   readonly candidate: unknown
@@ -19,7 +22,7 @@ export interface EqualityRules {
   readonly ignore: PathSet
   readonly unordered: PathSet
   readonly tolerance: number
-  /** For an answer from a sandbox, whose data is its own: only fields and types are compared. */
+  /** For a sandbox's answer beside a live one, whose data is other: only fields and types are compared. */
   readonly shapeOnly?: boolean
 }
 
@@ -31,19 +34,36 @@ export function rulesOf({ ignore, unordered, tolerance = 0 }: EqualitySpec): Equ
   return { ignore: new PathSet(ignore), unordered: new PathSet(unordered), tolerance }
 }
 
-/** The first difference under each label, in as much of the results as is looked at. What the candidate adds is none. */
-export function differencesOf(baseline: ResultContent, candidate: ResultContent, rules: EqualityRules): Difference[] {
+export interface ResultComparison {
+  /** The first under each key. What the candidate adds is none. */
+  readonly differences: Difference[]
+  /** How many values, and words of texts, are the same in both. */
+  readonly agreed: number
+  /** False if the results have more values than are looked at. */
+  readonly isWhole: boolean
+}
+
+export function compareResults(
+  baseline: ResultContent,
+  candidate: ResultContent,
+  rules: EqualityRules,
+): ResultComparison {
   const isStructured = baseline.structuredContent !== undefined
   const theirs = partsOf(candidate, isStructured)
   const walk = new Walk(rules)
   const found = new Map<string, Difference>()
   for (const [index, part] of partsOf(baseline, isStructured).entries()) {
-    for (const { suffix = '', ...at } of walk.compare(part, theirs[index], [])) {
+    for (const { suffix = '', place, ...at } of walk.compare(part, theirs[index], [])) {
       const label = `$${index === 0 ? '' : index + 1}${pathLabel(at.path)}${suffix}`
-      if (!found.has(label)) found.set(label, { label, ...at })
+      const key = place === undefined ? label : `${label}~${place}`
+      if (!found.has(key)) found.set(key, { label, key, ...at })
     }
   }
-  return [...found.values()]
+  return { differences: [...found.values()], agreed: walk.agreed, isWhole: walk.visits <= MOST_VISITS }
+}
+
+export function labelOfKey(key: string): string {
+  return key.replace(/~.*/, '')
 }
 
 /** The structured data, then each block that is no mere copy of it. */
@@ -65,25 +85,45 @@ function readBlock(block: ContentBlock): unknown {
   }
 }
 
-type Mismatch = Omit<Difference, 'label'> & { readonly suffix?: string }
+type Mismatch = Omit<Difference, 'label' | 'key'> & { readonly suffix?: string; readonly place?: string }
 
 class Walk {
   readonly #rules: EqualityRules
-  #visits = 0
+  visits = 0
+  agreed = 0
 
   constructor(rules: EqualityRules) {
     this.#rules = rules
   }
 
   compare(baseline: unknown, candidate: unknown, path: ValuePath): Mismatch[] {
-    if (baseline === candidate || ++this.#visits > MOST_VISITS || this.#rules.ignore.covers(path)) return []
+    if (baseline === candidate) return this.#agree(1)
+    if (++this.visits > MOST_VISITS || this.#rules.ignore.covers(path)) return []
     if (Array.isArray(baseline) && Array.isArray(candidate)) return this.#arrays(baseline, candidate, path)
     if (isJsonObject(baseline) && isJsonObject(candidate)) {
       return Object.keys(baseline).flatMap((key) =>
         this.compare(baseline[key], Object.hasOwn(candidate, key) ? candidate[key] : undefined, [...path, key]),
       )
     }
-    return this.#isAlike(baseline, candidate) ? [] : [{ path, baseline, candidate }]
+    if (this.#isAlike(baseline, candidate)) return this.#agree(1)
+    const areTexts = typeof baseline === 'string' && typeof candidate === 'string'
+    return areTexts ? this.#texts(baseline, candidate, path) : [{ path, baseline, candidate }]
+  }
+
+  #agree(values: number): Mismatch[] {
+    this.agreed += values
+    return []
+  }
+
+  #texts(baseline: string, candidate: string, path: ValuePath): Mismatch[] {
+    const { tolerance } = this.#rules
+    const isAlike = (ours: string, theirs: string): boolean =>
+      ours === theirs || (tolerance > 0 && this.#isAlike(Number(ours), Number(theirs)))
+    const text = compareText(baseline, candidate, isAlike)
+    // With every part the same, the texts differ in their spacing.
+    if (!text || (text.places.length === 0 && tolerance === 0)) return [{ path, baseline, candidate }]
+    this.agreed += text.agreed
+    return text.places.map((place) => ({ path, place, baseline, candidate }))
   }
 
   #isAlike(baseline: unknown, candidate: unknown): boolean {
@@ -101,6 +141,7 @@ class Walk {
 
   #arrays(baseline: readonly unknown[], candidate: readonly unknown[], path: ValuePath): Mismatch[] {
     const { shapeOnly, unordered } = this.#rules
+    if (baseline.length === 0 && candidate.length === 0) return this.#agree(1)
     const found = unordered.has(path)
       ? this.#inAnyOrder(baseline, candidate, path)
       : baseline
@@ -118,6 +159,7 @@ class Walk {
       if (!unpaired.get(key)?.push(item)) unpaired.set(key, [item])
     }
     const left = baseline.filter((item) => unpaired.get(canonicalJson(item))?.pop() === undefined)
+    this.agreed += baseline.length - left.length
     const others = [...unpaired.values()].flat()
     return left.flatMap((item, position) => {
       let nearest: { index: number; found: Mismatch[] } | undefined

@@ -1,12 +1,12 @@
 import { setImmediate as afterTheAnswer } from 'node:timers/promises'
 import { Cancellation } from '../../base/cancellation.ts'
 import { stringifyJson } from '../../base/json.ts'
-import { destinationOf } from '../../call/copy.ts'
 import type { OnEnd } from '../../call/request.ts'
 import type { WatchedCall } from '../../call/watched-call.ts'
 import { accepts } from '../../registry/acceptance.ts'
 import { hasTags, versionOf, type Rollout } from '../../registry/model.ts'
 import type { RolloutContext } from '../context.ts'
+import { sandboxesOf } from '../control/version-pairs.ts'
 import type { RolloutCounters } from '../statistics/counters.ts'
 import type { TallyPart } from '../statistics/populations.ts'
 import { isCounted, type RolloutSide } from '../statistics/tally.ts'
@@ -69,9 +69,8 @@ export class Mirror {
     const candidate = versionOf(route.tool, rollout.tools[version.tool]?.candidate ?? '')
     // A later round of a call that asked for input means something only to the upstream that asked.
     if (!baseline || !candidate || request.resume || !accepts(route.tool, candidate, baseline)) return undefined
-    const destination = destinationOf(this.#context.gateway.catalog, { of: baseline, to: candidate })
-    const inSandbox = destination?.sandbox !== undefined
-    if (!destination || (inSandbox && side === 'candidate')) return undefined
+    const sandboxes = sandboxesOf(this.#context.gateway.catalog, baseline, candidate)
+    if (!sandboxes || (sandboxes !== 'none' && side === 'candidate')) return undefined
 
     const log = this.#logFor(rollout.step)
     const isFull = (): boolean => this.#copies.size >= MOST_COPIES
@@ -98,7 +97,7 @@ export class Mirror {
         cancellation,
       } as const
       const live = { side, answer: answerOf(record, result) }
-      void this.#run(log, { baseline, candidate, original, inSandbox, live }, cancellation)
+      void this.#run(log, { baseline, candidate, original, sandboxes, live }, cancellation)
     }
   }
 

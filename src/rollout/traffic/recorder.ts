@@ -65,14 +65,14 @@ export class Recorder {
   }
 
   /** Nothing, for a tool that is not recorded. */
-  exampleOf(tool: string, sent: string, { label, path, baseline, candidate }: Difference): Example | undefined {
+  exampleOf(tool: string, sent: string, { key, path, baseline, candidate }: Difference): Example | undefined {
     const redacted = this.#rulesFor(tool)?.redacted
     if (!redacted) return undefined
     // No path reaches into plain text, so where anything is secret, all of it is.
     const show = (value: unknown): unknown =>
       path.length === 0 && typeof value === 'string' && !redacted.isEmpty ? REDACTED : cut(redacted.redact(value, path))
     const args = cut(redacted.redact(parseJson(sent)))
-    return { tool, path: label, arguments: args, baseline: show(baseline), candidate: show(candidate) }
+    return { tool, path: key, arguments: args, baseline: show(baseline), candidate: show(candidate) }
   }
 
   keepExample(rollout: string, example: Example): void {

@@ -1,9 +1,8 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises'
 import { Cancellation } from '../../base/cancellation.ts'
-import { destinationOf } from '../../call/copy.ts'
 import type { ToolVersion } from '../../registry/model.ts'
 import type { RecordedCall, Recordings } from '../../store/recordings.ts'
-import { whyNoCopies, type VersionPair } from '../control/version-pairs.ts'
+import { sandboxesOf, whyNoCopies, type VersionPair } from '../control/version-pairs.ts'
 import { isCounted } from '../statistics/tally.ts'
 import { recordedOriginal, sendCopy } from './copy.ts'
 import { runTrial, type TrialLog } from './trial.ts'
@@ -47,8 +46,8 @@ async function replayOne(
   cancellation: Cancellation,
 ): Promise<void> {
   const original = { ...recordedOriginal(call, baseline), cancellation }
-  if (!destinationOf(log.state.catalog, { of: baseline, to: candidate })?.sandbox)
-    return runTrial(log, { baseline, candidate, original, inSandbox: false })
+  const sandboxes = sandboxesOf(log.state.catalog, baseline, candidate)
+  if (sandboxes === 'none' || sandboxes === 'both') return runTrial(log, { baseline, candidate, original, sandboxes })
 
   const { code } = (await sendCopy(log.state, original, candidate)).record
   if (!isCounted(code)) return

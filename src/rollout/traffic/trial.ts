@@ -1,6 +1,7 @@
 import type { RegistryState } from '../../call/visibility.ts'
 import type { ToolVersion } from '../../registry/model.ts'
 import type { EqualitySpec } from '../../registry/specs/rollout.ts'
+import type { Sandboxes } from '../control/version-pairs.ts'
 import {
   countCall,
   emptyTally,
@@ -55,16 +56,18 @@ export class UnstoredTrialLog implements TrialLog {
 /** One call, put to both versions. */
 export interface Trial extends Record<RolloutSide, ToolVersion> {
   readonly original: Original
-  readonly inSandbox: boolean
+  /** Which versions' copies run in a sandbox. */
+  readonly sandboxes: Sandboxes
   /** The side that answered a caller, which is counted already if it is the candidate and took the call. */
   readonly live?: { readonly side: RolloutSide; readonly answer: CallAnswer }
 }
 
 export async function runTrial(log: TrialLog, trial: Trial): Promise<void> {
-  const { original, inSandbox, live } = trial
+  const { original, sandboxes, live } = trial
+  const inSandbox = sandboxes !== 'none'
   const { tool } = trial.candidate
   const ask = (side: RolloutSide): Promise<CallAnswer> => sendCopy(log.state, original, trial[side])
-  const baseline = live?.side === 'baseline' ? live.answer : await ask('baseline')
+  const baseline = live?.side === 'baseline' && sandboxes !== 'both' ? live.answer : await ask('baseline')
   if (!isCounted(baseline.record.code)) return
   const candidate = live?.side === 'candidate' ? live.answer : await ask('candidate')
   if (original.cancellation?.reason) return
@@ -78,11 +81,17 @@ export async function runTrial(log: TrialLog, trial: Trial): Promise<void> {
   if (isPicky) return log.count(tool, 'candidate', { code: 'tool_error' })
   if (live?.side !== 'candidate') log.count(tool, 'candidate', endingOf(candidate))
 
-  const pair = { baseline, candidate, again: inSandbox ? undefined : () => ask('baseline') }
-  const real = await comparePair(() => log.tally(tool), pair, { ...log.rules, shapeOnly: inSandbox })
+  const again = async (): Promise<CallAnswer> => {
+    // A write changes its sandbox's data, so both sandboxes get it again and stay in step.
+    if (inSandbox) await ask('candidate')
+    return ask('baseline')
+  }
+  const shapeOnly = sandboxes === 'candidate'
+  const pair = { baseline, candidate, again: shapeOnly ? undefined : again }
+  const real = await comparePair(() => log.tally(tool), pair, { ...log.rules, shapeOnly })
   for (const difference of real) {
     // Paths past the limit are counted together, and have no example.
-    if (!log.tally(tool).paths[difference.label]) continue
+    if (!log.tally(tool).paths[difference.key]) continue
     const example = log.recorder.exampleOf(tool, original.sent, difference)
     if (example) log.example(example)
   }

@@ -117,7 +117,7 @@ export function Differences({ differences, steps, tools }: RolloutDetail): React
       )}
       <ul className="lines roomy">
         {differences.map(({ tool, path, count: times, noise, example }) => (
-          <li key={`${tool} ${path}`}>
+          <li key={`${tool} ${path} ${noise}`}>
             <span className="lead-in">{noise ? <State is="noise" /> : <State is="wait">differs</State>}</span>
             <div className="grow">
               <code>{tools.length > 1 ? `${tool} ${path}` : path}</code>
