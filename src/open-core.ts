@@ -24,6 +24,7 @@ import { openStore, type Store } from './store/store.ts'
 import { ConfigHistory } from './sync/config-history.ts'
 import { limitsOf, retentionOf, timeoutOf } from './sync/config-sync.ts'
 import { connectionsOf } from './sync/connections.ts'
+import { keySourcesOf } from './sync/encryption-keys.ts'
 import { searchOptionsOf } from './sync/search-options.ts'
 import { SourceSync } from './sync/source-sync.ts'
 import { callLogger, logRevision } from './telemetry/logs.ts'
@@ -41,6 +42,8 @@ export interface CoreOptions {
   readonly authorize?: Authorize
   /** Set by a server, which puts in the log whom its config lets in. Other processes may lack the tokens. */
   readonly checksTokens?: boolean
+  /** On PostgreSQL it serves as the encryption key, unless one is given. */
+  readonly adminToken?: string
   /** Over the config's `search` section. */
   readonly search?: ToolIndexOptions
 }
@@ -124,7 +127,9 @@ class WiredCore implements Core {
   }
 
   async applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
+    const keys = keySourcesOf(config, this.#options.adminToken)
     await this.configHistory.record(config, () => this.#take(config, onTaken))
+    this.store.sealed.start(keys)
     await this.rollouts.resume()
   }
 

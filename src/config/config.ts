@@ -81,6 +81,12 @@ export const configSpec = z.strictObject({
     .min(1)
     .optional()
     .describe('A file of NAME=value lines, for variables that the environment lacks.'),
+  encryptionKey: z
+    .string()
+    .optional()
+    .describe(
+      'Encrypts what is kept for callers. Earlier keys follow after commas. Default: ${TOOLCRIB_ENCRYPTION_KEY}.',
+    ),
   sources: z.record(nameField, sourceSpec).optional().describe('Where tools run.'),
   manifests: z.array(z.string()).optional().describe('Glob patterns of manifest files.'),
   consumers: z

@@ -3,9 +3,11 @@ import { ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import { findRevisions, type RevisionFilter, type RevisionPage } from './audit.ts'
 import type { Backend } from './backend.ts'
+import { Keyring } from './keyring.ts'
 import { migrate } from './migrate.ts'
 import { Recordings } from './recordings.ts'
 import type { Database } from './schema.ts'
+import { SealedRows } from './sealed-rows.ts'
 import { openSqlite } from './sqlite.ts'
 import { Tickets } from './tickets.ts'
 import { Vectors } from './vectors.ts'
@@ -15,6 +17,7 @@ export interface Store extends Backend {
   readonly vectors: Vectors
   readonly tickets: Tickets
   readonly recordings: Recordings
+  readonly sealed: SealedRows
   /** 32 random bytes, made once and the same on every node. */
   secret(): Promise<Uint8Array>
   /** The audit trail. */
@@ -30,14 +33,21 @@ export async function openStore(location: string | undefined, { logger }: { logg
     await backend.close()
     throw error
   }
-  let secret: Uint8Array | undefined
+  let known: Uint8Array | undefined
+  const secret = async () => (known ??= await readSecret(backend.db))
+  const sealed = new SealedRows(backend, new Keyring(backend, secret), logger)
   return {
     ...backend,
     recordings: new Recordings(backend.lazyDb),
     vectors: new Vectors(backend.lazyDb),
     tickets: new Tickets(backend.db),
-    secret: async () => (secret ??= await readSecret(backend.db)),
+    sealed,
+    secret,
     revisions: (filter = {}) => findRevisions(backend.db, filter),
+    close() {
+      sealed.close()
+      return backend.close()
+    },
   }
 }
 

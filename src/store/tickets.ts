@@ -1,7 +1,8 @@
-import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto'
+import { createHmac, randomBytes } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import { hashToken } from '../access/tokens.ts'
 import { HOUR_MS, MINUTE_MS } from '../base/duration.ts'
+import { decrypt, encrypt, NONCE_BYTES } from './cipher.ts'
 import type { Database } from './schema.ts'
 
 /** A `link` is good for one request, and a `session` until it ends. */
@@ -13,9 +14,8 @@ const KINDS = {
 const MOST_PER_OPERATOR = 100
 const CONFIRM_EVERY_MS = 1000
 const STORE_PATIENCE_MS = 2000
-const TAG_BYTES = 16
 /** Each key encrypts one text only, so the nonce need not vary. */
-const NONCE = Buffer.alloc(12)
+const NONCE = Buffer.alloc(NONCE_BYTES)
 
 export type TicketKind = keyof typeof KINDS
 
@@ -45,7 +45,7 @@ export class Tickets {
     ignoreFetchAbort: true,
     fetchMethod: async (ticket) => {
       const stored = this.#db.selectFrom('tickets').selectAll().where('hash', '=', hashToken(ticket))
-      return { found: decrypt(ticket, await stored.executeTakeFirst()) }
+      return { found: tokenIn(ticket, await stored.executeTakeFirst()) }
     },
   })
 
@@ -63,7 +63,7 @@ export class Tickets {
       .deleteFrom('tickets')
       .where((row) => row('expires', '<', Date.now()).or(row('owner', '=', owner).and('hash', 'not in', newest)))
       .execute()
-    const sealed = encrypt(ticket, token)
+    const sealed = encrypt(keyOf(ticket), NONCE, token).toString('base64')
     await this.#db
       .insertInto('tickets')
       .values({ hash: hashToken(ticket), owner, sealed, expires })
@@ -84,7 +84,7 @@ export class Tickets {
     const removal = this.#db.deleteFrom('tickets').where('hash', '=', hashToken(ticket)).returningAll()
     const removed = await removal.executeTakeFirst()
     if (this.#sessions.peek(ticket, { allowStale: true })) this.#sessions.set(ticket, {})
-    return decrypt(ticket, removed)
+    return tokenIn(ticket, removed)
   }
 }
 
@@ -92,15 +92,6 @@ function keyOf(ticket: string): Buffer {
   return createHmac('sha256', ticket).update('key').digest()
 }
 
-function encrypt(ticket: string, token: string): string {
-  const cipher = createCipheriv('aes-256-gcm', keyOf(ticket), NONCE)
-  return Buffer.concat([cipher.update(token), cipher.final(), cipher.getAuthTag()]).toString('base64')
-}
-
-function decrypt(ticket: string, row: { sealed: string; expires: number } | undefined): Redeemed | undefined {
-  if (!row) return undefined
-  const bytes = Buffer.from(row.sealed, 'base64')
-  const decipher = createDecipheriv('aes-256-gcm', keyOf(ticket), NONCE).setAuthTag(bytes.subarray(-TAG_BYTES))
-  const token = Buffer.concat([decipher.update(bytes.subarray(0, -TAG_BYTES)), decipher.final()]).toString()
-  return { token, expires: row.expires }
+function tokenIn(ticket: string, row: { sealed: string; expires: number } | undefined): Redeemed | undefined {
+  return row && { token: decrypt(keyOf(ticket), NONCE, Buffer.from(row.sealed, 'base64')), expires: row.expires }
 }

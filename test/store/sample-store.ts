@@ -92,10 +92,7 @@ export async function writeSampleStore(stem: string): Promise<void> {
   counters.count(0, 'shop.find', 'candidate', { code: 'timeout', durationMs: 4, cost: 2 })
   await counters.write()
   await new Outbox(core.store.db).add([{ id: 'event_1', hook: 'hook', body: '{}', time: 1, attempts: 0, due: 1 }])
-  await core.store.db
-    .insertInto('sealed_rows')
-    .values({ kind: 'note', owner: 'support', name: 'one', key_id: 'key', sealed: Uint8Array.of(1), expires: 1 })
-    .execute()
+  await core.store.sealed.put({ kind: 'note', owner: { consumer: 'support' }, name: 'one' }, 'text', Infinity)
 
   await exportStore(core.store, `${stem}.db`)
   writeFileSync(`${stem}.json`, `${stringifyJson(plainCatalog(core.catalog))}\n`)

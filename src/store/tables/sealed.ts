@@ -2,7 +2,16 @@ import { required, type TableGroup } from './table-group.ts'
 
 export interface SealedTables {
   /** What belongs to one caller, encrypted under the key that `key_id` names. That key is not in the store. */
-  sealed_rows: { kind: string; owner: string; name: string; key_id: string; sealed: Uint8Array; expires: number }
+  sealed_rows: {
+    kind: string
+    consumer: string
+    subject: string
+    name: string
+    key_id: string
+    version: string
+    sealed: Uint8Array
+    expires: number
+  }
 }
 
 export const sealed: TableGroup = {
@@ -10,12 +19,14 @@ export const sealed: TableGroup = {
   statements: ({ table, index, bytes }) => [
     table('sealed_rows')
       .addColumn('kind', 'text', required)
-      .addColumn('owner', 'text', required)
+      .addColumn('consumer', 'text', required)
+      .addColumn('subject', 'text', required)
       .addColumn('name', 'text', required)
       .addColumn('key_id', 'text', required)
+      .addColumn('version', 'text', required)
       .addColumn('expires', 'bigint', required)
       .addColumn('sealed', bytes, required)
-      .addPrimaryKeyConstraint('sealed_rows_key', ['kind', 'owner', 'name']),
+      .addPrimaryKeyConstraint('sealed_rows_key', ['kind', 'consumer', 'subject', 'name']),
     index('sealed_rows_by_expiry').on('sealed_rows').column('expires'),
   ],
 }
