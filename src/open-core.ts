@@ -1,3 +1,4 @@
+import { pendingOf } from './access/pending-config.ts'
 import type { CallRecord } from './base/call-record.ts'
 import { toMilliseconds } from './base/duration.ts'
 import { canonicalJson } from './base/json.ts'
@@ -107,7 +108,12 @@ class WiredCore implements Core {
     this.limits = limitsOf(config.config)
     this.calls = new CallLog(store, { logger })
     const nodes = (this.nodes = new Nodes(store, { logger }))
-    this.configHistory = new ConfigHistory({ store, ledger, nodes, logger, checksTokens })
+    const onPending = (): void => {
+      this.gateway.updatePolicies()
+      this.#connect()
+      this.#changed.emit()
+    }
+    this.configHistory = new ConfigHistory({ store, ledger, nodes, logger, checksTokens, onPending })
     this.sources = new SourceSet({
       baseDir: config.baseDir,
       dataDir,
@@ -206,9 +212,11 @@ class WiredCore implements Core {
   /** Runs the sources that are in the Catalog and that this process knows how to reach. */
   #connect(): void {
     if (this.#closing) return
+    const pending = pendingOf(this.catalog)
     const reachable = [...this.catalog.sources.values()].flatMap((settings) => {
       const connection = settings.connection ?? this.#connections.get(settings.name)
-      return connection ? [{ settings, connection }] : []
+      const isRemoved = pending && !pending.sources.get(settings.name)
+      return connection && !isRemoved ? [{ settings, connection }] : []
     })
     this.sources.configure(new Map(reachable.map(({ settings, connection }) => [settings.name, connection])))
     this.sync.configure(

@@ -5,6 +5,7 @@ import { DEFAULT_POOL, hasTags, type Tags } from '../registry/model.ts'
 import { compilePatterns, PatternMap } from '../registry/pattern.ts'
 import type { ConsumerSpec } from '../registry/specs/consumer.ts'
 import type { Caller, Contract } from './caller.ts'
+import { pendingOf } from './pending-config.ts'
 
 /** Why a caller may not use a tool. */
 export type Denial = 'denied' | 'not-in-contract' | 'not-in-stage' | 'not-requested'
@@ -25,6 +26,8 @@ export class Scope {
   readonly spec: ConsumerSpec
   readonly tags: Tags
   readonly pool: string
+  /** The same caller under a config that waits for the store. */
+  readonly pending: Scope | undefined
   readonly #rules: ContractRules
   readonly #inStage: ((id: string) => boolean) | undefined
 
@@ -36,6 +39,8 @@ export class Scope {
     this.tags = spec.tags && caller.tags ? { ...spec.tags, ...caller.tags } : (caller.tags ?? spec.tags ?? NO_TAGS)
     this.pool = spec.pools?.find(({ match }) => hasTags(this.tags, match))?.pool ?? spec.pool ?? DEFAULT_POOL
     this.#rules = rulesOf(spec)
+    const pending = pendingOf(catalog)
+    this.pending = pending && new Scope(pending, caller)
     if (caller.stage === undefined) return
     this.#inStage = this.#rules.stages.get(caller.stage)
     if (!this.#inStage) {
@@ -63,6 +68,8 @@ export class Scope {
     if (!granted) return 'not-in-contract'
     if (this.#rules.denies(id)) return 'denied'
     if (this.#inStage && !this.#inStage(id)) return 'not-in-stage'
+    const pending = this.pending?.grant(id)
+    if (typeof pending === 'string') return pending
     for (const contract of this.caller.narrowedTo ?? []) {
       const narrowed = compileContract(contract).best(id)?.value
       if (!narrowed) return 'not-requested'

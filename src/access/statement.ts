@@ -2,6 +2,7 @@ import { ToolcribError } from '../base/errors.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import type { Tags } from '../registry/model.ts'
 import type { Caller, Contract } from './caller.ts'
+import { pendingOf } from './pending-config.ts'
 import type { Principal } from './principal.ts'
 
 /** What a request says of itself, beside its token. */
@@ -23,10 +24,11 @@ export function callerFor(catalog: Catalog, principal: Principal, statement: Sta
 
   const name = principal.caller.consumer
   const spec = catalog.consumers.get(name)?.spec
+  const pending = (pendingOf(catalog) ?? catalog).consumers.get(name)?.spec
   if (consumer !== undefined && consumer !== name)
     throw forbidden(`This token is for the consumer "${name}" and cannot act as another.`)
   const stated = [...(subject === undefined ? [] : ['subject']), ...Object.keys(tags ?? {})]
-  const refused = stated.find((what) => !spec?.asserts?.includes(what))
+  const refused = stated.find((what) => !spec?.asserts?.includes(what) || !pending?.asserts?.includes(what))
   if (refused !== undefined)
     throw forbidden(
       `The consumer "${name}" may not state ${JSON.stringify(refused)}. Add it to the consumer's "asserts".`,

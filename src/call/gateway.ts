@@ -1,5 +1,6 @@
 import type { Caller } from '../access/caller.ts'
 import { Limiter } from '../access/limiter.ts'
+import { pendingOf } from '../access/pending-config.ts'
 import { Policies } from '../access/policies.ts'
 import { Scope } from '../access/scope.ts'
 import type { Catalog } from '../registry/catalog.ts'
@@ -59,11 +60,17 @@ export class Gateway implements RegistryState {
     this.search = new CatalogIndex(this.catalog, this.directory, options)
   }
 
+  /** A call must pass the Catalog's policies, and those of a config that waits for the store. */
+  updatePolicies(): void {
+    const pending = pendingOf(this.catalog)?.policies.values() ?? []
+    this.policies = new Policies(new Set([...this.catalog.policies.values(), ...pending]))
+  }
+
   /** Must follow each revision at once, before anything else reads the Catalog. */
   update(revision: Revision): void {
     const touches = (kind: string): boolean => revision.changes.some(({ type }) => type.startsWith(kind))
     this.directory.update(revision)
-    if (touches('policy-')) this.policies = new Policies(this.catalog.policies.values())
+    if (touches('policy-')) this.updatePolicies()
     if (touches('source-')) this.offers = new Offers(this.catalog)
     this.search.update(revision)
   }

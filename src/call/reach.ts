@@ -82,7 +82,11 @@ function isInReach(scope: Scope, tool: Tool, version: ToolVersion): boolean {
 const digests = new WeakMap<ConsumerSpec, string>()
 
 /** All that `isInReach` reads of a caller, so that callers on the same terms share a reach. */
-function keyOf({ spec, pool, caller: { consumer, stage, narrowedTo } }: Scope): string {
+function keyOf(scope: Scope): string {
+  return scope.pending ? `${termsOf(scope)} ${termsOf(scope.pending)}` : termsOf(scope)
+}
+
+function termsOf({ spec, pool, caller: { consumer, stage, narrowedTo } }: Scope): string {
   let digest = digests.get(spec)
   if (!digest) {
     digest = digestOf([Object.entries(spec.tools ?? {}), spec.deny, consumer === undefined])

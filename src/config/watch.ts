@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
+import { ToolcribError } from '../base/errors.ts'
 import { loadConfigFile, type LoadedConfig } from './load.ts'
 
 const POLL_MS = 250
@@ -40,7 +41,9 @@ export function watchConfig(first: LoadedConfig & { file: string }, watcher: Con
       } catch (error) {
         watcher.refuse(error)
         // The cure may be in the store, or in a new manifest that is not watched until it has loaded.
-        retryAt = performance.now() + Math.max(RETRY_MS, 20 * (performance.now() - began))
+        // Loading again must take little of the process's time, but waiting for a store that hangs takes none.
+        const busyMs = error instanceof ToolcribError && error.kind === 'unavailable' ? 0 : performance.now() - began
+        retryAt = performance.now() + Math.max(RETRY_MS, 20 * busyMs)
       }
     }
     last = now

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http'
 import type { JWTPayload } from 'jose'
 import type { Caller } from '../access/caller.ts'
 import { principalOfClaims } from '../access/claims.ts'
+import { pendingOf } from '../access/pending-config.ts'
 import { ADMIN, type Principal } from '../access/principal.ts'
 import { requireScope } from '../access/scope.ts'
 import { callerFor } from '../access/statement.ts'
@@ -10,6 +11,7 @@ import { ToolcribError } from '../base/errors.ts'
 import { canonicalJson } from '../base/json.ts'
 import type { Credential } from '../operations/operation.ts'
 import type { Catalog } from '../registry/catalog.ts'
+import { ROLES } from '../registry/specs/token.ts'
 import { ticketKindOf, type Tickets } from '../store/tickets.ts'
 import type { Mark } from '../sync/holders.ts'
 import { looksLikeJwt } from './jwt.ts'
@@ -40,7 +42,10 @@ export class Authenticator {
   readonly #tickets: Tickets
   readonly #markOf: Mark
   /** Matching claims reads every consumer, so it is done once for each token and revision. */
-  readonly #matched = new WeakMap<JWTPayload, { revision: number; keys: Keys; principal: Principal }>()
+  readonly #matched = new WeakMap<
+    JWTPayload,
+    { catalog: Catalog; revision: number; keys: Keys; principal: Principal }
+  >()
 
   constructor(catalog: Catalog, keys: Keys, tickets: Tickets, markOf: Mark) {
     this.#markOf = markOf
@@ -51,7 +56,7 @@ export class Authenticator {
 
   /** A promise only for a ticket, or a JWT that is new. Fails with `unauthenticated`, `forbidden` or `invalid`. */
   authenticate(headers: IncomingHttpHeaders): Authentication | Promise<Authentication> {
-    if (headers.authorization === undefined) return this.#admit(headers, () => this.#anonymous(headers))
+    if (headers.authorization === undefined) return this.#admit(headers, (catalog) => this.#anonymous(catalog, headers))
     const token = /^bearer +(\S+)$/i.exec(headers.authorization)?.[1]
     if (token === undefined) throw noToken()
     const isTicket = ticketKindOf(token) && !this.#configured(hashToken(token))
@@ -70,15 +75,22 @@ export class Authenticator {
     const hash = hashToken(token)
     const { jwt } = this.keys
     if (!jwt || !looksLikeJwt(token) || this.#configured(hash))
-      return this.#admit(headers, () => this.#byHash(hash), credential)
+      return this.#admit(headers, (catalog) => this.#byHash(catalog, hash), credential)
 
-    const admit = (claims: JWTPayload): Authentication => this.#admit(headers, () => this.#byClaims(claims), credential)
+    const admit = (claims: JWTPayload): Authentication =>
+      this.#admit(headers, (catalog) => this.#byClaims(catalog, claims), credential)
     const claims = jwt.verifier.verify(token, hash)
     return claims instanceof Promise ? claims.then(admit) : admit(claims)
   }
 
-  #admit(headers: IncomingHttpHeaders, identify: () => Principal, credential?: Credential): Authentication {
-    const principal = identify()
+  #admit(
+    headers: IncomingHttpHeaders,
+    identify: (catalog: Catalog) => Principal,
+    credential?: Credential,
+  ): Authentication {
+    const recorded = identify(this.#catalog)
+    const pending = pendingOf(this.#catalog)
+    const principal = pending ? weakerOf(recorded, identify(pending)) : recorded
     const caller = callerFor(this.#catalog, principal, readStatement(headers))
     try {
       requireScope(this.#catalog, caller)
@@ -96,48 +108,56 @@ export class Authenticator {
     return { principal, caller, credential, stillValid }
   }
 
-  #anonymous(headers: IncomingHttpHeaders): Principal {
+  #anonymous(catalog: Catalog, headers: IncomingHttpHeaders): Principal {
     // A request that a proxy passed on only looks as if it came from this machine.
     const isProxied = headers.forwarded ?? headers['x-forwarded-for'] ?? headers['x-real-ip']
     const { anonymous } = this.keys
     // This node's file may be one that was replaced.
     const named = anonymous?.kind === 'consumer' ? anonymous.caller.consumer : undefined
-    if (!anonymous || isProxied || !this.#catalog.consumers.get(named ?? '')?.spec.anonymous) throw noToken()
+    if (!anonymous || isProxied || !catalog.consumers.get(named ?? '')?.spec.anonymous) throw noToken()
     return anonymous
   }
 
-  #configured(hash: string): Principal | undefined {
+  #configured(hash: string, { holders, tokenMarks } = this.#catalog): Principal | undefined {
     if (hash === this.keys.adminHash) return ADMIN
-    const { holders, tokenMarks } = this.#catalog
     const mark = this.#markOf(hash)
     const holder = holders.get(tokenMarks.get(mark) ?? '')
     return holder?.mark === mark ? principalOf(holder.grant) : undefined
   }
 
-  #byHash(hash: string): Principal {
-    const configured = this.#configured(hash)
+  #byHash(catalog: Catalog, hash: string): Principal {
+    const configured = this.#configured(hash, catalog)
     if (configured) return configured
-    const issued = this.#catalog.tokens.get(hash)
+    const issued = catalog.tokens.get(hash)
     if (!issued || issued.revoked || issued.expiresAt <= Date.now()) throw invalidToken()
     return principalOf(issued.grant)
   }
 
-  #byClaims(claims: JWTPayload): Principal {
+  #byClaims(catalog: Catalog, claims: JWTPayload): Principal {
     const { keys } = this
-    const { revision, consumers, holders } = this.#catalog
+    const { revision, consumers, holders } = catalog
     if (!keys.jwt || keys.jwt.issuer !== claims.iss || (claims.exp ?? 0) * 1000 <= Date.now()) throw invalidToken()
     // A stream outlives the config under which its token was verified.
     if (![claims.aud].flat().includes(keys.jwt.audience)) throw invalidToken()
     const known = this.#matched.get(claims)
-    if (known?.revision === revision && known.keys === keys) return known.principal
+    if (known?.catalog === catalog && known.revision === revision && known.keys === keys) return known.principal
     const operators = [...holders.values()].flatMap(({ grant, claims: wanted }) => {
       const operator = principalOf(grant)
       return wanted && operator.kind === 'operator' ? [{ claims: wanted, operator }] : []
     })
     const principal = principalOfClaims(claims, consumers.values(), { ...keys.jwt.rules, operators })
-    this.#matched.set(claims, { revision, keys, principal })
+    this.#matched.set(claims, { catalog, revision, keys, principal })
     return principal
   }
+}
+
+/** Whom a token stands for, where a config that waits for the store would give it to another, or in another role. */
+function weakerOf(recorded: Principal, pending: Principal): Principal {
+  if (canonicalJson(recorded) === canonicalJson(pending)) return recorded
+  if (recorded.kind !== 'operator' || pending.kind !== 'operator') throw invalidToken()
+  if (recorded.role !== pending.role)
+    return ROLES.indexOf(pending.role) < ROLES.indexOf(recorded.role) ? pending : recorded
+  return { ...recorded, namespaces: recorded.namespaces?.filter((name) => pending.namespaces?.includes(name)) }
 }
 
 function noToken(): ToolcribError {

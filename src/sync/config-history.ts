@@ -3,12 +3,15 @@
 // 2. A process that starts puts its config in force, unless a running process has a later generation in force.
 // 3. In that case it serves under the later one, and puts its own in force once no running process has that one.
 // 4. A config cannot replace one of another `name` that a running process has.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { pendingOf, setPending } from '../access/pending-config.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import type { LoadedConfig } from '../config/load.ts'
-import { IN_FORCE } from '../registry/catalog.ts'
-import type { Draft } from '../registry/draft.ts'
+import { IN_FORCE, type Catalog } from '../registry/catalog.ts'
+import { Draft } from '../registry/draft.ts'
 import { keyOf, type Holder, type RecordedConfig } from '../registry/model.ts'
+import { isUnavailable } from '../store/backend.ts'
 import type { Ledger } from '../store/ledger.ts'
 import type { Nodes } from '../store/nodes.ts'
 import type { Store } from '../store/store.ts'
@@ -19,6 +22,8 @@ const SERVING = 'static tokens'
 const SHARING =
   'If this is a new release of that config, give both the same "name". Otherwise use another store, or share this one: give one configFile, or no sources, manifests, consumers or policies.'
 const LOOK_MS = 1000
+/** A store that hangs is given up only after seconds, and a `deny` must not wait for that. */
+const STORE_PATIENCE_MS = 200
 /** How long the nodes with the later config must be gone, so that restarting them is not taken for a revert. */
 const ABSENCE_MS = { sqlite: 1000, postgres: 30_000 }
 
@@ -28,6 +33,8 @@ interface Context {
   readonly nodes: Nodes
   readonly logger: Logger
   readonly checksTokens?: boolean
+  /** A config began or ceased to wait for the store. */
+  readonly onPending: () => void
 }
 
 /** A config as this node has it. */
@@ -61,7 +68,7 @@ export class ConfigHistory {
   /** The first config is the one that the node starts with. `onRecorded` runs before any request can see the revision. */
   async record(config: LoadedConfig, onRecorded: () => void): Promise<void> {
     if (setsNothing(config)) return onRecorded()
-    const { store, ledger, logger, checksTokens } = this.#context
+    const { store, logger, checksTokens } = this.#context
     const holders = checksTokens ? holdersOf(config, markWith(await store.secret())) : undefined
     const mayReturn = await this.#mayReturn()
     const previous = this.#edition
@@ -79,7 +86,7 @@ export class ConfigHistory {
     // A change to a manifest loads the same file again, and nobody has saved that.
     const isSaved = previous && (previous.digest !== edition.digest || previous.config.savedAt !== config.savedAt)
     const later = isSaved
-      ? await ledger.commit(authorOf(edition), (draft) => putInForce(draft, edition))
+      ? await this.#recordSaved(edition)
       : await this.#recordUnless(edition, (inForce) => this.#stands(inForce, edition))
     this.close()
     if (later) {
@@ -130,6 +137,29 @@ export class ConfigHistory {
     } catch (error) {
       logger.debug({ error: messageOf(error) }, 'the other nodes were not told which config this one has')
     }
+  }
+
+  /** Until the store has taken a config that a person saved, what it takes away holds on this node. */
+  async #recordSaved(edition: Edition): Promise<undefined> {
+    const { ledger } = this.#context
+    const before = pendingOf(ledger.catalog)
+    const recording = ledger.commit(authorOf(edition), (draft) => putInForce(draft, edition))
+    const isSlow = await Promise.race([recording.then(() => false, isUnavailable), sleep(STORE_PATIENCE_MS, true)])
+    try {
+      if (isSlow) this.#setPending(catalogWith(edition, ledger.catalog))
+      await recording
+      this.#setPending(undefined)
+    } catch (error) {
+      if (!isUnavailable(error)) this.#setPending(before)
+      throw error
+    }
+  }
+
+  #setPending(pending: Catalog | undefined): void {
+    const { ledger, onPending } = this.#context
+    if (pendingOf(ledger.catalog) === pending) return
+    setPending(ledger.catalog, pending)
+    onPending()
   }
 
   /** Whether the config in force stays so. Throws if this process is starting, and would replace another's. */
@@ -189,6 +219,12 @@ export class ConfigHistory {
 function putInForce(draft: Draft, { name, digest, write }: Edition, generation = draft.stamp.revision): undefined {
   draft.config = { name, digest, generation }
   write(draft)
+}
+
+function catalogWith(edition: Edition, catalog: Catalog): Catalog {
+  const draft = new Draft(catalog, { ...authorOf(edition), time: Date.now() })
+  edition.write(draft)
+  return draft.catalog
 }
 
 /** A path tells files apart only on one machine, and a config in code has nothing to go by. */

@@ -2,10 +2,12 @@ import { hash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { LRUCache } from 'lru-cache'
 import type { Caller } from '../../access/caller.ts'
+import { pendingOf } from '../../access/pending-config.ts'
 import { canonicalJson, stringifyJson } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { listedTools } from '../../call/meta-tools.ts'
 import type { Core } from '../../operations/core.ts'
+import type { Catalog } from '../../registry/catalog.ts'
 import { listable } from './listable.ts'
 import type { Era } from './protocol.ts'
 
@@ -56,6 +58,7 @@ export class ToolLists {
   /** Weak, so that `#recent` alone bounds the memory. */
   readonly #byCaller = new LRUCache<string, WeakRef<ToolList>>({ max: 1024 })
   #state = ''
+  #pending: Catalog | undefined
 
   constructor(core: Core) {
     this.#core = core
@@ -63,7 +66,9 @@ export class ToolLists {
 
   of(caller: Caller): ToolList {
     const state = stateOf(this.#core)
-    if (state !== this.#state) this.#byCaller.clear()
+    const pending = pendingOf(this.#core.catalog)
+    if (state !== this.#state || pending !== this.#pending) this.#byCaller.clear()
+    this.#pending = pending
     this.#state = state
     const key = canonicalJson(caller)
     const unchanged = this.#byCaller.get(key)?.deref()
