@@ -179,19 +179,44 @@ test('no apply lifts a rollback, a retirement or a revocation, even when forced'
 })
 
 test('drift is told from a change in the repository', async () => {
-  const { api, apply, plan } = await applied()
+  const { api, apply, plan, gets } = await applied()
   expect((await plan({ ...SHOP, consumers: { agent: { tools: { 'orders.*': '*' } } } })).drift).toEqual([])
   await api('PUT /v1/consumers/{name}', { name: 'agent', spec: { tools: { '*': '*' } } })
   await api('DELETE /v1/policies/{name}', { name: 'known' })
   await api('POST /v1/tools', { manifests: [V11] })
   await api('POST /v1/release', { target: 'orders.get@1.1.0' })
-  const unlisted = 'The release orders.get@1.1.0 in stable is not in the repository, and stays.'
-  expect((await apply(SHOP, { prune: true })).drift).toEqual([
+  await expect(apply(SHOP)).rejects.toThrow('The release orders.get@1.1.0 in stable was made outside the repository')
+  expect((await apply(SHOP, { force: true })).drift).toEqual([
     expect.stringContaining('consumer agent was changed outside'),
     expect.stringContaining('policy known was removed outside'),
-    unlisted,
   ])
-  expect(await plan(SHOP)).toMatchObject({ steps: [], drift: [unlisted] })
+  expect(await plan(SHOP)).toMatchObject({ steps: [], drift: [], objections: [] })
+  expect(gets('agent')).toBe('1.0.0')
+})
+
+test.for([
+  ['listed the older version', SHOP, NEXT],
+  ['replaced the older version', SHOP, { ...NEXT, pools: { stable: ['orders.get@1.1.0'] } }],
+  ['brought the first pool', { ...SHOP, pools: {} }, NEXT],
+] as const)('reverting a commit that %s moves consumers back', async ([, before, after]) => {
+  const { apply, gets } = await applied(before)
+  const served: string[] = []
+  for (const repository of [after, before, after]) {
+    await apply(repository)
+    served.push(gets('agent'))
+  }
+  expect(served).toEqual(['1.1.0', '1.0.0', '1.1.0'])
+})
+
+test('an apply fails while a mark keeps a listed version out, or a consumer gets one that is not listed', async () => {
+  const { api, apply } = await applied({ ...NEXT, manifests: [V1, V11] })
+  await api('POST /v1/rollback', { target: 'orders.get@1.1.0' })
+  await expect(apply(NEXT)).rejects.toThrow('The pool stable would not be as listed: orders.get@1.1.0 was rolled back')
+  expect((await apply(SHOP)).objections).toEqual([])
+
+  const other = await applied({ ...SHOP, pools: {} })
+  const major = { ...SHOP, manifests: [V1, V2], pools: { stable: ['orders.get@2.0.0'] } }
+  await expect(other.apply(major)).rejects.toThrow('The release orders.get@1.0.0 in stable was made outside')
 })
 
 test("another repository's item is taken only by force", async () => {

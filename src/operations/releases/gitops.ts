@@ -91,7 +91,7 @@ export const gitopsOperations = {
         if (expected !== undefined && expected !== plan.id && !isRepeat) throw stale(plan)
         for (const step of plan.steps) authorize(operator, step)
         const objections = [...plan.objections, ...traffic]
-        if (changed && objections.length > 0 && !force) throw forceNeeded(objections, plan.moves)
+        if (objections.length > 0 && !force) throw forceNeeded(objections, plan.moves)
         return { ...plan, objections, changed }
       })
       const warnings = warningsOf(core.catalog, core.gateway.directory, request)

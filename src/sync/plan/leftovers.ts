@@ -3,7 +3,7 @@ import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { liveValue, versionNamed } from '../../registry/managed.ts'
 import { setDeprecation, setRetired, unrelease } from '../../registry/marks.ts'
-import { keyOf, referenceOf, type Item, type Managed } from '../../registry/model.ts'
+import { keyOf, type Item, type Managed } from '../../registry/model.ts'
 import { removeSetting } from '../../registry/settings.ts'
 
 /**
@@ -39,18 +39,4 @@ export function prune(draft: Draft, item: Item): void {
   if (item.pool !== undefined) unrelease(draft, version, item.pool)
   else if (item.kind === 'version') setRetired(draft, version, true)
   else setDeprecation(draft, version, undefined)
-}
-
-/** Releases that a person, a rollout or a source made above one that the repository lists. They are left alone. */
-export function unlistedReleases(catalog: Catalog, wanted: ReadonlyMap<string, Item>): Item[] {
-  const above = [...wanted.values()].flatMap(({ pool, ...item }) => {
-    const listed = pool === undefined ? undefined : versionNamed(catalog, item)
-    const versions = catalog.tools.get(listed?.tool ?? '')?.versions ?? []
-    return versions
-      .filter(({ semver }) => listed && semver.compare(listed.semver) > 0)
-      .map((version): Item => ({ kind: 'release', name: referenceOf(version), pool }))
-  })
-  return [...new Map(above.map((item) => [keyOf(item), item]))]
-    .filter(([key, item]) => liveValue(catalog, item) && !wanted.has(key) && !catalog.managed.get(key))
-    .map(([, item]) => item)
 }

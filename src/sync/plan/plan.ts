@@ -4,10 +4,11 @@ import type { Catalog } from '../../registry/catalog.ts'
 import { digestOf, digestOfText } from '../../registry/digest.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { liveValue, versionNamed } from '../../registry/managed.ts'
-import { keyOf, type Item, type Managed, type Stamp } from '../../registry/model.ts'
+import { DEFAULT_POOL, keyOf, rollbackOf, type Item, type Managed, type Stamp } from '../../registry/model.ts'
 import type { Repository } from '../../registry/specs/repository.ts'
 import { consequencesOf } from './consequences.ts'
-import { leftoversOf, prune, unlistedReleases } from './leftovers.ts'
+import { leftoversOf, prune } from './leftovers.ts'
+import { isTakenBack, keptOut, removeUnlisted } from './pools.ts'
 import { addWanted, type WantedItem } from './wanted.ts'
 
 export interface PlanRequest {
@@ -50,9 +51,11 @@ export function makePlan(state: RegistryState, draft: Draft, request: PlanReques
     name,
     pool,
   }))
-  if (prunes) for (const item of dropped) prune(draft, item)
+  const pruned = dropped.filter((item) => prunes || isTakenBack(after, item, repository))
+  for (const item of pruned) prune(draft, item)
+  const unlisted = removeUnlisted(state, draft, wanted)
 
-  const steps = [...wanted.values(), ...(prunes ? dropped : [])].flatMap(
+  const steps = [...wanted.values(), ...pruned, ...unlisted].flatMap(
     (item) => stepFor(item, before, after, repository.name) ?? [],
   )
   const changed = steps.filter(({ action }) => action !== 'adopt')
@@ -60,13 +63,21 @@ export function makePlan(state: RegistryState, draft: Draft, request: PlanReques
   const said = {
     steps,
     moves,
-    leftovers: prunes ? [] : dropped,
-    drift: [
-      ...changed.flatMap((step) => driftOf(before, step) ?? []),
-      ...unlistedReleases(after, wanted).map((item) => `The ${keyOf(item)} is not in the repository, and stays.`),
-    ],
+    leftovers: dropped.filter((item) => liveValue(after, item) !== undefined),
+    drift: changed.flatMap((step) => driftOf(before, step) ?? []),
     marks: [...new Set([...wanted.values()].flatMap((item) => markAgainst(after, item) ?? []))],
-    objections: [...steps.flatMap((step) => otherOwner(before, step, repository.name) ?? []), ...objections],
+    objections: [
+      ...steps.flatMap((step) => otherOwner(before, step, repository.name) ?? []),
+      ...unlisted.map(
+        (item) =>
+          `The ${keyOf(item)} was made outside the repository. List it under pools.${item.pool} to keep it; --force takes it out.`,
+      ),
+      ...keptOut(after, wanted, repository).map(
+        (item) =>
+          `The pool ${item.pool} would not be as listed: ${markAgainst(after, item)} Do that, or take it off the list.`,
+      ),
+      ...objections,
+    ],
   }
   // Moves can be a hundred times the rest, and their keys have one order without sorting.
   const id = digestOf([
@@ -113,15 +124,17 @@ function otherOwner(catalog: Catalog, step: PlanStep, repository: string): strin
 /** A person's mark that keeps an item from having its effect. */
 function markAgainst(catalog: Catalog, item: Item): string | undefined {
   const { kind, name } = item
-  const stays = (mark: string, { actor, reason }: Stamp, command: string): string =>
-    `${name} was ${mark} by ${actor}${reason ? ` (${reason})` : ''}, and stays so until "toolcrib ${command} ${name}".`
+  const stays = (mark: string, { actor, reason }: Stamp, command: string, option = ''): string =>
+    `${name} was ${mark} by ${actor}${reason ? ` (${reason})` : ''}, and stays so until "toolcrib ${command} ${name}${option}".`
+  const inPool = item.pool === undefined || item.pool === DEFAULT_POOL ? '' : ` --pool ${item.pool}`
   const revoked = kind === 'consumer' && catalog.revoked.get(name)
   if (revoked) return stays('revoked', revoked, 'consumer restore')
   const version = versionNamed(catalog, item)
   if (version?.retired) return stays('retired', version.retired, 'unretire')
   if (!version || kind !== 'release' || liveValue(catalog, item)) return undefined
-  if (version.rolledBack) return stays('rolled back', version.rolledBack, 'release')
-  return `${version.tool} had a rollback, so ${version.version} waits for "toolcrib release ${name}" or a rollout.`
+  const rollback = rollbackOf(version, item.pool ?? DEFAULT_POOL)
+  if (rollback) return stays('rolled back', rollback, 'release', inPool)
+  return `${version.tool} had a rollback, so ${version.version} waits for "toolcrib release ${name}${inPool}" or a rollout.`
 }
 
 function recordApplied(
