@@ -4,7 +4,7 @@ import { copyJson, type JsonObject } from '../base/json.ts'
 import type { Effect, ToolResult } from '../base/tool.ts'
 import type { Offer } from '../call/offer.ts'
 import type { RunContext } from '../sources/functions.ts'
-import { anthropic } from './formats/anthropic.ts'
+import { anthropicSchemas } from './formats/anthropic-schema.ts'
 import { latestRequestIn } from './history.ts'
 import { withOwnNames } from './own-names.ts'
 import { projector, type Projection } from './projection/project.ts'
@@ -138,7 +138,7 @@ export class AdapterCore<Original, Native> {
     const shown = turn.tools.map(({ name, description = '', inputSchema }) => ({
       name,
       description,
-      ...(originals.get(name) ? projectOwn : anthropic.project)(inputSchema),
+      ...(originals.get(name) ? projectOwn : anthropicSchemas.project)(inputSchema),
     }))
     return {
       tools: shown.map(({ name, description, schema }) => ({

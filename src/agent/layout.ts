@@ -4,6 +4,7 @@ import type { ToolDefinition } from '../base/tool.ts'
 import type { Offer } from '../call/offer.ts'
 import type { Format, ShownTool } from './formats/format.ts'
 import { FORMAT_NAMES, formatNamed, type FormatName } from './formats/formats.ts'
+import { SCHEMA_RULES, type SchemaRules } from './formats/schema-rules.ts'
 import { countField, optionsLike } from './options.ts'
 import type { SchemaSize } from './projection/strict.ts'
 import { tokenCounter, type TokenCounter } from './tokens.ts'
@@ -49,25 +50,27 @@ export async function createLayout(options: LayoutOptions): Promise<Layout> {
 /** How one turn presents tools: in which format, and how many of them. */
 export class Layout {
   readonly format: Format
+  readonly schemas: SchemaRules
   readonly offersSearch: boolean
   readonly native: Format['nativeSearch']
-  readonly #strict: Format['strict']
+  readonly #strict: SchemaRules['strict']
   readonly #maxTools: number
   readonly #maxTokens: number
   readonly #count: TokenCounter | undefined
 
   constructor(format: Format, options: LayoutOptions, count: TokenCounter | undefined) {
     this.format = format
+    this.schemas = SCHEMA_RULES[options.format]
     this.offersSearch = options.search !== false
     this.native = options.search === 'native' ? format.nativeSearch : undefined
-    this.#strict = options.strict ? format.strict : undefined
-    this.#maxTools = Math.min(options.maxTools ?? Infinity, format.maxTools)
+    this.#strict = options.strict ? this.schemas.strict : undefined
+    this.#maxTools = Math.min(options.maxTools ?? Infinity, this.schemas.maxTools)
     this.#maxTokens = options.maxTokens ?? Infinity
     this.#count = count
   }
 
   show(definition: ToolDefinition, deferred = false): ShownTool {
-    const projection = (this.#strict ?? this.format).project(definition.inputSchema)
+    const projection = (this.#strict ?? this.schemas).project(definition.inputSchema)
     return { definition, projection, deferred: deferred && this.native !== undefined }
   }
 
@@ -108,7 +111,7 @@ export class Layout {
       const size = tool.projection.strict
       if (!size) return tool
       if (!strict.allows?.([...sizes, size]))
-        return { ...tool, projection: this.format.project(tool.definition.inputSchema) }
+        return { ...tool, projection: this.schemas.project(tool.definition.inputSchema) }
       sizes.push(size)
       return tool
     })

@@ -112,7 +112,7 @@ const NO_INPUT = { type: 'object' }
 function placeholders({ layout, loaded, callable }: TurnContext): ShownTool[] {
   if (!layout.native?.keepsReferences) return []
   const description = 'No longer loaded. Search again if you need it.'
-  const projection = layout.format.project(NO_INPUT)
+  const projection = layout.schemas.project(NO_INPUT)
   return [...loaded.referenced]
     .filter((name) => !callable.has(name))
     .map((name) => ({ definition: { name, description, inputSchema: NO_INPUT }, projection, deferred: true }))

@@ -1,5 +1,6 @@
 // What a turn gives and takes passes to and from each official SDK without a cast.
 import type Anthropic from '@anthropic-ai/sdk'
+import type * as Bedrock from '@aws-sdk/client-bedrock-runtime'
 import type { FunctionCall, Part, Tool } from '@google/genai'
 import type { CallToolRequestParams, CallToolResult, Tool as McpTool } from '@modelcontextprotocol/client'
 import type OpenAI from 'openai'
@@ -18,6 +19,10 @@ expectTypeOf<ToolIn<'anthropic'>>().toExtend<Anthropic.Tool>()
 expectTypeOf<Anthropic.ContentBlock>().toExtend<CallIn<'anthropic'>>()
 expectTypeOf<ReplyIn<'anthropic'>>().toExtend<Anthropic.ToolResultBlockParam>()
 
+expectTypeOf<ToolIn<'bedrock'>>().toExtend<Bedrock.Tool>()
+expectTypeOf<Bedrock.ContentBlock>().toExtend<CallIn<'bedrock'>>()
+expectTypeOf<ReplyIn<'bedrock'>>().toExtend<Bedrock.ContentBlock>()
+
 expectTypeOf<ToolIn<'gemini'>>().toExtend<Tool>()
 expectTypeOf<FunctionCall | Part>().toExtend<CallIn<'gemini'>>()
 expectTypeOf<ReplyIn<'gemini'>>().toExtend<Part>()
@@ -32,5 +37,7 @@ expectTypeOf(turn.tools).toEqualTypeOf<ToolIn<'anthropic'>[]>()
 expectTypeOf(turn.tools).not.toExtend<OpenAI.ChatCompletionTool[]>()
 declare const message: Anthropic.Message
 await turn.run(message)
+declare const response: Bedrock.ConverseCommandOutput
+await (await task.turn({ format: 'bedrock' })).run(response)
 // @ts-expect-error There is no such format.
 await task.turn({ format: 'openai' })

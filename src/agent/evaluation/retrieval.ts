@@ -1,5 +1,6 @@
 import type { Offer } from '../../call/offer.ts'
 import { openaiChat, type ChatTool } from '../formats/openai-chat.ts'
+import { openaiSchemas } from '../formats/openai-schema.ts'
 import type { Task } from '../task.ts'
 import { tokenCounter } from '../tokens.ts'
 import type { Case } from './cases.ts'
@@ -25,7 +26,7 @@ export interface RetrievalReport {
 /** What a request holds without dynamic loading. */
 export function everyTool(offers: readonly Offer[]): ChatTool[] {
   return openaiChat.tools(
-    offers.map(({ definition }) => ({ definition, projection: openaiChat.project(definition.inputSchema) })),
+    offers.map(({ definition }) => ({ definition, projection: openaiSchemas.project(definition.inputSchema) })),
   )
 }
 

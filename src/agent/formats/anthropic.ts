@@ -1,5 +1,4 @@
-import { projector, type Projection } from '../projection/project.ts'
-import type { SchemaSize, StrictRules } from '../projection/strict.ts'
+import type { Projection } from '../projection/project.ts'
 import { partsOf, type Image } from './content.ts'
 import { readItems, type Format, type ShownTool } from './format.ts'
 
@@ -37,25 +36,7 @@ export interface AnthropicToolResult {
   is_error?: boolean
 }
 
-const KEYS = /^[\w.-]{1,64}$/
-const FORMATS = new Set<unknown>('date-time time date duration email hostname uri ipv4 ipv6 uuid'.split(' '))
-
 const FINISHED = new Set<unknown>(['tool_use', 'end_turn', 'stop_sequence', 'pause_turn'])
-
-function allows(sizes: readonly SchemaSize[]): boolean {
-  const total = (key: keyof SchemaSize): number => sizes.reduce((sum, size) => sum + size[key], 0)
-  return sizes.length <= 20 && total('optional') <= 24 && total('unions') <= 16
-}
-
-const strict: StrictRules = {
-  requiresAll: false,
-  allowsRecursion: false,
-  keeps(keyword, value) {
-    if (keyword === 'format') return FORMATS.has(value)
-    return keyword === 'minItems' ? Number(value) <= 1 : keyword === 'enum' || keyword === 'const'
-  },
-  fits: (size) => allows([size]),
-}
 
 function define({ definition: { name, description }, projection, deferred }: ShownTool): AnthropicTool {
   return {
@@ -69,9 +50,6 @@ function define({ definition: { name, description }, projection, deferred }: Sho
 
 export const anthropic: Format<AnthropicTool, AnthropicContentBlock, AnthropicToolResult> = {
   takes: 'the message, or its content',
-  maxTools: 512,
-  project: projector({ keys: KEYS }),
-  strict: { project: projector({ keys: KEYS, strict }), allows },
   tools: (shown) => shown.map(define),
   spells: ({ type }) => type === 'tool_use',
   read: ({ type, id, name = '', input, toolset_name }) =>

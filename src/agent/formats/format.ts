@@ -1,7 +1,6 @@
 import { parseJson, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
-import type { Projection, Projector } from '../projection/project.ts'
-import type { SchemaSize } from '../projection/strict.ts'
+import type { Projection } from '../projection/project.ts'
 
 /** A tool as one turn shows it. */
 export interface ShownTool {
@@ -20,19 +19,14 @@ export interface ModelCall {
   readonly isNativeSearch?: boolean
   /** The model did not finish it, so its arguments may be valid and still lack a part. */
   readonly isUnfinished?: boolean
+  /** The provider's own item that it was read from. */
+  readonly item?: unknown
 }
 
 /** How one provider's API spells tools, calls and results. */
 export interface Format<Tool = unknown, Item = unknown, Reply = unknown> {
   /** What `run` takes, for the message to a host that passed something else. */
   readonly takes: string
-  readonly maxTools: number
-  readonly project: Projector
-  readonly strict?: {
-    readonly project: Projector
-    /** Whether one request may hold strict schemas of these sizes. */
-    allows?(sizes: readonly SchemaSize[]): boolean
-  }
   tools(shown: readonly ShownTool[]): Tool[]
   /** Whether an item is spelt as only this format spells a call. */
   spells(item: JsonObject): boolean
@@ -41,6 +35,8 @@ export interface Format<Tool = unknown, Item = unknown, Reply = unknown> {
   /** Where only the whole answer tells whether its calls are finished. Nothing for a value that is no such answer. */
   readMessage?(message: JsonObject): ModelCall[] | undefined
   reply(call: ModelCall, result: ToolResult): Reply
+  /** Where a reply holds more than JSON can: the reply again, from the JSON that it was sent as. */
+  revive?(reply: Reply): Reply
   /** The provider's own way of loading tools late. */
   readonly nativeSearch?: {
     /** Once a tool was handed over, each later request must define its name, even if the tool is gone. */
@@ -65,7 +61,7 @@ export function readItems(format: Format, items: readonly unknown[]): ModelCall[
   const calls: ModelCall[] = []
   for (const item of items) {
     const call = typeof item === 'object' && item !== null ? format.read(item) : undefined
-    if (call) calls.push(call)
+    if (call) calls.push({ ...call, item })
   }
   return calls
 }

@@ -1,13 +1,14 @@
 import { ToolcribError } from '../../base/errors.ts'
 import { isJsonObject } from '../../base/json.ts'
 import { anthropic, type AnthropicMessage } from './anthropic.ts'
+import { bedrock, type ConverseResponse } from './bedrock.ts'
 import { readItems, type Format, type ModelCall } from './format.ts'
 import { gemini } from './gemini.ts'
 import { mcp } from './mcp.ts'
 import { openaiChat } from './openai-chat.ts'
 import { openaiResponses } from './openai-responses.ts'
 
-const FORMATS = { 'openai-chat': openaiChat, 'openai-responses': openaiResponses, anthropic, gemini, mcp }
+const FORMATS = { 'openai-chat': openaiChat, 'openai-responses': openaiResponses, anthropic, bedrock, gemini, mcp }
 
 /** The model APIs that a turn can speak. */
 export type FormatName = keyof typeof FORMATS
@@ -20,10 +21,11 @@ export type ToolIn<Name extends FormatName> = ReturnType<(typeof FORMATS)[Name][
 /** One item of a model's answer, which may be a call. */
 export type CallIn<Name extends FormatName> = Parameters<(typeof FORMATS)[Name]['read']>[0]
 
-/** What `run` takes: the calls in a model's answer, or Anthropic's whole message, which tells whether they are finished. */
+/** What `run` takes: the calls in a model's answer, or the whole answer, which tells whether they are finished. */
 export type CallsIn<Name extends FormatName> =
   | readonly CallIn<Name>[]
   | (Name extends 'anthropic' ? AnthropicMessage : never)
+  | (Name extends 'bedrock' ? ConverseResponse : never)
   | null
   | undefined
 

@@ -1,5 +1,4 @@
 import type { JsonObject } from '../../base/json.ts'
-import { projector } from '../projection/project.ts'
 import { partsOf } from './content.ts'
 import type { Format } from './format.ts'
 
@@ -35,8 +34,6 @@ const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/webp']
 
 export const gemini: Format<GeminiTool, GeminiCall, GeminiResponsePart> = {
   takes: 'response.functionCalls',
-  maxTools: 512,
-  project: projector(),
   tools(shown) {
     const functionDeclarations = shown.map(({ definition: { name, description }, projection }) => ({
       name,

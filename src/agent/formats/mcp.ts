@@ -1,5 +1,4 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server'
-import { unchanged } from '../projection/project.ts'
 import type { Format } from './format.ts'
 
 /** The parameters of a `tools/call`. The result carries `id` in its `_meta`. */
@@ -11,8 +10,6 @@ export interface McpCall {
 
 export const mcp: Format<Tool, McpCall, CallToolResult> = {
   takes: 'an array of { name, arguments }',
-  maxTools: 512,
-  project: unchanged,
   tools: (shown) => shown.map(({ definition, projection }) => ({ ...definition, inputSchema: projection.schema })),
   spells: (item) => item.type === undefined && 'arguments' in item,
   read: ({ id, name, arguments: args = {} }) => ({ id, name, arguments: args }),

@@ -1,7 +1,6 @@
 import type { JsonObject } from '../../base/json.ts'
 import { resultText } from './content.ts'
 import { parseArguments, type Format } from './format.ts'
-import { openaiSchemas } from './openai-schema.ts'
 
 export interface ChatTool {
   type: 'function'
@@ -21,7 +20,6 @@ export interface ChatToolMessage {
 }
 
 export const openaiChat: Format<ChatTool, ChatToolCall, ChatToolMessage> = {
-  ...openaiSchemas,
   takes: 'message.tool_calls',
   tools: (shown) =>
     shown.map(({ definition: { name, description }, projection: { schema, strict } }) => ({

@@ -2,7 +2,6 @@ import type { JsonObject } from '../../base/json.ts'
 import { SEARCH_TOOL } from '../search-tool.ts'
 import { dataUrlOf, partsOf } from './content.ts'
 import { parseArguments, type Format, type ShownTool } from './format.ts'
-import { openaiSchemas } from './openai-schema.ts'
 
 interface FunctionTool {
   type: 'function'
@@ -44,7 +43,6 @@ function searchOutput(id: string, found: readonly ShownTool[]): ResponsesInputIt
 }
 
 export const openaiResponses: Format<ResponsesTool, ResponsesOutputItem, ResponsesInputItem> = {
-  ...openaiSchemas,
   takes: 'response.output',
   tools: (shown) => shown.map(define),
   spells: ({ type }) => type === 'function_call',
