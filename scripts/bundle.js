@@ -5,7 +5,7 @@ import { build } from 'rolldown'
 
 // Dependencies stay outside, so that `npm update` can fix a user's copy. Only these are inlined. Each is many times
 // larger as a package than the part that runs, and none of them parses a request, a config or a query.
-const INLINED = /^(?:gpt-tokenizer|lru-cache|@opentelemetry\/(?!api$).+)$/
+const INLINED = /^(?:gpt-tokenizer|@scalar\/.+|pathe|lru-cache|@opentelemetry\/(?!api$).+)$/
 
 const { dependencies, peerDependencies, imports } = JSON.parse(readFileSync('package.json', 'utf8'))
 const outside = Object.keys({ ...dependencies, ...peerDependencies, ...imports })

@@ -45,7 +45,9 @@ export async function runChecks(
 
   let approval: Approval | undefined
   for (const broken of breaks) {
-    const changed = [broken.before, broken.change.after].flatMap((entry) => entry?.file ?? [])
+    const changed = [broken.before, broken.change.after].flatMap((entry) =>
+      entry?.file === undefined ? [] : [entry.file, ...(entry.operation?.parts ?? [])],
+    )
     const own = judgeApproval(await options.reviewsOf(changed), options.approvers)
     if (!own.approved) findings.push(unapproved(broken, own))
     if (!approval || (approval.approved && !own.approved)) approval = own

@@ -49,16 +49,16 @@ export interface ComparisonOptions extends Selection {
 }
 
 /** Sets the working folder against the commit at which it left a git ref. */
-export function compareWithGit(ref: string, options: ComparisonOptions): Comparison {
+export async function compareWithGit(ref: string, options: ComparisonOptions): Promise<Comparison> {
   const tree = new BaseTree(ref)
   const warnings: string[] = []
   const onBadFile = (message: string) =>
     void warnings.push(`Not compared, since it was unreadable in the base: ${message}`)
-  const base = findTools(tree, options, { onBadFile })
-  const head = currentTools(options, base)
+  const base = await findTools(tree, options, { onBadFile })
+  const head = await currentTools(options, base)
   tree.refuseUntrackable([...head.files.keys()].filter((file) => !tree.has(file)))
 
-  const moved = movedHere(tree, base, head)
+  const moved = await movedHere(tree, base, head)
   const before = [...base.manifests, ...moved.manifests]
   const pairs = pairSnapshots([...base.snapshots, ...moved.snapshots], head.snapshots)
   if (options.versionFrom && head.snapshots.length !== 1) {
@@ -84,6 +84,8 @@ export function compareWithGit(ref: string, options: ComparisonOptions): Compari
     if (!(base.undeclared.get(file) ?? base.files.get(file))?.bytes.equals(bytes))
       warnings.push(`Not compared, since no pattern under "manifests" names it: ${shownPath(file)}.`)
   }
+  for (const { file, tools } of head.snapshots)
+    for (const reason of tools[0]?.operation?.leftOut ?? []) warnings.push(`${shownPath(file)}: ${reason}`)
   if (before.length === 0 && !pairs.some(({ earlier }) => earlier))
     warnings.push(`${ref} has none of these tools, so all are new.`)
   else if (tree.commit === headCommit())
@@ -97,10 +99,13 @@ export function compareWithGit(ref: string, options: ComparisonOptions): Compari
 }
 
 /** The tools in the working folder. Finding none, here or in the base, is an error. */
-export function currentTools({ live, ...selection }: ComparisonOptions, base?: FoundTools): SelectedTools {
+export async function currentTools(
+  { live, ...selection }: ComparisonOptions,
+  base?: FoundTools,
+): Promise<SelectedTools> {
   // Only the default config may be absent.
   if (selection.config && selection.config !== CONFIG_FILE) readTextFile(selection.config)
-  const found = findTools(workingTree(), selection, { earlier: base })
+  const found = await findTools(workingTree(), selection, { earlier: base })
   const snapshots = live ? [...found.snapshots.filter(({ file }) => file !== live.file), live] : found.snapshots
   const lost = found.unmatched.filter(
     (path) => (base?.unmatched.includes(path) ?? true) && resolve(path) !== live?.file,
@@ -125,12 +130,16 @@ export function qualifiedId({ namespace }: Group, id: string): string {
 /** `orders.tools.json` and `orders/tools.json` are both the list of `orders`. */
 export function namespaceFor(snapshot: string): string {
   const [stem = ''] = basename(snapshot).split('.')
-  return ['', 'tools', 'snapshot'].includes(stem) ? basename(dirname(snapshot)) : stem
+  return ['', 'tools', 'snapshot', 'openapi', 'swagger'].includes(stem) ? basename(dirname(snapshot)) : stem
 }
 
 /** Tools that were outside the selection in the base. They would look new, and so escape every rule. */
-function movedHere(tree: BaseTree, base: FoundTools, head: FoundTools): Pick<FoundTools, 'manifests' | 'snapshots'> {
-  const gone = toolsAmong(
+async function movedHere(
+  tree: BaseTree,
+  base: FoundTools,
+  head: FoundTools,
+): Promise<Pick<FoundTools, 'manifests' | 'snapshots'>> {
+  const gone = await toolsAmong(
     tree,
     tree.deleted().filter((file) => !base.files.has(file)),
   )

@@ -6,6 +6,7 @@ import { compareVersions } from '../registry/acceptance.ts'
 import { largestBump, lineOf } from '../registry/bump.ts'
 import { definitionProblem } from '../registry/definition.ts'
 import type { Bump, ToolChange, ToolComparison, Verdict } from '../schema/compare-tools.ts'
+import { sameJson } from '../schema/same-json.ts'
 import { labelOf, type ToolEntry, whereIs } from './entry.ts'
 
 /** What became of one version of one tool. */
@@ -33,11 +34,37 @@ export function diffTools(before: readonly ToolEntry[], after: readonly ToolEntr
   const [olds, news] = [versionsById(before), versionsById(after)]
   const ids = [...new Set([...olds.keys(), ...news.keys()])].sort()
   const pairs = ids.flatMap((id) => pairVersions(olds.get(id) ?? [], news.get(id) ?? []))
-  const differing = pairs.filter(([old, current]) => !old || !current || !isSame(old, current))
+  const unseen = new Map(pairs.map((pair) => [pair, operationChanges(...pair)]))
+  const differing = pairs.filter(
+    (pair) => !pair[0] || !pair[1] || !isSame(pair[0], pair[1]) || unseen.get(pair)!.length > 0,
+  )
   refuseInvalid(differing.flatMap(([old, current]) => (current ? [old ?? [], current].flat() : [])))
 
-  const tools = differing.flatMap(([old, current]) => describe(old, current, news) ?? [])
+  const tools = differing.flatMap((pair) => {
+    const described = describe(...pair, news)
+    return described ? withChanges(described, unseen.get(pair)!) : []
+  })
   return summarize(tools, pairs.length - differing.length)
+}
+
+/** The responses of two operations are compared here, unless they are in the definitions as output schemas. */
+function operationChanges(before: ToolEntry | undefined, after: ToolEntry | undefined): ToolChange[] {
+  const changes = (before?.operation && after?.operation?.changesSince(before.operation)) ?? []
+  return before?.definition.outputSchema ? changes.filter(({ side }) => side !== 'output') : changes
+}
+
+function withChanges(diff: ToolDiff, more: readonly ToolChange[]): ToolDiff {
+  if (more.length === 0) return diff
+  const worst = (parts: readonly { readonly verdict: Verdict }[]): Verdict =>
+    BY_SEVERITY.find((verdict) => parts.some((part) => part.verdict === verdict)) ?? 'compatible'
+  const outputs = more.filter(({ side }) => side === 'output')
+  return {
+    ...diff,
+    verdict: worst([diff, ...more]),
+    bump: largestBump([diff, ...more].map(({ bump }) => bump)),
+    changes: [...diff.changes, ...more],
+    ...(outputs.length > 0 && { output: { verdict: worst(outputs), witness: outputs[0]!.witness } }),
+  }
 }
 
 export function summarize(tools: readonly ToolDiff[], unchanged: number): Diff {
@@ -93,8 +120,8 @@ function pairVersions(olds: readonly ToolEntry[], news: readonly ToolEntry[]): P
 }
 
 function isSame(a: ToolEntry, b: ToolEntry): boolean {
-  const content = ({ definition, traits, binding }: ToolEntry) => canonicalJson([definition, traits, binding])
-  return a.version === b.version && (a.definition === b.definition || content(a) === content(b))
+  const content = ({ definition, traits, binding }: ToolEntry) => [definition, traits, binding]
+  return a.version === b.version && sameJson(content(a), content(b))
 }
 
 function describe(

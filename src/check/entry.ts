@@ -1,6 +1,7 @@
 import type { ToolDefinition } from '../base/tool.ts'
 import type { Binding } from '../registry/model.ts'
 import type { Traits } from '../registry/specs/fields.ts'
+import type { ToolChange } from '../schema/compare-tools.ts'
 
 /** One version of a tool, from a manifest, a tool list or a registry. */
 export interface ToolEntry {
@@ -18,6 +19,19 @@ export interface ToolEntry {
   readonly file?: string
   /** Worked out on demand, since few lines are ever shown. */
   readonly line?: () => number
+  readonly operation?: OperationFacts
+}
+
+/** What an OpenAPI document says of an operation, beyond its tool's definition. */
+export interface OperationFacts {
+  /** The parts of the operation that cannot be used. */
+  readonly faults: readonly string[]
+  /** Why other operations of its document give no tool. */
+  readonly leftOut: readonly string[]
+  /** The document's other files, as they are shown in messages. */
+  readonly parts: readonly string[]
+  /** The changes that the definitions do not show, such as those of the responses. */
+  changesSince(earlier: OperationFacts): ToolChange[]
 }
 
 /** `orders.get_order@1.2.0`, or `get_order`. */

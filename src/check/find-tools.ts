@@ -9,7 +9,7 @@ import { manifestOf } from '../config/manifest-document.ts'
 import { decodeText, shownPath } from '../config/text-file.ts'
 import { labelOf, type ToolEntry } from './entry.ts'
 import { readSettings, type Settings } from './settings.ts'
-import { type FileEntry, toolsIn } from './tool-file.ts'
+import { type FileEntry, isApiDocument, toolsIn } from './tool-file.ts'
 import type { Tree } from './tree.ts'
 import { posixRelative } from './walk.ts'
 
@@ -19,7 +19,7 @@ export interface Selection {
   readonly config?: string
 }
 
-/** The list of one MCP server's tools. */
+/** The tools of one MCP server, or of one OpenAPI document. */
 export interface Snapshot {
   readonly file: string
   readonly tools: readonly ToolEntry[]
@@ -52,8 +52,12 @@ interface Reading {
   readonly onBadFile?: (message: string) => void
 }
 
-/** Finds the manifests and tool lists in a tree. Throws with the problems of all its files. */
-export function findTools(tree: Tree, { paths, config }: Selection, reading: Reading = {}): SelectedTools {
+/** Finds the manifests, tool lists and OpenAPI documents in a tree. Throws with the problems of all its files. */
+export async function findTools(
+  tree: Tree,
+  { paths, config }: Selection,
+  reading: Reading = {},
+): Promise<SelectedTools> {
   const known = [...(reading.earlier?.files.keys() ?? [])].filter((file) => tree.has(file))
   const named = paths.filter((path) => !path.startsWith('!'))
   const exclusions = paths.filter((path) => path.startsWith('!'))
@@ -74,7 +78,7 @@ export function findTools(tree: Tree, { paths, config }: Selection, reading: Rea
   const candidates = new Set([...selected, ...(named.length === 0 ? select('.', '.', exclusions) : [])])
   const certain = new Set([...known, ...(declared.length > 0 ? selected : named.map((path) => resolve(path)))])
 
-  const files = readToolFiles(tree, [...candidates], certain, reading)
+  const files = await readToolFiles(tree, [...candidates], certain, reading)
   const undeclared = new Map(
     [...files].filter(([file, { entries }]) => declared.length > 0 && !selected.has(file) && entries.some(isManifest)),
   )
@@ -88,9 +92,9 @@ export function findTools(tree: Tree, { paths, config }: Selection, reading: Rea
 }
 
 /** Those of these files that look like tool files. */
-export function toolsAmong(tree: Tree, files: readonly string[]): FoundTools {
+export async function toolsAmong(tree: Tree, files: readonly string[]): Promise<FoundTools> {
   const data = files.filter((file) => YAML_OR_JSON.test(file) && tree.has(file))
-  return sortTools(readToolFiles(tree, data, new Set(), { onBadFile: () => {} }), [])
+  return sortTools(await readToolFiles(tree, data, new Set(), { onBadFile: () => {} }), [])
 }
 
 function isManifest({ binding }: ToolEntry): boolean {
@@ -123,20 +127,27 @@ function matching(
   return [...new Set([...listed, ...known])].filter((file) => fits(posixRelative(dir, file)))
 }
 
-function readToolFiles(
+async function readToolFiles(
   tree: Tree,
   files: readonly string[],
   certain: ReadonlySet<string>,
   { earlier, onBadFile }: Reading,
-): Map<string, ToolFile> {
+): Promise<Map<string, ToolFile>> {
   const read = new Map<string, ToolFile>()
   const errors: ToolcribError[] = []
   for (const [file, bytes] of tree.read(files)) {
+    const isApi = isApiDocument(bytes)
     // Without its zero bytes, a file in UTF-16 is noticed too, and so refused by name.
-    if (!certain.has(file) && !/input_?schema/i.test(bytes.toString('latin1').replaceAll('\0', ''))) continue
+    if (!certain.has(file) && !isApi && !/input_?schema/i.test(bytes.toString('latin1').replaceAll('\0', ''))) continue
     try {
       const same = earlier?.files.get(file)
-      const entries = same?.bytes.equals(bytes) ? same.entries : entriesOf(bytes, shownPath(file), certain.has(file))
+      // A document in several files may have changed in the others.
+      const isUnchanged = same?.bytes.equals(bytes) && !same.entries[0]?.operation?.parts.length
+      const entries: readonly FileEntry[] | undefined = isUnchanged
+        ? same?.entries
+        : isApi
+          ? await operationsOf(tree, file, bytes, certain.has(file))
+          : entriesOf(bytes, shownPath(file), certain.has(file))
       if (!entries) continue
       // A manifest is held to all that `publish` asks of it.
       if (!onBadFile) gatherProblems(entries, ({ document }) => (document ? [manifestOf(document)] : []))
@@ -149,6 +160,17 @@ function readToolFiles(
   }
   if (errors.length > 0) throw combinedError(errors)
   return read
+}
+
+/** A file that only looks like an OpenAPI document, such as a template or a test's sample, is passed over. */
+async function operationsOf(
+  tree: Tree,
+  file: string,
+  bytes: Buffer,
+  isCertain: boolean,
+): Promise<ToolEntry[] | undefined> {
+  const operations = (await import('./api-document.ts')).operationsInTree(tree, file, bytes)
+  return isCertain ? operations : operations.catch(() => undefined)
 }
 
 function entriesOf(bytes: Buffer, name: string, isCertain: boolean): FileEntry[] | undefined {

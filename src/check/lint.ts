@@ -18,6 +18,7 @@ const RULES = {
     const problem = definitionProblem(definition, DEFAULT_LIMITS)
     return problem && `It cannot be published: ${problem}.`
   },
+  unusable_part: ({ operation }) => operation?.faults.join(' '),
   no_description: ({ definition }) =>
     isBlank(definition.description) && 'It has no description, so search finds it by its name alone.',
   undescribed_parameter({ definition: { inputSchema } }) {
@@ -30,21 +31,23 @@ const RULES = {
     const names = required.map(String).filter((name) => !isJsonObject(properties) || !Object.hasOwn(properties, name))
     return names.length > 0 && `These are required, but not among its properties: ${names.join(', ')}.`
   },
-  no_effect({ binding, traits, definition: { annotations } }) {
+  no_effect({ binding, operation, traits, definition: { annotations } }) {
+    // A document has no way to state one.
+    if (operation) return false
     if (binding)
       return !traits.effect && 'It has no effect, so it counts as a write: never retried, shadowed or replayed.'
     const hint = annotations?.readOnlyHint ?? annotations?.destructiveHint
     return hint === undefined && 'It has neither readOnlyHint nor destructiveHint, so clients must assume the worst.'
   },
-  provider_name: ({ binding, definition }) =>
-    !binding &&
+  provider_name: ({ binding, operation, definition }) =>
+    !(binding ?? operation) &&
     !PORTABLE_NAME.test(definition.name) &&
     'Some providers refuse this name. Use up to 64 letters, digits, "_" and "-", and start with a letter.',
-  provider_schema({ binding, definition: { inputSchema } }) {
+  provider_schema({ binding, operation, definition: { inputSchema } }) {
     const faults = parametersOf(inputSchema)
       .filter(([name]) => !PORTABLE_KEY.test(name))
       .map(([name]) => `the parameter name ${JSON.stringify(name)}`)
-    if (!binding) faults.push(...shapeFaults(inputSchema))
+    if (!(binding ?? operation)) faults.push(...shapeFaults(inputSchema))
     return faults.length > 0 && `Some providers refuse a schema with ${faults.join('; ')}.`
   },
 } satisfies Record<string, Rule>
@@ -66,7 +69,11 @@ export function lintTools(tools: readonly ToolEntry[]): Finding[] {
       return findingOn(second, 'confusable', message)
     },
   )
-  return [...own, ...pairs]
+  const leftOut = new Map(tools.flatMap(({ operation, file }) => (operation ? [[file, operation.leftOut]] : [])))
+  const missing = [...leftOut].flatMap(([file, reasons]) =>
+    reasons.map((message) => ({ rule: 'unusable_part', message, file })),
+  )
+  return [...missing, ...own, ...pairs]
 }
 
 function findingOn(tool: ToolEntry, rule: string, message: string): Finding {

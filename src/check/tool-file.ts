@@ -11,6 +11,20 @@ import { manifestSubmission, submissionOf } from '../registry/submission.ts'
 import type { ToolEntry } from './entry.ts'
 import { toolsListedIn } from './tool-lists.ts'
 
+// A source in toolcrib.yaml has the key `openapi` too, but no version number after it.
+const API_VERSION =
+  /(?:^|[{,]|\xbf)\s*["']?(?:openapi["']?\s*:\s*["']?3|swagger["']?\s*:\s*["']?2)(?:\.\d+)*["']?\s*(?:[,}#]|$)/m
+const API_PATHS = /(?:^|[{,])\s*["']?paths["']?\s*:/m
+
+/** Tells an OpenAPI document from a tool list without parsing it. A list may quote one in an example. */
+export function isApiDocument(bytes: Buffer): boolean {
+  if (!bytes.includes('openapi') && !bytes.includes('swagger')) return false
+  const text = bytes.toString('latin1')
+  const version = text.search(API_VERSION)
+  const tool = text.search(/\binputSchema["']?\s*:/)
+  return version >= 0 && (tool < 0 || (version < tool && API_PATHS.test(text)))
+}
+
 /** A manifest's entry keeps its document, for those who go on to check every field of it. */
 export type FileEntry = ToolEntry & { readonly document?: SourceDocument }
 

@@ -16,8 +16,8 @@ const WRAPPERS = ['result', 'tools', 'functions', 'function', 'functionDeclarati
 const PROVIDER_SCHEMA_KEYS = ['input_schema', 'parametersJsonSchema', 'parameters']
 
 const NOT_A_TOOL =
-  'This is not a tool. Expected a manifest (id, inputSchema), an MCP tool (name, inputSchema), a tools/list result ' +
-  'or an array of OpenAI, Anthropic or Gemini tools.'
+  'This is not a tool. Expected a manifest (id, inputSchema), an MCP tool (name, inputSchema), a tools/list result, ' +
+  'an array of OpenAI, Anthropic or Gemini tools, or an OpenAPI document.'
 
 /** Finds the tools in a value of any shape that `diff` reads. */
 export function toolsListedIn(value: unknown, refuse: Refuse, path: Path = []): ListedTool[] {

@@ -6,6 +6,7 @@ import { isJsonObject } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import { silentLogger } from '../base/logger.ts'
 import { parseInput } from '../base/problems.ts'
+import { YAML_OR_JSON } from '../config/file-names.ts'
 import { type Connection, sourceSpec } from '../registry/specs/source.ts'
 import { DEFAULT_TIMEOUT_MS, withDeadline } from '../sources/deadline.ts'
 import { SourceSet } from '../sources/source-set.ts'
@@ -20,8 +21,31 @@ export interface ServerOptions {
 
 const NAME = 'server'
 
-/** Starts or reaches an MCP server, and gives all of its tools, sorted by name so that a snapshot is stable. */
+/** All the tools of an MCP server or an OpenAPI document, sorted by name so that a snapshot is stable. */
 export async function listLiveTools(command: readonly string[], options: ServerOptions): Promise<unknown[]> {
+  const tools = await listAnyTools(command, options)
+  const nameOf = (tool: unknown): string => (isJsonObject(tool) ? String(tool.name) : '')
+  return tools.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1))
+}
+
+async function listAnyTools(command: readonly string[], options: ServerOptions): Promise<readonly unknown[]> {
+  const { url, header = [] } = options
+  const listOperations = async (address: string): Promise<unknown[]> => {
+    const { operationsAt } = await import('./api-tools.ts')
+    const operations = await operationsAt(address, Object.fromEntries(header.map(parseHeader)))
+    return operations.map(({ definition }) => definition)
+  }
+  const [only, ...others] = url === undefined ? command : [url, ...command]
+  if (only !== undefined && others.length === 0 && YAML_OR_JSON.test(only.split('?')[0]!)) return listOperations(only)
+  // Many documents have a URL with no extension, such as /v3/api-docs.
+  return listMcpTools(command, options).catch((error: unknown) => {
+    const mayBeDocument = url !== undefined && error instanceof ToolcribError && error.cause !== undefined
+    if (!mayBeDocument || (error.cause instanceof SourceError && error.cause.code === 'timeout')) throw error
+    return listOperations(url).catch(() => Promise.reject(error))
+  })
+}
+
+async function listMcpTools(command: readonly string[], options: ServerOptions): Promise<readonly unknown[]> {
   const connection = connectionTo(command, options)
   const ignore = (): void => {}
   const sources = new SourceSet({
@@ -41,8 +65,7 @@ export async function listLiveTools(command: readonly string[], options: ServerO
   process.once('SIGINT', interrupt).once('SIGTERM', interrupt)
   try {
     const listing = await withDeadline(timeoutMs, undefined, async () => source?.list?.())
-    const nameOf = (tool: unknown): string => (isJsonObject(tool) ? String(tool.name) : '')
-    return (listing?.tools ?? []).toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1))
+    return listing?.tools ?? []
   } catch (cause) {
     const isSilent = cause instanceof SourceError && cause.code === 'timeout'
     const reason = isSilent

@@ -44,7 +44,7 @@ export async function compareWithRegistry(
   url: string | undefined,
   options: ComparisonOptions & PlaceOptions,
 ): Promise<Comparison> {
-  const { manifests, snapshots, files } = currentTools(options)
+  const { manifests, snapshots, files } = await currentTools(options)
   const api = connectToServer(options, url)
   const namespaces = new Set(manifests.map(({ id }) => namespaceOf(id)))
   const histories: History[] = []

@@ -19,14 +19,16 @@ export function shownPath(file: string): string {
 }
 
 export function readTextFile(file: string): string {
-  let bytes: Uint8Array
+  return decodeText(readBytes(file), shownPath(file))
+}
+
+export function readBytes(file: string): Buffer {
   try {
-    bytes = readFileSync(file)
+    return readFileSync(file)
   } catch (cause) {
     const reason = REASONS[(cause as NodeJS.ErrnoException).code ?? ''] ?? messageOf(cause)
     throw new ToolcribError('invalid', 'unreadable_file', `${shownPath(file)}: ${reason}`, { cause })
   }
-  return decodeText(bytes, shownPath(file))
 }
 
 export function decodeText(bytes: Uint8Array, name: string): string {

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs'
+import { symlinkSync, writeFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { checkSchema } from '../../src/schema/check-schema.ts'
 import { createValidator } from '../../src/schema/validate.ts'
@@ -16,9 +16,9 @@ const body = (schema, type = 'application/json', rest = {}) => ({
 const documentOf = (paths, rest = {}) => JSON.stringify({ openapi: '3.0.3', paths, ...rest })
 const accepts = (schema, value) => createValidator(schema)(value).length === 0
 
-async function mount(text: string, openapi = {}, connection = {}) {
+async function mount(text: string, openapi = {}, connection = {}, files = {}) {
   const service = await startService()
-  const baseDir = scratchFolder({ spec: text })
+  const baseDir = scratchFolder({ spec: text, ...files })
   const mounted = mountSource({ openapi: { spec: 'spec', url: service.url, ...openapi }, ...connection }, { baseDir })
   const { tools, problems }: any = await mounted.source.list!()
   for (const { inputSchema, outputSchema = {} } of tools)
@@ -208,6 +208,53 @@ describe('bodies', () => {
     await expect(sent({ file: 'not base64!' })).rejects.toThrow('"file" must be base64')
   })
 
+  test.for<[string, object, string]>([
+    ["FastAPI's optional file", { anyOf: [{ ...string, format: 'binary' }, { type: 'null' }] }, 'AP8='],
+    [
+      'the same in its later releases',
+      { anyOf: [{ ...string, contentMediaType: 'application/octet-stream' }, { type: 'null' }] },
+      'AP8=',
+    ],
+    [
+      'an optional list of files',
+      { anyOf: [{ type: 'array', items: { ...string, format: 'binary' } }, { type: 'null' }] },
+      ['AP8='] as any,
+    ],
+    ["3.1's empty schema", { description: 'The picture.' }, 'AP8='],
+  ])('%s is sent as a file', async ([, file, value]) => {
+    const { input, sent } = await post(body(object({ file }), 'multipart/form-data'), {}, { openapi: '3.1.0' })
+    expect(accepts(input, { file: value })).toBe(true)
+    expect(JSON.stringify(input.properties.file)).toContain('base64')
+    const { bytes, headers } = await sent({ file: value })
+    const form: any = await new Response(bytes, { headers }).formData()
+    expect([...new Uint8Array(await form.get('file').arrayBuffer())]).toEqual([0, 255])
+  })
+
+  test("each of Kubernetes' kinds of patch can be sent", async () => {
+    const types = ['apply-patch+yaml', 'json-patch+json', 'merge-patch+json', 'strategic-merge-patch+json']
+    const content = Object.fromEntries(types.map((type) => [`application/${type}`, { schema: { type: 'object' } }]))
+    const { input, sent } = await post({ required: true, content })
+    const calls = [
+      { body: { spec: {} } },
+      { body: [{ op: 'remove', path: '/a' }] },
+      { body: { spec: {} }, content_type: 'application/apply-patch+yaml' },
+    ]
+    const used = []
+    for (const args of calls) used.push(accepts(input, args) && (await sent(args)).headers['content-type'])
+    expect(used).toEqual([types[3], types[1], types[0]].map((type) => `application/${type}`))
+  })
+
+  test('a GET may have a body, and needs none', async () => {
+    const { input, sent } = await mount(
+      documentOf({ '/': { get: { requestBody: body(object({ q: string }, { required: ['q'] })) } } }),
+    )
+    expect(accepts(input, {})).toBe(true)
+    expect([await sent({ q: 'a' }), await sent({})]).toMatchObject([
+      { method: 'GET', body: '{"q":"a"}' },
+      { method: 'GET', body: '' },
+    ])
+  })
+
   test('recursive schemas go under $defs, and unused ones stay out', async () => {
     const Node = object({ name: ref('Name'), children: { type: 'array', items: ref('Node') } })
     const { input } = await post(body(ref('Node')), { Node, Name: string, Unused: string })
@@ -255,7 +302,7 @@ describe('tools', () => {
     expect(await (await mount(documentOf({ '/b': twin, '/a': twin }))).names()).toEqual(names.toReversed())
   })
 
-  test('a bad operation is set aside alone, and a remote $ref is not fetched', async () => {
+  test('an unusable part does not cost the tool, and a remote $ref is not fetched', async () => {
     const other = await startService()
     const { tools, problems } = await mount(
       documentOf({
@@ -266,13 +313,9 @@ describe('tools', () => {
         '/good': { get: {} },
       }),
     )
-    expect(tools.map(({ name }) => name)).toEqual(['get_good'])
-    expect(Object.fromEntries(problems.map(({ name, message }) => [name, message]))).toEqual({
-      post_remote: expect.stringContaining('never fetched'),
-      post_dangling: expect.stringContaining('not in the document'),
-      '/loop': expect.stringContaining('refers to itself'),
-      get_nameless: 'GET /nameless: A parameter has no name.',
-    })
+    expect(tools.map(({ name }) => name)).toEqual(['post_remote', 'post_dangling', 'get_nameless', 'get_good'])
+    expect(tools[1].inputSchema.properties).toEqual({ body: {} })
+    expect(problems).toMatchObject([{ name: '/loop', message: expect.stringContaining('refers to itself') }])
     expect(other.requests).toEqual([])
   })
 
@@ -325,8 +368,8 @@ describe('documents', () => {
 
   test.for<[string | Buffer, string]>([
     [Buffer.from('\ufeffopenapi: 3.0.0', 'utf16le'), 'Save it as UTF-8'],
-    ['{"swagger":"2.0"}', 'Swagger 2.0'],
-    ['<html>', 'not an OpenAPI 3 document'],
+    ['{"swagger":"1.2"}', 'not an OpenAPI document'],
+    ['<html>', 'not an OpenAPI document'],
     ['openapi: 3.0.0', 'no "paths"'],
     ['a: [', 'line 1'],
     ['{"openapi":', 'JSON'],
@@ -335,6 +378,68 @@ describe('documents', () => {
     writeFileSync(`${baseDir}/spec`, text)
     await expect(source.list!()).rejects.toThrow(message)
     expect([source.health.state, (await sent({})).url]).toEqual(['up', '/a'])
+  })
+
+  test('Swagger 2.0 keeps its forms, lists and shared parameters', async () => {
+    const parameters = [
+      { $ref: 'shared.json#/tags' },
+      { name: 'ids', in: 'query', type: 'array', items: { type: 'integer' } },
+      { name: 'file', in: 'formData', type: 'file' },
+      { name: 'nowhere' },
+    ]
+    const consumes = ['application/x-www-form-urlencoded', 'multipart/form-data']
+    const text = JSON.stringify({ swagger: '2.0', paths: { '/a': { post: { consumes, parameters } } } })
+    const tags = { name: 'tag', in: 'formData', type: 'string', enum: ['x'] }
+    const { input, sent } = await mount(text, {}, {}, { 'shared.json': JSON.stringify({ tags }) })
+    expect([{ tag: 'x' }, { tag: 'y' }].map((args) => accepts(input, args))).toEqual([true, false])
+    const { url, bytes, headers } = await sent({ ids: [1, 2], tag: 'x', file: 'aGk=' })
+    const form: any = await new Response(bytes, { headers }).formData()
+    expect([url, form.get('tag'), await form.get('file').text()]).toEqual(['/a?ids=1,2', 'x', 'hi'])
+  })
+
+  test('a document may be in several files, and is read again when any of them changes', async () => {
+    const files = {
+      'ops/add pet.yml':
+        'operationId: addPet\nrequestBody: { content: { application/json: { schema: { $ref: ../pet.yml } } } }',
+      'pet.yml': 'properties: { name: { $ref: "#/name" }, friend: { $ref: pet.yml } }\nname: { type: string }',
+    }
+    const { source, baseDir, tools } = await mount(
+      documentOf({ '/': { post: { $ref: 'ops/add%20pet.yml' } } }),
+      {},
+      {},
+      files,
+    )
+    const takesNumber = ([{ inputSchema }]: any) => accepts(inputSchema, { body: { friend: { name: 1 } } })
+    expect([tools[0].name, takesNumber(tools)]).toEqual(['addPet', false])
+    writeFileSync(`${baseDir}/pet.yml`, files['pet.yml'].replace('string', 'number'))
+    expect(takesNumber((await source.list!()).tools)).toBe(true)
+  })
+
+  test("a reference does not leave the document's folder, even by a link", async () => {
+    const schemas = ['../outside.yml', '%2e%2e/outside.yml', 'link.yml'].map(($ref) => ({ $ref }))
+    const parameters = schemas.map((schema, index) => ({ name: `p${index}`, in: 'query', schema }))
+    const baseDir = scratchFolder({
+      'outside.yml': 'const: private',
+      'api/spec': documentOf({ '/': { get: { parameters } } }),
+    })
+    symlinkSync('../outside.yml', `${baseDir}/api/link.yml`)
+    const { source } = mountSource({ openapi: { spec: 'api/spec', url: 'http://127.0.0.1:1' } }, { baseDir })
+    const { tools }: any = await source.list!()
+    expect(tools[0].inputSchema.properties).toEqual({ p0: {}, p1: {}, p2: {} })
+  })
+
+  test('a file of a fetched document that fails for a moment changes no tool', async () => {
+    let status = 200
+    const first = documentOf({ '/a': { get: { parameters: [{ $ref: 'parts/q.json' }] } } })
+    const { url } = await startService((request, response) =>
+      request.url === '/parts/q.json'
+        ? reply(response, status, {}, '{"name":"q","in":"query"}')
+        : reply(response, 200, {}, first),
+    )
+    const { source } = mountSource({ openapi: { spec: `${url}/api.json` } })
+    expect((await source.list!()).tools).toMatchObject([{ inputSchema: { properties: { q: {} } } }])
+    status = 503
+    await expect(source.list!()).rejects.toThrow('HTTP 503 for /parts/q.json')
   })
 
   test('a source with no document is down', async () => {

@@ -1,9 +1,11 @@
 import { statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { WEB_ADDRESS } from '../../base/addresses.ts'
 import { ToolcribError } from '../../base/errors.ts'
 import { type Diff, diffTools } from '../../check/diff.ts'
 import type { ToolEntry } from '../../check/entry.ts'
-import { parseToolFile } from '../../check/tool-file.ts'
-import { decodeText, readTextFile, shownPath } from '../../config/text-file.ts'
+import { isApiDocument, parseToolFile } from '../../check/tool-file.ts'
+import { decodeText, readBytes, shownPath } from '../../config/text-file.ts'
 import type { Outcome } from '../action.ts'
 import type { PlaceOptions } from '../data-folder.ts'
 import { isPublishedVersion } from '../operands.ts'
@@ -22,7 +24,7 @@ const FAILS = {
 }
 
 export async function diff(oldSide: string, newSide: string, options: DiffOptions): Promise<Outcome> {
-  const [before, after] = alike(await readSide(oldSide, options), await readSide(newSide, options))
+  const [before, after] = alike(...(await Promise.all([readSide(oldSide, options), readSide(newSide, options)])))
   const result = diffTools(before, after)
   const text =
     options.format === 'markdown'
@@ -32,22 +34,28 @@ export async function diff(oldSide: string, newSide: string, options: DiffOption
 }
 
 async function readSide(side: string, place: PlaceOptions): Promise<ToolEntry[]> {
-  if (side === '-') {
-    const name = 'standard input'
-    return parseToolFile(decodeText(Buffer.concat(await process.stdin.toArray()), name), name)
-  }
+  if (side === '-') return toolsInBytes(Buffer.concat(await process.stdin.toArray()), 'standard input')
+  if (WEB_ADDRESS.test(side)) return (await import('../api-tools.ts')).operationsAt(side)
   if (isPublishedVersion(side)) {
     return [await (await import('../registry-tools.ts')).publishedVersion(side, place)]
   }
   if (!statSync(side, { throwIfNoEntry: false })?.isDirectory())
-    return parseToolFile(readTextFile(side), shownPath(side))
+    return toolsInBytes(readBytes(side), shownPath(side), side)
 
   const { findTools } = await import('../../check/find-tools.ts')
   const { workingTree } = await import('../../check/tree.ts')
-  const { manifests, snapshots } = findTools(workingTree(), { paths: [side] })
+  const { manifests, snapshots } = await findTools(workingTree(), { paths: [side] })
   const entries = [...manifests, ...snapshots.flatMap(({ tools }) => tools)]
   if (entries.length === 0) throw new ToolcribError('invalid', 'no_tools', `${side} holds no manifest or tool list.`)
   return entries
+}
+
+async function toolsInBytes(bytes: Buffer, name: string, file?: string): Promise<ToolEntry[]> {
+  if (!isApiDocument(bytes)) return parseToolFile(decodeText(bytes, name), name)
+  const { operationsIn } = await import('../../check/api-document.ts')
+  const { filesOnDisk } = await import('../../sources/openapi/files-on-disk.ts')
+  // The references in a document from standard input start at the working folder.
+  return operationsIn(bytes, name, filesOnDisk(resolve(file ?? '-')))
 }
 
 /** A tool list knows no namespace, so beside one, manifests go by their bare names too. */

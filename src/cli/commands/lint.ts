@@ -15,13 +15,16 @@ interface LintOptions {
   readonly format: 'text' | 'markdown' | 'github' | 'json'
 }
 
-export function lint(paths: string[], { config = CONFIG_FILE, skip = [], format }: LintOptions): Outcome {
+export async function lint(
+  paths: string[],
+  { config = CONFIG_FILE, skip = [], format }: LintOptions,
+): Promise<Outcome> {
   const unknown = skip.find((rule) => !LINT_RULES.includes(rule))
   if (unknown !== undefined) {
     const hint = didYouMean(unknown, LINT_RULES) || ` The rules are ${LINT_RULES.join(', ')}.`
     throw badUsage(`No rule is named "${unknown}".${hint}`)
   }
-  const { manifests, snapshots } = currentTools({ paths, config })
+  const { manifests, snapshots } = await currentTools({ paths, config })
   // A published version never changes, so only the highest can be mended.
   const highest = [manifests, ...snapshots.map(({ tools }) => tools)].flatMap((group) =>
     [...versionsById(group).values()].flatMap((versions) => versions.slice(-1)),

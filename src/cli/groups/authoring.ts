@@ -15,15 +15,18 @@ export function addInitCommand(program: Command): void {
 
 export function addAuthoringCommands(program: Command): void {
   withServerOptions(program.command('snapshot'))
-    .description('Print the tools of an MCP server, to commit or to compare')
-    .usage('[options] (--url URL | -- COMMAND...)')
-    .argument('[command...]', 'the command that starts the server')
+    .description('Print the tools of an MCP server or an OpenAPI document, to commit or to compare')
+    .usage('[options] (--url URL | DOCUMENT | -- COMMAND...)')
+    .argument('[command...]', 'the command that starts the server, or the file of the document')
     .option('-o, --out <file>', 'write to a file')
     .action(lazy(async () => (await import('../commands/snapshot.ts')).snapshot))
 
   withPlace(program.command('diff'))
     .description('Say whether a change to tools breaks their callers')
-    .argument('<old>', 'manifests, a tools/list dump, a provider tool array, a folder, ID@VERSION, or - for stdin')
+    .argument(
+      '<old>',
+      'manifests, a tools/list dump, a provider tool array, an OpenAPI document or its URL, a folder, ID@VERSION, or - for stdin',
+    )
     .argument('<new>', 'the same')
     .addOption(formatOption('markdown'))
     .addOption(
@@ -64,7 +67,8 @@ export function addAuthoringCommands(program: Command): void {
     .action(lazy(async () => (await import('../commands/lint.ts')).lint))
 }
 
-const PATHS = "files, folders or patterns of manifests and snapshots (default: the config's, or all under this folder)"
+const PATHS =
+  "files, folders or patterns of manifests, snapshots and OpenAPI documents (default: the config's, or all under this folder)"
 
 function withServerOptions(command: Command): Command {
   return command

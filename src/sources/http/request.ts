@@ -88,8 +88,15 @@ function headerOf(argument: string, parameter: Parameter, value: unknown): strin
 function contentOf(body: Body, args: JsonObject, others: readonly [string, unknown][]): EncodedBody | undefined {
   if (body.argument !== undefined) {
     const value = memberOf(args, body.argument)
-    return value === undefined ? undefined : encodeBody(body, value)
+    return value === undefined ? undefined : encodeBody({ ...body, mediaType: mediaTypeOf(body, args, value) }, value)
   }
   if (others.length === 0 && !body.required) return undefined
   return encodeBody(body, Object.fromEntries(others.map(([key, value]) => [body.renamed?.get(key) ?? key, value])))
+}
+
+function mediaTypeOf({ mediaType, listType, typeArgument }: Body, args: JsonObject, value: unknown): string {
+  const chosen = typeArgument === undefined ? undefined : memberOf(args, typeArgument)
+  if (!isGiven(chosen)) return (Array.isArray(value) && listType) || mediaType
+  if (typeof chosen === 'string' && /^[\w.+-]+\/[\w.+-]+$/.test(chosen)) return chosen
+  throw badArgument(typeArgument!, 'must be a media type')
 }

@@ -24,6 +24,10 @@ export interface Parameter extends Field {
 
 export interface Body {
   readonly mediaType: string
+  /** The media type of a body that is a list, where that has its own. */
+  readonly listType?: string
+  /** The argument with which a caller chooses the media type. */
+  readonly typeArgument?: string
   /** `bytes` and the files of a `multipart` form are given in base64. */
   readonly encoding: 'json' | 'form' | 'multipart' | 'text' | 'bytes'
   /** The argument that is the whole body. Without one, the body is an object of all arguments that are no parameter. */

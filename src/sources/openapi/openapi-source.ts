@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto'
 import { resolve } from 'node:path'
 import { WEB_ADDRESS } from '../../base/addresses.ts'
 import { Cancellation } from '../../base/cancellation.ts'
@@ -8,15 +7,19 @@ import { DEFAULT_TIMEOUT_MS, withDeadline } from '../deadline.ts'
 import { HttpClient } from '../http/client.ts'
 import { manifestRoute } from '../http/http-source.ts'
 import { type Source, type SourceContext, SourceError, type SourceHealth } from '../source.ts'
-import { type ConvertedDocument, convertDocument } from './convert.ts'
-import { OpenApiDocument } from './document.ts'
-import { fetchDocument, parseDocument, readDocument } from './load.ts'
+import { convertDocument } from './convert.ts'
+import { Endpoints } from './endpoints.ts'
+import { filesOnDisk } from './files-on-disk.ts'
+import { filesOnWeb } from './files-on-web.ts'
+import { readIfChanged, type Revision } from './revision.ts'
 import { baseUrlOf } from './servers.ts'
 
-interface Loaded extends ConvertedDocument {
-  readonly digest: string
-  readonly base: URL
+interface Loaded {
+  readonly revision: Revision
+  readonly endpoints: Endpoints
 }
+
+const MAX_LOGGED_FAULTS = 20
 
 /** The operations of an OpenAPI document as tools. `forwarded` names the headers that carry the caller's identity. */
 export function createOpenApiSource(
@@ -31,14 +34,18 @@ export function createOpenApiSource(
   let loading: { readonly done: Promise<Loaded>; readonly cancellation: Cancellation } | undefined
 
   async function load(cancellation: Cancellation): Promise<Loaded> {
-    const bytes = location
-      ? await fetchDocument(location, new URL(spec.url ?? location).origin, client, cancellation)
-      : await readDocument(resolve(context.baseDir, spec.spec))
-    const digest = hash('sha256', bytes)
-    if (digest === loaded?.digest) return loaded
-    const document = new OpenApiDocument(await parseDocument(bytes, cancellation))
+    const files = location
+      ? filesOnWeb(location, new URL(spec.url ?? location).origin, client, cancellation)
+      : filesOnDisk(resolve(context.baseDir, spec.spec))
+    const changed = await readIfChanged(files, loaded?.revision, cancellation.signal)
+    if (!changed) return loaded!
+    const { document, revision } = changed
     const base = baseUrlOf(spec, document, location)
-    return { digest, base, ...(await convertDocument(document, spec, base, forwarded)) }
+    const converted = await convertDocument(document, { ...spec, query: base.searchParams, forwarded })
+    const faults = [...new Set(converted.tools.flatMap((tool) => tool.faults))].slice(0, MAX_LOGGED_FAULTS)
+    if (faults.length > 0)
+      context.logger.warn({ source: context.name, faults }, 'its tools do without these parts of the document')
+    return { revision, endpoints: new Endpoints(converted, document, base) }
   }
 
   function setHealth(next: SourceHealth): void {
@@ -74,17 +81,18 @@ export function createOpenApiSource(
       return health
     },
     async list() {
-      const { digest, tools, problems } = await refresh()
-      return { digest, tools, problems }
+      const { revision, endpoints } = await refresh()
+      const { tools, problems } = endpoints
+      return { digest: revision.digest, tools, problems }
     },
     async call(call) {
-      const api =
+      const { endpoints } =
         loaded ??
         (await refresh().catch((cause: unknown) => {
           throw new SourceError('unavailable', 'The description of the service could not be read.', { cause })
         }))
-      if (call.binding.kind === 'http') return client.call(api.base, manifestRoute(call.binding), call)
-      const endpoint = api.endpoints.get(call.definition.name)
+      if (call.binding.kind === 'http') return client.call(endpoints.base, manifestRoute(call.binding), call)
+      const endpoint = endpoints.find(call.definition)
       if (!endpoint) throw new SourceError('unavailable', 'The source no longer lists this tool.')
       return client.call(endpoint.base, endpoint.route, call)
     },

@@ -32,22 +32,48 @@ const HINTS: Readonly<Record<string, JsonObject>> = {
   DELETE: { destructiveHint: true, idempotentHint: true },
 }
 
-/** One operation as a tool and the way to call it. Throws if the document does not describe it well enough. */
-export function convertOperation(
+/** A tool and the way to call it. */
+export interface RoutedTool {
+  readonly definition: ToolDefinition
+  readonly route: ToolRoute
+}
+
+export interface ConvertedOperation extends RoutedTool {
+  /** The schema of its successful JSON responses, as the document writes it. */
+  readonly response?: JsonObject
+  /** What toolcrib 0.1 made of it, where that differs. A registry that holds this keeps it until the operation changes. */
+  readonly former?: RoutedTool
+}
+
+/** Throws if the operation's schemas are too large. */
+export function convertOperation(name: string, operation: ApiOperation, conversion: Conversion): ConvertedOperation {
+  const { document } = conversion
+  const { method, fields } = operation
+  const body = describeBody(fields.requestBody, document)
+  // A body has no agreed meaning for these, and documents often declare one by mistake. So none is ever required.
+  const isUnusual = body !== undefined && (method === 'GET' || method === 'HEAD')
+  const content = isUnusual ? { ...body, body: { ...body.body, required: false } } : body
+  const converted = withBody(name, operation, content, conversion)
+  if (!isUnusual && !body?.former) return converted
+  return { ...converted, former: withBody(name, operation, isUnusual ? undefined : body.former, conversion) }
+}
+
+function withBody(
   name: string,
   { method, path: written, pathItem, fields }: ApiOperation,
+  content: DescribedBody | undefined,
   { document, outputSchemas, isSupplied }: Conversion,
-): { definition: ToolDefinition; route: ToolRoute } {
+): ConvertedOperation {
   // Some documents tell operations on one path apart by a fragment.
   const path = written.split('#')[0]!
   const declared = [...listOf(pathItem.parameters), ...listOf(fields.parameters)]
-  const { schema, ...placed } = placeArguments(
-    describeParameters(declared, path, document, isSupplied),
-    method === 'GET' || method === 'HEAD' ? undefined : describeBody(fields.requestBody, document),
-  )
+  const { schema, ...placed } = placeArguments(describeParameters(declared, path, document, isSupplied), content)
   const successes = entriesOf(fields.responses).filter(([status]) => status.startsWith('2'))
-  const contents = successes.map(([, response]) => entriesOf(followOrEmpty(response, document).content))
-  const outputSchema = outputSchemas ? outputSchemaOf(contents, document) : undefined
+  const contents = successes.map(([, response]) => entriesOf(document.follow(response).content))
+  const responses = contents.map(
+    (offered) => objectOf(offered.find(([type]) => isJsonType(essenceOf(type)))?.[1]).schema,
+  )
+  const outputSchema = outputSchemas ? outputSchemaOf(responses, document) : undefined
   const texts = new Set([
     stringOf(fields.summary ?? pathItem.summary),
     stringOf(fields.description ?? pathItem.description),
@@ -60,16 +86,8 @@ export function convertOperation(
     ...(outputSchema && { outputSchema }),
     ...(HINTS[method] && { annotations: HINTS[method] }),
   }
-  return { definition, route: { method, path, ...placed, accept: acceptOf(contents.flat().map(([type]) => type)) } }
-}
-
-/** An operation can be called though the description of its answer is elsewhere. */
-function followOrEmpty(response: unknown, document: OpenApiDocument): JsonObject {
-  try {
-    return document.follow(response)
-  } catch {
-    return {}
-  }
+  const route = { method, path, ...placed, accept: acceptOf(contents.flat().map(([type]) => type)) }
+  return { definition, route, response: unionOf(responses.filter((response) => response !== undefined)) }
 }
 
 /** Names the arguments. One whose name is taken gets its place in front: `query_id`, `body_id`. */
@@ -106,6 +124,7 @@ function placeArguments(described: readonly DescribedParameter[], content: Descr
     rules = { ...(plain.closed && rules), ...(!body.required && requiredTogether(renamed, plain.required)) }
   } else if (content) {
     body = { ...content.body, argument: add('body', 'request', content.schema, content.body.required) }
+    if (content.typeSchema) body = { ...body, typeArgument: add('content_type', 'request', content.typeSchema, false) }
   }
   return {
     schema: { type: 'object', properties: Object.fromEntries(properties), required, ...rules },
@@ -124,16 +143,16 @@ function requiredTogether(renamed: ReadonlyMap<string, string>, required: readon
 }
 
 /** There is one only if every successful answer is JSON with a schema. */
-function outputSchemaOf(contents: readonly [string, unknown][][], document: OpenApiDocument): JsonObject | undefined {
-  const schemas = contents.map((content) => objectOf(content.find(([type]) => isJsonType(essenceOf(type)))?.[1]).schema)
+function outputSchemaOf(schemas: readonly unknown[], document: OpenApiDocument): JsonObject | undefined {
   if (schemas.length === 0 || schemas.includes(undefined)) return undefined
   const forms = schemas.map((schema) => document.follow(schema))
   const isObject = forms.every(({ type, nullable }) => type === 'object' && nullable !== true)
-  const root = {
-    ...(isObject && { type: 'object' }),
-    ...(schemas.length === 1 ? objectOf(schemas[0]) : { anyOf: schemas }),
-  }
-  return standaloneSchema(root, document, 'writeOnly')
+  return standaloneSchema({ ...(isObject && { type: 'object' }), ...unionOf(schemas) }, document, 'writeOnly')
+}
+
+function unionOf(schemas: readonly unknown[]): JsonObject | undefined {
+  if (schemas.length === 0) return undefined
+  return schemas.length === 1 ? objectOf(schemas[0]) : { anyOf: schemas }
 }
 
 function acceptOf(offered: readonly string[]): string | undefined {

@@ -64,6 +64,10 @@ export function describeParameters(
   const implied = placeholders.map((name) => ({ name, in: 'path', schema: { type: 'string' } }))
   for (const source of [...implied, ...declared]) {
     const entry = describeParameter(document.follow(source))
+    if (typeof entry === 'string') {
+      document.noteFault(entry)
+      continue
+    }
     const { name, in: place } = entry.parameter
     if (place === 'path' ? !placeholders.includes(name) : isSupplied(entry.parameter)) continue
     if (place === 'query' && fixedQuery.has(name)) continue
@@ -73,12 +77,13 @@ export function describeParameters(
   return PLACES.flatMap((place) => [...described.values()].filter(({ parameter }) => parameter.in === place))
 }
 
-function describeParameter(source: JsonObject): DescribedParameter {
+/** Or else why it cannot be sent. */
+function describeParameter(source: JsonObject): DescribedParameter | string {
   const name = stringOf(source.name)
   const place = PLACES.find((known) => known === source.in)
-  if (name === undefined) throw new Error('A parameter has no name.')
-  if (!place) throw new Error(`The parameter ${JSON.stringify(name)} is not "in" the path, query, header or cookie.`)
-  if (place === 'header' && !HEADER_NAME.test(name)) throw new Error(`${JSON.stringify(name)} is not a header name.`)
+  if (name === undefined) return 'A parameter has no name.'
+  if (!place) return `The parameter ${JSON.stringify(name)} is not "in" the path, query, header or cookie.`
+  if (place === 'header' && !HEADER_NAME.test(name)) return `${JSON.stringify(name)} is not a header name.`
   const [mediaType = '', media = source] = entriesOf(source.content)[0] ?? []
   const field = fieldOf(name, source, place)
   const description = stringOf(source.description)

@@ -4,6 +4,7 @@ import { entriesOf, listOf } from '../../schema/keywords.ts'
 import { isJsonType, isTextType } from '../http/result.ts'
 import type { Body, Field } from '../http/route.ts'
 import { type OpenApiDocument, stringOf } from './document.ts'
+import { anyFile, BASE64, type FileFinder, fileNameSchema, plainFile } from './file-fields.ts'
 import { essenceOf, fieldOf } from './parameters.ts'
 import { hiddenKeys, isAnnotation } from './schemas.ts'
 
@@ -18,26 +19,54 @@ export interface DescribedBody {
   readonly body: Body
   readonly schema: JsonObject
   readonly plain?: PlainObject
+  /** The schema of an argument that chooses the media type, where the choice changes what the body means. */
+  readonly typeSchema?: JsonObject
+  /** How toolcrib 0.1 described it, where that differs. */
+  readonly former?: DescribedBody
+}
+
+/** One of the media types in which an operation takes its body. */
+interface Offered {
+  readonly type: string
+  readonly schema: JsonObject
+  readonly styles: unknown
+  readonly encoding: Body['encoding']
 }
 
 const PREFERENCE: readonly Body['encoding'][] = ['json', 'form', 'multipart', 'text', 'bytes']
 const PLAIN_KEYWORDS =
   /^(?:type|properties|required|additionalProperties|allOf|nullable|discriminator|\$ref|\$id|\$schema)$/
-const BASE64 = { type: 'string', contentEncoding: 'base64' }
 
 /** The body in the media type that suits a model best; undefined if the operation takes none. */
 export function describeBody(requestBody: unknown, document: OpenApiDocument): DescribedBody | undefined {
   const source = document.follow(requestBody)
-  const offered = entriesOf(source.content).map(([type, media]) => {
+  const { $ref } = objectOf(requestBody)
+  // A body whose description is missing can still be sent.
+  const isLost = typeof $ref === 'string' && document.target($ref) === undefined
+  const offered = entriesOf(isLost ? { 'application/json': {} } : source.content).map(([type, media]): Offered => {
     const { schema, encoding: styles } = objectOf(media)
     return { type, schema: objectOf(schema), styles, encoding: encodingOf(essenceOf(type), document.follow(schema)) }
   })
-  const rank = ({ type, encoding }: (typeof offered)[number]): number =>
+  const rank = ({ type, encoding }: Offered): number =>
     essenceOf(type) === 'application/json' ? -1 : PREFERENCE.indexOf(encoding)
   const [chosen] = offered.sort((a, b) => rank(a) - rank(b))
   if (!chosen) return undefined
 
-  const { type, schema, styles, encoding } = chosen
+  const simple = describeAs(chosen, source, document, plainFile)
+  if (chosen.encoding === 'json') return asPatch(simple, offered, document) ?? simple
+  // Only a multipart form can carry a file, so it is chosen over a URL-encoded one if it has any.
+  const multipart = offered.find(({ encoding }) => encoding === 'multipart')
+  const withFiles = multipart && describeAs(multipart, source, document, anyFile)
+  const hasMoreFiles = (withFiles?.body.files?.size ?? 0) > (simple.body.files?.size ?? 0)
+  return withFiles && hasMoreFiles ? { ...withFiles, former: simple } : simple
+}
+
+function describeAs(
+  { type, schema, styles, encoding }: Offered,
+  source: JsonObject,
+  document: OpenApiDocument,
+  findFile: FileFinder,
+): DescribedBody {
   const body: Body = { mediaType: concrete(type, encoding), encoding, required: source.required === true }
   const description = stringOf(source.description)
   const described = (whole: JsonObject): JsonObject => ({ ...whole, ...(description && { description }) })
@@ -48,17 +77,52 @@ export function describeBody(requestBody: unknown, document: OpenApiDocument): D
   if (encoding === 'form') return { body: { ...body, fields: styledFields(styles) }, schema: described(schema), plain }
 
   const declared = plain?.properties ?? new Map(entriesOf(document.follow(schema).properties))
-  const files = new Map([...declared].flatMap(([name, property]) => fileSchema(name, property, document)))
+  const partTypes = partTypesOf(styles)
+  const files = new Map(
+    [...declared].flatMap(([name, property]) => {
+      const file = findFile(property, document, partTypes.get(name))
+      return file ? [[name, file] as const] : []
+    }),
+  )
   const taken = new Set(declared.keys())
   const namedBy = new Map([...files.keys()].map((field) => [field, freeName(`${field}_filename`, taken)]))
   const fileNames = [...namedBy].map(([field, member]) => [member, fileNameSchema(field, files.get(field))] as const)
   const properties = new Map([...declared, ...files, ...fileNames])
   return {
-    body: { ...body, files: namedBy, partTypes: partTypesOf(styles) },
+    body: { ...body, files: namedBy, partTypes },
     schema: described(
       files.size > 0 ? { ...document.follow(schema), properties: Object.fromEntries(properties) } : schema,
     ),
     plain: plain && { ...plain, properties },
+  }
+}
+
+const JSON_PATCH = 'application/json-patch+json'
+// A strategic patch merges a list by its items' names, where a merge patch would replace the whole list.
+const OBJECT_PATCHES = ['application/strategic-merge-patch+json', 'application/merge-patch+json']
+const OPERATIONS = { type: 'array', items: { type: 'object', required: ['op', 'path'] }, description: 'A JSON Patch.' }
+
+/** Kubernetes gives one object schema for all its kinds of patch, though a JSON Patch is a list. */
+function asPatch(
+  simple: DescribedBody,
+  offered: readonly Offered[],
+  document: OpenApiDocument,
+): DescribedBody | undefined {
+  const types = offered.map(({ type }) => essenceOf(type))
+  const mediaType = OBJECT_PATCHES.find((type) => types.includes(type))
+  const asList = offered[types.indexOf(JSON_PATCH)]
+  if (!mediaType || !asList || types.includes('application/json') || document.follow(asList.schema).type === 'array')
+    return undefined
+  const body = { ...simple.body, mediaType: simple.body.mediaType === asList.type ? mediaType : simple.body.mediaType }
+  if (simple.plain) return { ...simple, body }
+  // JSON text is YAML too.
+  const choices = types.filter((type) => /\+(?:json|yaml)$/.test(type))
+  const description = `By default ${JSON_PATCH} for a list, and ${body.mediaType} for an object.`
+  return {
+    body: { ...body, listType: JSON_PATCH },
+    schema: { anyOf: [simple.schema, OPERATIONS] },
+    typeSchema: { type: 'string', enum: choices, description },
+    former: { ...simple, body },
   }
 }
 
@@ -91,22 +155,6 @@ function styledFields(styles: unknown): Map<string, Field> {
 function partTypesOf(styles: unknown): Map<string, string> {
   const stated = entriesOf(styles).map(([name, entry]) => [name, stringOf(objectOf(entry).contentType) ?? ''] as const)
   return new Map(stated.filter(([, type]) => /^[\w.+-]+\/[\w.+-]+(?:; ?[\w-]+=[\w-]+)*$/.test(type)))
-}
-
-function fileSchema(name: string, property: unknown, document: OpenApiDocument): [string, JsonObject][] {
-  const isFile = ({ format, contentMediaType, contentEncoding }: JsonObject): boolean =>
-    format === 'binary' || (contentMediaType !== undefined && contentEncoding === undefined)
-  const schema = document.follow(property)
-  const description = stringOf(schema.description)
-  if (isFile(schema)) return [[name, { ...BASE64, ...(description && { description }) }]]
-  return isFile(document.follow(schema.items)) ? [[name, { ...schema, items: BASE64 }]] : []
-}
-
-/** Many servers tell a file's kind by its extension, which only the caller knows. */
-function fileNameSchema(field: string, file: JsonObject | undefined): JsonObject {
-  return file?.items
-    ? { type: 'array', items: { type: 'string' }, description: `The names of the files in ${field}, with extensions.` }
-    : { type: 'string', description: `The name of the file in ${field}, with its extension.` }
 }
 
 function plainObjectOf(schema: JsonObject, document: OpenApiDocument): PlainObject | undefined {

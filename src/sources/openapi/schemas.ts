@@ -74,7 +74,7 @@ export function isAnnotation(keyword: string): boolean {
 }
 
 /** One schema's own keywords in JSON Schema's terms; its subschemas are left as they are. */
-function translateKeywords(source: JsonObject, document: OpenApiDocument, hidden: Hidden): JsonObject {
+export function translateKeywords(source: JsonObject, document: OpenApiDocument, hidden: Hidden): JsonObject {
   const onlyRefers = document.isVersion30 && typeof source.$ref === 'string'
   const schema = Object.fromEntries(
     Object.entries(source)

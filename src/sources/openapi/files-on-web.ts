@@ -1,0 +1,48 @@
+import type { Cancellation } from '../../base/cancellation.ts'
+import { messageOf } from '../../base/errors.ts'
+import { basicAuthOf } from '../http/headers.ts'
+import type { HttpSender } from '../http/sender.ts'
+import { ACCEPT_COMPRESSED, type HttpRequest, type HttpResponse } from '../http/transfer.ts'
+import { SourceError } from '../source.ts'
+import { type LoadableFiles, MAX_BYTES, TOO_LARGE } from './document-files.ts'
+
+const ACCEPTED = { ...ACCEPT_COMPRESSED, accept: 'application/json, application/yaml, */*;q=0.8' }
+
+/** The source's headers and credentials go to `apiOrigin` alone, wherever the document is or moves to. */
+export function filesOnWeb(
+  location: URL,
+  apiOrigin: string,
+  sender: HttpSender,
+  cancellation: Cancellation,
+): LoadableFiles {
+  const withHeaders = (request: Omit<HttpRequest, 'headers'>): HttpRequest => ({
+    ...request,
+    headers: { ...ACCEPTED, ...(request.origin === location.origin && basicAuthOf(location)) },
+  })
+  function get(url: URL, mayLeaveOrigin: boolean): Promise<HttpResponse> {
+    const first = withHeaders({ origin: url.origin, method: 'GET', path: url.pathname + url.search })
+    const follow = (next: HttpRequest) => (mayLeaveOrigin || next.origin === url.origin ? withHeaders(next) : undefined)
+    const options = { cancellation, maxBytes: MAX_BYTES, trustedOrigin: apiOrigin, follow }
+    return sender.send(first, options).catch(rethrowForOperator)
+  }
+  return {
+    location,
+    async readFirst() {
+      const { status, body } = await get(location, true)
+      if (status !== 200) throw new Error(`The server answered HTTP ${status}.`)
+      return body
+    },
+    async read(url) {
+      const { status, body } = await get(url, false)
+      if (status === 200) return body
+      if (status < 400 || status === 404 || status === 410) return undefined
+      throw new Error(`The server answered HTTP ${status} for ${url.pathname}.`)
+    },
+  }
+}
+
+function rethrowForOperator(error: unknown): never {
+  if (!(error instanceof SourceError)) throw error
+  if (error.cause) throw new Error(`${error.message} ${messageOf(error.cause)}`, { cause: error })
+  throw error.code === 'invalid_output' ? new Error(TOO_LARGE) : error
+}

@@ -1,0 +1,46 @@
+import { hash } from 'node:crypto'
+import type { LoadableFiles } from './document-files.ts'
+import type { OpenApiDocument } from './document.ts'
+import { openDocument } from './open-document.ts'
+
+/** What a document's files held when they were read. */
+export interface Revision {
+  readonly digest: string
+  /** The digest of each file, by its address. */
+  readonly files: ReadonlyMap<string, string>
+}
+
+/** Reads a document, or gives nothing if each of its files is still as in the `known` revision. */
+export async function readIfChanged(
+  files: LoadableFiles,
+  known: Revision | undefined,
+  signal: AbortSignal,
+): Promise<{ document: OpenApiDocument; revision: Revision } | undefined> {
+  const first = await files.readFirst()
+  const contents = new Map<string, Buffer | undefined>([[files.location.href, first]])
+  const read = async (url: URL): Promise<Buffer | undefined> => {
+    if (!contents.has(url.href)) contents.set(url.href, await files.read(url))
+    return contents.get(url.href)
+  }
+  if (known && (await isUnchanged(known, read))) return undefined
+
+  const digests = new Map([[files.location.href, digestOf(first)]])
+  const readAndNote = async (url: URL): Promise<Buffer | undefined> => {
+    const bytes = await read(url)
+    digests.set(url.href, digestOf(bytes))
+    return bytes
+  }
+  const document = await openDocument(first, { location: files.location, read: readAndNote }, signal)
+  // Files arrive in no fixed order.
+  const digest = hash('sha256', [...digests].map(String).sort().join())
+  return { document, revision: { digest, files: digests } }
+}
+
+async function isUnchanged({ files }: Revision, read: (url: URL) => Promise<Buffer | undefined>): Promise<boolean> {
+  for (const [address, digest] of files) if (digestOf(await read(new URL(address))) !== digest) return false
+  return true
+}
+
+function digestOf(bytes: Buffer | undefined): string {
+  return bytes ? hash('sha256', bytes) : 'absent'
+}
