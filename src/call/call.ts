@@ -3,6 +3,7 @@ import type { Scope } from '../access/scope.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
+import type { Source } from '../sources/source.ts'
 import type { Placement } from './placement.ts'
 import type { Refusal } from './refusal.ts'
 import type { CallRequest, OnEnd } from './request.ts'
@@ -26,6 +27,8 @@ export interface CallProgress {
   counted: boolean
   /** Whether it was handed to its function or source. */
   ran: boolean
+  /** The source that it was sent to, which a new config may have replaced by the time that it answers. */
+  source: Source | undefined
   /** Frees its places under the caller's concurrency limits. */
   leaveLimits: (() => void) | undefined
   onEnd: OnEnd | undefined

@@ -32,6 +32,7 @@ export function beginCall(caller: Caller, request: CallRequest, isResumed: boole
     placement: undefined,
     counted: isResumed,
     ran: false,
+    source: undefined,
     leaveLimits: undefined,
     onEnd: undefined,
   }

@@ -10,6 +10,7 @@ import { bind, validate } from './stages/arguments.ts'
 import { authorize } from './stages/authorize.ts'
 import { checkContent, checkOutput } from './stages/check-result.ts'
 import { limit } from './stages/limit.ts'
+import { maskSecrets } from './stages/mask.ts'
 import { checkPolicies } from './stages/policy.ts'
 import { resolve } from './stages/resolve.ts'
 import { run } from './stages/run.ts'
@@ -18,7 +19,7 @@ import type { RegistryState } from './visibility.ts'
 // The row of stages is: resolve, the decisions, the gates, run, the result stages, and one record.
 const DECISIONS: readonly Decision[] = [bind, validate, checkPolicies]
 const GATES: readonly Gate[] = [limit, authorize]
-const RESULT_STAGES: readonly ResultStage[] = [checkOutput, checkContent]
+const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkOutput, checkContent]
 
 /** How often a call may go through the gates, where each time the Catalog changed it while it waited at one. */
 const MOST_ATTEMPTS = 3

@@ -1,6 +1,6 @@
 import { isJsonObject, objectOf } from '../base/json.ts'
 import { didYouMean, type Path, type Problem } from '../base/problems.ts'
-import { SOURCE_KINDS } from '../registry/specs/source.ts'
+import { CALLER_REFERENCE, SOURCE_KINDS } from '../registry/specs/source.ts'
 import type { Config } from './config.ts'
 import { hasMalformedVariable } from './variables.ts'
 
@@ -13,7 +13,9 @@ export function conflictsIn(config: Config): Problem[] {
 export function doubtsAbout({ sources, consumers = {}, policies = [], search }: Config): Problem[] {
   const doubts: Problem[] = []
   for (const [path, value] of walk({ sources, consumers, search })) {
-    if (typeof value !== 'string' || !hasMalformedVariable(value)) continue
+    if (typeof value !== 'string') continue
+    const mayNameCaller = path[2] === 'mcp' && (path[3] === 'args' || path[3] === 'env')
+    if (!hasMalformedVariable(mayNameCaller ? value.replace(CALLER_REFERENCE, '') : value)) continue
     doubts.push({
       path,
       message: 'This is passed on as it is. Write ${NAME} or ${NAME:-default}, or $${ for a literal ${.',

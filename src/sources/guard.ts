@@ -28,6 +28,7 @@ export interface GuardOptions {
   readonly onHealthChanged: () => void
   /** Takes the source's secrets out of what it says of a failure, and out of its log and progress messages. */
   readonly redact?: (text: string) => string
+  readonly mask?: Source['mask']
 }
 
 const ignore = (): void => {}
@@ -37,6 +38,7 @@ export class GuardedSource implements Source {
   readonly timeoutMs: number
   readonly list: Source['list']
   readonly request: Source['request']
+  readonly mask: Source['mask']
   readonly #source: Source
   readonly #redact: (text: string) => string
   readonly #concurrency: number
@@ -49,6 +51,7 @@ export class GuardedSource implements Source {
   constructor(source: Source, options: GuardOptions) {
     const { timeoutMs, concurrency = DEFAULT_CONCURRENCY, onHealthChanged, redact = (text) => text } = options
     this.#redact = redact
+    this.mask = options.mask
     this.#source = source
     this.timeoutMs = timeoutMs
     this.#concurrency = concurrency

@@ -5,7 +5,7 @@ import { WEB_ADDRESS } from '../base/addresses.ts'
 import { type Connection, kindOf, type SourceKind } from '../registry/specs/source.ts'
 import type { Source, SourceContext } from './source.ts'
 
-type NamedValue = readonly [name: string, value: string]
+export type NamedValue = readonly [name: string, value: string]
 
 /** What the rest of toolcrib needs to know of a source's upstream, whatever its kind. */
 export interface Upstream {
@@ -15,6 +15,8 @@ export interface Upstream {
   readonly speaksMcp?: boolean
   /** Whether toolcrib starts it as a process. */
   readonly isCommand?: boolean
+  /** That process's arguments. */
+  readonly args?: readonly string[]
   /** Whether toolcrib reads its description from a file on this machine. */
   readonly readsFile?: boolean
   /** Where its requests go, if the config says. */
@@ -32,7 +34,7 @@ const KINDS: { readonly [Kind in SourceKind]: Describe<Kind> } = {
     spec,
     speaksMcp: true,
     ...('command' in spec
-      ? { isCommand: true, secrets: Object.entries(spec.env ?? {}) }
+      ? { isCommand: true, args: spec.args, secrets: Object.entries(spec.env ?? {}) }
       : { address: spec.url, secrets: secretsIn(spec.headers, spec.url) }),
     open: async (context) => new (await import('./mcp/mcp-source.ts')).McpSource(spec, context),
   }),

@@ -1,4 +1,4 @@
-import { isJsonObject } from '../base/json.ts'
+import { isJsonObject, type JsonObject } from '../base/json.ts'
 
 /** Values that must not be shown, each with what is shown in its place. */
 export type Secrets = readonly (readonly [value: string, standIn: string])[]
@@ -10,26 +10,55 @@ const TOKENS_KEPT = 4
 /** Past the highest `limits.nesting`. What lies deeper is dropped, since walking it would overflow the stack. */
 const DEEPEST = 1100
 
-/** Upstreams repeat the key or the URL that they were given when they fail, and that text is logged and shown. */
+/** Upstreams repeat the key or the URL that they were given, and that text is logged and shown. */
 export class Redactor {
-  readonly #configured: Secrets
+  readonly #secrets: Secrets
+  readonly #credentials: Secrets
   #tokens: Secrets = []
-  #forms: Secrets
+  #secretForms: Secrets = []
+  #credentialForms: Secrets = []
 
-  constructor(secrets: Secrets = []) {
-    this.#configured = secrets
-    this.#forms = formsOf(secrets)
+  /** `secrets` is all that may be one, and is taken out of errors. Results lose only the `credentials`. */
+  constructor(secrets: Secrets = [], credentials: Secrets = []) {
+    this.#secrets = secrets
+    this.#credentials = credentials
+    this.#prepare()
   }
 
-  readonly redact = (text: string): string =>
-    this.#forms.reduce((shown, [value, standIn]) => shown.split(value).join(standIn), text)
+  readonly redact = (text: string): string => replaceIn(text, this.#secretForms)
+
+  /** A result without the source's credentials. One that holds none is given back as it is, and not copied. */
+  readonly mask = <Result>(result: Result): Result => {
+    const forms = this.#credentialForms
+    if (forms.length === 0 || !holdsAny(result, forms)) return result
+    return redactStrings(result, (text) => replaceIn(text, forms)) as Result
+  }
 
   /** An OAuth token that is about to be sent. */
   readonly addToken = (token: string): void => {
     if (this.#tokens.some(([value]) => value === token)) return
     this.#tokens = [[token, '[token]'] as const, ...this.#tokens].slice(0, TOKENS_KEPT)
-    this.#forms = formsOf([...this.#configured, ...this.#tokens])
+    this.#prepare()
   }
+
+  #prepare(): void {
+    this.#secretForms = formsOf([...this.#secrets, ...this.#credentials, ...this.#tokens])
+    this.#credentialForms = formsOf([...this.#credentials, ...this.#tokens])
+  }
+}
+
+function replaceIn(text: string, forms: Secrets): string {
+  return forms.reduce((shown, [value, standIn]) => shown.split(value).join(standIn), text)
+}
+
+function holdsAny(value: unknown, forms: Secrets, depth = 0): boolean {
+  if (typeof value === 'string') return value.length >= SHORTEST && forms.some(([form]) => value.includes(form))
+  if (typeof value !== 'object' || value === null) return false
+  if (depth > DEEPEST) return true
+  if (Array.isArray(value)) return value.some((item) => holdsAny(item, forms, depth + 1))
+  for (const key in value)
+    if (holdsAny(key, forms) || holdsAny((value as JsonObject)[key], forms, depth + 1)) return true
+  return false
 }
 
 /** String by string, since a secret may be escaped in the value's JSON text. */
@@ -38,14 +67,20 @@ export function redactStrings(value: unknown, redact: (text: string) => string, 
   if (typeof value === 'string') return redact(value)
   if (Array.isArray(value)) return value.map((item) => redactStrings(item, redact, depth + 1))
   if (!isJsonObject(value)) return value
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, redactStrings(item, redact, depth + 1)]))
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [redact(key), redactStrings(item, redact, depth + 1)]),
+  )
 }
 
+/** Each secret as it is, and as it reads inside a URL or a JSON text. The longest come first. */
 function formsOf(secrets: Secrets): Secrets {
-  return secrets
-    .filter(([value]) => value.length >= SHORTEST)
-    .flatMap(([value, standIn]) => [[value, standIn] as const, [encodeURIComponent(value), standIn] as const])
-    .sort(([a], [b]) => b.length - a.length)
+  const forms = new Map<string, string>()
+  for (const [value, standIn] of secrets.filter(([{ length }]) => length >= SHORTEST)) {
+    const inJson = JSON.stringify(value).slice(1, -1)
+    for (const form of [value, encodeURIComponent(value), inJson, inJson.replaceAll('/', '\\/')])
+      if (!forms.has(form)) forms.set(form, standIn)
+  }
+  return [...forms].sort(([a], [b]) => b.length - a.length)
 }
 
 // A part of a secret is not recognised, so text that is redacted later is cut only between words.

@@ -22,7 +22,9 @@ export interface SourceSetOptions {
 }
 
 /** `broken` says why the source cannot be used, such as a variable that is not set. */
-export type WantedSource = (Connection & { readonly secrets?: Secrets }) | { readonly broken: string }
+export type WantedSource =
+  | (Connection & { readonly secrets?: Secrets; readonly credentials?: Secrets })
+  | { readonly broken: string }
 
 interface Entry {
   readonly fingerprint: string
@@ -72,9 +74,9 @@ export class SourceSet {
     const onHealthChanged = (): void => {
       if (isCurrent()) options.onHealthChanged(name)
     }
-    const { timeout, concurrency, secrets } = 'broken' in wanted ? {} : wanted
+    const { timeout, concurrency, secrets, credentials } = 'broken' in wanted ? {} : wanted
     const timeoutMs = timeout === undefined ? options.timeoutMs : toMilliseconds(timeout)
-    const { redact, addToken } = new Redactor(secrets)
+    const { redact, mask, addToken } = new Redactor(secrets, credentials)
     const login = { dataDir: options.dataDir, onToken: addToken }
     const inner =
       'broken' in wanted
@@ -90,7 +92,7 @@ export class SourceSet {
             onToolsChanged: () => isCurrent() && options.onToolsChanged(name),
             onNotification: (notification) => isCurrent() && options.onNotification(name, notification),
           })
-    const source = new GuardedSource(inner, { timeoutMs, concurrency, onHealthChanged, redact })
+    const source = new GuardedSource(inner, { timeoutMs, concurrency, onHealthChanged, redact, mask })
     return source
   }
 

@@ -75,6 +75,8 @@ export interface Source {
   call(call: SourceCall): Promise<ToolResult | Suspension>
   /** Any other MCP request: prompts, resources, completions. */
   request?(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject>
+  /** Takes the source's credentials out of what it answered. */
+  readonly mask?: <Result>(result: Result) => Result
   /** Tries again at once whatever has failed, because there are new credentials. */
   wake?(): void
   close(): Promise<void>
@@ -123,6 +125,7 @@ export class SourceError extends Error {
     | 'timeout'
     | 'cancelled'
     | 'rate_limited'
+    | 'forbidden'
     | 'invalid_arguments'
     | 'invalid_output'
     | 'tool_error'

@@ -196,14 +196,15 @@ describe('sessions', () => {
     await expect.poll(() => call('echo')).toHaveProperty('content')
   })
 
-  test('shares one process, unless each caller is to have its own', async () => {
+  test('gives each caller a process, unless all are to share one', async () => {
     for (const [perCaller, processes] of [
       [false, 1],
-      [true, 2],
+      [undefined, 2],
     ]) {
       const { upstream, call } = await mountUpstream({}, { mcp: { perCaller } })
       for (const owner of ['ann', 'bob', 'ann']) await call('echo', {}, { owner })
       expect(new Set(upstream.received('tools/call').map(({ pid }) => pid)).size).toBe(processes)
+      expect(upstream.starts()).toHaveLength(processes as number)
     }
   })
 })
@@ -254,7 +255,7 @@ describe('questions from an older upstream', () => {
 
   test('on a shared process, none goes to a caller while another may be meant', async () => {
     const tools = [ASK, { name: 'slow', does: { hang: true } }]
-    const { upstream, call } = await mountUpstream({ revision: 'legacy', tools })
+    const { upstream, call } = await mountUpstream({ revision: 'legacy', tools }, { mcp: { perCaller: false } })
     const cancellation = new Cancellation()
     const bobs = call('slow', {}, { owner: 'bob', relay: CAN_ANSWER, cancellation }).catch((error) => error.code)
     await expect.poll(() => upstream.received('tools/call')).toHaveLength(1)

@@ -31,6 +31,7 @@ export function run(call: Call): Promise<ToolResult | Suspension> {
   const source = binding.kind === 'function' ? undefined : deployment.source(placement.sandbox ?? binding.source)
   if (!source || binding.kind === 'function')
     return Promise.reject(new SourceError('unavailable', `${tool} was just removed.`))
+  progress.source = source
   return source.call({
     binding,
     definition,

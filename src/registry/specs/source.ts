@@ -15,12 +15,34 @@ const headersField = z
   .optional()
   .describe('Sent with every request, such as Authorization: Bearer ${KEY}.')
 
+/** `${caller.subject}` and its like, in a command's `args` and `env`. */
+export const CALLER_REFERENCE = /\$\{(caller\.(?:consumer|subject|stage|tags\.[\w-]+))\}/g
+
+/** What a command's arguments and variables ask to know of its caller, such as `caller.subject`. */
+export function callerReferencesIn({
+  args = [],
+  env = {},
+}: {
+  args?: string[]
+  env?: Record<string, string>
+}): string[] {
+  return [...args, ...Object.values(env)].flatMap((text) =>
+    Array.from(text.matchAll(CALLER_REFERENCE), ([, path]) => path!),
+  )
+}
+
 const stdioSpec = z.strictObject({
   command: z.string().min(1).describe('The program to start. It is run without a shell.'),
   args: z.array(z.string()).optional().describe("The program's arguments, one to an item."),
-  env: z.record(z.string(), z.string()).optional().describe('Variables, added to a minimal environment.'),
+  env: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe('Variables, added to a minimal environment. Here and in args, ${caller.subject} names the caller.'),
   cwd: z.string().optional().describe("The program's working folder. By default, that of the config file."),
-  perCaller: z.boolean().optional().describe('Give each caller a process of its own. By default all share one.'),
+  perCaller: z
+    .boolean()
+    .optional()
+    .describe('false lets all callers share one process, and all that it remembers. Default: true.'),
 })
 
 const remoteSpec = z.strictObject({
@@ -131,6 +153,10 @@ export const sourceSpec = z
   .refine(
     (spec) => SOURCE_KINDS.filter((kind) => spec[kind]).length === 1,
     'A source needs exactly one of mcp, openapi and http.',
+  )
+  .refine(
+    ({ mcp }) => !(mcp && 'command' in mcp && mcp.perCaller === false && callerReferencesIn(mcp).length > 0),
+    'A process that all callers share cannot be told who the caller is. Remove perCaller: false, or each ${caller.…}.',
   )
 
 export type SourceSpec = z.infer<typeof sourceSpec>

@@ -4,10 +4,11 @@ import { Scope } from '../../access/scope.ts'
 import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
 import { forwardedHeaders } from '../../call/arguments.ts'
 import { Refusal } from '../../call/refusal.ts'
+import { identityOf } from '../../call/stages/policy.ts'
 import { ownerOf } from '../../call/stages/run.ts'
 import type { Core } from '../../operations/core.ts'
 import type { SourceSettings } from '../../registry/model.ts'
-import { type Exchange, isDown, type Source } from '../../sources/source.ts'
+import { type Exchange, type Identity, isDown, type Source } from '../../sources/source.ts'
 import { FORBIDDEN } from './wire-error.ts'
 
 /** One client request, as far as an upstream is concerned. */
@@ -18,6 +19,7 @@ export interface Upstream {
   readonly settings: SourceSettings
   readonly source: Source
   readonly owner: string
+  readonly caller: Identity
   /** By the source's `forward`; a Refusal where the caller lacks a value. */
   readonly headers: Record<string, string> | Refusal | undefined
 }
@@ -36,7 +38,7 @@ export function grantedUpstreams(core: Core, caller: Caller): Upstream[] {
     const rival = chosen.get(settings.namespace)?.settings
     if (!rival || (rival.release === 'manual' && settings.release === 'auto')) {
       const headers = settings.forward && forwardedHeaders(settings.forward, scope)
-      chosen.set(settings.namespace, { settings, source, owner, headers })
+      chosen.set(settings.namespace, { settings, source, owner, caller: identityOf(scope), headers })
     }
   }
   return [...chosen.values()].sort((left, right) => (left.settings.namespace < right.settings.namespace ? -1 : 1))
@@ -57,17 +59,18 @@ export function upstreamKey({ settings, owner, headers }: Upstream): string {
 }
 
 export async function ask(upstream: Upstream, method: string, params: JsonObject, asking: Asking): Promise<JsonObject> {
-  const { source, owner, headers } = upstream
+  const { source, owner, caller, headers } = upstream
   if (headers instanceof Refusal) throw new ProtocolError(FORBIDDEN, `forbidden: ${headers.message}`)
   if (!source.request) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found')
-  return source.request(method, params, { ...asking, owner, headers })
+  const result = await source.request(method, params, { ...asking, owner, caller, headers })
+  return source.mask?.(result) ?? result
 }
 
 /** What the granted upstreams say about using them, each under its namespace. */
 export function instructionsFor(core: Core, caller: Caller): string | undefined {
   const sections = grantedUpstreams(core, caller).flatMap(({ settings, source }) => {
     const text = source.features?.instructions?.trim()
-    return text ? [`# ${settings.namespace}\n\n${text}`] : []
+    return text ? [`# ${settings.namespace}\n\n${source.mask?.(text) ?? text}`] : []
   })
   return sections.join('\n\n') || undefined
 }

@@ -1,5 +1,6 @@
 import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
 import { retryAfterOf, type SourceContext } from '../source.ts'
+import { commandFor } from './caller-command.ts'
 import { Channel, type SessionEvents } from './channel.ts'
 import type { Endpoint } from './endpoint.ts'
 import { discover, initialize } from './handshake.ts'
@@ -26,10 +27,16 @@ export class Connector {
     this.#context = context
   }
 
+  get startsProcesses(): boolean {
+    return 'command' in this.#spec
+  }
+
   /** Without a user, the session is the source's own. */
   async connect(events: SessionEvents, user?: SessionUser): Promise<Session> {
     const spec = this.#spec
-    const session = await ('command' in spec ? this.#start(spec, events) : this.#reach(spec, events, user))
+    const session = await ('command' in spec
+      ? this.#start(commandFor(spec, user?.caller), events)
+      : this.#reach(spec, events, user))
     this.#last = { modern: session.modern, kind: session.channel.transport.kind }
     return session
   }

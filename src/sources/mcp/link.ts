@@ -52,7 +52,7 @@ export class Link {
   request(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
     const { session } = this
     const send = (to: Session): Promise<JsonObject> => to.request(method, params, exchange, definition)
-    if (!session) return this.#sendWhenConnected(send, this.#wasConnected ? definition : undefined)
+    if (!session) return this.#sendWhenConnected(send, this.#mayHaveChanged ? definition : undefined)
     return send(session).catch((error: unknown) => {
       if (error instanceof ConnectionFault && error.kind === 'expired') {
         this.drop(session, error)
@@ -61,6 +61,11 @@ export class Link {
       if (error instanceof ConnectionFault) this.#events.onDoubt()
       throw error
     })
+  }
+
+  /** A command that is started for a later caller may have been upgraded since its tools were read. */
+  get #mayHaveChanged(): boolean {
+    return this.#wasConnected || (this.#caller !== undefined && this.#connector.startsProcesses)
   }
 
   /** Gives the session up. Its open calls may still end well. */

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { Suspension } from '../../base/suspension.ts'
 import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
@@ -15,8 +14,9 @@ import {
   SourceError,
   type SourceHealth,
 } from '../source.ts'
+import { CallerLinks } from './caller-links.ts'
 import { Connector } from './connector.ts'
-import { callerKey, Link } from './link.ts'
+import { Link } from './link.ts'
 import { confirmDefinition, findTool, toListing, ToolPages } from './listing.ts'
 import { ParkedCalls } from './parked-calls.ts'
 import { META, RPC, rpcCodeOf } from './protocol.ts'
@@ -27,9 +27,6 @@ import { Supervisor } from './supervisor.ts'
 import { detailOf } from './transport.ts'
 import type { Unparsed } from './unparsed.ts'
 
-const MAX_CALLER_SESSIONS = 512
-const MAX_CALLER_PROCESSES = 32
-const CALLER_IDLE_MS = 30 * 60_000
 const MAX_ROUNDS = 10
 /** A `timeout` that suits calls may be too short for a start, or for a long list. */
 const MIN_LIST_TIMEOUT_MS = 15_000
@@ -47,9 +44,7 @@ export class McpSource implements Source {
   readonly #connector: Connector
   readonly #supervisor: Supervisor
   readonly #parked = new ParkedCalls()
-  readonly #processPerCaller: boolean
-  /** Where the upstream keeps state, each caller has a session of its own. */
-  readonly #callerLinks: LRUCache<string, Link>
+  readonly #callerLinks: CallerLinks
   readonly #pages = new ToolPages()
   /** Whether a listing waits for the very first connection, and so will see whatever that brings. */
   #firstListing = false
@@ -59,31 +54,24 @@ export class McpSource implements Source {
   constructor(spec: StdioSpec | RemoteSpec, context: SourceContext) {
     const isCommand = 'command' in spec
     this.#context = context
-    this.#processPerCaller = isCommand && spec.perCaller === true
     this.#connector = new Connector(spec, context)
     this.#supervisor = new Supervisor(this.#connector, {
       context,
       maxPauseMs: isCommand ? 30_000 : 4000,
       events: {
-        onNotification: (notification) => this.#notice(notification),
+        onNotification: (notification) => this.#notice({ ...notification, owner: this.#callerLinks.firstOwner }),
         onQuestion: (...question) => this.#parked.ask(...question),
         onInterrupted: () => this.#announceChanges(),
         confirm: confirmDefinition,
       },
     })
-    this.#callerLinks = new LRUCache<string, Link>({
-      // `max` would allocate every slot at once, for each source.
-      maxSize: isCommand ? MAX_CALLER_PROCESSES : MAX_CALLER_SESSIONS,
-      sizeCalculation: () => 1,
-      ttl: CALLER_IDLE_MS,
-      ttlAutopurge: true,
-      updateAgeOnGet: true,
-      dispose: (link) => link.retire(),
-    })
+    this.#callerLinks = new CallerLinks(spec, context, this.#supervisor.link, (exchange) => this.#openLink(exchange))
   }
 
   get health(): SourceHealth {
-    return this.#supervisor.health
+    const { health } = this.#supervisor
+    const { warning } = this.#callerLinks
+    return warning && health.detail === undefined ? { ...health, detail: warning } : health
   }
 
   get features(): Source['features'] {
@@ -118,14 +106,10 @@ export class McpSource implements Source {
       return result
     }
     const { channel } = await this.#supervisor.connect()
-    const link = this.#linkFor(exchange, channel.transport.stateful)
     const uri = String(params.uri)
-    await (method === 'resources/subscribe' ? link.subscribe(uri, exchange) : link.unsubscribe(uri, exchange))
-    const key = callerKey(exchange)
-    // A subscriber is never idle.
-    if (this.#callerLinks.peek(key) === link) {
-      this.#callerLinks.set(key, link, { ttl: link.subscribers.size > 0 ? 0 : CALLER_IDLE_MS })
-    }
+    await this.#callerLinks.use(exchange, channel.transport.stateful, (link) =>
+      method === 'resources/subscribe' ? link.subscribe(uri, exchange) : link.unsubscribe(uri, exchange),
+    )
     return {}
   }
 
@@ -212,7 +196,9 @@ export class McpSource implements Source {
     if (resumed) return resumed
     const { session } = this.#supervisor.link
     if (!session) return this.#sendWhenConnected(method, params, exchange, definition)
-    return this.#linkFor(exchange, session.channel.transport.stateful).request(method, params, exchange, definition)
+    return this.#callerLinks.use(exchange, session.channel.transport.stateful, (link) =>
+      link.request(method, params, exchange, definition),
+    )
   }
 
   async #sendWhenConnected(
@@ -227,28 +213,20 @@ export class McpSource implements Source {
     return this.#send(method, params, exchange, definition)
   }
 
-  #linkFor(exchange: Exchange, stateful: boolean): Link {
-    if (!stateful && !this.#processPerCaller) return this.#supervisor.link
-    const { owner, headers, caller } = exchange
-    const key = callerKey(exchange)
-    let link = this.#callerLinks.get(key)
-    if (!link) {
-      const check = (): void => void this.#supervisor.check()
-      link = new Link(
-        this.#connector,
-        {
-          onNotification: (notification) => this.#notice({ ...notification, owner }),
-          onQuestion: (...question) => this.#parked.ask(...question),
-          onInterrupted: () => {},
-          onDoubt: check,
-          onLost: check,
-          confirm: confirmDefinition,
-        },
-        { headers, caller },
-      )
-      this.#callerLinks.set(key, link)
-    }
-    return link
+  #openLink({ owner, headers, caller }: Exchange): Link {
+    const check = (): void => void this.#supervisor.check()
+    return new Link(
+      this.#connector,
+      {
+        onNotification: (notification) => this.#notice({ ...notification, owner }),
+        onQuestion: (...question) => this.#parked.ask(...question),
+        onInterrupted: () => {},
+        onDoubt: check,
+        onLost: check,
+        confirm: confirmDefinition,
+      },
+      { headers, caller },
+    )
   }
 
   #notice(notification: Notification): void {

@@ -32,7 +32,7 @@ export class ParkedCalls {
       return refuse(
         channel,
         question,
-        'The gateway cannot tell which of its callers this request is for. For a command, set perCaller: true.',
+        'The gateway cannot tell which of its callers this request is for. For a command, remove perCaller: false.',
       )
     }
     let conversation = this.#conversations.get(asker)
