@@ -132,7 +132,7 @@ describe.each(UPSTREAMS)('$name', (kind) => {
     await request('resources/subscribe', updated.params, { owner: 'bob' })
     await request('resources/unsubscribe', updated.params, { owner: 'ann' })
     const ownSessions = 'stateful' in kind || kind.transport !== 'http'
-    expect(upstream.received('resources/unsubscribe')).toHaveLength(ownSessions ? 1 : 0)
+    expect(upstream.received('resources/unsubscribe')).toHaveLength(ownSessions && kind.revision === 'legacy' ? 1 : 0)
     upstream.update({})
     await expect.poll(() => seen.notifications).toContainEqual(ownSessions ? { ...updated, owner: 'bob' } : updated)
   })
