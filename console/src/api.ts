@@ -1,6 +1,8 @@
 import { keepPreviousData, QueryClient, skipToken, useMutation, useQuery } from '@tanstack/react-query'
 import type { UseMutationResult, UseQueryResult } from '@tanstack/react-query'
+import { useRef } from 'react'
 import type { Statement } from '../../src/access/statement.ts'
+import { ToolcribError } from '../../src/base/errors.ts'
 import { createApi } from '../../src/client/api.ts'
 import { statementHeaders } from '../../src/client/statement-headers.ts'
 import type { ApiInput, ApiOutput, ApiRoute } from '../../src/operations/table.ts'
@@ -9,6 +11,9 @@ import { isUnauthenticated, session, signInProblem } from './session.ts'
 
 export type { ApiInput, ApiOutput }
 export type ItemOf<Route extends ApiRoute> = ApiOutput<Route> extends { items: (infer Item)[] } ? Item : never
+
+/** How soon a read that found no server is tried again. */
+const RETRY_MS = 2000
 
 export const queryClient = new QueryClient({
   defaultOptions: {
@@ -59,19 +64,36 @@ export function useApi<Route extends ApiRoute>(
   return useQuery<ApiOutput<Route>>({
     queryKey: [route, input, as],
     queryFn: input ? ({ signal }) => request(route, input, { as, signal }) : skipToken,
-    refetchInterval: every,
+    refetchInterval: ({ state }) => every || (isOutage(state.error) && RETRY_MS),
+    // A dry run that is asked for again must not start from the answer of an earlier dialog.
+    ...(route.startsWith('POST') && { gcTime: 0 }),
     placeholderData: keep && input ? keepPreviousData : undefined,
   })
 }
 
-/** Runs a change, and then reads again all that is shown. */
-export function useChange<Input = void, Output = unknown>(
-  change: (input: Input) => Promise<Output>,
-): UseMutationResult<Output, Error, Input> {
-  return useMutation({ mutationFn: change, onSettled: () => void queryClient.invalidateQueries() })
+function isOutage(error: unknown): boolean {
+  return error instanceof ToolcribError && error.kind === 'unavailable'
 }
 
-export async function signOut(): Promise<void> {
-  await request('DELETE /v1/session', {}).catch(() => undefined)
-  session.set(null)
+/** Runs a change, one at a time, and then reads again all that is shown. */
+export function useChange<Input = void, Output = unknown>(
+  change: (input: Input) => Promise<Output>,
+): Omit<UseMutationResult<Output, Error, Input>, 'mutate' | 'mutateAsync'> & { mutate: (input: Input) => void } {
+  // `isPending` shows only at the next render, and a second click or Enter can come before that.
+  const isRunning = useRef(false)
+  const mutation = useMutation({
+    mutationFn: change,
+    onSettled() {
+      isRunning.current = false
+      void queryClient.invalidateQueries()
+    },
+  })
+  return {
+    ...mutation,
+    mutate(input: Input) {
+      if (isRunning.current) return
+      isRunning.current = true
+      mutation.mutate(input)
+    },
+  }
 }

@@ -1,5 +1,6 @@
 import { messageOf, ToolcribError } from '../../src/base/errors.ts'
 import { createApi } from '../../src/client/api.ts'
+import { failure } from './messages.ts'
 import { ROOT } from './root.ts'
 import { createStore, savedStore } from './store.ts'
 
@@ -12,13 +13,34 @@ export const signInProblem = createStore<string | undefined>(undefined)
 export async function signIn(token: string, whenRefused: string): Promise<void> {
   signingIn.set(true)
   try {
+    const replaced = session.get()
     session.set((await createApi({ url: ROOT.href, token })('POST /v1/session', {})).token)
     signInProblem.set(undefined)
+    failure.set(undefined)
+    if (replaced) await endSession(replaced, 'The session that this one replaces could not be ended.')
   } catch (error) {
-    if (!session.get()) signInProblem.set(isUnauthenticated(error) ? whenRefused : messageOf(error))
+    const problem = isUnauthenticated(error) ? whenRefused : messageOf(error)
+    if (session.get()) failure.set(`You are still signed in as before. ${problem}`)
+    else signInProblem.set(problem)
   } finally {
     signingIn.set(false)
   }
+}
+
+/** The browser forgets a session only when the server has, so that signing out never just seems to work. */
+export async function signOut(): Promise<void> {
+  if (await endSession(session.get() ?? '', 'You are still signed in.')) session.set(null)
+}
+
+async function endSession(token: string, whenFailed: string): Promise<boolean> {
+  try {
+    await createApi({ url: ROOT.href, token })('DELETE /v1/session', {})
+  } catch (error) {
+    if (isUnauthenticated(error)) return true
+    failure.set(`${whenFailed} ${messageOf(error)}`)
+    return false
+  }
+  return true
 }
 
 export function followSignInLinks(): void {

@@ -6,6 +6,8 @@ import { groupBy } from '../base/group-by.ts'
 import { canonicalJson } from '../base/json.ts'
 import { routeOf, type RegistryState } from '../call/visibility.ts'
 import type { Catalog } from '../registry/catalog.ts'
+import { Draft } from '../registry/draft.ts'
+import type { ToolVersion } from '../registry/model.ts'
 import { namespaceOf } from '../registry/names.ts'
 import type { LocalFunction } from '../sources/functions.ts'
 import { mayReach, contractKey } from './contract-key.ts'
@@ -66,6 +68,22 @@ export function movesTo(here: RegistryState, after: Catalog, tools: readonly str
     moves.set(`${consumer} ${pool}`, earlier ? distinct([...earlier, ...own]) : own)
   }
   return [...moves.values()].flat()
+}
+
+/** Who gets one of these versions now, by a contract or by an issued token that narrows one. */
+export function usersOf(
+  state: RegistryState,
+  versions: readonly ToolVersion[],
+): Pick<Move, 'consumer' | 'pool' | 'tool'>[] {
+  // Exactly those would get something else if the versions were gone.
+  const draft = new Draft(state.catalog, { actor: '', time: Date.now() })
+  for (const { tool, version } of versions) draft.add({ type: 'retired', tool, version })
+  const moves = movesTo(
+    state,
+    draft.catalog,
+    versions.map(({ tool }) => tool),
+  )
+  return distinct(moves.map(({ consumer, pool, tool }) => ({ consumer, pool, tool })))
 }
 
 function distinct(moves: readonly Move[]): Move[] {

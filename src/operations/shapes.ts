@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { DURATION, toMilliseconds } from '../base/duration.ts'
 import { EFFECTS } from '../base/tool.ts'
 import { DEFAULT_POOL, type Stamp } from '../registry/model.ts'
+import { splitReference } from '../registry/pattern.ts'
 import { nameField } from '../registry/specs/fields.ts'
 import { jsonObjectField } from '../registry/specs/manifest.ts'
 import { STANDINGS } from '../resolver/standing.ts'
@@ -9,6 +10,8 @@ import { STANDINGS } from '../resolver/standing.ts'
 export const reasonField = z.string().min(1).max(1000).optional().describe('Why, for the audit trail.')
 export const forceField = z.boolean().optional().describe('Go ahead in spite of the objections.')
 export const targetField = z.string().describe('ID@VERSION, or NAMESPACE.*@VERSION for all of them together.')
+/** Text that is copied from a page often brings a blank along. */
+export const filterField = z.string().trim().optional()
 export const poolField = nameField.default(DEFAULT_POOL)
 export const acceptUnknownField = z
   .boolean()
@@ -85,6 +88,12 @@ export const momentField = z
     DURATION.test(text) ? Date.now() - toMilliseconds(text) : /^\d{4}-/.test(text) ? Date.parse(text) : Number.NaN,
   )
   .refine((time) => !Number.isNaN(time), 'Write an ISO date such as 2027-01-31, or how long ago, such as 24h.')
+
+/** Lists show a tool as `id@version`, or by its handle, so their filters take those too. */
+export function withVersionApart<Filter extends { tool?: string; version?: string }>(filter: Filter): Filter {
+  const { tool, version } = splitReference(filter.tool?.replace(/#\w*$/, '') ?? '')
+  return version ? { ...filter, tool, version } : filter
+}
 
 export const movesShape = z
   .array(

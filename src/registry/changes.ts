@@ -20,6 +20,11 @@ interface OfVersion {
   readonly version: string
 }
 
+interface Forced {
+  /** The operator went ahead in spite of objections. */
+  readonly forced?: true
+}
+
 interface Applied extends Origin {
   /** The repository's. */
   readonly name: string
@@ -37,8 +42,10 @@ export type Change =
   | ({
       readonly type: 'released' | 'unreleased' | 'rolled-back-in' | 'reinstated-in'
       readonly pool: string
-    } & OfVersion)
-  | ({ readonly type: 'rolled-back' | 'reinstated' | 'retired' | 'unretired' | 'undeprecated' } & OfVersion)
+    } & OfVersion &
+      Forced)
+  | ({ readonly type: 'rolled-back' | 'reinstated' | 'retired' | 'unretired' | 'undeprecated' } & OfVersion & Forced)
+  | ({ readonly type: 'number-stated' } & OfVersion)
   | ({ readonly type: 'deprecated'; readonly deprecation: Deprecation } & OfVersion)
   | ({ readonly type: 'edge-accepted'; readonly from: string } & OfVersion)
   | ({ readonly type: 'running'; readonly source: string } & OfVersion)
@@ -60,6 +67,7 @@ export type Change =
 
 export const CHANGE_TYPES = Object.keys({
   published: true,
+  'number-stated': true,
   released: true,
   unreleased: true,
   'rolled-back': true,

@@ -22,6 +22,14 @@ export class Draft {
     this.changes.push(change)
   }
 
+  /** Notes, for the audit trail, that the versions taken out so far were taken out in spite of objections. */
+  markForced(): void {
+    for (const [index, change] of this.changes.entries()) {
+      if (change.type === 'retired' || change.type === 'rolled-back' || change.type === 'unreleased')
+        this.changes[index] = { ...change, forced: true }
+    }
+  }
+
   /** Makes the real Catalog, which must not have moved on, what this one is. That spares folding the changes again. */
   writeThrough(catalog: Catalog): void {
     for (const table of Object.values(this.catalog)) if (table instanceof Overlay) table.writeThrough()

@@ -15,6 +15,8 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
   switch (change.type) {
     case 'published':
       return addVersion(catalog, change, stamp)
+    case 'number-stated':
+      return amendVersion(catalog, change, () => ({ numbering: 'stated' }))
     case 'released':
       return amendVersion(catalog, change, ({ pools, released = stamp }) => ({
         pools:

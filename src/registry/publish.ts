@@ -44,7 +44,12 @@ export function publish(draft: Draft, submission: Submission, options: PublishOp
   const digest = checkedDigest(submission, options.limits)
   const known = draft.catalog.tools.get(tool)
   const same = known && findSame(known, submission, digest)
-  if (same) return { tool, version: same.version, name: same.wireName, created: false }
+  if (same) {
+    // An author who states the number that toolcrib had chosen makes it their own.
+    if (same.numbering === 'derived' && submission.version)
+      draft.add({ type: 'number-stated', tool, version: same.version })
+    return { tool, version: same.version, name: same.wireName, created: false }
+  }
 
   const version = submission.version ?? (known ? deriveVersion(known, submission) : '1.0.0')
   const steps = known ? stepsAround(known.versions, submission, version) : []

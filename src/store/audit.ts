@@ -6,9 +6,12 @@ import type { Database, StoreSchema } from './schema.ts'
 import { jsonOfName, matchesName, mayContain, storable } from './sql.ts'
 
 export interface RevisionFilter {
+  /** With a final `*`, a prefix. */
   readonly actor?: string
   /** A tool id, or the name of a consumer, policy, source or rollout. With a final `*`, a prefix. */
   readonly name?: string
+  /** Only changes to this version of a tool. */
+  readonly version?: string
   readonly types?: readonly Change['type'][]
   /** From this time on, and before that one, in milliseconds since the epoch. */
   readonly since?: number
@@ -49,6 +52,7 @@ export async function findRevisions(db: Database, filter: RevisionFilter): Promi
     const from = before - WINDOW
     const rows = await query.where('head.revision', '>=', from).where('head.revision', '<', before).execute()
     for (const row of rows) {
+      if (filter.actor?.endsWith('*') && !matchesName(filter.actor, row.actor)) continue
       const found = await readMatches(db, row, filter)
       if (found.changes.length === 0) continue
       if (revisions.length === limit) return { revisions, next: revisions.at(-1)?.revision }
@@ -74,7 +78,8 @@ function candidates(db: Database, filter: RevisionFilter) {
     .selectAll('head')
     .select(['part.first', 'part.changes'])
     .orderBy('head.revision', 'desc')
-  if (actor !== undefined) query = query.where('actor', '=', storable(actor))
+  if (actor?.endsWith('*')) query = query.where(mayContain('actor', actor.slice(0, -1)))
+  else if (actor !== undefined) query = query.where('actor', '=', storable(actor))
   if (since !== undefined) query = query.where('time', '>=', Math.ceil(since))
   if (until !== undefined) query = query.where('time', '<', Math.ceil(until))
   return query
@@ -93,7 +98,7 @@ async function readMatches(
   row: StoreSchema['revisions'] & LoggedPart,
   filter: RevisionFilter,
 ): Promise<Found> {
-  const { name, types, mostChanges } = filter
+  const { name, version, types, mostChanges } = filter
   const found = { ...stampOf(row), changes: [] as LoggedChange[] }
   let [read, shown] = [0, 0]
   for (let parts: LoggedPart[] = [row]; parts.length > 0;) {
@@ -103,6 +108,7 @@ async function readMatches(
         read++
         if (types && !types.includes(change.type)) continue
         if (name !== undefined && !namesIn(change).some((touched) => matchesName(name, touched))) continue
+        if (version !== undefined && !versionsIn(change).includes(version)) continue
         if (found.changes.length === mostChanges) return { ...found, more: row.size - shown }
         found.changes.push(change)
         shown = read
@@ -114,4 +120,9 @@ async function readMatches(
     parts = await rest.select(['first', 'changes']).limit(PARTS_PER_READ).execute()
   }
   return found
+}
+
+function versionsIn(change: LoggedChange): unknown[] {
+  if (change.type === 'rollout-set') return Object.values(change.rollout.tools).map(({ candidate }) => candidate)
+  return 'version' in change ? [change.version] : []
 }

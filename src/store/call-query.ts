@@ -9,7 +9,7 @@ const OF_KIND = ['consumer', 'version', 'code', 'via', 'source', 'rollout'] as c
 const OF_CALL = ['id', 'subject', 'traceId'] as const
 
 export interface CallFilter extends Partial<Pick<CallRecord, (typeof OF_KIND | typeof OF_CALL)[number]>> {
-  /** With a final `*`, a prefix. */
+  /** The tool, or the name that was asked for. With a final `*`, a prefix. */
   readonly tool?: string
   /** Only calls with a code, or only calls without. */
   readonly failed?: boolean
@@ -91,7 +91,10 @@ function candidates(db: Database, filter: CallFilter) {
   let query = db.selectFrom('call_batches').selectAll()
   if (filter.since !== undefined) query = query.where('latest', '>=', Math.floor(filter.since))
   if (filter.until !== undefined) query = query.where('earliest', '<', Math.ceil(filter.until))
-  if (filter.tool !== undefined) query = query.where(mayContain('kinds', `"tool":${jsonOfName(filter.tool)}`))
+  if (filter.tool !== undefined) {
+    const name = jsonOfName(filter.tool)
+    query = query.where((row) => row.or([mayContain('kinds', `"tool":${name}`), mayContain('texts', name)]))
+  }
   if (filter.failed) query = query.where(mayContain('kinds', '"code":'))
   for (const field of OF_KIND) {
     if (filter[field]) query = query.where(mayContain('kinds', `"${field}":${JSON.stringify(filter[field])}`))
@@ -104,7 +107,7 @@ function candidates(db: Database, filter: CallFilter) {
 function matchesKind(filter: CallFilter, kind: CallKind): boolean {
   return (
     OF_KIND.every((field) => filter[field] === undefined || filter[field] === kind[field]) &&
-    (filter.tool === undefined || matchesName(filter.tool, kind.tool)) &&
+    (filter.tool === undefined || kind.tool === undefined || matchesName(filter.tool, kind.tool)) &&
     (filter.failed === undefined || filter.failed === (kind.code !== undefined))
   )
 }
@@ -112,6 +115,7 @@ function matchesKind(filter: CallFilter, kind: CallKind): boolean {
 function matchesCall(filter: CallFilter, record: CallRecord): boolean {
   return (
     OF_CALL.every((field) => filter[field] === undefined || filter[field] === record[field]) &&
+    (filter.tool === undefined || matchesName(filter.tool, record.tool ?? record.asked)) &&
     record.time >= (filter.since ?? -Infinity) &&
     record.time < (filter.until ?? Infinity)
   )

@@ -118,7 +118,7 @@ test('the tools of a namespace are rolled out and released together', async (con
   await page.goto(`${url}/tools/billing.list?version=2.0.0`)
   await page.getByRole('button', { name: 'Release…' }).click()
   await dialog.getByLabel('Every tool of billing').check()
-  await textOf(dialog).toMatch(/billing.list: Proved.*2.0.0 breaks, or may break, callers of billing.get_invoice\./)
+  await textOf(dialog).toMatch(/billing.get_invoice: 2.0.0 breaks callers of 1.1.0\. This concerns finance\./)
 })
 
 test('a rollout that is started here is seen to roll back, without a reload', async (context) => {

@@ -13,6 +13,7 @@ export function useBrowser() {
   return async (context) => {
     needs(context, CHROMIUM, 'chromium on the PATH')
     const page = await (await (browser ??= launchChromium())).newPage()
+    page.setDefaultTimeout(20_000)
     const faults: string[] = []
     page.on('pageerror', (error) => faults.push(error.message))
     page.on(

@@ -79,6 +79,8 @@ export async function writeSampleStore(stem: string): Promise<void> {
       recordListing(draft, { source, listed, known: ['codes.drop'], limits: core.limits })
     })
   }
+  const stated = { tool: 'codes.check', version: '1.0.0' }
+  await core.ledger.commit({ actor: 'library' }, (draft) => draft.add({ type: 'number-stated', ...stated }))
   await run('POST /v1/accept', { target: 'codes.check@2.0.0', reason: 'Both patterns mean the same.' })
 
   const target = { consumer: 'support', tool: 'shop.get', version: '1.0.0', keys: ['id'] }

@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react'
+import { groupBy } from '../../../src/base/group-by.ts'
 import { isJsonObject } from '../../../src/base/json.ts'
 import { CHANGE_TYPES } from '../../../src/registry/changes.ts'
 import type { Rollout } from '../../../src/registry/model.ts'
@@ -29,7 +30,7 @@ export function Audit(): ReactNode {
           label="About"
           placeholder="A tool, consumer, policy, source or rollout; or orders.*"
         />
-        <TextFilter name="actor" label="Actor" />
+        <TextFilter name="actor" label="Actor" placeholder="or sync:*" />
         <ChoiceFilter name="type" label="Change" options={CHANGE_TYPES} />
         <ChoiceFilter name="since" label="Time" options={SINCE} />
       </FilterBar>
@@ -66,7 +67,7 @@ export function Revisions({ filter }: { filter: ApiInput<'GET /v1/audit'> }): Re
               },
               { title: 'Time', cell: ({ time }) => <Time exact at={time} /> },
               { title: 'Actor', cell: ({ actor }) => <code>{actor}</code> },
-              { title: 'Changes', cell: changesOf },
+              { title: 'Changes', kind: 'wide', cell: changesOf },
               {
                 title: 'Reason',
                 kind: 'prose',
@@ -88,28 +89,23 @@ export function Revisions({ filter }: { filter: ApiInput<'GET /v1/audit'> }): Re
   )
 }
 
-/** One line for each type of change. */
+/** One line for each kind of change. */
 function changesOf({ changes, more }: Revision): ReactNode {
-  const types = [...new Set(changes.map(({ type }) => type))]
   return (
     <ul>
-      {types.map((type) => {
-        const [first, ...rest] = changes.filter((change) => change.type === type)
-        return (
-          <li key={type}>
-            <span className="verb">{first && verbOf(first)}</span> {first && subjectOf(first)}
-            {rest.length > 0 && <span className="muted"> and {count(rest.length)} more</span>}
-          </li>
-        )
-      })}
+      {[...groupBy(changes, ({ action, pool }) => `${action} ${String(pool)}`)].map(
+        ([kind, [first, ...rest]]) =>
+          first && (
+            <li key={kind}>
+              <span className="verb">{first.action.replaceAll('-', ' ')}</span> {subjectOf(first)}
+              {first.detail && <span className="muted"> {first.detail}</span>}
+              {rest.length > 0 && <span className="muted"> and {count(rest.length)} more</span>}
+            </li>
+          ),
+      )}
       {more && <li className="muted">and {count(more)} further changes</li>}
     </ul>
   )
-}
-
-function verbOf(change: Change): string {
-  const last = lastEventOf(change)
-  return (last ? `rollout ${last.event}` : change.type).replaceAll('-', ' ')
 }
 
 /** A change to a rollout holds all of it; the end of its history says what happened. */

@@ -35,7 +35,7 @@ export function Calls(): ReactNode {
       }
     >
       <FilterBar clears>
-        <TextFilter wide name="tool" label="Tool" placeholder="An id, or orders.*" />
+        <TextFilter wide name="tool" label="Tool" placeholder="An id, id@version or orders.*" />
         <TextFilter name="version" label="Version" />
         <TextFilter name="consumer" label="Consumer" />
         <TextFilter name="subject" label="Subject" />
@@ -70,7 +70,7 @@ export function Calls(): ReactNode {
                   ),
                 },
                 { title: 'Result', cell: (call) => <Result {...call} /> },
-                { title: 'Tool', cell: toolOf },
+                { title: 'Tool', kind: 'id', cell: toolOf },
                 { title: 'Consumer', cell: (call) => call.consumer && <ConsumerLink name={call.consumer} /> },
                 { title: 'Subject', cell: (call) => call.subject && <code>{call.subject}</code> },
                 { title: 'Route', cell: ({ reason }) => reason },

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react'
-import { useApi, type ApiInput } from '../api.ts'
+import { useApi, type ApiInput, type ItemOf } from '../api.ts'
 import { plural } from '../format.ts'
 import { hrefOf, Link, useFilters } from '../router.tsx'
 import { ChoiceFilter, FilterBar, TextFilter } from '../ui/filters.tsx'
@@ -51,17 +51,12 @@ export function Catalog(): ReactNode {
               keyOf={({ id }) => id}
               empty={empty}
               columns={[
-                { title: 'Tool', cell: ({ id }) => <ToolLink id={id} /> },
+                { title: 'Tool', kind: 'id', cell: ({ id }) => <ToolLink id={id} /> },
                 { title: 'Version', cell: ({ version }) => <code>{version}</code> },
                 { title: 'Standing', cell: (tool) => <State is={tool.standing} /> },
                 {
                   title: 'Waiting',
-                  cell: ({ id, waiting }) =>
-                    waiting && (
-                      <Link className="name" href={hrefOf('tools', id, { version: waiting, tab: 'changes' })}>
-                        <State is="held">{waiting}</State>
-                      </Link>
-                    ),
+                  cell: waitingOf,
                 },
                 { title: 'Effect', cell: ({ effect }) => <Effect is={effect} /> },
                 {
@@ -77,4 +72,15 @@ export function Catalog(): ReactNode {
       </Loaded>
     </Page>
   )
+}
+
+function waitingOf({ id, allWaiting }: ItemOf<'GET /v1/tools'>): ReactNode {
+  if (allWaiting.length === 0) return undefined
+  return allWaiting.map(({ version, standing }) => (
+    <div key={version}>
+      <Link className="name" href={hrefOf('tools', id, { version, tab: 'changes' })}>
+        <State is={standing}>{version}</State>
+      </Link>
+    </div>
+  ))
 }

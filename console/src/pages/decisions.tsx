@@ -37,8 +37,9 @@ export function Decisions(): ReactNode {
               ))}
               {[...breaking, ...items.filter((tool) => !breaking.some(({ id }) => id === tool.id))]
                 .slice(0, MOST_SHOWN)
-                .map((tool) => (
-                  <Held key={tool.id} {...tool} />
+                .flatMap(heldVersionsOf)
+                .map((each) => (
+                  <Held key={`${each.id}@${each.version}`} {...each} />
                 ))}
               {drifted.map(({ id, version }) => (
                 <Decision key={id} state="drifted" href={hrefOf('tools', id)} name={`${id}@${version}`}>
@@ -64,14 +65,26 @@ export function Decisions(): ReactNode {
   )
 }
 
-function Held({ id, version, waiting }: ItemOf<'GET /v1/tools'>): ReactNode {
-  const diff = useApi('GET /v1/tools/{id}/diff', waiting ? { id, from: version, to: waiting } : undefined).data
+interface HeldVersion {
+  readonly id: string
+  readonly version: string
+  readonly baseline?: string
+}
+
+function heldVersionsOf({ id, version, standing, allWaiting }: ItemOf<'GET /v1/tools'>): HeldVersion[] {
+  if (standing === 'held') return [{ id, version }]
+  return allWaiting.filter((each) => each.standing === 'held').map((each) => ({ id, ...each }))
+}
+
+function Held({ id, version, baseline }: HeldVersion): ReactNode {
+  const diff = useApi('GET /v1/tools/{id}/diff', baseline ? { id, from: baseline, to: version } : undefined).data
   const telling = diff?.changes.find(({ verdict }) => verdict === diff.verdict)
   const others = (diff?.changes.length ?? 0) - 1
-  const href = hrefOf('tools', id, waiting ? { version: waiting, tab: 'changes', from: version } : {})
+  const href = hrefOf('tools', id, baseline ? { version, tab: 'changes' } : {})
+  const verdict = diff?.compatible && diff.verdict === 'unknown' ? 'accepted' : diff?.verdict
   return (
-    <Decision state={diff?.verdict ?? 'held'} href={href} name={`${id}@${waiting ?? version}`}>
-      {waiting ? `Held; consumers get ${version}. ` : 'Held; no version is released. '}
+    <Decision state={verdict ?? 'held'} href={href} name={`${id}@${version}`}>
+      {baseline ? `Held; it would replace ${baseline}. ` : 'Held; no version is released. '}
       {telling?.message}
       {others > 0 && ` And ${others} more.`}
     </Decision>

@@ -8,7 +8,7 @@ import { State } from '../ui/state.tsx'
 import { ToolLink } from '../ui/values.tsx'
 import { Decisions } from './decisions.tsx'
 import { useScorecard } from './scorecard.tsx'
-import { isUnwell } from './sources.tsx'
+import { isUnwell, RefusedConfig } from './sources.tsx'
 import { Busiest, Traffic } from './traffic.tsx'
 
 type Status = ApiOutput<'GET /v1/status'>
@@ -17,10 +17,10 @@ const MOST_SHOWN = 5
 
 export function Overview(): ReactNode {
   const status = useApi('GET /v1/status', {})
-  const { config, store, tools } = status.data ?? {}
+  const { store, tools } = status.data ?? {}
   return (
     <Page title="Overview">
-      {config?.error && <Notice tone="bad">The config file was not taken: {config.error}</Notice>}
+      <RefusedConfig />
       {store?.reachable === false && <Notice tone="bad">The store does not answer. {store.error}</Notice>}
       {tools === 0 && (
         <Notice tone="idle">
@@ -35,7 +35,13 @@ export function Overview(): ReactNode {
             title="Busiest tools"
             by="tool,version"
             limit={8}
-            columns={[{ title: 'Tool', cell: ({ tool, version }) => tool && <ToolLink id={tool} version={version} /> }]}
+            columns={[
+              {
+                title: 'Tool',
+                kind: 'id',
+                cell: ({ tool, version }) => tool && <ToolLink id={tool} version={version} />,
+              },
+            ]}
           />
         </div>
         <div className="stack loose">

@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react'
 import { request, useApi, useChange, type ItemOf } from '../api.ts'
 import { count } from '../format.ts'
+import { announcement } from '../messages.ts'
 import { useRights } from '../rights.ts'
 import { hrefOf, Link, useFilters } from '../router.tsx'
-import { announcement } from '../ui/dialog.tsx'
 import { ChoiceFilter, FilterBar, TextFilter } from '../ui/filters.tsx'
-import { Empty, Loaded, Problem } from '../ui/loaded.tsx'
+import { Empty, Loaded, Notice, Problem } from '../ui/loaded.tsx'
 import { Page } from '../ui/page.tsx'
 import { State, toneOf } from '../ui/state.tsx'
 import { Table } from '../ui/table.tsx'
@@ -42,6 +42,7 @@ export function Sources(): ReactNode {
   )
   return (
     <Page title="Sources" lead="Where tools run, and their health as this node sees it.">
+      <RefusedConfig />
       <FilterBar clears>
         <TextFilter wide name="q" label="Search" placeholder="A name or a namespace" />
         <ChoiceFilter name="state" label="State" options={STATES} />
@@ -84,6 +85,11 @@ export function Sources(): ReactNode {
       </Loaded>
     </Page>
   )
+}
+
+export function RefusedConfig(): ReactNode {
+  const error = useApi('GET /v1/status', {}).data?.config.error
+  return error && <Notice tone="bad">The config file was not taken, so the last good one still holds: {error}</Notice>
 }
 
 export function isUnwell({ state, problems }: Source): boolean {

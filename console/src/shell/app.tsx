@@ -1,10 +1,10 @@
 import { Component, useEffect, useRef, type ReactNode } from 'react'
 import { messageOf } from '../../../src/base/errors.ts'
 import { queryClient, useApi } from '../api.ts'
+import { announcement, failure } from '../messages.ts'
 import { usePath } from '../router.tsx'
 import { session, signingIn } from '../session.ts'
 import { useStore } from '../store.ts'
-import { announcement } from '../ui/dialog.tsx'
 import { Empty, Notice } from '../ui/loaded.tsx'
 import { Page } from '../ui/page.tsx'
 import { Keyboard } from './keyboard.tsx'
@@ -36,6 +36,7 @@ function Shell(): ReactNode {
         {status.error && status.data && (
           <Notice tone="wait">The server does not answer, so this page may be out of date. Still trying.</Notice>
         )}
+        <Failure />
         <Boundary key={`${path}/${name}`}>
           <Routed path={path} name={name} />
         </Boundary>
@@ -77,6 +78,20 @@ function useFocusAfterMove(place: string): void {
       document.querySelector('main')?.focus({ preventScroll: true })
     before.current = place
   }, [place])
+}
+
+function Failure(): ReactNode {
+  const text = useStore(failure)
+  const dismiss = <button onClick={() => failure.set(undefined)}>Dismiss</button>
+  return (
+    text && (
+      <div className="failure">
+        <Notice tone="bad" action={dismiss}>
+          {text}
+        </Notice>
+      </div>
+    )
+  )
 }
 
 function Announcer(): ReactNode {

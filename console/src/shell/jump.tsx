@@ -1,4 +1,4 @@
-import { useId, useState, type KeyboardEvent, type ReactNode } from 'react'
+import { useEffect, useEffectEvent, useId, useState, type KeyboardEvent, type ReactNode } from 'react'
 import { useApi } from '../api.ts'
 import { hrefOf, navigate } from '../router.tsx'
 import { Dialog } from '../ui/dialog.tsx'
@@ -11,7 +11,10 @@ export function Jump({ onClose }: { onClose: () => void }): ReactNode {
   const [text, setText] = useState('')
   const [position, setPosition] = useState(0)
   const query = useSettled(text.trim())
-  const tools = useApi('GET /v1/tools', query ? { query, limit: 8 } : undefined, { keep: true })
+  const tools = useApi('GET /v1/tools', query ? { query, limit: 8 } : undefined)
+  const isAnswered = query === text.trim() && !tools.isLoading
+  // Enter may come before the tools that fit the text do, and then waits for them.
+  const [isEntered, setEntered] = useState(false)
   const consumers = useApi('GET /v1/consumers', { limit: 1000 }).data?.items ?? []
 
   const fits = (name: string): boolean => name.toLowerCase().includes(text.trim().toLowerCase())
@@ -21,9 +24,13 @@ export function Jump({ onClose }: { onClose: () => void }): ReactNode {
       .filter(({ name }) => text && fits(name))
       .slice(0, 4)
       .map(({ name }) => ({ label: name, kind: 'consumer', href: hrefOf('consumers', name) })),
-    ...(tools.data?.items ?? []).map(({ id: tool }) => ({ label: tool, kind: 'tool', href: hrefOf('tools', tool) })),
+    ...((isAnswered && tools.data?.items) || []).map(({ id: tool }) => ({
+      label: tool,
+      kind: 'tool',
+      href: hrefOf('tools', tool),
+    })),
   ]
-  const active = Math.min(position, places.length - 1)
+  const active = Math.max(0, Math.min(position, places.length - 1))
 
   function open(href: string | undefined): void {
     if (!href) return
@@ -31,8 +38,15 @@ export function Jump({ onClose }: { onClose: () => void }): ReactNode {
     navigate(href)
   }
 
+  const first = places[0]?.href
+  const openFirst = useEffectEvent(() => open(first))
+  useEffect(() => {
+    if (isEntered && first) openFirst()
+  }, [isEntered, first])
+
   function onKeyDown(event: KeyboardEvent): void {
-    if (event.key === 'Enter') open(places[active]?.href)
+    if (event.key === 'Enter' && !first) setEntered(true)
+    else if (event.key === 'Enter') open(places[active]?.href)
     else if (event.key === 'ArrowDown') setPosition(active + 1)
     else if (event.key === 'ArrowUp') setPosition(Math.max(0, active - 1))
     else return
@@ -52,6 +66,7 @@ export function Jump({ onClose }: { onClose: () => void }): ReactNode {
         onChange={({ target }) => {
           setText(target.value)
           setPosition(0)
+          setEntered(false)
         }}
         onKeyDown={onKeyDown}
       />
@@ -70,9 +85,7 @@ export function Jump({ onClose }: { onClose: () => void }): ReactNode {
           </li>
         ))}
       </ul>
-      {places.length === 0 && (
-        <p className="muted">{tools.data && !tools.isFetching ? 'Nothing fits.' : 'Searching…'}</p>
-      )}
+      {places.length === 0 && <p className="muted">{isAnswered ? 'Nothing fits.' : 'Searching…'}</p>}
     </Dialog>
   )
 }

@@ -1,10 +1,8 @@
 import { useEffect, useId, useRef, useState, type ComponentProps, type ReactNode } from 'react'
+import { messageOf } from '../../../src/base/errors.ts'
 import { useChange } from '../api.ts'
-import { createStore } from '../store.ts'
+import { announcement, failure } from '../messages.ts'
 import { Problem } from './loaded.tsx'
-
-/** What was just done, which the shell shows for a moment and a screen reader says. */
-export const announcement = createStore<string | undefined>(undefined)
 
 interface DialogProps {
   readonly title: string
@@ -12,8 +10,11 @@ interface DialogProps {
   readonly children: ReactNode
 }
 
-/** The browser's own modal dialog, which holds the focus, closes on Escape and gives the focus back. */
-export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
+/**
+ * The browser's own modal dialog, which holds the focus, closes on Escape and gives the focus back.
+ * A click outside closes it too, unless it holds what a person has typed.
+ */
+export function Dialog({ title, onClose, holdsInput, children }: DialogProps & { holdsInput?: boolean }): ReactNode {
   const id = useId()
   const dialog = useRef<HTMLDialogElement>(null)
   const [opener] = useState(document.activeElement as HTMLElement | null)
@@ -25,7 +26,7 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
     }
   }, [opener])
   return (
-    <dialog ref={dialog} aria-labelledby={id} closedby="any" onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={id} closedby={holdsInput ? 'closerequest' : 'any'} onClose={onClose}>
       <h2 id={id}>{title}</h2>
       {children}
       <button className="plain close" aria-label="Close" onClick={onClose}>
@@ -35,33 +36,41 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
   )
 }
 
-interface ConfirmProps extends DialogProps {
+interface ConfirmProps<Result> extends DialogProps {
   readonly verb: string
   /** Announced on success. */
-  readonly done: string
+  readonly done: string | ((result: Result) => string)
   readonly danger?: boolean
   /** False until the impact is known and accepted. */
   readonly ready?: boolean
   readonly reason?: 'optional' | 'required' | 'none'
-  readonly run: (reason: string | undefined) => Promise<unknown>
+  readonly run: (reason: string | undefined) => Promise<Result>
 }
 
 /** Every change goes through here: its impact first, then a reason for the audit trail. */
-export function Confirm(props: ConfirmProps): ReactNode {
+export function Confirm<Result>(props: ConfirmProps<Result>): ReactNode {
   const { title, verb, done, danger, ready = true, reason: asks = 'optional', run, onClose, children } = props
   const [reason, setReason] = useState('')
+  const isOpen = useRef(true)
+  useEffect(() => () => void (isOpen.current = false), [])
   const change = useChange(async () => {
-    await run(reason.trim() || undefined)
-    announcement.set(done)
-    onClose()
+    try {
+      const result = await run(reason.trim() || undefined)
+      announcement.set(typeof done === 'string' ? done : done(result))
+    } catch (error) {
+      if (!isOpen.current) failure.set(`${title}: ${messageOf(error)}`)
+      throw error
+    }
+    if (isOpen.current) onClose()
+    isOpen.current = false
   })
   const mayRun = ready && !change.isPending
   return (
-    <Dialog title={title} onClose={onClose}>
+    <Dialog holdsInput title={title} onClose={onClose}>
       <form
         onSubmit={(event) => {
           event.preventDefault()
-          if (mayRun) change.mutate()
+          if (mayRun && isOpen.current) change.mutate()
         }}
       >
         {children}

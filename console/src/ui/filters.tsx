@@ -5,13 +5,13 @@ const TYPING_PAUSE_MS = 200
 
 export const SINCE = { '15m': 'last 15 minutes', '1h': 'last hour', '24h': 'last 24 hours', '7d': 'last 7 days' }
 
-/** The text once the typing has paused. */
-export function useSettled(text: string): string {
-  const [settled, setSettled] = useState(text)
+/** What is typed, once the typing has paused. */
+export function useSettled<Typed>(typed: Typed): Typed {
+  const [settled, setSettled] = useState(typed)
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS)
+    const timer = setTimeout(() => setSettled(typed), TYPING_PAUSE_MS)
     return () => clearTimeout(timer)
-  }, [text])
+  }, [typed])
   return settled
 }
 

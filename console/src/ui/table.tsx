@@ -5,8 +5,11 @@ import { Link, useFilters } from '../router.tsx'
 export interface Column<Row> {
   readonly title: string
   readonly cell: (row: Row) => ReactNode
-  /** `fill` takes the spare width and cuts its text short; `prose` takes it and wraps. */
-  readonly kind?: 'number' | 'fill' | 'prose'
+  /**
+   * `fill` takes the spare width and cuts its text short; `prose` takes it and wraps;
+   * `id` and `wide` take what they need, and wrap where that is much.
+   */
+  readonly kind?: 'number' | 'fill' | 'prose' | 'id' | 'wide'
 }
 
 interface Props<Row> {

@@ -1,6 +1,5 @@
 import type { ApiInput, ApiOutput } from '../../operations/table.ts'
 import type { Rollout } from '../../registry/model.ts'
-import { stepName } from '../../registry/rollouts.ts'
 import type { Outcome } from '../action.ts'
 import { connectToServer, inputOf, readPages, type ConnectionOptions } from '../connection.ts'
 import { oneLine, paint } from '../output.ts'
@@ -29,13 +28,8 @@ export async function audit(
   return { data: { revisions }, text: lines.join('\n') || 'No change fits.' }
 }
 
-function describe({ type, tool, version, name, pool, source, commit, rollout }: Change): string {
-  if (type === 'rollout-set') return describeRollout(rollout as Rollout)
-  const subject = [tool ?? name, version].filter(Boolean).join('@')
-  return [type, subject, pool, source, commit].filter((part) => typeof part === 'string' && part).join(' ')
-}
-
-/** A change to a rollout holds all of it; the end of its history says what happened. */
-function describeRollout({ id, target, steps, step, history }: Rollout): string {
-  return `${id} ${history.at(-1)?.event} ${target} (${stepName(steps[step])})`
+function describe({ action, detail, tool, version, name, rollout }: Change): string {
+  if (!rollout) return [action, [tool ?? name, version].filter(Boolean).join('@'), detail].filter(Boolean).join(' ')
+  const { id, target, history } = rollout as Rollout
+  return `${id} ${history.at(-1)?.event} ${target} (${detail})`
 }

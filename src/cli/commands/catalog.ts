@@ -13,9 +13,9 @@ export async function listTools(
   const tools = await withRegistry(options, (api) =>
     readPages((page) => api('GET /v1/tools', { pattern, standing: options.standing, ...page }), options.limit),
   )
-  const rows = tools.map(({ id, version, standing, waiting, effect, description }) => [
+  const rows = tools.map(({ id, version, standing, allWaiting, effect, description }) => [
     id,
-    waiting ? `${version} (${waiting} waits)` : version,
+    [version, ...allWaiting.map((waiting) => `(${waiting.version} waits)`)].join(' '),
     standingCell(standing),
     effect,
     oneLine(description, 60),

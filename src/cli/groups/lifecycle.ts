@@ -10,6 +10,7 @@ export function addLifecycleCommands(program: Command): void {
   const add = (verb: LifecycleVerb, description: string): Command =>
     withReason(onServer(program, `${verb} <id@version>`, description))
       .option('--dry-run', 'only say what would happen')
+      .option('--plan <id>', 'go ahead only if all is still as in the dry run whose --json gave this plan')
       .action(lazy(async () => (await import('../commands/lifecycle.ts')).lifecycle(verb)))
 
   add('release', 'Add a version to a pool, and lift its rollback; NAMESPACE.*@VERSION takes all at once').option(
@@ -19,9 +20,9 @@ export function addLifecycleCommands(program: Command): void {
     .option(...POOL)
     .option(...FORCE)
   add('rollback', 'Take a version out of every pool, until a person releases it again').option(...FORCE)
-  add('deprecate', 'Tell consumers and models that a version is going away')
+  add('deprecate', 'Tell consumers and models that a version is going away; run again, it changes only what is given')
     .option('--replacement <id>', 'the tool to use instead')
-    .option('--sunset <date>', 'the day on which it ends, such as 2027-06-30')
+    .option('--sunset <date>', 'the day on which it ends, such as 2030-06-30')
     .option('--message <text>', 'anything else that the model should read')
   add('undeprecate', 'Lift a deprecation')
   add('retire', 'End a version').option(...FORCE)

@@ -56,7 +56,9 @@ export function addRolloutCommands(program: Command): void {
     withReason(onServer(rollout, `${verb} <id>`, description)).action(lazy(async () => (await commands()).steer(verb)))
   add('pause', 'Stay at this step; the gates can still roll back')
   add('resume', 'Go on after a pause')
-  add('promote', 'Go to the next step now').option('--full', 'leave out all further steps, and release')
+  add('promote', 'Go to the next step now, which also ends a pause')
+    .option('--full', 'leave out all further steps, and release')
+    .option('--at <step>', 'only if it is still at this step, such as 50%')
   add('abort', 'End it, and mark the version as rolled back')
   add('cancel', 'End it and leave no mark')
 

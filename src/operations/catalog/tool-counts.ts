@@ -1,10 +1,11 @@
+import { lineOf } from '../../registry/bump.ts'
 import type { Catalog } from '../../registry/catalog.ts'
-import { runningOn, type Tool, type ToolVersion } from '../../registry/model.ts'
+import { DEFAULT_POOL, runningOn, type Tool, type ToolVersion } from '../../registry/model.ts'
 import { standingOf, type Standing } from '../../resolver/standing.ts'
 import type { Core } from '../core.ts'
 import { perNamespace } from './namespace-cache.ts'
 
-/** How a tool's current or waiting version stands. `breaking`: the waiting one breaks callers, or may. */
+/** How a tool's current or waiting versions stand. `breaking`: a waiting one breaks callers, or may. */
 export type Label = 'any' | Standing | 'breaking'
 
 export interface ToolCounts {
@@ -28,10 +29,19 @@ export function toolCountsOf(core: Core, namespace: string): Promise<ToolCounts>
 
 export function labelsOf(catalog: Catalog, tool: Tool): Label[] {
   const [current, waiting] = headsOf(catalog, tool)
-  if (!waiting) return ['any', current.standing]
+  if (waiting.length === 0) return ['any', current.standing]
   // A version keeps the wire name of one that it accepts, so this needs no comparison.
-  const breaks = waiting.version.wireName !== current.version.wireName
-  return ['any', current.standing, waiting.standing, ...(breaks ? ['breaking' as const] : [])]
+  const breaks = waiting.some(({ version }) => version.wireName !== baselineOf(tool, version)?.wireName)
+  const standings = new Set([current, ...waiting].map(({ standing }) => standing))
+  return ['any', ...standings, ...(breaks ? ['breaking' as const] : [])]
+}
+
+/** The version that consumers move from when they get this one: the next lower one in its pool, or in the default pool. */
+export function baselineOf({ versions }: Tool, version: ToolVersion): ToolVersion | undefined {
+  const lower = versions.slice(versions.indexOf(version) + 1)
+  const out = lower.filter(({ pools, retired }) => pools.length > 0 && !retired)
+  const pool = version.pools.includes(DEFAULT_POOL) ? DEFAULT_POOL : (version.pools[0] ?? DEFAULT_POOL)
+  return out.find(({ pools }) => pools.includes(pool)) ?? out[0] ?? lower[0]
 }
 
 function sourcesOf(tool: Tool): Set<string> {
@@ -49,12 +59,25 @@ export function standingIn(catalog: Catalog, tool: Tool, version: ToolVersion): 
   return hasLostSource && !version.retired && !version.rolledBack ? 'absent' : standing
 }
 
-/** The version that stands for a tool, and a higher one that waits. */
-export function headsOf(catalog: Catalog, tool: Tool): [current: Head, waiting: Head | undefined] {
+/** The version that stands for a tool, and those that wait for a decision, the highest first. */
+export function headsOf(catalog: Catalog, tool: Tool): [current: Head, waiting: Head[]] {
   const all = tool.versions.map((version) => ({ version, standing: standingIn(catalog, tool, version) }))
-  const released = all.findIndex(({ standing }) => standing === 'released' || standing === 'deprecated')
-  const waiting = all
-    .slice(0, Math.max(released, 0))
-    .find(({ standing }) => standing === 'held' || standing === 'candidate')
-  return [all[Math.max(released, 0)] as Head, waiting]
+  const current = all.find(({ standing }) => standing === 'released' || standing === 'deprecated')
+  if (!current) return [all[0] as Head, []]
+  return [current, all.filter((head) => isUndecided(head) && !isOvertaken(head, all))]
+}
+
+function isUndecided({ standing }: Head): boolean {
+  return standing === 'held' || standing === 'candidate'
+}
+
+/** Each major that has callers has a newest version of its own, so 1.0.1 still waits when 2.0.0 is out. */
+function isOvertaken(head: Head, all: readonly Head[]): boolean {
+  if (head.standing === 'candidate') return false
+  const inLine = ({ version }: Head): boolean => lineOf(version.semver) === lineOf(head.version.semver)
+  const isStable = ({ version }: Head): boolean => version.pools.includes(DEFAULT_POOL) && !version.retired
+  const higher = all.slice(0, all.indexOf(head))
+  if (higher.some((other) => inLine(other) && (isStable(other) || isUndecided(other)))) return true
+  const hasCallers = all.some((other) => inLine(other) && other.version.pools.length > 0 && !other.version.retired)
+  return !hasCallers && higher.some(isStable)
 }

@@ -2,7 +2,7 @@ import * as z from 'zod'
 import type { Catalog } from '../../registry/catalog.ts'
 import { requireTool } from '../../registry/lookup.ts'
 import type { Tool } from '../../registry/model.ts'
-import { compilePattern } from '../../registry/pattern.ts'
+import { compilePattern, splitReference } from '../../registry/pattern.ts'
 import { traitsOf } from '../../registry/traits.ts'
 import type { Standing } from '../../resolver/standing.ts'
 import type { Core } from '../core.ts'
@@ -10,13 +10,16 @@ import { operation } from '../operation.ts'
 import { forEachPaced } from '../pace.ts'
 import { pageInput, pageOfIds, pageShape } from '../paging.ts'
 import { effectShape, standingShape } from '../shapes.ts'
-import { toolCountsOf, headsOf, labelsOf } from './tool-counts.ts'
+import { baselineOf, toolCountsOf, headsOf, labelsOf } from './tool-counts.ts'
 
 const toolSummaryShape = z.object({
   id: z.string(),
   version: z.string().describe('The highest released version, else the highest.'),
   standing: standingShape,
-  waiting: z.string().optional().describe('A higher version that is held or in a rollout.'),
+  waiting: z.string().optional().describe('The highest version that is held or in a rollout.'),
+  allWaiting: z
+    .array(z.object({ version: z.string(), standing: standingShape, baseline: z.string().optional() }))
+    .describe('That version, and any of an older major, each with the version that it would replace.'),
   name: z.string().describe('The wire name.'),
   effect: effectShape,
   source: z.string().optional(),
@@ -29,7 +32,7 @@ export const toolListOperations = {
     summary: 'List tools by id, or search them',
     role: 'viewer',
     input: z.strictObject({
-      pattern: z.string().default('*').describe('Such as orders.* or *invoice*.'),
+      pattern: z.string().trim().default('*').describe('Such as orders.* or *invoice*.'),
       query: z
         .string()
         .trim()
@@ -42,7 +45,7 @@ export const toolListOperations = {
     output: pageShape(toolSummaryShape).extend({ total: z.int() }),
     async handler({ pattern, query, standing, waiting, ...page }, { core }) {
       const { catalog } = core
-      const filter = { pattern, standing, waiting }
+      const filter = { pattern: splitReference(pattern).tool, standing, waiting }
       const { keys, next, total } = query
         ? await bestOf(core, filter, query, page.limit)
         : pageOfIds(await idsThatFit(core, filter), page)
@@ -78,10 +81,10 @@ async function idsThatFit(core: Core, filter: Filter): Promise<string[][]> {
 /** Ids that hold the text come first, then what the search index finds. */
 async function bestOf(core: Core, filter: Filter, query: string, limit: number): Promise<ReturnType<typeof pageOfIds>> {
   const { catalog, gateway } = core
-  const text = query.toLowerCase()
+  const text = splitReference(query.toLowerCase()).tool
   const holding: string[][] = []
   // No id holds a blank.
-  await forEachPaced(text.includes(' ') ? [] : await idsThatFit(core, filter), (ids) =>
+  await forEachPaced(text === '' || text.includes(' ') ? [] : await idsThatFit(core, filter), (ids) =>
     holding.push(ids.filter((id) => id.toLowerCase().includes(text))),
   )
   const named = pageOfIds(holding, { limit })
@@ -90,11 +93,17 @@ async function bestOf(core: Core, filter: Filter, query: string, limit: number):
   const found = await gateway.search.index.search({
     query,
     limit,
-    visible: ({ id, version }) =>
-      fits(id) && catalog.tools.get(id)?.versions[0]?.version === version && hasLabels(catalog, id, filter),
+    visible: ({ id, version }) => fits(id) && isListed(catalog, id, version) && hasLabels(catalog, id, filter),
   })
   const keys = [...new Set([...named.keys, ...found.map(({ id }) => id)])].slice(0, limit)
   return { keys, total: keys.length }
+}
+
+/** Whether a tool's row names this version. */
+function isListed(catalog: Catalog, id: string, version: string): boolean {
+  return headsOf(catalog, requireTool(catalog, id))
+    .flat()
+    .some((head) => head.version.version === version)
 }
 
 function summarize(catalog: Catalog, tool: Tool): z.output<typeof toolSummaryShape> {
@@ -103,7 +112,12 @@ function summarize(catalog: Catalog, tool: Tool): z.output<typeof toolSummarySha
     id: tool.id,
     version: version.version,
     standing,
-    waiting: waiting?.version.version,
+    waiting: waiting[0]?.version.version,
+    allWaiting: waiting.map((head) => ({
+      version: head.version.version,
+      standing: head.standing,
+      baseline: baselineOf(tool, head.version)?.version,
+    })),
     name: version.wireName,
     effect: traitsOf(catalog, version).effect,
     source: version.binding.source,

@@ -1,10 +1,12 @@
 import * as z from 'zod'
-import { compareVersions, isCompatible } from '../../registry/acceptance.ts'
+import { usersOf } from '../../analysis/moves.ts'
+import { accepts, compareVersions, isCompatible } from '../../registry/acceptance.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { handleOf } from '../../registry/digest.ts'
 import { upgradeChain } from '../../registry/graph.ts'
 import { requireTool, requireVersion } from '../../registry/lookup.ts'
-import type { Edge, Tool, ToolVersion } from '../../registry/model.ts'
+import { opensNewLine } from '../../registry/marks.ts'
+import { DEFAULT_POOL, type Edge, type Tool, type ToolVersion } from '../../registry/model.ts'
 import { jsonObjectField } from '../../registry/specs/manifest.ts'
 import { traitsOf } from '../../registry/traits.ts'
 import { runnerOf } from '../../resolver/servable.ts'
@@ -20,12 +22,14 @@ import {
   standingShape,
   verdictShape,
 } from '../shapes.ts'
-import { headsOf, standingIn } from './tool-counts.ts'
+import { baselineOf, headsOf, standingIn } from './tool-counts.ts'
 
 const versionShape = z.object({
   version: z.string(),
   standing: standingShape,
   pools: z.array(z.string()),
+  baseline: z.string().optional().describe('The version that consumers move from when they get this one.'),
+  newMajor: z.boolean().describe('No further pool has its major yet, so only an admin can release it or roll it out.'),
   name: z.string().describe('The wire name.'),
   handle: z.string(),
   digest: z.string(),
@@ -61,6 +65,7 @@ export const toolOperations = {
     output: z.object({
       id: z.string(),
       current: z.string(),
+      waiting: z.array(z.string()).describe('The versions that wait for a decision, one for each major.'),
       frozen: z.boolean().describe('After a rollback, nothing releases the tool until a person does.'),
       rollout: z.string().optional(),
       versions: z.array(versionShape),
@@ -69,8 +74,16 @@ export const toolOperations = {
     handler({ id }, { core: { catalog } }) {
       const tool = requireTool(catalog, id)
       const versions = tool.versions.map((version) => showVersion(catalog, tool, version))
-      const current = headsOf(catalog, tool)[0].version.version
-      return { id, current, frozen: tool.frozen, rollout: tool.rollout, versions, edges: tool.edges.map(showEdge) }
+      const [current, waiting] = headsOf(catalog, tool)
+      return {
+        id,
+        current: current.version.version,
+        waiting: waiting.map(({ version }) => version.version),
+        frozen: tool.frozen,
+        rollout: tool.rollout,
+        versions,
+        edges: tool.edges.map(showEdge),
+      }
     },
   }),
 
@@ -96,8 +109,14 @@ export const toolOperations = {
     summary: 'What callers of one version experience with another, and the upgrade chain between them',
     role: 'viewer',
     input: toolInput.extend({ from: z.string(), to: z.string() }),
-    output: comparisonShape.extend({ chain: z.array(comparisonShape.extend({ from: z.string(), to: z.string() })) }),
-    handler({ id, from, to }, { core: { catalog } }) {
+    output: comparisonShape.extend({
+      compatible: edgeShape.shape.compatible,
+      chain: z.array(comparisonShape.extend({ from: z.string(), to: z.string() })),
+      consumers: z
+        .array(z.object({ consumer: z.string(), pool: z.string(), version: z.string() }))
+        .describe('Who gets either version now.'),
+    }),
+    handler({ id, from, to }, { core: { catalog, gateway } }) {
       const tool = requireTool(catalog, id)
       const [start, end] = [requireVersion(tool, from), requireVersion(tool, to)]
       const chain = upgradeChain(tool, start, end).map(([a, b]) => ({
@@ -105,17 +124,25 @@ export const toolOperations = {
         to: b.version,
         ...compareVersions(a, b),
       }))
-      return { ...compareVersions(start, end), chain }
+      const consumers = [...new Set([start, end])].flatMap((side) =>
+        usersOf(gateway, [side]).map(({ consumer, pool }) => ({ consumer, pool, version: side.version })),
+      )
+      return { ...compareVersions(start, end), compatible: accepts(tool, end, start), chain, consumers }
     },
   }),
 }
 
 function showVersion(catalog: Catalog, tool: Tool, version: ToolVersion): DeepReadonly<z.output<typeof versionShape>> {
   const runner = runnerOf(tool, version)
+  const knownPools = [...new Set([DEFAULT_POOL, ...tool.versions.flatMap(({ pools }) => pools)])]
+  const otherPools = knownPools.filter((pool) => !version.pools.includes(pool))
   return {
     version: version.version,
     standing: standingIn(catalog, tool, version),
     pools: version.pools,
+    baseline: baselineOf(tool, version)?.version,
+    // A name that no pool has yet stands for every new pool.
+    newMajor: [...otherPools, ''].every((pool) => opensNewLine(tool, version, pool)),
     name: version.wireName,
     handle: handleOf(version),
     digest: version.digest,

@@ -3,7 +3,7 @@ import { ROUTE_REASONS, WAYS_IN } from '../../base/call-record.ts'
 import { CALL_CODES } from '../../base/tool.ts'
 import { operation } from '../operation.ts'
 import { newestFirstInput, pageShape, positionField } from '../paging.ts'
-import { momentField } from '../shapes.ts'
+import { filterField, momentField, withVersionApart } from '../shapes.ts'
 
 const callShape = z.object({
   id: z.string(),
@@ -34,19 +34,19 @@ export const callOperations = {
     role: 'viewer',
     input: z
       .strictObject({
-        tool: z.string().optional().describe('With a final *, a prefix.'),
-        version: z.string().optional(),
-        consumer: z.string().optional(),
-        subject: z.string().optional(),
-        source: z.string().optional(),
-        rollout: z.string().optional(),
+        tool: filterField.describe('An id, id@version, or the name that a caller asked for. With a final *, a prefix.'),
+        version: filterField,
+        consumer: filterField,
+        subject: filterField,
+        source: filterField,
+        rollout: filterField,
         via: z.enum(WAYS_IN).optional(),
         result: z
           .enum(['ok', 'failed', ...CALL_CODES])
           .optional()
           .describe('`failed` is any code.'),
-        id: z.string().optional(),
-        traceId: z.string().optional(),
+        id: filterField,
+        traceId: filterField,
         since: momentField.optional(),
         until: momentField.optional(),
         ...newestFirstInput,
@@ -60,7 +60,7 @@ export const callOperations = {
     }),
     async handler({ result, cursor: before, ...filter }, { core }) {
       const outcome = result === 'ok' || result === 'failed' ? { failed: result === 'failed' } : { code: result }
-      const { records, next, cursor } = await core.calls.query({ ...filter, ...outcome, before })
+      const { records, next, cursor } = await core.calls.query({ ...withVersionApart(filter), ...outcome, before })
       return {
         items: records.map((record) => ({ ...record, time: new Date(record.time).toISOString() })),
         next: next?.toString(),

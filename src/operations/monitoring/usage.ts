@@ -6,7 +6,7 @@ import { CALL_CODES } from '../../base/tool.ts'
 import { MAX_SEARCH_LIMIT, searchToolDefinition } from '../../call/meta-tools.ts'
 import type { Usage } from '../../store/usage.ts'
 import { callerOperation, operation } from '../operation.ts'
-import { momentField } from '../shapes.ts'
+import { filterField, momentField, withVersionApart } from '../shapes.ts'
 
 const DIMENSIONS = ['tool', 'version', 'consumer'] as const
 
@@ -35,9 +35,9 @@ export const usageOperations = {
     summary: 'Sums over the calls of every node. They outlive the call records, and leave out copies',
     role: 'viewer',
     input: z.strictObject({
-      tool: z.string().optional().describe('With a final *, a prefix.'),
-      version: z.string().optional(),
-      consumer: z.string().optional(),
+      tool: filterField.describe('An id, or id@version. With a final *, a prefix.'),
+      version: filterField,
+      consumer: filterField,
       since: momentField.prefault('24h'),
       until: momentField.optional(),
       bucket: bucketField
@@ -64,7 +64,7 @@ export const usageOperations = {
       omitted: z.int().describe('How many items, those with the fewest calls, are past the limit.'),
     }),
     async handler({ bucket: bucketMs, by = [], limit, ...filter }, { core }) {
-      const sums = await core.calls.usage({ ...filter, bucketMs, by })
+      const sums = await core.calls.usage({ ...withVersionApart(filter), bucketMs, by })
       const items = sums
         .toSorted((a, b) => b.calls - a.calls)
         .slice(0, limit)
@@ -96,16 +96,19 @@ export const usageOperations = {
         tokens: z.int(),
         estimated: z.boolean().describe(`Scaled up from a sample, as it is past ${MOST_WEIGHED} tools.`),
       }),
-      loaded: z.object({ tools: z.int(), tokens: z.int() }).describe("The hits. The tokens include search_tools' own."),
+      loaded: z
+        .object({ tools: z.int(), tokens: z.int() })
+        .describe("The hits and the preloaded tools. The tokens include search_tools' own."),
       saved: z.int().describe('In o200k tokens. Negative where the caller has so few tools that searching costs more.'),
     }),
     async handler(request, { core, caller }) {
       const view = core.gateway.view(caller)
       const [count, { offers }] = await Promise.all([tokenCounter(), view.search({ ...request, uncounted: true })])
       const all = weighAll(core.gateway, caller, count)
-      const loaded = [searchToolDefinition(view.namespaces()), ...offers.map(({ definition }) => definition)]
+      const shown = [...new Set([...view.preloaded(), ...offers])]
+      const loaded = [searchToolDefinition(view.namespaces()), ...shown.map(({ definition }) => definition)]
       const tokens = loaded.reduce((sum, definition) => sum + count(definition), 0)
-      return { all, loaded: { tools: offers.length, tokens }, saved: all.tokens - tokens }
+      return { all, loaded: { tools: shown.length, tokens }, saved: all.tokens - tokens }
     },
   }),
 }

@@ -92,6 +92,7 @@ export const gitopsOperations = {
         for (const step of plan.steps) authorize(operator, step)
         const objections = [...plan.objections, ...traffic]
         if (objections.length > 0 && !force) throw forceNeeded(objections, plan.moves)
+        if (objections.length > 0) draft.markForced()
         return { ...plan, objections, changed }
       })
       const warnings = warningsOf(core.catalog, core.gateway.directory, request)

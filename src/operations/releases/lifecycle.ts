@@ -1,11 +1,8 @@
-import * as z from 'zod'
-import { requireRole, type Operator } from '../../access/principal.ts'
-import { locksBrokenBy } from '../../analysis/locks.ts'
-import { movesTo, stateAfter, type Move } from '../../analysis/moves.ts'
+import { requireRole } from '../../access/principal.ts'
+import type { Move } from '../../analysis/moves.ts'
 import { didYouMean } from '../../base/problems.ts'
 import type { Catalog } from '../../registry/catalog.ts'
-import type { Draft } from '../../registry/draft.ts'
-import { requireReference, requireTool, selectVersions } from '../../registry/lookup.ts'
+import { requireTool, selectVersions } from '../../registry/lookup.ts'
 import {
   acceptUnknown,
   opensNewLine,
@@ -15,58 +12,14 @@ import {
   setRetired,
   unrelease,
 } from '../../registry/marks.ts'
-import { DEFAULT_POOL, referenceOf, runningOn, type ToolVersion } from '../../registry/model.ts'
+import { DEFAULT_POOL, referenceOf, runningOn } from '../../registry/model.ts'
 import { runnerOf } from '../../resolver/servable.ts'
-import type { Core } from '../core.ts'
 import { operation } from '../operation.ts'
 import { poolsOf } from '../settings/config-warnings.ts'
-import { forceField, movesShape, poolField, reasonField, targetField } from '../shapes.ts'
-import { commit, forceNeeded, versionsToChange } from '../writing.ts'
+import { forceField, poolField, reasonField } from '../shapes.ts'
+import { amendedDeprecation, deprecationInput, earlyRetirementNote } from './deprecation.ts'
+import { act, outcomeShape, targetInput } from './outcome.ts'
 import { recentUse } from './recent-use.ts'
-
-const targetInput = z.strictObject({
-  target: targetField,
-  reason: reasonField,
-  dryRun: z.boolean().optional().describe('Only say what would happen.'),
-})
-
-const outcomeShape = z.object({
-  versions: z.array(z.string()),
-  changed: z.boolean().describe('False where all was so already.'),
-  dryRun: z.boolean(),
-  moves: movesShape,
-  objections: z.array(z.string()).describe('What `force` overrides.'),
-  notes: z.array(z.string()),
-})
-
-interface Action {
-  /** Adds its changes for one version, and may return something that the operator should know. */
-  readonly apply: (draft: Draft, version: ToolVersion) => string | undefined | void
-  readonly object?: (moves: readonly Move[]) => string[]
-  /** A registered lock that would no longer hold is then an objection, and otherwise a note. */
-  readonly yieldsToLocks?: boolean
-}
-
-function act(
-  core: Core,
-  operator: Operator,
-  { target, reason, dryRun = false, force = false }: z.output<typeof targetInput> & { force?: boolean },
-  { apply, object, yieldsToLocks }: Action,
-): Promise<z.output<typeof outcomeShape>> {
-  return commit(core, operator, { reason, dryRun }, (draft) => {
-    const versions = versionsToChange(core, draft.catalog, operator, target)
-    const tools = versions.map(({ tool }) => tool)
-    const notes = [...new Set(versions.flatMap((version) => apply(draft, version) ?? []))]
-    const moves = movesTo(core.gateway, draft.catalog, tools)
-    const changed = draft.changes.length > 0
-    const objections = (changed && object?.(moves)) || []
-    const broken = locksBrokenBy(core.gateway, stateAfter(core.gateway, draft.catalog), tools)
-    const told = yieldsToLocks ? objections : notes
-    told.push(...broken)
-    if (objections.length > 0 && !force && !dryRun) throw forceNeeded(objections, moves)
-    return { versions: versions.map(referenceOf), changed, dryRun, moves, objections, notes }
-  })
-}
 
 function stranded(moves: readonly Move[]): string[] {
   return moves
@@ -148,18 +101,14 @@ export const lifecycleOperations = {
     name: 'deprecate',
     summary: 'Tell consumers and models that a version is going away',
     role: 'publisher',
-    input: targetInput.extend({
-      replacement: z.string().optional().describe('A tool id, or id@constraint.'),
-      sunset: z.iso.date('Write the date as 2027-06-30.').optional(),
-      message: z.string().max(500).optional(),
-    }),
+    input: targetInput.extend(deprecationInput),
     output: outcomeShape,
-    handler({ replacement, sunset, message, ...input }, { core, operator }) {
-      if (replacement !== undefined) requireReference(core.catalog, replacement)
-      return act(core, operator, input, {
-        apply: (draft, version) => setDeprecation(draft, version, { replacement, sunset, message }),
-      })
-    },
+    handler: (input, { core, operator }) =>
+      act(core, operator, input, {
+        apply: (draft, version) =>
+          setDeprecation(draft, version, amendedDeprecation(draft.catalog, version, input, draft.stamp.time)),
+        tells: true,
+      }),
   }),
 
   'POST /v1/undeprecate': operation({
@@ -181,7 +130,10 @@ export const lifecycleOperations = {
     async handler(input, { core, operator }) {
       const traffic = await recentUse(core, selectVersions(core.catalog, core.gateway.directory, input.target))
       return act(core, operator, input, {
-        apply: (draft, version) => setRetired(draft, version, true),
+        apply(draft, version) {
+          setRetired(draft, version, true)
+          return earlyRetirementNote(version, draft.stamp.time)
+        },
         yieldsToLocks: true,
         object: (moves) => [
           ...moves.map(

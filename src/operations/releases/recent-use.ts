@@ -31,3 +31,7 @@ export async function recentUse(core: Core, versions: readonly { tool: string; v
       : [],
   )
 }
+
+export function withoutCallCount(sentence: string): string {
+  return sentence.replace(/ \(calls: \d+\)/, '')
+}

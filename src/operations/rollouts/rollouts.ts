@@ -8,7 +8,7 @@ import { opensNewLine } from '../../registry/marks.ts'
 import { isUnderWay, referenceOf, ROLLOUT_STATES, type Rollout, type ToolVersion } from '../../registry/model.ts'
 import { namespaceOf } from '../../registry/names.ts'
 import { compilePattern, splitReference } from '../../registry/pattern.ts'
-import { candidatesOf } from '../../registry/rollouts.ts'
+import { candidatesOf, stepName } from '../../registry/rollouts.ts'
 import { tagsField } from '../../registry/specs/fields.ts'
 import { rolloutSpec } from '../../registry/specs/rollout.ts'
 import { refuseSecondRollout, startRollout } from '../../rollout/control/plan.ts'
@@ -22,12 +22,17 @@ import type { Example } from '../../rollout/traffic/recorder.ts'
 import type { Core } from '../core.ts'
 import { operation } from '../operation.ts'
 import { newestFirstInput, pageShape } from '../paging.ts'
-import { poolField, reasonField, targetField } from '../shapes.ts'
+import { filterField, poolField, reasonField, targetField } from '../shapes.ts'
 import { commit, versionsToChange } from '../writing.ts'
 import { planShape, rolloutShape, rolloutSummaryShape } from './shapes.ts'
 
 const idField = z.string().describe("A rollout's id, or a tool id or pattern for its latest rollout.")
-const commandInput = z.strictObject({ id: idField, reason: reasonField })
+const commandInput = z.strictObject({
+  id: idField,
+  reason: reasonField,
+  at: z.string().optional().describe('The step that you saw, such as 50%. At any other, nothing is done.'),
+  state: z.enum(ROLLOUT_STATES).optional().describe('The state that you saw. In any other, nothing is done.'),
+})
 
 /** The newest first. A tool id or pattern, with or without `@VERSION`, keeps those that cover it. */
 function rolloutsOf(catalog: Catalog, reference = '*'): Rollout[] {
@@ -69,12 +74,21 @@ function requireRightToRelease(
   if (major) requireRole(operator, 'admin', `Rolling out ${referenceOf(major)}, a new major,`)
 }
 
-function steer(core: Core, operator: Operator, { id, reason }: z.output<typeof commandInput>, command: Command) {
+function refuseIfMoved({ id, state, steps, step }: Rollout, seen: z.output<typeof commandInput>): void {
+  const at = stepName(steps[step])
+  if ([undefined, at, at.replace('%', '')].includes(seen.at) && (seen.state ?? state) === state) return
+  const message = `Nothing was changed: the rollout ${id} has moved since you looked, and is now ${state} at ${at}.`
+  throw new ToolcribError('refused', 'rollout_moved', message)
+}
+
+function steer(core: Core, operator: Operator, input: z.output<typeof commandInput>, command: Command) {
+  const { id, reason } = input
   return commit(core, operator, { reason }, (draft) => {
     const rollout = findRollout(draft.catalog, id)
     for (const tool of Object.keys(rollout.tools)) requireNamespace(operator, namespaceOf(tool))
     if (command === 'resume' || command.startsWith('promote'))
       requireRightToRelease(draft.catalog, operator, candidatesOf(draft.catalog, rollout), rollout.pool)
+    refuseIfMoved(rollout, input)
     return summaryOf(obey(draft, rollout, command))
   })
 }
@@ -131,7 +145,7 @@ export const rolloutOperations = {
     summary: 'Rollouts, newest first',
     role: 'viewer',
     input: z.strictObject({
-      tool: z.string().optional().describe('A tool id or pattern.'),
+      tool: filterField.describe('A tool id or pattern, with or without @VERSION.'),
       state: z.enum(ROLLOUT_STATES).optional(),
       ...newestFirstInput,
     }),
@@ -172,7 +186,7 @@ export const rolloutOperations = {
 
   'POST /v1/rollouts/{id}/promote': operation({
     name: 'promoteRollout',
-    summary: 'Go to the next step without waiting for the gates; from the last, release',
+    summary: 'Go to the next step without waiting for the gates, which also ends a pause; from the last, release',
     role: 'publisher',
     input: commandInput.extend({ full: z.boolean().optional().describe('Leave out all further steps, and release.') }),
     output: rolloutSummaryShape,

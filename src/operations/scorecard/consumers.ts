@@ -99,7 +99,7 @@ export const noOverdueConsumers: Rule = {
   id: 'no-overdue-consumers',
   title: 'No consumer lags on a deprecated version past its date',
   ...EVERY,
-  fix: 'Move the consumer to a newer version (`toolcrib graph ID --from VERSION` lists the changes), or move the date.',
+  fix: 'Move the consumer to a newer version (`toolcrib graph ID --from VERSION` lists the changes), or move the date with `toolcrib deprecate ID@VERSION --sunset DATE`.',
   async measure(core, now) {
     const cases = new Cases()
     const scopes = everyScope(core.catalog)

@@ -11,7 +11,7 @@ export const stagedRemovals: Rule = {
   id: 'staged-removals',
   title: 'Every removal was staged',
   ...EVERY,
-  fix: 'Run `toolcrib deprecate ID@VERSION --sunset DATE` first, and remove or retire the version after that date.',
+  fix: 'Run `toolcrib deprecate ID@VERSION --sunset DATE` first, and remove or retire the version after that date. To mend a past removal, first bring the version back, with `toolcrib unretire ID@VERSION` or in its source.',
   async measure(core, now) {
     const ended = await pickFromTools(core, 'ended', (tool) =>
       tool.versions

@@ -1,5 +1,7 @@
+import { everyScope } from '../../analysis/moves.ts'
 import { DAY_MS } from '../../base/duration.ts'
 import { canonicalJson } from '../../base/json.ts'
+import { routeOf } from '../../call/visibility.ts'
 import { accepts } from '../../registry/acceptance.ts'
 import { coversBump } from '../../registry/bump.ts'
 import { referenceOf, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
@@ -53,7 +55,7 @@ export const approvedBreaks: Rule = {
   id: 'approved-breaks',
   title: 'Every break has a new major, and an approver unless its source changed in place',
   ...EVERY,
-  fix: 'Hold new majors (`release: manual` on a source, `release: false` in register()) and let an admin release them.',
+  fix: `Hold new majors (\`release: manual\` on a source, \`release: false\` in register()) and let an admin release them. A past break counts for ${RECENT_DAYS} days.`,
   async measure(core, now) {
     const cases = new Cases()
     await forEachPaced(await recentUpgrades(core, now), ({ old, version, released, breaks }) => {
@@ -72,7 +74,7 @@ export const rolledOutUpgrades: Rule = {
   id: 'rolled-out-upgrades',
   title: 'Upgrades that could run side by side went through a rollout',
   ...EVERY,
-  fix: 'Use `toolcrib rollout start ID@VERSION` in place of `toolcrib release`, and let a step before 100% have its calls.',
+  fix: `A rollout needs a version that is held. For one that is the newest in use, run \`toolcrib unrelease ID@VERSION\` and then \`toolcrib rollout start ID@VERSION\`, and let a step before 100% have its calls. Any other counts for ${RECENT_DAYS} days.`,
   async measure(core, now) {
     const rolledOut = new Set<string>()
     await core.rollouts.flush()
@@ -104,7 +106,8 @@ export const drilledRollback: Rule = {
   async measure(core, now) {
     const since = now - DRILL_DAYS * DAY_MS
     const drilled = await pickFromTools(core, 'drilled', ({ versions }) => versions.filter(({ drill }) => drill))
-    const [drillable] = await pickFromTools(core, 'drillable', ({ versions }) => versions.filter(isOut).slice(0, -1))
+    const withFallback = await pickFromTools(core, 'drillable', ({ versions }) => versions.filter(isOut).slice(0, -1))
+    const drillable = await firstInUse(core, withFallback)
     const failed = []
     let last: number | undefined
     for (const version of drilled) {
@@ -115,7 +118,8 @@ export const drilledRollback: Rule = {
     }
     const due = drillable ? [offending(drillable, 'It has a version to fall back on, and could be drilled.')] : []
     if (last === undefined) {
-      if (failed.length === 0 && !drillable) return noData('No drill was run, and no tool has a version to go back to.')
+      if (failed.length === 0 && !drillable)
+        return noData('No drill was run, and no consumer has a version to go back to.')
       return measured(false, undefined, 'No drill has passed.', failed.length > 0 ? failed : due)
     }
     const days = Math.floor((now - last) / DAY_MS)
@@ -123,6 +127,19 @@ export const drilledRollback: Rule = {
     const figure = `The last drill that passed was ${days === 0 ? 'under a day' : days === 1 ? 'a day' : `${days} days`} ago.`
     return measured(last > since && failed.length === 0, days, figure, offenders)
   },
+}
+
+/** A drill is refused for a version that no consumer gets. */
+async function firstInUse({ catalog, gateway }: Core, versions: ToolVersion[]): Promise<ToolVersion | undefined> {
+  const scopes = everyScope(catalog)
+  const isInUse = (version: ToolVersion): boolean =>
+    scopes.some((scope) => {
+      const route = routeOf(gateway, scope, version.tool)
+      return typeof route === 'object' && route.version === version
+    })
+  let found: ToolVersion | undefined
+  await forEachPaced(versions, (version) => (found ??= isInUse(version) ? version : undefined))
+  return found
 }
 
 interface Upgrade {

@@ -9,7 +9,7 @@ export const fastResolver: Rule = {
   title: `Resolver p99 is under ${RESOLVE_TARGET_MS} ms`,
   unit: 'ms',
   target: `under ${RESOLVE_TARGET_MS} ms`,
-  fix: 'Resolving reads only memory, so look for a node that is short of CPU or memory.',
+  fix: 'Resolving reads only memory, so look for a node that is short of CPU or memory. A slow call counts for 24 hours.',
   async measure({ calls }, now) {
     const { records } = await calls.query({ since: now - DAY_MS, limit: CALLS_SAMPLED })
     const resolved = records.filter(({ version }) => version !== undefined).sort((a, b) => b.resolveMs - a.resolveMs)
@@ -32,7 +32,7 @@ export const callsRecorded: Rule = {
   id: 'calls-recorded',
   title: 'Every call is recorded with agent, tool, version and result',
   ...EVERY,
-  fix: 'Name a consumer in every task and call. Records are dropped only while the store is away or refuses them.',
+  fix: 'Name a consumer in every task and call. Records are dropped only while the store is away or refuses them. A past call counts for 24 hours.',
   async measure({ calls }, now) {
     const cases = new Cases()
     // The pipeline gives each record its result, and its tool and version wherever the call came to have them.

@@ -10,7 +10,11 @@ export const statedVersions: Rule = {
   async measure(core) {
     const cases = await casesOfTools(core, this.id, (cases, { versions }) => {
       const newest = versions.find(({ retired }) => !retired)
-      if (newest) cases.add(newest.numbering === 'derived' && offending(newest, 'toolcrib chose this number.'))
+      if (!newest) return
+      // A source that starts to state its version leaves each tool its number until the tool changes.
+      const source = newest.binding.kind === 'listed' ? core.catalog.sources.get(newest.binding.source) : undefined
+      const isStated = newest.numbering === 'stated' || source?.version !== undefined
+      cases.add(!isStated && offending(newest, 'toolcrib chose this number.'))
     })
     return cases.share('tools', 'No tool is published.')
   },

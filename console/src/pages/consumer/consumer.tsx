@@ -76,6 +76,7 @@ function Granted({ name }: { name: string }): ReactNode {
               columns={[
                 {
                   title: 'Tool',
+                  kind: 'id',
                   cell: ({ tool }) => (
                     <Link className="name" href={hrefWith({ tool, cursor: values.cursor })}>
                       {tool}

@@ -15,11 +15,17 @@ const CONTROLS = {
 
 type Control = keyof typeof CONTROLS
 
+export function isUnderWay({ state }: Pick<RolloutDetail, 'state'>): boolean {
+  return state === 'running' || state === 'paused'
+}
+
 export function Controls({ rollout }: { rollout: RolloutDetail }): ReactNode {
   const { mayChange } = useRights()
   const [opened, setOpened] = useState<Control>()
   if (!mayChange(rollout.target)) return undefined
-  const offered: Control[] = [rollout.state === 'paused' ? 'resume' : 'pause', 'cancel', 'abort', 'promote']
+  const first = rollout.state === 'paused' ? 'resume' : 'pause'
+  // An open dialog outlasts the rollout, so that it can say what happened to it.
+  const offered: Control[] = isUnderWay(rollout) ? [first, 'cancel', 'abort', 'promote'] : []
   return (
     <>
       {offered.map((control) => (
@@ -41,6 +47,12 @@ function ControlDialog(props: { control: Control; rollout: RolloutDetail; onClos
   const { id, target, gates } = rollout
   const { verb, done } = CONTROLS[control]
   const [full, setFull] = useState(false)
+  const [atOpening] = useState(rollout)
+  // Going forward holds only for the step that the person saw. Stopping is right at any step, and must not be refused.
+  const goesForward = control === 'promote' || control === 'resume'
+  const seen = goesForward ? atOpening : rollout
+  const expected = goesForward && { at: seen.steps[seen.step]?.name, state: seen.state }
+  const hasMoved = !isUnderWay(rollout) || seen.step !== rollout.step || seen.state !== rollout.state
   const open = gates.filter(({ verdict }) => verdict === 'wait' || verdict === 'fail').map(({ gate }) => gate)
   return (
     <Confirm
@@ -48,12 +60,20 @@ function ControlDialog(props: { control: Control; rollout: RolloutDetail; onClos
       verb={verb}
       done={`The rollout of ${target} is ${done}.`}
       danger={control === 'abort'}
-      run={(reason) => request(`POST /v1/rollouts/{id}/${control}`, { id, reason, ...(full && { full }) })}
+      ready={!hasMoved}
+      run={(reason) => request(`POST /v1/rollouts/{id}/${control}`, { id, reason, ...expected, ...(full && { full }) })}
       onClose={onClose}
     >
-      <p>{impactOf(control, rollout, full)}</p>
+      <p>{impactOf(control, seen, full)}</p>
+      {hasMoved && (
+        <Notice tone="bad">
+          The rollout has moved since you opened this, and is now {rollout.state.replace('-', ' ')} at{' '}
+          {rollout.steps[rollout.step]?.name}. Go back, and look at it again.
+        </Notice>
+      )}
       {control === 'promote' && (
         <>
+          {seen.state === 'paused' && <Notice tone="wait">It is paused. Promoting it also resumes it.</Notice>}
           {open.length > 0 && <Notice tone="wait">These gates have not passed yet: {open.join(', ')}.</Notice>}
           <Check checked={full} onCheck={setFull}>
             Skip the remaining steps, and release it

@@ -6,7 +6,7 @@ import { Loaded, Notice } from '../../ui/loaded.tsx'
 import { Facts, Page, Section } from '../../ui/page.tsx'
 import { State, toneOf } from '../../ui/state.tsx'
 import { Move, Time } from '../../ui/values.tsx'
-import { Controls } from './controls.tsx'
+import { Controls, isUnderWay } from './controls.tsx'
 import { Differences, Gates, Timelines, type RolloutDetail } from './evidence.tsx'
 
 const LIVE_MS = 1000
@@ -14,7 +14,7 @@ const MOST_TOOLS = 12
 
 export function Rollout({ name: id }: { name: string }): ReactNode {
   const { data } = useApi('GET /v1/rollouts/{id}', { id })
-  const isLive = data?.state === 'running' || data?.state === 'paused'
+  const isLive = data !== undefined && isUnderWay(data)
   const query = useApi('GET /v1/rollouts/{id}', { id }, { every: isLive && LIVE_MS })
   return (
     <Page
@@ -27,7 +27,7 @@ export function Rollout({ name: id }: { name: string }): ReactNode {
             <Link className="button" href={hrefOf('calls', undefined, { rollout: data.id })}>
               Calls
             </Link>
-            {isLive && <Controls rollout={data} />}
+            <Controls rollout={data} />
           </>
         )
       }
@@ -62,7 +62,7 @@ export function Rollout({ name: id }: { name: string }): ReactNode {
 }
 
 function Funnel({ steps, minCalls, state }: RolloutDetail): ReactNode {
-  const hasEnded = state !== 'running' && state !== 'paused'
+  const hasEnded = !isUnderWay({ state })
   return (
     <ol className="funnel" aria-label="Steps">
       {steps.map(({ name, kind, percent = 0, status, skipped, figures }, index) => (

@@ -37,6 +37,7 @@ export function Rollouts(): ReactNode {
               columns={[
                 {
                   title: 'Candidate',
+                  kind: 'id',
                   cell: ({ id, target }) => (
                     <Link className="name" href={hrefOf('rollouts', id)}>
                       {target}

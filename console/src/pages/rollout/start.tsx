@@ -21,17 +21,25 @@ export function StartRollout({
   onClose: () => void
 }): ReactNode {
   const { target, choice } = useTarget(id, version)
-  const [steps, setSteps] = useState('')
-  const [match, setMatch] = useState('')
-  const [plannedSteps, plannedMatch] = [useSettled(steps), useSettled(match)]
-  const input = { target, steps: parseSteps(plannedSteps), match: parsePairs(plannedMatch) }
+  const [typed, setTyped] = useState({ steps: '', match: '', pool: '' })
+  const fields = useSettled(typed)
+  const pool = fields.pool.trim() || undefined
+  const input = { target, steps: parseSteps(fields.steps), match: parsePairs(fields.match), pool }
+  const field = (name: keyof typeof typed, label: string, placeholder: string): ReactNode => (
+    <Field
+      label={label}
+      placeholder={placeholder}
+      value={typed[name]}
+      onText={(text) => setTyped({ ...typed, [name]: text })}
+    />
+  )
   const plan = useApi('POST /v1/rollouts', { ...input, dryRun: true }, { keep: true })
   return (
     <Confirm
       title={`Roll out ${target}`}
       verb="Start rollout"
       done={`The rollout of ${target} has started.`}
-      ready={plan.isSuccess && !plan.isFetching && steps === plannedSteps && match === plannedMatch}
+      ready={plan.isSuccess && !plan.isFetching && fields === typed}
       run={async (reason) =>
         navigate(hrefOf('rollouts', (await request('POST /v1/rollouts', { ...input, reason })).id))
       }
@@ -56,8 +64,9 @@ export function StartRollout({
         </Loaded>
       </Section>
       <div className="row">
-        <Field label="Steps" placeholder="shadow, 5, 25, 100" value={steps} onText={setSteps} />
-        <Field label="Only callers with these tags" placeholder="tenant=acme" value={match} onText={setMatch} />
+        {field('steps', 'Steps', 'shadow, 5, 25, 100')}
+        {field('match', 'Only callers with these tags', 'tenant=acme')}
+        {field('pool', 'Pool', 'stable')}
       </div>
     </Confirm>
   )

@@ -1,12 +1,13 @@
-import type { ReactNode } from 'react'
+import { Fragment, type ReactNode } from 'react'
+import { verdictSentence } from '../../../../src/base/verdict-sentence.ts'
 import { useApi, type ApiOutput } from '../../api.ts'
 import { useFilters } from '../../router.tsx'
 import { ChoiceFilter } from '../../ui/filters.tsx'
 import { Empty, Loaded } from '../../ui/loaded.tsx'
-import { Section } from '../../ui/page.tsx'
+import { Facts, Section } from '../../ui/page.tsx'
 import { State } from '../../ui/state.tsx'
-import { Json } from '../../ui/values.tsx'
-import { baselineOf, type ToolHistory } from './history.ts'
+import { ConsumerLink, Json } from '../../ui/values.tsx'
+import type { ToolHistory } from './history.ts'
 import { SideBySide } from './side-by-side.tsx'
 
 type Diff = ApiOutput<'GET /v1/tools/{id}/diff'>
@@ -15,7 +16,7 @@ const ORDER = ['breaking', 'unknown', 'compatible']
 
 export function Changes({ tool, to }: { tool: ToolHistory; to: string }): ReactNode {
   const { id, versions } = tool
-  const { from = baselineOf(tool, to) } = useFilters().values
+  const { from = versions.find(({ version }) => version === to)?.baseline } = useFilters().values
   const diff = useApi('GET /v1/tools/{id}/diff', from ? { id, from, to } : undefined)
   const before = useApi('GET /v1/tools/{id}/versions/{version}', from ? { id, version: from } : undefined)
   const after = useApi('GET /v1/tools/{id}/versions/{version}', { id, version: to })
@@ -25,9 +26,10 @@ export function Changes({ tool, to }: { tool: ToolHistory; to: string }): ReactN
     <>
       <div className="row">
         <ChoiceFilter name="from" label="Against" options={others} preset={from} />
-        {diff.data && <p>{sentenceOf(diff.data, from, to)}</p>}
+        {diff.data && <p>{verdictSentence({ ...diff.data, from, to })}</p>}
       </div>
       <Loaded query={diff}>{(data) => <Findings diff={data} from={from} to={to} />}</Loaded>
+      {diff.data && <Consumers diff={diff.data} from={from} to={to} />}
       {!diff.error && (
         <Section title="Side by side">
           <Loaded query={before.data ? after : before} rows={6}>
@@ -39,22 +41,37 @@ export function Changes({ tool, to }: { tool: ToolHistory; to: string }): ReactN
   )
 }
 
-export function sentenceOf({ verdict }: Diff, from: string, to: string): string {
-  if (verdict === 'compatible') return `Proved: every caller of ${from} keeps working with ${to}.`
-  if (verdict === 'breaking') return `${to} breaks callers of ${from}.`
-  return `It could not be decided whether ${to} breaks callers of ${from}, so it counts as a break.`
+function Consumers({ diff: { consumers }, from, to }: { diff: Diff; from: string; to: string }): ReactNode {
+  const on = (version: string): ReactNode => {
+    const found = consumers.filter((each) => each.version === version)
+    if (found.length === 0) return <span className="muted">no consumer</span>
+    return found.map(({ consumer, pool }, index) => (
+      <Fragment key={index}>
+        {index > 0 && ', '}
+        <ConsumerLink name={consumer} />
+        {pool !== 'stable' && <span className="muted"> in {pool}</span>}
+      </Fragment>
+    ))
+  }
+  return (
+    <Section title="Consumers">
+      <Facts of={{ [`On ${from} now`]: on(from), [`On ${to} now`]: on(to) }} />
+    </Section>
+  )
 }
 
-function Findings({ diff: { changes, chain, bump }, from, to }: { diff: Diff; from: string; to: string }): ReactNode {
+function Findings({ diff, from, to }: { diff: Diff; from: string; to: string }): ReactNode {
+  const { changes, chain, bump, compatible } = diff
+  const isAccepted = compatible && diff.verdict === 'unknown'
   const sorted = changes.toSorted((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict))
   const path = [from, ...chain.map((step) => `${step.to} (${step.verdict})`)].join(' → ')
   return (
-    <Section title="What changed" aside={bump !== 'none' && `needs a ${bump} version`}>
+    <Section title="What changed" aside={bump !== 'none' && !isAccepted && `needs a ${bump} version`}>
       <ul className="lines roomy">
         {sorted.map((change, index) => (
           <li key={index}>
             <span className="lead-in">
-              <State is={change.verdict} />
+              <State is={isAccepted && change.verdict === 'unknown' ? 'accepted' : change.verdict} />
             </span>
             <div className="grow">
               {change.message}

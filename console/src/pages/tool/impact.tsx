@@ -10,17 +10,16 @@ interface Props {
   readonly id: string
   /** `id`, or its whole namespace. */
   readonly tools: string
-  /** The version whose consumers get a notice, and no other version. */
-  readonly told?: string
   readonly outcome: ApiOutput<'POST /v1/release'>
 }
 
 /** Those who move first, then those who stay, each with its traffic. */
-export function Impact({ id, tools, told, outcome: { versions, moves, notes, changed } }: Props): ReactNode {
+export function Impact({ id, tools, outcome: { versions, moves, told, notes, changed } }: Props): ReactNode {
   const granted = useApi('GET /v1/tools/{id}/consumers', { id, limit: 1000 }).data?.items ?? []
   const usage = useApi('GET /v1/usage', { tool: tools, by: 'consumer', since: '7d' }).data?.items
+  const affected = told ?? moves
   const staying = granted.filter(
-    (each) => !moves.some((move) => move.consumer === each.consumer && move.pool === each.pool),
+    (each) => !affected.some(({ consumer, pool }) => consumer === each.consumer && pool === each.pool),
   )
   const alike = groupBy(moves, ({ consumer, pool, from, to }) => `${consumer} ${pool} ${from} ${to}`)
   const rows = [
@@ -34,12 +33,12 @@ export function Impact({ id, tools, told, outcome: { versions, moves, notes, cha
       )
       return move ? [{ ...move, effect }] : []
     }),
+    ...(told ?? []).map((each) => ({ ...each, effect: 'gets it, and is told' })),
     ...staying.map((each) => ({
       ...each,
       effect: <span className="muted">{`stays on ${each.version ?? 'no version'} (${each.constraint})`}</span>,
     })),
   ]
-  const affected = told ? granted.filter(({ version }) => version === told) : moves
   const many = new Set(affected.map(({ consumer }) => consumer)).size
   return (
     <>

@@ -1,21 +1,24 @@
 import { useState, type ReactNode } from 'react'
-import { firstFew } from '../../../../src/base/first-few.ts'
 import { request, useApi } from '../../api.ts'
 import { Check, Confirm, Field } from '../../ui/dialog.tsx'
 import { useSettled } from '../../ui/filters.tsx'
 import { Loaded, Notice } from '../../ui/loaded.tsx'
 import { Section } from '../../ui/page.tsx'
-import { toneOf } from '../../ui/state.tsx'
-import { sentenceOf } from './changes.tsx'
-import { baselineOf, type ToolHistory } from './history.ts'
+import type { Version } from './history.ts'
 import { Impact } from './impact.tsx'
 import { useTarget } from './target.tsx'
+import { Verdicts } from './verdicts.tsx'
 
 export const LIFECYCLE = {
   release: {
     verb: 'Release',
     done: 'released',
     says: 'Adds it to a pool, for each consumer whose constraint admits it.',
+  },
+  unrelease: {
+    verb: 'Unrelease',
+    done: 'taken out of the pool',
+    says: 'Takes it out of one pool, and leaves no mark against it.',
   },
   rollback: {
     verb: 'Roll back',
@@ -39,35 +42,34 @@ export const LIFECYCLE = {
 
 export type Lifecycle = keyof typeof LIFECYCLE
 
-const MOST_NAMED = 5
-const FOR_NAMESPACES: readonly Lifecycle[] = ['release', 'rollback', 'retire', 'unretire']
+type Fields = Readonly<Partial<Record<'pool' | 'replacement' | 'sunset' | 'message', string>>>
+
+const FOR_NAMESPACES: readonly Lifecycle[] = ['release', 'unrelease', 'rollback', 'retire', 'unretire']
 
 interface Props {
   readonly action: Lifecycle
-  readonly tool: ToolHistory
-  readonly version: string
+  readonly id: string
+  /** As it was when the dialog opened. */
+  readonly version: Version
   readonly onClose: () => void
 }
 
-export function LifecycleDialog({ action, tool, version, onClose }: Props): ReactNode {
+export function LifecycleDialog({ action, id, version, onClose }: Props): ReactNode {
   const { verb, done, says } = LIFECYCLE[action]
   const route = `POST /v1/${action}` as const
-  const { tools, target, choice } = useTarget(tool.id, version)
-  const [fields, setFields] = useState<Record<string, string | undefined>>({})
-  const [overridden, setOverridden] = useState<string>()
-  const pool = useSettled(fields.pool ?? '')
-  const impact = useApi(route, { target, dryRun: true, reason: 'A dry run.', ...(pool && { pool }) }, { keep: true })
-  const isKnown = impact.isSuccess && !impact.isFetching && pool === (fields.pool ?? '')
+  const { tools, target, choice } = useTarget(id, version.version)
+  const [typed, setTyped] = useState(() => firstFields(action, version))
+  const fields = useSettled(typed)
+  const input = { target, ...fields, pool: fields.pool?.trim() || undefined }
+  const impact = useApi(route, { ...input, dryRun: true, reason: 'A dry run.' }, { keep: true })
+  const outcome = impact.isSuccess && !impact.isPlaceholderData && fields === typed ? impact.data : undefined
+  const { isNew, markRead } = useReadPlan(`${target} ${input.pool}`, outcome?.plan)
   const objections = impact.data?.objections ?? []
-  // The tick is for the objections that were in view, and not for those of another target.
-  const force = overridden === target
-  const field = (name: string, label: string, more?: { placeholder?: string; type?: string }): ReactNode => (
-    <Field
-      label={label}
-      value={fields[name] ?? ''}
-      onText={(text) => setFields({ ...fields, [name]: text || undefined })}
-      {...more}
-    />
+  // The tick is for the objections that were in view, and for no others.
+  const [forcedPlan, setForcedPlan] = useState<string>()
+  const force = forcedPlan !== undefined && forcedPlan === impact.data?.plan
+  const field = (name: keyof Fields, label: string, more?: { placeholder?: string; type?: string }): ReactNode => (
+    <Field label={label} value={typed[name] ?? ''} onText={(text) => setTyped({ ...typed, [name]: text })} {...more} />
   )
   return (
     <Confirm
@@ -75,31 +77,46 @@ export function LifecycleDialog({ action, tool, version, onClose }: Props): Reac
       verb={verb}
       done={`${target} is ${done}.`}
       danger={action === 'rollback' || action === 'retire'}
-      ready={isKnown && impact.data.changed && (force || objections.length === 0)}
+      ready={Boolean(outcome?.changed) && !isNew && (force || objections.length === 0)}
       reason={action === 'accept' ? 'required' : 'optional'}
-      run={(reason) => request(route, { target, reason, ...fields, ...(force && { force }) })}
+      run={(reason) => request(route, { ...input, reason, plan: outcome?.plan, ...(force && { force }) })}
       onClose={onClose}
     >
       <p className="muted">{says}</p>
       {FOR_NAMESPACES.includes(action) && choice}
-      {action === 'release' && <Verdict tool={tool} to={version} named={tools !== tool.id} />}
-      {action === 'release' && tools !== tool.id && <OtherBreaks id={tool.id} pattern={tools} version={version} />}
+      {isNew && (
+        <Notice
+          tone="wait"
+          action={
+            outcome?.changed && (
+              <button type="button" onClick={markRead}>
+                I have read it
+              </button>
+            )
+          }
+        >
+          Something changed while this dialog was open. It now shows what would happen after that change.
+        </Notice>
+      )}
+      {impact.data && <Verdicts outcome={impact.data} />}
       <Section title="Impact">
-        <Loaded query={impact}>
-          {(outcome) => (
-            <Impact id={tool.id} tools={tools} told={action === 'deprecate' ? version : undefined} outcome={outcome} />
-          )}
-        </Loaded>
+        <Loaded query={impact}>{(data) => <Impact id={id} tools={tools} outcome={data} />}</Loaded>
       </Section>
       {objections.length > 0 && (
         <>
           <Notice tone="bad">{objections.join('\n')}</Notice>
-          <Check checked={force} onCheck={(on) => setOverridden(on ? target : undefined)}>
+          <Check
+            checked={force}
+            onCheck={(on) => {
+              setForcedPlan(on ? impact.data?.plan : undefined)
+              markRead()
+            }}
+          >
             Go ahead in spite of this
           </Check>
         </>
       )}
-      {action === 'release' && field('pool', 'Pool', { placeholder: 'stable' })}
+      {(action === 'release' || action === 'unrelease') && field('pool', 'Pool', { placeholder: 'stable' })}
       {action === 'deprecate' && (
         <>
           <div className="row">
@@ -113,28 +130,17 @@ export function LifecycleDialog({ action, tool, version, onClose }: Props): Reac
   )
 }
 
-function Verdict({ tool, to, named }: { tool: ToolHistory; to: string; named: boolean }): ReactNode {
-  const from = baselineOf(tool, to)
-  const { data } = useApi('GET /v1/tools/{id}/diff', from ? { id: tool.id, from, to } : undefined)
-  return (
-    data &&
-    from && (
-      <Notice tone={toneOf(data.verdict)}>
-        {named && `${tool.id}: `}
-        {sentenceOf(data, from, to)}
-      </Notice>
-    )
-  )
+function firstFields(action: Lifecycle, { pools, deprecation }: Version): Fields {
+  if (action === 'unrelease') return { pool: pools[0] }
+  return (action === 'deprecate' && deprecation) || {}
 }
 
-function OtherBreaks({ id, pattern, version }: { id: string; pattern: string; version: string }): ReactNode {
-  const { items = [] } = useApi('GET /v1/tools', { pattern, waiting: 'breaking', limit: 1000 }).data ?? {}
-  const ids = items.filter((tool) => tool.id !== id && tool.waiting === version).map((tool) => tool.id)
-  return (
-    ids.length > 0 && (
-      <Notice tone="bad">
-        {version} breaks, or may break, callers of {firstFew(ids, MOST_NAMED)}.
-      </Notice>
-    )
-  )
+/** Whether the answer to one question has changed since the person first saw it, or last said that they had read it. */
+function useReadPlan(question: string, plan: string | undefined): { isNew: boolean; markRead: () => void } {
+  const [read, setRead] = useState<{ question: string; plan: string }>()
+  const markRead = (): void => {
+    if (plan) setRead({ question, plan })
+  }
+  if (read?.question !== question) markRead()
+  return { isNew: plan !== undefined && read?.question === question && read.plan !== plan, markRead }
 }

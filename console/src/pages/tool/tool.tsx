@@ -69,9 +69,8 @@ function Tab({ name, tool, version }: { name: string; tool: ToolHistory; version
 }
 
 function Standing({ tool, shown }: { tool: ToolHistory; shown: string }): ReactNode {
-  const { id, versions, current, rollout, frozen } = tool
-  const position = versions.findIndex(({ version }) => version === current)
-  const held = versions.slice(0, position).find(({ standing }) => standing === 'held')?.version
+  const { id, versions, waiting, rollout, frozen } = tool
+  const held = versions.filter(({ version, standing }) => standing === 'held' && waiting.includes(version))
   const button = (href: string, label: string): ReactNode => (
     <Link className="button" href={href}>
       {label}
@@ -84,10 +83,17 @@ function Standing({ tool, shown }: { tool: ToolHistory; shown: string }): ReactN
           A rollout of {versions.find(({ standing }) => standing === 'candidate')?.version} is under way.
         </Notice>
       )}
-      {held && held !== shown && (
-        <Notice tone="wait" action={button(hrefOf('tools', id, { version: held, tab: 'changes' }), 'Review')}>
-          {held} is held: nobody gets it until it is released or rolled out.
-        </Notice>
+      {held.map(
+        ({ version }) =>
+          version !== shown && (
+            <Notice
+              key={version}
+              tone="wait"
+              action={button(hrefOf('tools', id, { version, tab: 'changes' }), 'Review')}
+            >
+              {version} is held: nobody gets it until it is released or rolled out.
+            </Notice>
+          ),
       )}
       {frozen && <Notice tone="idle">After a rollback, nothing releases this tool until a person does.</Notice>}
     </>
