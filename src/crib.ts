@@ -6,14 +6,14 @@ import { callerOf, createTask, type Task, type TaskOptions } from './agent/task.
 import { ToolcribError } from './base/errors.ts'
 import { copyJson, parseJson, stringifyJson } from './base/json.ts'
 import { silentLogger, type Logger } from './base/logger.ts'
+import type { DeepReadonly } from './base/schema-types.ts'
 import type { Authorize } from './call/deployment.ts'
 import type { Resolution } from './call/resolution.ts'
 import type { configSpec } from './config/config.ts'
 import { loadConfigFile, loadConfigObject, type LoadedConfig } from './config/load.ts'
 import { openCore } from './open-core.ts'
 import type { Core } from './operations/core.ts'
-import type { DeepReadonly } from './operations/operation.ts'
-import { registerFunctions, type FunctionTool, type SchemaInput } from './operations/releases/local-functions.ts'
+import { registerFunctions, type FunctionTool, type Register } from './operations/releases/local-functions.ts'
 import type { Api, ApiOutput, ApiRoute } from './operations/table.ts'
 import type { Publication } from './registry/publish.ts'
 import type { Embed } from './search/tool-index.ts'
@@ -38,11 +38,7 @@ export interface CribOptions<Context = unknown> extends DeepReadonly<z.input<typ
 
 export interface Crib<Context = unknown> {
   /** Publishes and releases a function. The same content again is a no-op, so call this at every start. */
-  register<const Input extends SchemaInput>(tool: FunctionTool<Input, Context>): Promise<Publication>
-  /** Registers all of them, or none. */
-  register<const Inputs extends readonly SchemaInput[]>(tools: {
-    readonly [Index in keyof Inputs]: FunctionTool<Inputs[Index], Context>
-  }): Promise<Publication[]>
+  readonly register: Register<Context, Publication, Publication[]>
   /** The version of `id`, or of `id@constraint`, that a caller gets. Throws where it gets none. */
   resolve(reference: string, caller?: Omit<TaskOptions, 'context' | 'state'>): Resolution
   /** Begins one conversation. */

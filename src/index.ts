@@ -2,6 +2,7 @@ import type { Crib, CribOptions } from './crib.ts'
 
 export type { AdapterOptions, AdoptedTool, AdoptionOptions } from './agent/adapter-core.ts'
 export type { CallIn, FormatName, ReplyIn, ToolIn } from './agent/formats/formats.ts'
+export type { ToolId, ToolInput, ToolOutput } from './agent/host-call.ts'
 export type { Omission } from './agent/layout.ts'
 export type { TaskState } from './agent/loaded-tools.ts'
 export type { RunOptions } from './agent/runner.ts'

@@ -1,16 +1,14 @@
-import { AsyncLocalStorage } from 'node:async_hooks'
 import { ToolcribError } from '../base/errors.ts'
 import { copyJson, type JsonObject } from '../base/json.ts'
 import type { Effect, ToolResult } from '../base/tool.ts'
-import type { Offer } from '../call/offer.ts'
 import type { RunContext } from '../sources/functions.ts'
+import { openAdapterTurn } from './adapter-turn.ts'
 import { anthropicSchemas } from './formats/anthropic-schema.ts'
 import { latestRequestIn } from './history.ts'
-import { withOwnNames } from './own-names.ts'
 import { projector, type Projection } from './projection/project.ts'
 import { SEARCH_TOOL } from './search-tool.ts'
-import { partsOfTask, type Task } from './task.ts'
-import { openTurn, type Turn, type TurnOptions } from './turn.ts'
+import type { Task } from './task.ts'
+import type { TurnOptions } from './turn.ts'
 
 /** How an adapter chooses the tools for each step of a framework's loop. */
 export interface AdapterOptions extends Pick<TurnOptions, 'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools'> {
@@ -93,16 +91,13 @@ const projectOwn = projector()
 export class AdapterCore<Original, Native> {
   readonly #originals = new WeakMap<object, Original>()
   readonly #idsByName = new Map<string, Set<string>>()
-  // The pipeline stands between the framework's call and its tool, and carries only JSON.
-  readonly #frames = new AsyncLocalStorage<Frame<Original, Native>>()
 
   adopt(namespace: string, tool: Adoptee<Original, Native>, { version, effects = {} }: AdoptionOptions): AdoptedTool {
     const { name, description, inputSchema, original } = tool
     if (name === SEARCH_TOOL)
       throw new ToolcribError('invalid', 'reserved_name', `Rename ${name}: toolcrib has a tool of that name.`)
     const id = `${namespace}.${name}`
-    const run = async (args: JsonObject, context: RunContext): Promise<unknown> => {
-      const current = this.#frames.getStore()
+    const run = async (args: JsonObject, context: RunContext, current?: Frame<Original, Native>): Promise<unknown> => {
       const frame = current?.original === original ? current : undefined
       if (frame) frame.original = undefined
       const value = await tool.invoke(args, frame?.native, context)
@@ -126,15 +121,13 @@ export class AdapterCore<Original, Native> {
     options: AdapterOptions,
     history: readonly unknown[] = [],
   ): Promise<LoopStep<Original, Native>> {
-    const { at, loaded } = partsOfTask(task)
-    const backend = at(options.stage)
-    const originalOf = (offer: Offer): Original | undefined => this.#originals.get(backend.functionOf?.(offer) ?? offer)
-    const named = await withOwnNames(backend, this.#idsByName, (offer) => originalOf(offer) !== undefined)
     const query = options.query === true ? latestRequestIn(history) : options.query
     const { maxTools = MAX_TOOLS } = options
-    const turn: Turn<'mcp'> = await openTurn(named, loaded, { ...options, format: 'mcp', maxTools, query, history })
+    const originalOf = (registered: object | undefined) => registered && this.#originals.get(registered)
+    const own = { idsByName: this.#idsByName, has: (registered?: object) => originalOf(registered) !== undefined }
+    const turn = await openAdapterTurn(task, { ...options, format: 'mcp', maxTools, query, history }, own)
     const offers = new Map(turn.loaded.map((offer) => [offer.name, offer]))
-    const originals = new Map(turn.loaded.map((offer) => [offer.name, originalOf(offer)]))
+    const originals = new Map(turn.loaded.map((offer) => [offer.name, originalOf(turn.functionOf(offer))]))
     const shown = turn.tools.map(({ name, description = '', inputSchema }) => ({
       name,
       description,
@@ -148,14 +141,13 @@ export class AdapterCore<Original, Native> {
         original: originals.get(name),
         argumentsFor(sent) {
           const offer = offers.get(name)
-          return offer && backend.argumentsFor?.(offer, sent)
+          return offer && turn.argumentsFor(offer, sent)
         },
       })),
       call: async ({ signal, native, ...call }) => {
         const frame: Frame<Original, Native> = { original: originals.get(call.name), native }
         const args = shown.find(({ name }) => name === call.name)?.restore(call.arguments) ?? call.arguments
-        const run = (): Promise<ToolResult[]> => turn.run([{ ...call, arguments: args }], { signal })
-        const [result] = (await (frame.original ? this.#frames.run(frame, run) : run())) as [ToolResult]
+        const result = await turn.run({ ...call, arguments: args }, signal, frame.original ? frame : undefined)
         return { result, returned: frame.returned }
       },
     }

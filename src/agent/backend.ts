@@ -24,7 +24,7 @@ export interface LoadResult {
 
 export type TaskCall = Pick<CallRequest, 'target' | 'arguments' | 'id'>
 
-/** The registry as one caller's task sees it. Requests and results are plain JSON, so it can be remote. */
+/** The registry as one caller's task sees it. */
 export interface TaskBackend {
   search(request: SearchRequest): Promise<SearchResult>
   load(request: LoadRequest): Promise<LoadResult>
@@ -32,9 +32,9 @@ export interface TaskBackend {
   /** The same caller in another stage. */
   atStage(stage: string): TaskBackend
   /** The function that was registered for a version, where that is in this process. */
-  functionOf?(offer: Offer): object | undefined
+  functionOf(offer: Offer): object | undefined
   /** What that function would get for these arguments. Nothing if they would be refused. */
-  argumentsFor?(offer: Offer, sent: unknown): JsonObject | undefined
+  argumentsFor(offer: Offer, sent: unknown): JsonObject | undefined
 }
 
 export function localBackend(

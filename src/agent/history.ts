@@ -41,6 +41,17 @@ export function mentionsIn(history: readonly unknown[]): Mentions {
   return { names, sinceRequest, referenced }
 }
 
+/** A history with the same mentions and nothing else, which is all that a remote turn has to send. */
+export function shortHistory(history: readonly unknown[]): unknown[] {
+  return history.flatMap((message) => {
+    const { names, referenced } = mentionsIn([message])
+    const mentions = [...names.keys()].map((name) =>
+      referenced.has(name) ? { type: 'tool_reference', tool_name: name } : { name, input: {} },
+    )
+    return requestIn(message) ? [{ role: 'user', content: 'A request.' }, ...mentions] : mentions
+  })
+}
+
 function namedBy(item: JsonObject): unknown[] | undefined {
   if (item.type === 'tool_reference') return [item.tool_name]
   if (item.type === 'tool_search_output') return namesOf(item.tools)

@@ -1,5 +1,4 @@
 import { Cancellation } from '../base/cancellation.ts'
-import { messageOf, ToolcribError } from '../base/errors.ts'
 import { copyJson } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
@@ -14,6 +13,7 @@ import { readCalls } from './formats/formats.ts'
 import type { Layout } from './layout.ts'
 import type { LoadedTools } from './loaded-tools.ts'
 import { loadedReply, SEARCH_TOOL } from './search-tool.ts'
+import { unanswered } from './unanswered.ts'
 
 export interface RunOptions {
   /** Stops the calls that are under way. Each still gets its result, `cancelled`. */
@@ -46,21 +46,17 @@ export async function runCalls(
   { signal }: RunOptions = {},
 ): Promise<unknown[]> {
   const calls = readCalls(turnContext.layout.format, items)
-  const cancellation = signal && new Cancellation()
-  const cancel = (): void => cancellation?.cancel()
-  if (signal?.aborted) cancel()
-  signal?.addEventListener('abort', cancel)
   const ids = calls.length > 1 ? new Set<string>() : undefined
-  const running = calls.map((call) => {
+  const start = (call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> | Answer => {
     // Some endpoints send every call with an empty id, which says nothing of whether it is the same call.
     if (call.id && ids?.has(call.id)) return failure(call, 'invalid_arguments', REPEATED_ID)
     if (call.id) ids?.add(call.id)
     if (call.isUnfinished) return failure(call, 'invalid_arguments', UNFINISHED)
     return answer(turnContext, call, cancellation)
-  })
-  const answers: Answer[] = []
-  for (const each of running) answers.push(await each)
-  signal?.removeEventListener('abort', cancel)
+  }
+  const answers = await Cancellation.during(signal, (cancellation) =>
+    Promise.all(calls.map(async (call) => start(call, cancellation))),
+  )
   // Tools are loaded in the order of the calls, whichever search ended first.
   const promised: Offer[] = []
   return calls.map((call, index) => {
@@ -84,7 +80,7 @@ async function answer(
   try {
     return await dispatch(turnContext, call, cancellation)
   } catch (error) {
-    return refusedOutright(unanswered(error, cancellation), call.id)
+    return refusedOutright(unanswered(error, cancellation?.reason !== undefined), call.id)
   }
 }
 
@@ -153,16 +149,6 @@ function load(
   if (!layout.native) return layout.format.reply(call, result)
   const shown = offers.map(({ definition }) => layout.show(definition, true))
   return copyJson(layout.native.reply(call, shown, result))
-}
-
-/** For a call that got no answer. The cause may name the gateway's address, which is not for a model. */
-function unanswered(error: unknown, cancellation: Cancellation | undefined): Refusal {
-  const uncertain = 'It may have taken effect: check before you repeat it.'
-  if (cancellation?.reason) return new Refusal('cancelled', `The caller cancelled the call. ${uncertain}`)
-  const kind = error instanceof ToolcribError ? error.kind : 'unavailable'
-  if (kind === 'forbidden' || kind === 'unauthenticated') return new Refusal('forbidden', messageOf(error))
-  if (kind === 'invalid') return new Refusal('invalid_arguments', messageOf(error))
-  return new Refusal('unavailable', `The tool gateway did not answer the call. ${uncertain}`)
 }
 
 function failure({ id }: ModelCall, code: CallCode, message: string): Answer {

@@ -1,16 +1,19 @@
 import * as z from 'zod'
 import type { Caller, Contract } from '../access/caller.ts'
-import { ToolcribError } from '../base/errors.ts'
+import { Cancellation } from '../base/cancellation.ts'
 import { copyJson } from '../base/json.ts'
 import { parseInput } from '../base/problems.ts'
 import { toHit, type Hit } from '../call/offer.ts'
 import type { SearchRequest } from '../call/view.ts'
 import type { Tags } from '../registry/model.ts'
 import { contractField } from '../registry/specs/fields.ts'
+import { ADAPTER_TURNS } from './adapter-turn.ts'
 import type { TaskBackend } from './backend.ts'
 import type { CallsIn, FormatName, ReplyIn } from './formats/formats.ts'
+import { dataOfCall, type ToolId, type ToolInput, type ToolOutput } from './host-call.ts'
 import { createLayout, type LayoutOptions } from './layout.ts'
 import { LoadedTools, type TaskState } from './loaded-tools.ts'
+import { localAdapterTurn } from './local-adapter-turn.ts'
 import { countField, optionsLike } from './options.ts'
 import { runCalls, type RunOptions } from './runner.ts'
 import { openTurn, recallTurn, turnSpec, type Turn, type TurnOptions } from './turn.ts'
@@ -46,6 +49,11 @@ export interface Task {
     calls: CallsIn<Name>,
     options: LayoutOptions<Name> & Pick<TurnOptions, 'stage'> & RunOptions,
   ): Promise<ReplyIn<Name>[]>
+  /**
+   * Calls a tool from the host's own code, under the same rules as a model's call, whether or not it is loaded. It gives
+   * the result's data, whole, or throws a ToolcribError with the call's code. `toolcrib types` writes the types.
+   */
+  call<Id extends ToolId>(id: Id, args: ToolInput<Id>, options?: RunOptions): Promise<ToolOutput<Id>>
   /** What is loaded, as plain JSON for the `state` option. It holds no identity. */
   save(): TaskState
 }
@@ -103,22 +111,12 @@ export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 's
       const turnContext = await recallTurn(at(options.stage), loaded, await createLayout(options))
       return (await runCalls(turnContext, calls, options)) as ReplyIn<Name>[]
     },
+    async call(id, args, { signal } = {}) {
+      const call = { target: { id: parseInput(z.string(), id) }, arguments: args }
+      return dataOfCall(await Cancellation.during(signal, (cancellation) => backend.call(call, cancellation))) as never
+    },
     save: () => loaded.save(),
   }
-  PARTS.set(task, { at, loaded })
+  ADAPTER_TURNS.set(task, (options, own) => localAdapterTurn(at(options.stage), loaded, options, own))
   return task
-}
-
-interface TaskParts {
-  readonly at: (stage: string | undefined) => TaskBackend
-  readonly loaded: LoadedTools
-}
-
-const PARTS = new WeakMap<Task, TaskParts>()
-
-/** For the framework adapters, which open turns of their own. */
-export function partsOfTask(task: Task): TaskParts {
-  const parts = PARTS.get(task)
-  if (parts) return parts
-  throw new ToolcribError('invalid', 'invalid_task', 'This is not a task. Make one with crib.task().')
 }

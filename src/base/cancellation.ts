@@ -1,10 +1,21 @@
-import { setTimeout as sleep } from 'node:timers/promises'
-
 /** Tells running work to stop. An `AbortController` costs microseconds, so one is made only if `signal` is read. */
 export class Cancellation {
   #reason: Error | undefined
   #listeners: ((reason: Error) => void)[] | undefined
   #controller: AbortController | undefined
+
+  /** Runs work with a cancellation that follows a signal, if there is one, until the work ends. */
+  static async during<Result>(
+    signal: AbortSignal | undefined,
+    work: (cancellation: Cancellation | undefined) => Promise<Result>,
+  ): Promise<Result> {
+    if (!signal) return work(undefined)
+    const cancellation = new Cancellation()
+    const cancel = (): void => cancellation.cancel()
+    if (signal.aborted) cancel()
+    signal.addEventListener('abort', cancel)
+    return work(cancellation).finally(() => signal.removeEventListener('abort', cancel))
+  }
 
   get reason(): Error | undefined {
     return this.#reason
@@ -27,11 +38,6 @@ export class Cancellation {
   forget(listener: (reason: Error) => void): void {
     // A new list, since `cancel` may be going through the old one.
     this.#listeners = this.#listeners?.filter((other) => other !== listener)
-  }
-
-  /** Resolves after this long, or as soon as the work is cancelled. It does not keep the process running. */
-  pause(milliseconds: number): Promise<void> {
-    return sleep(milliseconds, undefined, { signal: this.signal, ref: false }).catch(() => {})
   }
 
   cancel(reason: Error = new Error('The caller cancelled.')): void {

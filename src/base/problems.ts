@@ -114,7 +114,7 @@ function unitOf(origin: string): string {
   return origin === 'array' ? ' items long' : ''
 }
 
-function mustBe(wanted: string, input: unknown): string {
+export function mustBe(wanted: string, input: unknown): string {
   if (input === undefined) return `This is missing. It must be ${wanted}.`
   if (input === null) return `This has no value. It must be ${wanted}.`
   if (typeof input === 'number' && !Number.isFinite(input)) return `This must be ${wanted}, not ${input}.`
@@ -127,7 +127,7 @@ function fixForText(wanted: string, text: string): string {
   return /^(?:-?[\d.]+|true|false)$/.test(text) && wanted !== TYPE_NAMES.object ? ' Remove its quotes.' : ''
 }
 
-function describeUnknownKey(key: string, known: readonly string[]): string {
+export function describeUnknownKey(key: string, known: readonly string[]): string {
   if (/[:=]/.test(key)) return 'Unknown key. Write a key, a colon, a space and then the value.'
   const hint = didYouMean(key, known) || (known.length > 0 ? ` The keys here are ${known.join(', ')}.` : '')
   return `Unknown key.${hint}`

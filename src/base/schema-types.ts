@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
+import type { ContentBlock } from './tool.ts'
 
 /** The type of the arguments that a function gets: a Standard Schema's output, or what a literal JSON Schema describes. */
 export type ArgumentsOf<Schema> = Schema extends StandardSchemaV1
@@ -6,6 +7,35 @@ export type ArgumentsOf<Schema> = Schema extends StandardSchemaV1
   : Schema extends { readonly properties: object }
     ? ObjectOf<Schema>
     : Record<string, unknown>
+
+/** What a function may return. With a Standard Schema for its output, that is such a value, or an MCP result that holds one. */
+export type ResultOf<Schema> = [Schema] extends [StandardSchemaV1]
+  ? Awaitable<Returned<DeepReadonly<StandardSchemaV1.InferOutput<Schema>>>>
+  : unknown
+
+/** The same, but any text passes for one of an enum's: inside a list, TypeScript forgets which text a function returns. */
+export type LooseResultOf<Schema> = Widened<Awaited<ResultOf<Schema>>> extends infer Value ? Awaitable<Value> : never
+
+type Widened<Value> = Value extends string
+  ? string
+  : Value extends number
+    ? number
+    : Value extends boolean
+      ? boolean
+      : Value extends object
+        ? { [Key in keyof Value]: Widened<Value[Key]> }
+        : Value
+
+export type DeepReadonly<Value> = Value extends object
+  ? { readonly [Key in keyof Value]: DeepReadonly<Value[Key]> }
+  : Value
+
+type Awaitable<Value> = Value | PromiseLike<Value>
+
+type Returned<Value> =
+  | Value
+  | { readonly content: readonly ContentBlock[]; readonly structuredContent: Value; readonly isError?: boolean }
+  | { readonly content: readonly ContentBlock[]; readonly isError: true }
 
 type ValueOf<Schema> = Schema extends { readonly const: infer Value }
   ? Value

@@ -15,7 +15,7 @@ export interface ApiOptions {
   readonly token?: string
   readonly headers?: Readonly<Record<string, string>>
   readonly signal?: AbortSignal
-  /** Sends each request. The default of `connect` follows `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. */
+  /** Sends each request. Default: the global `fetch`. */
   readonly fetch?: ApiFetch
 }
 

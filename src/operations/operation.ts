@@ -4,6 +4,7 @@ import { requireRole, type Operator, type Principal } from '../access/principal.
 import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import { parseInput } from '../base/problems.ts'
+import type { DeepReadonly } from '../base/schema-types.ts'
 import type { Role } from '../registry/specs/token.ts'
 import type { Core } from './core.ts'
 
@@ -25,10 +26,6 @@ export interface Invocation {
   /** The request's trace context. */
   readonly meta?: JsonObject
 }
-
-export type DeepReadonly<Value> = Value extends object
-  ? { readonly [Key in keyof Value]: DeepReadonly<Value[Key]> }
-  : Value
 
 interface Declaration<Input extends z.ZodObject, Output extends z.ZodType, Extra> {
   readonly name: string

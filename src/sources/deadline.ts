@@ -36,14 +36,20 @@ export function withDeadline<Result>(
       cancellation.cancel(error)
     }
     const timeOut = (message: string): void => stop(new SourceError('timeout', message, { sent: true }))
-    const timer = setTimeout(() => timeOut(`The tool gave no answer or progress for ${timeoutMs / 1000} s.`), timeoutMs)
+    const wait = () =>
+      setTimeout(() => timeOut(`The tool gave no answer or progress for ${timeoutMs / 1000} s.`), timeoutMs)
+    let timer = wait()
     let progressingSince: number | undefined
     const progressed = (): void => {
       const [now, limitMs] = [Date.now(), Math.max(MAX_TIMEOUTS * timeoutMs, HOUR_MS)]
       progressingSince ??= now
       if (now - progressingSince > limitMs)
         timeOut(`The tool showed progress for ${limitMs / 1000} s, and did not end.`)
-      else if (running) timer.refresh()
+      else if (running) {
+        // The remote client runs this too, in browsers, whose timers cannot be restarted.
+        clearTimeout(timer)
+        timer = wait()
+      }
     }
     underWay?.add(stop)
     caller?.onCancel(() => stop(cancelled(true)))

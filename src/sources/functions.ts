@@ -86,7 +86,7 @@ function parsedValue(result: StandardSchemaV1.Result<unknown>): unknown {
 function toResult(value: unknown, { definition, limits }: FunctionCall): ToolResult {
   if (value === undefined) return { content: [] }
   const { data, text } = typeof value === 'string' ? { data: value, text: value } : asJson(value)
-  if (text.length * 3 > limits.resultBytes && Buffer.byteLength(text) > limits.resultBytes) {
+  if (text.length * 3 > limits.resultBytes && new Blob([text]).size > limits.resultBytes) {
     throw tooLarge(limits.resultBytes)
   }
   if (isToolResult(data)) return data

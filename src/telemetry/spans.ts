@@ -64,12 +64,6 @@ export async function inSpan<Outcome>(
   }
 }
 
-/** The HTTP headers that make the active span the parent of what a server does. */
-export function activeTraceHeaders(): Record<string, string> | undefined {
-  const active = trace.getSpanContext(context.active())
-  return active && writeContext(active)
-}
-
 function readContext(traceparent: unknown, tracestate?: unknown): SpanContext | undefined {
   const parent = parseTraceparent(traceparent)
   if (!parent) return undefined

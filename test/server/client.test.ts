@@ -1,7 +1,7 @@
 import { createServer } from 'node:http'
 import { expect, test } from 'vitest'
 import { connect } from '../../src/client/index.ts'
-import { apiAs } from '../../src/client/remote-backend.ts'
+import { apiAs } from '../../src/client/remote-task.ts'
 import { listenLocally } from '../support/http-service.ts'
 
 async function serve(listener) {

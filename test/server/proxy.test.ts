@@ -1,5 +1,6 @@
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { outboundFetch } from '../../src/base/outbound.ts'
 import { connect } from '../../src/client/index.ts'
 import { runCli } from '../support/cli.ts'
 import { reply, startService } from '../support/http-service.ts'
@@ -34,7 +35,7 @@ test('the OIDC provider, a webhook and the server itself are reached through the
 
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value)
   onTestFinished(() => void vi.unstubAllEnvs())
-  await connect({ url, token }).api('POST /v1/consumers/{name}/revoke', { name: 'agent' })
+  await connect({ url, token, fetch: outboundFetch }).api('POST /v1/consumers/{name}/revoke', { name: 'agent' })
   await runCli(['status'], { env: { ...env, TOOLCRIB_URL: url, TOOLCRIB_TOKEN: ADMIN_TOKEN } })
 
   await expect

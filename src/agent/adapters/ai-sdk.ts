@@ -64,24 +64,27 @@ async function adopt(
   )
 }
 
-export interface AiSdkOptions extends AdapterOptions {
+export interface AiSdkOptions<Own extends ToolSet = ToolSet> extends AdapterOptions {
   /** The request's messages. A call that the user has just approved runs before the first step, and needs them. */
   readonly history?: readonly ModelMessage[]
   /** Tools to show at every step, outside the registry. */
-  readonly tools?: ToolSet
+  readonly tools?: Own
 }
 
 /** The settings that give `generateText`, `streamText` or a `ToolLoopAgent` a task's tools. */
-export interface AiSdkSettings {
-  readonly tools: ToolSet
-  readonly prepareStep: (step: { messages: ModelMessage[] }) => Promise<{ activeTools: string[]; toolOrder: string[] }>
+export interface AiSdkSettings<Own extends ToolSet = ToolSet> {
+  /** The types are those of your own tools. The SDK's results mark a call to one of the task's as `dynamic`. */
+  readonly tools: Own
+  readonly prepareStep: (step: {
+    messages: ModelMessage[]
+  }) => Promise<{ activeTools: (keyof Own & string)[]; toolOrder: (keyof Own & string)[] }>
 }
 
 /** Spread the result into one call: `generateText({ model, messages, ...(await toolsFor(task)) })`. */
-export async function toolsFor(
+export async function toolsFor<Own extends ToolSet = ToolSet>(
   task: Task,
-  { history, tools: own = {}, ...options }: AiSdkOptions = {},
-): Promise<AiSdkSettings> {
+  { history, tools: own = {} as Own, ...options }: AiSdkOptions<Own> = {},
+): Promise<AiSdkSettings<Own>> {
   // `prepareStep` can only choose among the keys of `tools`, so each step adds its tools to that same object.
   const tools: ToolSet = { ...own }
   const load = async (messages: readonly ModelMessage[] | undefined): Promise<string[]> => {
@@ -92,7 +95,7 @@ export async function toolsFor(
   }
   await load(history)
   return {
-    tools,
+    tools: tools as Own,
     async prepareStep({ messages }) {
       const names = await load(messages)
       return { activeTools: names, toolOrder: names }

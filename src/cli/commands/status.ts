@@ -1,5 +1,5 @@
 import { count } from '../../base/count.ts'
-import type { DeepReadonly } from '../../operations/operation.ts'
+import type { DeepReadonly } from '../../base/schema-types.ts'
 import type { ApiOutput } from '../../operations/table.ts'
 import type { Outcome } from '../action.ts'
 import { connectToServer, type ConnectionOptions } from '../connection.ts'

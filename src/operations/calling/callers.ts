@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { LoadedTools, stateSpec } from '../../agent/loaded-tools.ts'
 import { CALL_CODES } from '../../base/tool.ts'
 import { MAX_SEARCH_LIMIT } from '../../call/meta-tools.ts'
 import { toHit } from '../../call/offer.ts'
@@ -52,6 +53,7 @@ export const callerOperations = {
       definitions: z.boolean().optional().describe('Also give each whole definition.'),
       category: z.string().optional(),
       limit: z.int().min(1).max(MAX_SEARCH_LIMIT).optional(),
+      state: stateSpec.optional().describe("A conversation's state, to load what is found into."),
     }),
     output: z.object({
       tools: z.array(
@@ -63,10 +65,14 @@ export const callerOperations = {
         }),
       ),
       gap: z.string().optional(),
+      state: stateSpec.optional(),
     }),
-    async handler({ definitions, ...request }, { core, caller }) {
+    async handler({ definitions, state, ...request }, { core, caller }) {
       const { offers, gap } = await core.gateway.view(caller).search(request)
+      const loaded = state && new LoadedTools(state)
+      loaded?.add(offers)
       return {
+        state: loaded?.save(),
         tools: offers.map((offer) => ({ ...toHit(offer), definition: definitions ? offer.definition : undefined })),
         gap,
       }

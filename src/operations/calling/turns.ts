@@ -1,17 +1,35 @@
 import * as z from 'zod'
 import { localBackend, type TaskBackend } from '../../agent/backend.ts'
-import type { CallIn, FormatName } from '../../agent/formats/formats.ts'
-import { layoutSpec } from '../../agent/layout.ts'
+import {
+  clientFunctionSpec,
+  withClientFunctions,
+  type ClientCall,
+  type ClientFunction,
+} from '../../agent/client-functions.ts'
+import { formatNamed, readCalls, type CallIn, type FormatName } from '../../agent/formats/formats.ts'
 import { stateSpec } from '../../agent/loaded-tools.ts'
 import { createTask } from '../../agent/task.ts'
+import { turnSpec } from '../../agent/turn.ts'
+import { ToolcribError } from '../../base/errors.ts'
 import { MAX_SEARCH_LIMIT } from '../../call/meta-tools.ts'
+import { jsonObjectField } from '../../registry/specs/manifest.ts'
 import { callerOperation, type Invocation } from '../operation.ts'
 import { offerShape } from './callers.ts'
 
 const MOST_TARGETS = 20_000
 const MOST_PATTERNS = 1000
+const MOST_CALLS = 1000
+const MOST_FUNCTIONS = 128
 
-const layoutInput = layoutSpec.extend({
+// The stage is part of who is asking, so it comes in a header.
+const turnInput = turnSpec.omit({ stage: true }).extend({
+  limit: z.int().min(1).max(MAX_SEARCH_LIMIT).optional(),
+  preload: z.array(z.string()).max(MOST_PATTERNS).optional(),
+  functions: z
+    .array(clientFunctionSpec)
+    .max(MOST_FUNCTIONS)
+    .optional()
+    .describe('Tools that the client runs itself. Every turn shows them.'),
   state: stateSpec.optional().describe('From the last answer in this conversation. It grants nothing.'),
 })
 
@@ -21,8 +39,13 @@ const targetShape = z.union([
   z.strictObject({ id: z.string() }),
 ])
 
-function backendOf({ core, caller, meta }: Invocation): TaskBackend {
-  return localBackend(core.gateway, caller, undefined, { via: 'http', meta })
+function backendOf(
+  { core, caller, meta }: Invocation,
+  functions: readonly ClientFunction[] = [],
+  onCall?: (call: ClientCall) => void,
+): TaskBackend {
+  const backend = localBackend(core.gateway, caller, undefined, { via: 'http', meta })
+  return withClientFunctions(backend, functions, core.limits, onCall)
 }
 
 /** The library's task for any language. The server keeps nothing between requests. */
@@ -31,22 +54,19 @@ export const turnOperations = {
     name: 'openTurn',
     summary: "The tools for one model request, in the provider's format",
     role: 'viewer',
-    input: layoutInput.extend({
-      query: z.string().optional(),
-      limit: z.int().min(1).max(MAX_SEARCH_LIMIT).optional(),
-      preload: z.array(z.string()).max(MOST_PATTERNS).optional(),
-      history: z.array(z.unknown()).optional(),
-    }),
+    input: turnInput.extend({ definitions: z.boolean().optional().describe('Also give `loaded`.') }),
     output: z.object({
       tools: z.array(z.unknown()).describe('Goes to the model as it is.'),
       handles: z.array(z.string()),
+      loaded: z.array(offerShape).optional().describe('The versions behind `tools`, without search_tools.'),
       omitted: z.array(z.object({ id: z.string(), reason: z.string() })),
       state: stateSpec,
     }),
-    async handler({ state, ...options }, invocation) {
-      const task = createTask(backendOf(invocation), { state })
-      const { tools, loaded, omitted } = await task.turn(options)
-      return { tools, handles: loaded.map(({ handle }) => handle), omitted, state: task.save() }
+    async handler({ state, functions, definitions, query, ...options }, invocation) {
+      const task = createTask(backendOf(invocation, functions), { state })
+      const { tools, loaded, omitted } = await task.turn({ ...options, query: query ?? undefined })
+      const handles = loaded.map(({ handle }) => handle)
+      return { tools, handles, loaded: definitions ? loaded : undefined, omitted, state: task.save() }
     },
   }),
 
@@ -54,17 +74,32 @@ export const turnOperations = {
     name: 'runTurn',
     summary: "Run the model's calls against the versions that its turn showed",
     role: 'admin',
-    input: layoutInput.extend({
-      calls: z.array(z.unknown()).max(1000).describe("The model's tool calls, as the provider gave them."),
+    input: turnInput.extend({
+      calls: z
+        .union([z.array(z.unknown()).max(MOST_CALLS), jsonObjectField])
+        .describe("The model's tool calls as the provider gave them, or Anthropic's or Bedrock's whole answer."),
     }),
-    output: z.object({ replies: z.array(z.unknown()).describe('One for each call, in order.'), state: stateSpec }),
-    async handler({ state, calls, ...options }, invocation) {
-      const task = createTask(backendOf(invocation), { state })
+    output: z.object({
+      replies: z.array(z.unknown()).describe('One for each call, in order.'),
+      local: z
+        .array(z.object({ id: z.string().optional(), tool: z.string(), arguments: jsonObjectField }))
+        .optional()
+        .describe('Valid calls to `functions`. The client runs each, and replaces its reply.'),
+      state: stateSpec,
+    }),
+    async handler({ state, functions, calls, ...options }, invocation) {
+      if (readCalls(formatNamed(options.format), calls).length > MOST_CALLS)
+        throw new ToolcribError('invalid', 'invalid_calls', `One request runs at most ${MOST_CALLS} calls.`)
+      const local: ClientCall[] = []
+      const task = createTask(
+        backendOf(invocation, functions, (call) => local.push(call)),
+        { state },
+      )
       const replies = await task.run(calls as CallIn<FormatName>[], {
         ...options,
         signal: invocation.cancellation?.signal,
       })
-      return { replies, state: task.save() }
+      return { replies, local: functions && local, state: task.save() }
     },
   }),
 

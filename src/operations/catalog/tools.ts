@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { usersOf } from '../../analysis/moves.ts'
+import type { DeepReadonly } from '../../base/schema-types.ts'
 import { accepts, compareVersions, isCompatible } from '../../registry/acceptance.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { handleOf } from '../../registry/digest.ts'
@@ -10,7 +11,7 @@ import { DEFAULT_POOL, type Edge, type Tool, type ToolVersion } from '../../regi
 import { jsonObjectField } from '../../registry/specs/manifest.ts'
 import { traitsOf } from '../../registry/traits.ts'
 import { runnerOf } from '../../resolver/servable.ts'
-import { operation, type DeepReadonly } from '../operation.ts'
+import { operation } from '../operation.ts'
 import {
   bumpShape,
   comparisonShape,

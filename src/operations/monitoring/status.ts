@@ -1,11 +1,12 @@
 import * as z from 'zod'
+import type { DeepReadonly } from '../../base/schema-types.ts'
 import { TOOLCRIB_VERSION } from '../../base/version.ts'
 import type { SourceSettings } from '../../registry/model.ts'
 import { SOURCE_KINDS } from '../../registry/specs/source.ts'
 import { isDown } from '../../sources/source.ts'
 import { toolCountsOf } from '../catalog/tool-counts.ts'
 import type { Core } from '../core.ts'
-import { operation, type DeepReadonly } from '../operation.ts'
+import { operation } from '../operation.ts'
 import { configWarnings } from '../settings/config-warnings.ts'
 
 /** How long a node may go without confirming its revision before it calls itself degraded. */

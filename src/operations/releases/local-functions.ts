@@ -1,10 +1,11 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
 import * as z from 'zod'
-import { locateErrors, messageOf, ToolcribError } from '../../base/errors.ts'
-import { isJsonObject, isNestedDeeperThan, parseJson, stringifyInput, type JsonObject } from '../../base/json.ts'
+import { frames } from '../../agent/local-adapter-turn.ts'
+import { locateErrors } from '../../base/errors.ts'
+import { isNestedDeeperThan, parseJson, stringifyInput, type JsonObject } from '../../base/json.ts'
 import type { Limits } from '../../base/limits.ts'
 import { parseInput } from '../../base/problems.ts'
-import type { ArgumentsOf } from '../../base/schema-types.ts'
+import type { ArgumentsOf, LooseResultOf, ResultOf } from '../../base/schema-types.ts'
+import { isStandardSchema, toJsonSchema, type SchemaInput } from '../../base/standard-schema.ts'
 import { releaseUnlessMarked } from '../../registry/marks.ts'
 import { DEFAULT_POOL, versionOf } from '../../registry/model.ts'
 import { publish, type Publication } from '../../registry/publish.ts'
@@ -14,11 +15,12 @@ import { submissionOf, type Submission } from '../../registry/submission.ts'
 import type { LocalFunction, RunContext } from '../../sources/functions.ts'
 import type { Core } from '../core.ts'
 
-/** A JSON Schema, or a Standard Schema that can give one, as zod's can. */
-export type SchemaInput = JsonObject | StandardSchemaV1
-
 /** One version of a tool that a function of this process runs. */
-export interface FunctionTool<Input extends SchemaInput = SchemaInput, Context = unknown> extends Traits {
+export interface FunctionTool<
+  Input extends SchemaInput = SchemaInput,
+  Context = unknown,
+  Result = unknown,
+> extends Traits {
   /** `namespace.name`. */
   readonly id: string
   /** Without one, it is numbered by how it differs from the version before. */
@@ -32,7 +34,26 @@ export interface FunctionTool<Input extends SchemaInput = SchemaInput, Context =
   /** `false` holds this version until a release or a rollout. */
   readonly release?: boolean
   /** Returns text, any JSON value, or an MCP tool result. What it throws reaches the model as `tool_error`. */
-  run(args: ArgumentsOf<Input>, context: RunContext<Context>): unknown
+  run(args: ArgumentsOf<Input>, context: RunContext<Context>): Result
+}
+
+export interface Register<Context, One, Many> {
+  <const Input extends SchemaInput, Output, const Result extends ResultOf<Output>>(
+    tool: FunctionTool<Input, Context, Result> & { readonly outputSchema?: Output },
+  ): Promise<One>
+  /** Registers all of them, or none. */
+  <const Inputs extends readonly SchemaInput[], Outputs extends readonly unknown[]>(
+    tools:
+      | {
+          readonly [Index in keyof Inputs]: FunctionTool<
+            Inputs[Index],
+            Context,
+            LooseResultOf<Outputs[Index & keyof Outputs]>
+          >
+        }
+      // No tool fits this member. It is here so that TypeScript infers each tool's output schema beside its input schema.
+      | { readonly [Index in keyof Outputs]: { readonly outputSchema?: Outputs[Index]; readonly id: never } },
+  ): Promise<Many>
 }
 
 const functionToolSpec = manifestSpec.omit({ http: true, $schema: true, deprecated: true }).extend({
@@ -83,38 +104,7 @@ function prepare(
     ? submission.definition
     : (parseJson(stringifyInput(submission.definition)) as Submission['definition'])
   const parser = isStandardSchema(tool.inputSchema) ? tool.inputSchema : undefined
-  return { submission: { ...submission, definition }, local: { run: run.bind(tool), registered: run, parser }, release }
-}
-
-// The JSON Schema that zod writes carries a hidden `~standard` too, and must still be read as JSON Schema.
-function isStandardSchema(schema: unknown): schema is StandardSchemaV1 & Partial<StandardJSONSchemaV1> {
-  const isObject = (typeof schema === 'object' && schema !== null) || typeof schema === 'function'
-  return isObject && '~standard' in schema && !Object.hasOwn(schema, '$schema')
-}
-
-/** The MCP SDK takes a bare `{ id: z.string() }`. As JSON Schema, that would declare nothing and admit anything. */
-function holdsStandardSchema(schema: unknown): boolean {
-  if (!isJsonObject(schema)) return false
-  const members = [schema, schema.properties].filter(isJsonObject).flatMap((part) => Object.values(part))
-  // JSON Schema that zod wrote is plain data but for a hidden `~standard`, with or without its `$schema`.
-  const isData = (member: object): boolean =>
-    Object.getPrototypeOf(member) === Object.prototype && !Object.keys(member).includes('~standard')
-  return members.some((member) => isStandardSchema(member) && !isData(member))
-}
-
-function toJsonSchema(schema: SchemaInput, side: 'input' | 'output'): unknown {
-  if (!isStandardSchema(schema)) {
-    if (!holdsStandardSchema(schema)) return schema
-    const message = `${side}Schema is a plain object with schemas of zod or the like in it. Write z.object({ … }), or JSON Schema throughout.`
-    throw new ToolcribError('invalid', 'invalid_tool', message)
-  }
-  try {
-    const { jsonSchema, vendor } = schema['~standard'] as Partial<StandardJSONSchemaV1.Props>
-    if (!jsonSchema)
-      throw new Error(`this version of ${vendor} gives none. Upgrade it (zod: 4.2 or later), or pass JSON Schema`)
-    return { ...jsonSchema[side]({ target: 'draft-2020-12' }) }
-  } catch (cause) {
-    const message = `${side}Schema cannot be written as JSON Schema: ${messageOf(cause)}.`
-    throw new ToolcribError('invalid', 'invalid_tool', message, { cause })
-  }
+  const bound: LocalFunction['run'] = (args, context): unknown =>
+    Reflect.apply(run, tool, [args, context, frames.getStore()])
+  return { submission: { ...submission, definition }, local: { run: bound, registered: run, parser }, release }
 }

@@ -1,6 +1,6 @@
 import { Backoff } from '../../base/backoff.ts'
 import { Cancellation } from '../../base/cancellation.ts'
-import { waitAtMost } from '../../base/wait.ts'
+import { pause, waitAtMost } from '../../base/wait.ts'
 import { addCallerHeaders, type Headers, retryAfterMs } from '../http/headers.ts'
 import type { Exchange, SourceError } from '../source.ts'
 import { COURTESY_MS, type Endpoint, type EndpointRequest, type EventReader } from './endpoint.ts'
@@ -106,7 +106,7 @@ export class HttpTransport implements Transport {
         clearTimeout(lingering)
       }
       if (!mayResume || !reader.lastEventId || version === MODERN_VERSION) throw failure
-      await hangUp.pause(Math.max(reader.retryMs ?? REOPEN_MS, MIN_RETRY_MS))
+      await pause(hangUp, Math.max(reader.retryMs ?? REOPEN_MS, MIN_RETRY_MS))
     }
   }
 
@@ -143,7 +143,7 @@ export class HttpTransport implements Transport {
         askedMs = status < 300 ? reader.retryMs : retryAfterMs(headers)
       } else receiver.doubt()
       if (askedMs !== undefined || Date.now() - askedAt > MAX_REOPEN_MS) backoff.reset()
-      await this.#closing.pause(askedMs === undefined ? backoff.next(reader.retryMs) : Math.max(askedMs, HEADERS_MS))
+      await pause(this.#closing, askedMs === undefined ? backoff.next(reader.retryMs) : Math.max(askedMs, HEADERS_MS))
     }
   }
 }
