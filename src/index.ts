@@ -11,6 +11,8 @@ export type { Turn, TurnOptions } from './agent/turn.ts'
 export { ToolcribError, type ErrorKind } from './base/errors.ts'
 export type { Logger } from './base/logger.ts'
 export type { CallCode, Effect, ToolDefinition, ToolResult } from './base/tool.ts'
+export { compareTools, type CompareOptions } from './bridge/compare.ts'
+export type { BridgeSteps, Step } from './bridge/steps.ts'
 export type { Authorization, Authorize } from './call/deployment.ts'
 export type { Hit, Offer } from './call/offer.ts'
 export type { Resolution } from './call/resolution.ts'
@@ -19,7 +21,6 @@ export type { FunctionTool } from './operations/releases/local-functions.ts'
 export type { Api, ApiInput, ApiOutput, ApiRoute } from './operations/table.ts'
 export type { Publication } from './registry/publish.ts'
 export {
-  compareTools,
   type Bump,
   type ChangeClass,
   type ComparableTool,

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { bridgeSpec } from '../registry/specs/bridge.ts'
 import { consumerSpec } from '../registry/specs/consumer.ts'
 import { durationField, nameField, schemaUrlField, timerField } from '../registry/specs/fields.ts'
 import { policySpec } from '../registry/specs/policy.ts'
@@ -96,6 +97,7 @@ export const configSpec = z.strictObject({
   operators: z.record(nameField, operatorSpec).optional().describe('People and pipelines that use the API.'),
   oidc: oidcSpec.optional().describe('Accept JWTs from this provider.'),
   policies: z.array(policySpec).optional().describe('Rules that set or check the arguments of calls.'),
+  bridges: z.array(bridgeSpec).optional().describe('Steps through which new code serves callers of an old version.'),
   rollouts: rolloutSpec.optional().describe('Defaults for every rollout.'),
   recording: z.array(recordingSpec).optional().describe('The tools whose arguments are kept, for replay and impact.'),
   webhooks: z.array(webhookSpec).optional().describe('Where events are posted.'),

@@ -1,4 +1,5 @@
 import type {
+  Bridge,
   Consumer,
   Holder,
   IssuedToken,
@@ -32,6 +33,7 @@ export interface Tables {
   /** By consumer name, so that a revocation outlives the consumer's removal from the config. */
   readonly revoked: Table<Stamp>
   readonly policies: Table<Policy>
+  readonly bridges: Table<Bridge>
   readonly sources: Table<SourceSettings>
   /** By hash. */
   readonly tokens: Table<IssuedToken>
@@ -66,6 +68,7 @@ export function emptyCatalog(): Catalog {
     departed: new Map(),
     revoked: new Map(),
     policies: new Map(),
+    bridges: new Map(),
     sources: new Map(),
     tokens: new Map(),
     holders: new Map(),

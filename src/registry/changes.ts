@@ -1,4 +1,5 @@
 import type {
+  Bridge,
   Consumer,
   Deprecation,
   Edge,
@@ -53,6 +54,8 @@ export type Change =
   | { readonly type: 'thawed'; readonly tool: string }
   | ({ readonly type: 'consumer-set' } & Consumer)
   | ({ readonly type: 'policy-set' } & Policy)
+  | ({ readonly type: 'bridge-set' } & Bridge)
+  | { readonly type: 'bridge-removed'; readonly name: string }
   | ({ readonly type: 'source-set' } & SourceSettings)
   | { readonly type: 'consumer-removed' | 'policy-removed' | 'source-removed'; readonly name: string }
   | { readonly type: 'consumer-revoked' | 'consumer-restored'; readonly name: string }
@@ -88,6 +91,8 @@ export const CHANGE_TYPES = Object.keys({
   'consumer-restored': true,
   'policy-set': true,
   'policy-removed': true,
+  'bridge-set': true,
+  'bridge-removed': true,
   'source-set': true,
   'source-removed': true,
   'token-set': true,

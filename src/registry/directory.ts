@@ -14,6 +14,9 @@ export class Directory {
 
   update({ revision, changes }: Revision): void {
     this.#addPublished(changes)
+    // A bridge may be for any tool that fits a pattern, and may lead into another namespace.
+    if (changes.some(({ type }) => type.startsWith('bridge-')))
+      for (const namespace of this.#ids.keys()) this.#changedAt.set(namespace, revision)
     for (const change of changes)
       for (const id of toolsChangedBy(change)) this.#changedAt.set(namespaceOf(id), revision)
   }

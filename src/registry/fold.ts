@@ -81,6 +81,10 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return catalog.policies.set(change.name, withoutType(change))
     case 'policy-removed':
       return catalog.policies.delete(change.name)
+    case 'bridge-set':
+      return catalog.bridges.set(change.name, withoutType(change))
+    case 'bridge-removed':
+      return catalog.bridges.delete(change.name)
     case 'source-set':
       return catalog.sources.set(change.name, withoutType(change))
     case 'source-removed':

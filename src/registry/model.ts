@@ -1,6 +1,7 @@
 import type SemVer from 'semver/classes/semver.js'
 import type { ToolDefinition } from '../base/tool.ts'
 import type { Bump, Verdict } from '../schema/compare-tools.ts'
+import type { BridgeSpec } from './specs/bridge.ts'
 import type { ConsumerSpec } from './specs/consumer.ts'
 import type { Traits } from './specs/fields.ts'
 import type { Lock } from './specs/lock.ts'
@@ -112,6 +113,12 @@ export interface Policy {
   readonly name: string
   readonly owner: Owner
   readonly spec: PolicySpec
+}
+
+export interface Bridge {
+  readonly name: string
+  readonly owner: Owner
+  readonly spec: BridgeSpec
 }
 
 export interface SourceSettings extends Pick<

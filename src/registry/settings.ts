@@ -4,19 +4,20 @@ import { canonicalJson } from '../base/json.ts'
 import type { Catalog, Table } from './catalog.ts'
 import type { Change } from './changes.ts'
 import type { Draft } from './draft.ts'
-import type { Consumer, Owner, Policy, SourceSettings } from './model.ts'
+import type { Bridge, Consumer, Owner, Policy, SourceSettings } from './model.ts'
 import { kindOf, type SourceSpec } from './specs/source.ts'
 
 /** What the config file and the API can each own. */
 export interface SettingByKind {
   readonly consumer: Consumer
   readonly policy: Policy
+  readonly bridge: Bridge
   readonly source: SourceSettings
 }
 
 export type SettingKind = keyof SettingByKind
 
-const TABLES = { consumer: 'consumers', policy: 'policies', source: 'sources' } as const
+const TABLES = { consumer: 'consumers', policy: 'policies', bridge: 'bridges', source: 'sources' } as const
 
 function settingsOf<Kind extends SettingKind>(catalog: Catalog, kind: Kind): Table<SettingByKind[Kind]> {
   return catalog[TABLES[kind]] as Table<SettingByKind[Kind]>

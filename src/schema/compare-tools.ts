@@ -44,7 +44,16 @@ export function compareTools(oldTool: ComparableTool, newTool: ComparableTool): 
   assertTool(oldTool, 'old')
   assertTool(newTool, 'new')
   const input = schemaChanges('input', oldTool.inputSchema, newTool.inputSchema)
-  const output = outputChanges(oldTool.outputSchema, newTool.outputSchema)
+  return comparisonOf(oldTool, newTool, input, outputChanges(oldTool.outputSchema, newTool.outputSchema))
+}
+
+/** The whole comparison, given the changes in the two schemas. */
+export function comparisonOf(
+  oldTool: ComparableTool,
+  newTool: ComparableTool,
+  input: readonly ToolChange[],
+  output: readonly ToolChange[],
+): ToolComparison {
   const changes = [...input, ...output, ...compareFields(oldTool, newTool)]
   return {
     verdict: worstVerdict(changes),
@@ -70,7 +79,7 @@ function schemaChanges(side: SchemaSide, before: JsonObject, after: JsonObject):
   return [withBump({ class: 'documentation', side, path: '', verdict: 'compatible', message })]
 }
 
-function outputChanges(before: JsonObject | undefined, after: JsonObject | undefined): ToolChange[] {
+export function outputChanges(before: JsonObject | undefined, after: JsonObject | undefined): ToolChange[] {
   const whole = { side: 'output', path: '' } as const
   if (before && after) return schemaChanges('output', before, after)
   if (after) {

@@ -16,3 +16,17 @@ export function toDecimal(value: Numeric): { digits: bigint; exponent: number } 
   const [whole = '', fraction = ''] = mantissa.split('.')
   return { digits: BigInt(whole + fraction), exponent: Number(exponent) - fraction.length }
 }
+
+/** Exact on the numbers as they are written, so 19.99 times 100 is 1999. An integer that a double would round is a `bigint`. */
+export function multiply(value: Numeric, factor: Numeric): Numeric {
+  if (Number.isSafeInteger(value) && Number.isSafeInteger(factor)) {
+    const product = Number(value) * Number(factor)
+    if (Number.isSafeInteger(product)) return product
+  }
+  const [a, b] = [toDecimal(value), toDecimal(factor)]
+  const [digits, exponent] = [a.digits * b.digits, a.exponent + b.exponent]
+  const nearest = Number(`${digits}e${exponent}`)
+  if (Math.abs(nearest) <= Number.MAX_SAFE_INTEGER) return nearest
+  const scale = 10n ** BigInt(Math.abs(exponent))
+  return exponent < 0 ? digits / scale : digits * scale
+}

@@ -29,6 +29,16 @@ class SchemasAt {
     return this.#schemas.length === 0
   }
 
+  /** Whether a key that no `properties` names here still has a meaning: it fits a pattern, or the object is free-form. */
+  takesUnnamed(key: string): boolean {
+    const isFreeForm = ({ properties, additionalProperties }: JsonObject) =>
+      !properties || Boolean(additionalProperties)
+    return (
+      this.#patterns.some((source) => matchesPattern(source, key)) ||
+      (this.keys.size === 0 && this.#schemas.every(isFreeForm))
+    )
+  }
+
   child(key: string | number): SchemasAt {
     if (this.isEmpty) return this
     // Keys and indexes that no keyword tells apart share one place.
@@ -79,10 +89,24 @@ export function topLevelKeys(schema: JsonObject): ReadonlySet<string> {
 
 /** Whether `properties` names the last key of this path, there and in any branch. Numbers are array indexes. */
 export function declares(schema: JsonObject, path: KeyPath): boolean {
+  const key = path.at(-1)
+  return typeof key === 'string' && holderOf(schema, path).keys.has(key)
+}
+
+function holderOf(schema: JsonObject, path: KeyPath): SchemasAt {
   let holder = rootOf(schema)
   for (let index = 0; index < path.length - 1 && !holder.isEmpty; index++) holder = holder.child(path[index]!)
-  const key = path.at(-1)
-  return typeof key === 'string' && holder.keys.has(key)
+  return holder
+}
+
+/**
+ * The first key of a call that `before` declares and `after` would ignore. An argument that has become free-form takes
+ * whatever it took; a tool's own parameters never become that.
+ */
+export function lostPath(before: JsonObject, after: JsonObject, args: JsonObject): KeyPath | undefined {
+  const isLost = (path: KeyPath) =>
+    declares(before, path) && (path.length === 1 || !holderOf(after, path).takesUnnamed(path.at(-1) as string))
+  return undeclaredPaths(after, args, isLost)[0]
 }
 
 /**

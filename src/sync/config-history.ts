@@ -246,6 +246,6 @@ function authorOf({ digest }: Edition): { actor: string; reason: string } {
 }
 
 /** A library that only opens a store goes by the settings that are there. */
-function setsNothing({ file, config: { sources, manifests, consumers, policies } }: LoadedConfig): boolean {
-  return (file ?? sources ?? manifests ?? consumers ?? policies) === undefined
+function setsNothing({ file, config: { sources, manifests, consumers, policies, bridges } }: LoadedConfig): boolean {
+  return (file ?? sources ?? manifests ?? consumers ?? policies ?? bridges) === undefined
 }

@@ -12,10 +12,12 @@ import type { Draft } from '../registry/draft.ts'
 import { publishManifests } from '../registry/manifests.ts'
 import type { SourceSettings } from '../registry/model.ts'
 import { isPrimarySource } from '../registry/primary-source.ts'
-import { replaceSettings, sourceSettings } from '../registry/settings.ts'
+import { removeSetting, replaceSettings, sourceSettings } from '../registry/settings.ts'
+import { bridgeName } from '../registry/specs/bridge.ts'
 import { listsTools } from '../registry/specs/source.ts'
 import { DEFAULT_TIMEOUT_MS } from '../sources/deadline.ts'
 import type { Retention } from '../store/call-tables.ts'
+import { putBridges } from './bridge-rules.ts'
 
 const owner = 'file'
 
@@ -36,6 +38,10 @@ export function recordConfig(draft: Draft, { config, manifests, locate, locateMa
   locateErrors(locate(['consumers']), () => replaceSettings(draft, 'consumer', owner, consumers))
   locateErrors(locate(['policies']), () => replaceSettings(draft, 'policy', owner, policies))
   publishManifests(draft, manifests, { limits: limitsOf(config), locate: locateManifest })
+  const names = new Set(config.bridges?.map(bridgeName))
+  const gone = [...draft.catalog.bridges.values()].filter((old) => old.owner === owner && !names.has(old.name))
+  for (const { name } of gone) removeSetting(draft, 'bridge', name, owner)
+  putBridges(draft, owner, config.bridges ?? [], (index) => locate(['bridges', index]))
 }
 
 /** Equal for configs that put the same settings in the log. No token or connection goes into it. */
@@ -43,7 +49,12 @@ export function configDigest(config: Config): string {
   const holders = [config.consumers, config.operators].map((section = {}) =>
     Object.fromEntries(Object.entries(section).map(([name, spec]) => [name, { ...spec, token: 'token' in spec }])),
   )
-  const settings = [...holders, config.policies ?? [], settingsOfSources(config, emptyCatalog())]
+  const settings = [
+    ...holders,
+    config.policies ?? [],
+    settingsOfSources(config, emptyCatalog()),
+    ...(config.bridges ?? []),
+  ]
   return hash('sha256', canonicalJson(settings)).slice(0, 12)
 }
 

@@ -6,11 +6,12 @@ import { loadConfigObject } from '../../src/config/load.ts'
 import { openCore } from '../../src/open-core.ts'
 import { operations, type ApiInput, type ApiOutput, type ApiRoute } from '../../src/operations/table.ts'
 import { recordListing } from '../../src/registry/listing.ts'
-import { putSetting, sourceSettings } from '../../src/registry/settings.ts'
+import { putSetting, removeSetting, sourceSettings } from '../../src/registry/settings.ts'
 import { RolloutCounters } from '../../src/rollout/statistics/counters.ts'
 import { exportStore } from '../../src/store/backup.ts'
 import { Outbox } from '../../src/store/outbox.ts'
 import { recordingOf } from '../../src/store/recordings.ts'
+import { putBridges } from '../../src/sync/bridge-rules.ts'
 import { plainCatalog } from './plain-catalog.ts'
 
 /** Writes `STEM.db`, a store with every type of change and rows in every table, and `STEM.json`, its Catalog. */
@@ -81,6 +82,14 @@ export async function writeSampleStore(stem: string): Promise<void> {
   }
   const stated = { tool: 'codes.check', version: '1.0.0' }
   await core.ledger.commit({ actor: 'library' }, (draft) => draft.add({ type: 'number-stated', ...stated }))
+  await core.ledger.commit({ actor: 'admin' }, (draft) => {
+    putBridges(
+      draft,
+      'api',
+      ['kept', 'brief'].map((name) => ({ name, tool: `shop.${name}`, from: '^1', to: '^2' })),
+    )
+    removeSetting(draft, 'bridge', 'brief', 'api')
+  })
   await run('POST /v1/accept', { target: 'codes.check@2.0.0', reason: 'Both patterns mean the same.' })
 
   const target = { consumer: 'support', tool: 'shop.get', version: '1.0.0', keys: ['id'] }
