@@ -4,6 +4,7 @@ import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { JsonObject } from '../base/json.ts'
 import { YAML_OR_JSON } from '../config/file-names.ts'
 import { shownPath } from '../config/text-file.ts'
+import { methodChanges } from '../schema/compat/changes/tool-changes.ts'
 import type { ToolChange } from '../schema/compare-tools.ts'
 import { type ConversionSettings, convertDocument } from '../sources/openapi/convert.ts'
 import type { DocumentFiles } from '../sources/openapi/document-files.ts'
@@ -52,7 +53,7 @@ export async function operationsIn(
     traits: {},
     file: name,
     line: () => (lines ??= linesOfPaths(bytes.toString())).get(operation.path) ?? 1,
-    operation: new Operation(document, response, faults, leftOut, parts),
+    operation: new Operation(document, operation.method, response, faults, leftOut, parts),
   }))
 }
 
@@ -63,16 +64,19 @@ class Operation implements OperationFacts {
   readonly leftOut: readonly string[]
   readonly parts: readonly string[]
   readonly #document: OpenApiDocument
+  readonly #method: string
   readonly #response: JsonObject | undefined
 
   constructor(
     document: OpenApiDocument,
+    method: string,
     response: JsonObject | undefined,
     faults: readonly string[],
     leftOut: readonly string[],
     parts: readonly string[],
   ) {
     this.#document = document
+    this.#method = method
     this.#response = response
     this.faults = faults
     this.leftOut = leftOut
@@ -86,7 +90,7 @@ class Operation implements OperationFacts {
     const responses = byEarlier.get(before) ?? new ResponseComparison(before, after)
     comparisons.set(after, byEarlier.set(before, responses))
     const unread = this.faults.filter((fault) => !earlier.faults.includes(fault))
-    return [...unread.map(unreadChange), ...responses.changes(earlier.#response, this.#response)]
+    return [...methodChanges(earlier.#method, this.#method), ...unread.map(unreadChange), ...responses.changes(earlier.#response, this.#response)]
   }
 }
 

@@ -75,7 +75,7 @@ export async function compareWithGit(ref: string, options: ComparisonOptions): P
     return {
       before: earlier?.tools ?? [],
       after: now?.tools ?? [],
-      namespace: options.namespace ?? namespaceFor(file),
+      namespace: options.namespace ?? (now ?? earlier)?.namespace ?? namespaceFor(file),
       release: earlier && release,
     }
   })
@@ -84,6 +84,8 @@ export async function compareWithGit(ref: string, options: ComparisonOptions): P
     if (!(base.undeclared.get(file) ?? base.files.get(file))?.bytes.equals(bytes))
       warnings.push(`Not compared, since no pattern under "manifests" names it: ${shownPath(file)}.`)
   }
+  for (const source of options.paths.length === 0 ? head.settings.unreadSources : [])
+    warnings.push(`Not compared, since its OpenAPI document is no file here: sources.${source}.`)
   for (const { file, tools } of head.snapshots)
     for (const reason of tools[0]?.operation?.leftOut ?? []) warnings.push(`${shownPath(file)}: ${reason}`)
   if (before.length === 0 && !pairs.some(({ earlier }) => earlier))

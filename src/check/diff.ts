@@ -1,5 +1,4 @@
 import SemVer from 'semver/classes/semver.js'
-import { canonicalJson } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import { type LocatedProblem, problemsError } from '../base/problems.ts'
 import { compareVersions } from '../registry/acceptance.ts'
@@ -152,20 +151,22 @@ export const REMOVAL: ToolChange = {
   message: 'The tool was removed.',
 }
 
-const NEW_BINDING: ToolChange = {
-  class: 'documentation',
-  side: 'tool',
-  path: 'http',
-  verdict: 'compatible',
-  bump: 'patch',
-  message: 'The tool has a new binding.',
+/** A new path or source breaks no caller's arguments, but a reviewer should see that other code now answers. */
+function addressChange(from: string, to: string): ToolChange {
+  const message = `The tool is now sent to ${to}, and no longer to ${from}.`
+  return { class: 'behaviour-changed', side: 'tool', path: 'http', verdict: 'compatible', bump: 'patch', message }
+}
+
+function addressOf({ binding }: ToolEntry): string | undefined {
+  return binding?.kind === 'http' ? `${binding.path} of ${binding.source}` : (binding && (binding.source ?? 'a function'))
 }
 
 function compare(before: ToolEntry, after: ToolEntry): ToolComparison {
   // Only manifests have traits, so beside a listed tool they would all seem to have changed.
   const comparable = (entry: ToolEntry) => (before.binding && after.binding ? entry : { ...entry, traits: {} })
   const comparison = compareVersions(comparable(before), comparable(after))
-  if (!before.binding || !after.binding || canonicalJson(before.binding) === canonicalJson(after.binding))
-    return comparison
-  return { ...comparison, bump: largestBump([comparison.bump, 'patch']), changes: [...comparison.changes, NEW_BINDING] }
+  const [from, to] = [addressOf(before), addressOf(after)]
+  if (!from || !to || from === to) return comparison
+  const changes = [...comparison.changes, addressChange(from, to)]
+  return { ...comparison, bump: largestBump([comparison.bump, 'patch']), changes }
 }

@@ -7,8 +7,9 @@ import { YAML_OR_JSON } from '../config/file-names.ts'
 import { combinedError, gatherProblems } from '../config/gather-problems.ts'
 import { manifestOf } from '../config/manifest-document.ts'
 import { decodeText, shownPath } from '../config/text-file.ts'
+import { sameJson } from '../schema/same-json.ts'
 import { labelOf, type ToolEntry } from './entry.ts'
-import { readSettings, type Settings } from './settings.ts'
+import { type NamedDocument, readSettings, type Settings } from './settings.ts'
 import { type FileEntry, isApiDocument, toolsIn } from './tool-file.ts'
 import type { Tree } from './tree.ts'
 import { posixRelative } from './walk.ts'
@@ -23,6 +24,8 @@ export interface Selection {
 export interface Snapshot {
   readonly file: string
   readonly tools: readonly ToolEntry[]
+  /** Known where a source of the config names the file. */
+  readonly namespace?: string
 }
 
 export interface FoundTools {
@@ -43,6 +46,7 @@ export interface SelectedTools extends FoundTools {
 interface ToolFile {
   readonly bytes: Buffer
   readonly entries: readonly FileEntry[]
+  readonly named?: NamedDocument
 }
 
 interface Reading {
@@ -75,10 +79,11 @@ export async function findTools(
     ),
   ]
   const selected = new Set(matches.flatMap(([, found]) => found))
-  const candidates = new Set([...selected, ...(named.length === 0 ? select('.', '.', exclusions) : [])])
-  const certain = new Set([...known, ...(declared.length > 0 ? selected : named.map((path) => resolve(path)))])
+  const documents = named.length === 0 ? [...settings.documents.keys()] : []
+  const candidates = new Set([...selected, ...documents, ...(named.length === 0 ? select('.', '.', exclusions) : [])])
+  const certain = new Set([...known, ...documents, ...(declared.length > 0 ? selected : named.map((path) => resolve(path)))])
 
-  const files = await readToolFiles(tree, [...candidates], certain, reading)
+  const files = await readToolFiles(tree, [...candidates], certain, reading, settings.documents)
   const undeclared = new Map(
     [...files].filter(([file, { entries }]) => declared.length > 0 && !selected.has(file) && entries.some(isManifest)),
   )
@@ -105,7 +110,7 @@ function sortTools(files: ReadonlyMap<string, ToolFile>, unmatched: string[]): F
   const manifests = [...files.values()].flatMap(({ entries }) => entries.filter(isManifest))
   const snapshots = [...files]
     .filter(([, { entries }]) => entries.length === 0 || !entries.every(isManifest))
-    .map(([file, { entries }]) => ({ file, tools: entries.filter((entry) => !isManifest(entry)) }))
+    .map(([file, { entries, named }]) => ({ file, namespace: named?.namespace, tools: entries.filter((entry) => !isManifest(entry)) }))
   return { manifests, snapshots, files, unmatched }
 }
 
@@ -132,26 +137,28 @@ async function readToolFiles(
   files: readonly string[],
   certain: ReadonlySet<string>,
   { earlier, onBadFile }: Reading,
+  documents?: Settings['documents'],
 ): Promise<Map<string, ToolFile>> {
   const read = new Map<string, ToolFile>()
   const errors: ToolcribError[] = []
   for (const [file, bytes] of tree.read(files)) {
-    const isApi = isApiDocument(bytes)
+    const named = documents?.get(file)
+    const isApi = named !== undefined || isApiDocument(bytes)
     // Without its zero bytes, a file in UTF-16 is noticed too, and so refused by name.
     if (!certain.has(file) && !isApi && !/input_?schema/i.test(bytes.toString('latin1').replaceAll('\0', ''))) continue
     try {
       const same = earlier?.files.get(file)
       // A document in several files may have changed in the others.
-      const isUnchanged = same?.bytes.equals(bytes) && !same.entries[0]?.operation?.parts.length
+      const isUnchanged = same?.bytes.equals(bytes) && sameJson(same.named, named) && !same.entries[0]?.operation?.parts.length
       const entries: readonly FileEntry[] | undefined = isUnchanged
         ? same?.entries
         : isApi
-          ? await operationsOf(tree, file, bytes, certain.has(file))
+          ? await operationsOf(tree, file, bytes, certain.has(file), named)
           : entriesOf(bytes, shownPath(file), certain.has(file))
       if (!entries) continue
       // A manifest is held to all that `publish` asks of it.
       if (!onBadFile) gatherProblems(entries, ({ document }) => (document ? [manifestOf(document)] : []))
-      read.set(file, { bytes, entries })
+      read.set(file, { bytes, entries, named })
     } catch (error) {
       if (!(error instanceof ToolcribError)) throw error
       if (onBadFile) onBadFile(error.message)
@@ -168,8 +175,9 @@ async function operationsOf(
   file: string,
   bytes: Buffer,
   isCertain: boolean,
+  named: NamedDocument | undefined,
 ): Promise<ToolEntry[] | undefined> {
-  const operations = (await import('./api-document.ts')).operationsInTree(tree, file, bytes)
+  const operations = (await import('./api-document.ts')).operationsInTree(tree, file, bytes, named?.conversion)
   return isCertain ? operations : operations.catch(() => undefined)
 }
 

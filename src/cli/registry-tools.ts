@@ -50,8 +50,8 @@ export async function compareWithRegistry(
   const histories: History[] = []
   for (const namespace of namespaces) histories.push(...(await readHistories(api, `${namespace}.*`)))
   const groups = [await manifestGroup(api, manifests, histories)]
-  for (const { file, tools } of snapshots)
-    groups.push(await listGroup(api, options.namespace ?? namespaceFor(file), tools))
+  for (const { file, tools, namespace } of snapshots)
+    groups.push(await listGroup(api, options.namespace ?? namespace ?? namespaceFor(file), tools))
   const warnings = groups
     .filter(({ before, after }) => before.length === 0 && after.length > 0)
     .map(({ namespace }) =>

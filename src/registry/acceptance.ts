@@ -1,14 +1,17 @@
 import { compareTools, type ToolComparison } from '../schema/compare-tools.ts'
-import type { Edge, PublishedVersion, Tool, ToolVersion } from './model.ts'
+import type { Binding, Edge, PublishedVersion, Tool, ToolVersion } from './model.ts'
 
-export type VersionContent = Pick<PublishedVersion, 'definition' | 'traits'>
+export type VersionContent = Pick<PublishedVersion, 'definition' | 'traits'> & { readonly binding?: Binding }
 
 /** What callers of `from` experience when they get `to`. */
 export function compareVersions(from: VersionContent, to: VersionContent): ToolComparison {
-  const comparable = ({ definition, traits }: VersionContent) => ({
+  // Another path or source is taken for the same action at a new address, as a second deployment has.
+  const areRoutes = from.binding?.kind === 'http' && to.binding?.kind === 'http'
+  const comparable = ({ definition, traits, binding }: VersionContent) => ({
     ...definition,
     ...traits,
     effect: traits.effect ?? 'write',
+    ...(areRoutes && binding?.kind === 'http' && { http: { method: binding.method } }),
   })
   return compareTools(comparable(from), comparable(to))
 }

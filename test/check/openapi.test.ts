@@ -6,7 +6,7 @@ import { isApiDocument } from '../../src/check/tool-file.ts'
 import { runCli } from '../support/cli.ts'
 import { reply, startService } from '../support/http-service.ts'
 import { scratchFolder } from '../support/scratch.ts'
-import { LABEL, repository } from './repository.ts'
+import { LABEL, manifest, repository, SCHEMAS } from './repository.ts'
 
 const string = { type: 'string' }
 const ref = (name) => ({ $ref: `#/components/schemas/${name}` })
@@ -94,6 +94,28 @@ test('check finds a break in another file of a document', async () => {
     findings: [{ rule: 'break_not_approved', tool: 'getOrder', file: 'orders/openapi.yaml', line: 3 }],
   })
   expect((await check('orders/openapi.yaml', ...LABEL)).code).toBe(0)
+})
+
+test('check reads the document that toolcrib.yaml names, as its source would', async () => {
+  const config = (settings) =>
+    stringify({ manifests: ['tools'], sources: { shop: { openapi: { spec: 'api/spec.txt', ...settings } } } })
+  const base = { 'toolcrib.yaml': config({}), 'tools/a.yaml': manifest('1.0.0'), 'api/spec.txt': stringify(api(ORDER)) }
+  const broken = { findings: [{ rule: 'break_not_approved', tool: 'getOrder' }] }
+  expect(await repository(base, { 'api/spec.txt': stringify(api(ORDER, SHOP)) }).check()).toMatchObject(broken)
+  expect(await repository(base, { 'toolcrib.yaml': config({ exclude: ['/orders'] }) }).check()).toMatchObject(broken)
+  const header = stringify(api(ORDER, [{ ...SHOP[0], in: 'header' }]))
+  const supplied = { 'api/spec.txt': header, 'toolcrib.yaml': config({ headers: { shop: 'a' } }) }
+  expect((await repository(base, supplied).check()).code).toBe(0)
+})
+
+test.for([
+  ['DELETE', '/orders/{id}', 'breaking', ['bump_too_small', 'break_not_approved']],
+  ['GET', '/v2/orders/{id}', 'compatible', []],
+] as const)('a binding that goes to %s %s is %s', async ([method, path, verdict, rules]) => {
+  const next = manifest('1.0.1', SCHEMAS.first, { http: { source: 'orders', method, path } })
+  const checked = await repository({ 'a.yaml': manifest('1.0.0') }, { 'a.yaml': next }).check()
+  expect(checked.rules).toEqual(rules)
+  expect(JSON.stringify(checked)).toContain(`"class":"behaviour-changed","side":"tool","path":"http${rules.length > 0 ? '.method' : ''}","verdict":"${verdict}"`)
 })
 
 test('diff, lint and snapshot take a document, from a file or a URL', async () => {

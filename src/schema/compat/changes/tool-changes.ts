@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from '../../../base/json.ts'
+import { isJsonObject, objectOf, type JsonObject } from '../../../base/json.ts'
 import { type Effect, EFFECTS } from '../../../base/tool.ts'
 import { differingKeys } from '../../same-json.ts'
 import { type ToolChange, withBump } from './change.ts'
@@ -59,12 +59,26 @@ export function compareFields(before: JsonObject, after: JsonObject): ToolChange
     const withdrawn = ASSURANCES.filter(({ path, isMade }) => path[0] === field && isMade(before) && !isMade(after))
     const breaks = withdrawn.map(({ path, whenWithdrawn }) => behaviour(path.join('.'), whenWithdrawn))
     if (breaks.length > 0) return breaks
+    const rebound = field === 'http' ? methodChanges(objectOf(before.http).method, objectOf(after.http).method) : []
+    if (rebound.length > 0) return rebound
     if (field !== 'effect') return documentation(field, describeField(field, before, after))
     const [was, is] = [effectOf(before), effectOf(after)]
     if (was === is) return documentation(field, `The tool's effect is stated differently, and is still ${is}.`)
     const message = `The tool's effect went from ${was} to ${is}.`
     return EFFECTS.indexOf(is) > EFFECTS.indexOf(was) ? behaviour(field, message) : documentation(field, message)
   })
+}
+
+/** How much an HTTP method may do. One that is not named here writes. */
+const HARM: Readonly<Record<string, number>> = { GET: 0, HEAD: 0, OPTIONS: 0, DELETE: 2 }
+
+/** Another HTTP method is another action. It is a break where it may do more harm, and otherwise cannot be decided. */
+export function methodChanges(before: unknown, after: unknown): ToolChange[] {
+  if (typeof before !== 'string' || typeof after !== 'string') return []
+  const [was, is] = [before.toUpperCase(), after.toUpperCase()]
+  if (was === is) return []
+  const verdict = (HARM[is] ?? 1) > (HARM[was] ?? 1) ? 'breaking' : 'unknown'
+  return [{ ...behaviour('http.method', `The HTTP method went from ${was} to ${is}.`), verdict }]
 }
 
 function describeField(field: string, before: JsonObject, after: JsonObject): string {
