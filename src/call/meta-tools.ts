@@ -1,6 +1,7 @@
 import type { Caller } from '../access/caller.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { stringifyJson, type JsonObject } from '../base/json.ts'
+import { firstFew } from '../base/first-few.ts'
+import { objectOf, stringifyJson, type JsonObject } from '../base/json.ts'
 import type { ToolDefinition, ToolResult } from '../base/tool.ts'
 import { META_TOOL_NAMES } from '../registry/wire-name.ts'
 import type { Gateway } from './gateway.ts'
@@ -36,7 +37,9 @@ const CALL_INPUT = {
 }
 
 // What `arguments` holds is for the pipeline to judge, which says more than "must be an object".
-const HANDLE_INPUT = { type: 'object', properties: { handle: { type: 'string' } }, required: ['handle'] }
+const HANDLE_INPUT = { type: 'object', properties: { handle: { type: 'string' }, arguments: {} }, required: ['handle'] }
+const CALL_SHAPE =
+  'The shape is {"handle": "…", "arguments": {…}}, with all of the tool\'s own arguments inside "arguments".'
 
 const DESCRIBE_TOOL: ToolDefinition = {
   name: 'describe_tool',
@@ -78,7 +81,9 @@ export function searchToolDefinition(namespaces: readonly string[]): ToolDefinit
 /** What `tools/list` holds for a caller. */
 export function listedTools(view: View): ToolDefinition[] {
   if (view.expose === 'all') return view.list().map(({ definition }) => definition)
-  const preloaded = view.preloaded().map(({ definition }) => definition)
+  const preloaded = [...new Set([...view.preloaded(), ...view.needingInteraction()])].map(
+    ({ definition }) => definition,
+  )
   return [searchToolDefinition(view.namespaces()), DESCRIBE_TOOL, CALL_TOOL, CALL_READ_TOOL, ...preloaded]
 }
 
@@ -104,7 +109,7 @@ export async function callNamed(
 ): Promise<CallOutcome | undefined> {
   const metaTool = META_TOOL_NAMES.find((each) => each === name)
   if (!metaTool) {
-    const outcome = await gateway.call(caller, { target: { name }, ...request })
+    const outcome = await gateway.call(caller, { target: { name }, isDirect: true, ...request })
     return outcome.code === 'unknown_tool' ? undefined : outcome
   }
   const args = request.arguments ?? {}
@@ -115,9 +120,8 @@ export async function callNamed(
       return reply instanceof Refusal ? refusedOutright(reply, request.id) : { result: reply }
     })
   }
-  const violations = violationsOf(HANDLE_INPUT, args)
-  if (violations.length > 0)
-    return gateway.call(caller, { target: { name }, ...request, malformed: describeViolations(violations) })
+  const malformed = problemWith(HANDLE_INPUT, args)
+  if (malformed) return gateway.call(caller, { target: { name }, ...request, malformed: `${malformed} ${CALL_SHAPE}` })
   const { handle, arguments: inner } = args as { handle: string; arguments?: unknown }
   return gateway.call(caller, {
     ...request,
@@ -143,8 +147,21 @@ async function describe(gateway: Gateway, caller: Caller, args: unknown): Promis
 }
 
 function refusalForInput(schema: JsonObject, args: unknown): Refusal | undefined {
+  const problem = problemWith(schema, args)
+  const keys = Object.keys(objectOf(schema.properties)).map((key) => `"${key}": …`)
+  return problem === undefined ? undefined : invalidArguments(`${problem} The shape is {${keys.join(', ')}}.`)
+}
+
+/** A key that a meta-tool passed over would change what the call means: without its filter, a purge takes everything. */
+function problemWith(schema: JsonObject, args: unknown): string | undefined {
+  const unknown = Object.keys(objectOf(args)).filter((key) => !Object.hasOwn(objectOf(schema.properties), key))
+  const named = firstFew(
+    unknown.map((key) => JSON.stringify(key.slice(0, 100))),
+    5,
+  )
   const violations = violationsOf(schema, args)
-  return violations.length > 0 ? invalidArguments(describeViolations(violations)) : undefined
+  const problems = [unknown.length > 0 && `There is no such key as ${named}.`, describeViolations(violations)]
+  return problems.filter(Boolean).join(' ') || undefined
 }
 
 function structured(value: JsonObject): ToolResult {

@@ -9,6 +9,7 @@ import type { CallRequest } from './request.ts'
 import { bind, validate } from './stages/arguments.ts'
 import { authorize } from './stages/authorize.ts'
 import { checkContent, checkOutput } from './stages/check-result.ts'
+import { keepClientMarks } from './stages/client-marks.ts'
 import { limit } from './stages/limit.ts'
 import { maskSecrets } from './stages/mask.ts'
 import { checkPolicies } from './stages/policy.ts'
@@ -17,7 +18,7 @@ import { run } from './stages/run.ts'
 import type { RegistryState } from './visibility.ts'
 
 // The row of stages is: resolve, the decisions, the gates, run, the result stages, and one record.
-const DECISIONS: readonly Decision[] = [bind, validate, checkPolicies]
+const DECISIONS: readonly Decision[] = [keepClientMarks, bind, validate, checkPolicies]
 const GATES: readonly Gate[] = [limit, authorize]
 const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkOutput, checkContent]
 

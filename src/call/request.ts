@@ -40,6 +40,8 @@ export interface CallRequest {
   readonly copy?: Copy
   /** Goes on with a call that was suspended. */
   readonly resume?: Resumption
+  /** An MCP client called the tool by its own name, and so has seen the marks on its definition. */
+  readonly isDirect?: boolean
   /** Refuse any tool that is not a read. */
   readonly readOnly?: boolean
   /** Handed to local functions and to `authorize`. */

@@ -4,6 +4,7 @@ import type { JsonObject } from '../base/json.ts'
 import type { ToolVersion } from '../registry/model.ts'
 import { bindArguments, checkArguments, readArguments } from './arguments.ts'
 import type { CatalogIndex, VersionDocument } from './catalog-index.ts'
+import { isAppOnly, needsInteraction, toolsThatNeedInteraction } from './client-marks.ts'
 import type { Offer } from './offer.ts'
 import { grantedNamespaces, type Reaches } from './reach.ts'
 import { Refusal } from './refusal.ts'
@@ -54,12 +55,12 @@ export class View {
     return this.#current.spec.expose ?? 'all'
   }
 
-  /** In a stable order. */
+  /** In a stable order. Alone of a view's answers, it holds the tools for apps, which an MCP client keeps from its model. */
   list(): Offer[] {
     const offers: Offer[] = []
     for (const [, ids] of grantedNamespaces(this.#state.directory, this.#current)) {
       for (const id of ids) {
-        const offer = this.#offerOf(id)
+        const offer = this.#anyOfferOf(id)
         if (offer) offers.push(offer)
       }
     }
@@ -76,11 +77,19 @@ export class View {
     return this.matching(this.#current.spec.preload ?? [])
   }
 
+  /** The tools before which a client asks its user. It can do so only for those that it was given by name. */
+  needingInteraction(): Offer[] {
+    const offers = toolsThatNeedInteraction(this.#state.catalog).flatMap((id) => this.#offerOf(id) ?? [])
+    return offers.filter(({ definition }) => needsInteraction(definition))
+  }
+
   /** The version that a call to this target would run, else the one that the caller gets now. */
   find(target: Target): Offer | undefined {
     const found = locate(this.#state, this.#current, target)
     const version = found && (checkVersion(found)?.version ?? found.route.version)
-    return version && !found.route.isDown(version) ? found.route.present(version).offer : undefined
+    return version && !found.route.isDown(version) && !isAppOnly(version.definition)
+      ? found.route.present(version).offer
+      : undefined
   }
 
   /** What the tool would get for these arguments, with those that policies bind. Nothing if they would be refused. */
@@ -157,6 +166,11 @@ export class View {
   }
 
   #offerOf(id: string): Offer | undefined {
+    const offer = this.#anyOfferOf(id)
+    return offer && !isAppOnly(offer.definition) ? offer : undefined
+  }
+
+  #anyOfferOf(id: string): Offer | undefined {
     const route = this.#routeOf(id)
     return route?.version && !route.isDown(route.version) ? route.present(route.version).offer : undefined
   }
@@ -164,7 +178,7 @@ export class View {
   /** Of a granted tool's documents, one stands for it: the version that the caller gets, or the one that it is kept from. */
   #standingOf({ id, version }: VersionDocument): 'usable' | 'down' | 'held' | 'drifted' | undefined {
     const route = this.#routeOf(id)
-    if (!route) return undefined
+    if (!route || isAppOnly((route.version ?? route.tool.versions[0]!).definition)) return undefined
     if (route.version)
       return route.version.version !== version ? undefined : route.isDown(route.version) ? 'down' : 'usable'
     const obstacle = (each: ToolVersion): 'held' | 'drifted' | undefined => {

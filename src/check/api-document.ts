@@ -4,8 +4,8 @@ import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { JsonObject } from '../base/json.ts'
 import { YAML_OR_JSON } from '../config/file-names.ts'
 import { shownPath } from '../config/text-file.ts'
-import { methodChanges } from '../schema/compat/changes/tool-changes.ts'
 import type { ToolChange } from '../schema/compare-tools.ts'
+import { methodChanges } from '../schema/compat/changes/tool-changes.ts'
 import { type ConversionSettings, convertDocument } from '../sources/openapi/convert.ts'
 import type { DocumentFiles } from '../sources/openapi/document-files.ts'
 import type { OpenApiDocument } from '../sources/openapi/document.ts'
@@ -90,7 +90,11 @@ class Operation implements OperationFacts {
     const responses = byEarlier.get(before) ?? new ResponseComparison(before, after)
     comparisons.set(after, byEarlier.set(before, responses))
     const unread = this.faults.filter((fault) => !earlier.faults.includes(fault))
-    return [...methodChanges(earlier.#method, this.#method), ...unread.map(unreadChange), ...responses.changes(earlier.#response, this.#response)]
+    return [
+      ...methodChanges(earlier.#method, this.#method),
+      ...unread.map(unreadChange),
+      ...responses.changes(earlier.#response, this.#response),
+    ]
   }
 }
 

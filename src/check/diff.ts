@@ -158,7 +158,7 @@ function addressChange(from: string, to: string): ToolChange {
 }
 
 function addressOf({ binding }: ToolEntry): string | undefined {
-  return binding?.kind === 'http' ? `${binding.path} of ${binding.source}` : (binding && (binding.source ?? 'a function'))
+  return binding?.kind === 'http' ? `${binding.path} of ${binding.source}` : binding && (binding.source ?? 'a function')
 }
 
 function compare(before: ToolEntry, after: ToolEntry): ToolComparison {

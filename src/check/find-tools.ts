@@ -81,7 +81,11 @@ export async function findTools(
   const selected = new Set(matches.flatMap(([, found]) => found))
   const documents = named.length === 0 ? [...settings.documents.keys()] : []
   const candidates = new Set([...selected, ...documents, ...(named.length === 0 ? select('.', '.', exclusions) : [])])
-  const certain = new Set([...known, ...documents, ...(declared.length > 0 ? selected : named.map((path) => resolve(path)))])
+  const certain = new Set([
+    ...known,
+    ...documents,
+    ...(declared.length > 0 ? selected : named.map((path) => resolve(path))),
+  ])
 
   const files = await readToolFiles(tree, [...candidates], certain, reading, settings.documents)
   const undeclared = new Map(
@@ -110,7 +114,11 @@ function sortTools(files: ReadonlyMap<string, ToolFile>, unmatched: string[]): F
   const manifests = [...files.values()].flatMap(({ entries }) => entries.filter(isManifest))
   const snapshots = [...files]
     .filter(([, { entries }]) => entries.length === 0 || !entries.every(isManifest))
-    .map(([file, { entries, named }]) => ({ file, namespace: named?.namespace, tools: entries.filter((entry) => !isManifest(entry)) }))
+    .map(([file, { entries, named }]) => ({
+      file,
+      namespace: named?.namespace,
+      tools: entries.filter((entry) => !isManifest(entry)),
+    }))
   return { manifests, snapshots, files, unmatched }
 }
 
@@ -149,7 +157,8 @@ async function readToolFiles(
     try {
       const same = earlier?.files.get(file)
       // A document in several files may have changed in the others.
-      const isUnchanged = same?.bytes.equals(bytes) && sameJson(same.named, named) && !same.entries[0]?.operation?.parts.length
+      const isUnchanged =
+        same?.bytes.equals(bytes) && sameJson(same.named, named) && !same.entries[0]?.operation?.parts.length
       const entries: readonly FileEntry[] | undefined = isUnchanged
         ? same?.entries
         : isApi

@@ -115,7 +115,9 @@ test.for([
   const next = manifest('1.0.1', SCHEMAS.first, { http: { source: 'orders', method, path } })
   const checked = await repository({ 'a.yaml': manifest('1.0.0') }, { 'a.yaml': next }).check()
   expect(checked.rules).toEqual(rules)
-  expect(JSON.stringify(checked)).toContain(`"class":"behaviour-changed","side":"tool","path":"http${rules.length > 0 ? '.method' : ''}","verdict":"${verdict}"`)
+  expect(JSON.stringify(checked)).toContain(
+    `"class":"behaviour-changed","side":"tool","path":"http${rules.length > 0 ? '.method' : ''}","verdict":"${verdict}"`,
+  )
 })
 
 test('diff, lint and snapshot take a document, from a file or a URL', async () => {
