@@ -12,8 +12,10 @@ import type { Limits } from '../base/limits.ts'
 import type { Tool, ToolVersion } from '../registry/model.ts'
 import { declares, undeclaredPaths } from '../schema/declared-keys.ts'
 import { toPointer } from '../schema/pointer.ts'
+import { schemaOfKey } from '../schema/schema-at.ts'
+import type { Violation } from '../schema/validate.ts'
 import { describeViolations, invalidArguments, Refusal } from './refusal.ts'
-import { violationsOf } from './validators.ts'
+import { violationsUnder } from './validators.ts'
 
 /** The arguments as an object that is safe to walk. */
 export function readArguments(sent: unknown, limits: Limits): { args: JsonObject } | Refusal {
@@ -58,8 +60,15 @@ export function bindArguments(args: JsonObject, { bind }: Rules, scope: Scope): 
 const INTEGER = /^(?:0|-?[1-9]\d*)$/
 
 /** An identity is text, so a bound value becomes a number where the schema takes only that. */
-export function checkArguments(schema: JsonObject, args: JsonObject, rules: Rules): { args: JsonObject } | Refusal {
-  const violations = violationsOf(schema, args)
+export function checkArguments(
+  version: ToolVersion,
+  args: JsonObject,
+  rules: Rules,
+  isValidated = true,
+): { args: JsonObject } | Refusal {
+  const violations = isValidated
+    ? violationsUnder(version, version.definition.inputSchema, args)
+    : guardedViolations(version, args, rules)
   if (violations.length === 0) return { args }
   const misfit = rules.bind.find(
     ({ key, declared }) => declared && violations.some(({ path }) => path === toPointer([key])),
@@ -67,11 +76,21 @@ export function checkArguments(schema: JsonObject, args: JsonObject, rules: Rule
   if (!misfit) return invalidArguments(describeViolations(violations))
   const value = args[misfit.key]
   if (typeof value === 'string' && INTEGER.test(value))
-    return checkArguments(schema, { ...args, [misfit.key]: parseJson(value) }, rules)
+    return checkArguments(version, { ...args, [misfit.key]: parseJson(value) }, rules, isValidated)
   return new Refusal(
     'forbidden',
     `This tool cannot take the ${misfit.identity} that the host gave. No argument can mend that.`,
   )
+}
+
+/** Even with `validate: false`, what a policy reads is checked: `args.force != true` must not be passed by "true". */
+function guardedViolations(version: ToolVersion, args: JsonObject, { bind, conditions }: Rules): Violation[] {
+  const keys = new Set([...bind.map(({ key }) => key), ...conditions.flatMap(({ condition }) => condition.keys)])
+  return [...keys].flatMap((key) => {
+    const part = Object.hasOwn(args, key) && schemaOfKey(version.definition.inputSchema, key)
+    const violations = part ? violationsUnder(version, part, args[key]) : []
+    return violations.map((violation) => ({ ...violation, path: toPointer([key]) + violation.path }))
+  })
 }
 
 function missingIdentity(identity: string): Refusal {

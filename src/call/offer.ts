@@ -11,10 +11,12 @@ export interface Offer {
   readonly effect: Effect
   /** An MCP Tool under its wire name, with bound arguments hidden and any deprecation in its description. */
   readonly definition: ToolDefinition
+  /** Present if the definition's input schema is abridged. */
+  readonly wholeSchema?: JsonObject
 }
 
 /** An offer as `search_tools` gives it. */
-export interface Hit extends Omit<Offer, 'definition'> {
+export interface Hit extends Omit<Offer, 'definition' | 'wholeSchema'> {
   readonly description: string
   readonly inputSchema: JsonObject
 }

@@ -1,11 +1,16 @@
 import type { Rules } from '../access/policies.ts'
-import type { JsonObject } from '../base/json.ts'
+import { stringifyJson, type JsonObject } from '../base/json.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { handleOf } from '../registry/digest.ts'
 import type { Deprecation, ToolVersion } from '../registry/model.ts'
 import { traitsOf, type EffectiveTraits } from '../registry/traits.ts'
+import { abridgeSchema, LEFT_OUT } from '../schema/abridge.ts'
+import { presentableSchema } from '../schema/loose/read-schema.ts'
 import { withoutKeys } from '../schema/without-keys.ts'
 import type { Offer } from './offer.ts'
+
+export const MAX_SCHEMA_TOKENS = 6000
+export const CHARACTERS_PER_TOKEN = 4
 
 export interface Presentation {
   readonly offer: Offer
@@ -33,20 +38,46 @@ export class Offers {
 
 function present(version: ToolVersion, rules: Rules, traits: EffectiveTraits): Presentation {
   const { tool: id, wireName: name, deprecation } = version
-  const definition = { ...version.definition, name, inputSchema: shownSchema(version.definition.inputSchema, rules) }
+  const {
+    inputSchema,
+    outputSchema,
+    description = version.definition.description,
+  } = { ...version.definition, ...traits }
+  const wholeSchema = shownSchema(inputSchema, rules)
+  const abridged = abridgeSchema(wholeSchema, (traits.maxSchemaTokens ?? MAX_SCHEMA_TOKENS) * CHARACTERS_PER_TOKEN)
+  const definition = { ...version.definition, name, inputSchema: abridged ?? wholeSchema }
+  if (description !== undefined) definition.description = description
+  if (abridged) definition.description = `${description ?? ''}\n\n${abridgementNotice(id)}`.trimStart()
+  // A client checks results against the schema that it was shown.
+  if (traits.validate === false) delete definition.outputSchema
+  else if (outputSchema) definition.outputSchema = presentableSchema(outputSchema)
   if (deprecation)
     definition.description = `${deprecationNotice(deprecation)} ${definition.description ?? ''}`.trimEnd()
   return {
-    offer: { id, version: version.version, name, handle: handleOf(version), effect: traits.effect, definition },
+    offer: {
+      id,
+      version: version.version,
+      name,
+      handle: handleOf(version),
+      effect: traits.effect,
+      definition,
+      ...(abridged && { wholeSchema }),
+    },
     traits,
   }
 }
 
 function shownSchema(schema: JsonObject, { bind }: Rules): JsonObject {
   const hidden = bind.filter(({ declared }) => declared).map(({ key }) => key)
-  const shown = hidden.length > 0 ? withoutKeys(schema, hidden) : schema
+  const valid = presentableSchema(schema)
+  const shown = hidden.length > 0 ? withoutKeys(valid, hidden) : valid
   // Some servers leave the type out, and clients then refuse the whole list.
   return shown.type === 'object' ? shown : { ...shown, type: 'object' }
+}
+
+function abridgementNotice(id: string): string {
+  const call = stringifyJson({ id, path: 'key.inner_key' })
+  return `The parts of the input schema that are marked ${LEFT_OUT} are left out. To read one, call describe_tool with ${call}.`
 }
 
 function deprecationNotice({ replacement, sunset, message }: Deprecation): string {

@@ -100,7 +100,10 @@ export class View {
     if (!version || read instanceof Refusal) return undefined
     const rules = found.route.rulesFor(version)
     const bound = bindArguments(read.args, rules, this.#current)
-    const checked = bound instanceof Refusal ? bound : checkArguments(version.definition.inputSchema, bound.args, rules)
+    const checked =
+      bound instanceof Refusal
+        ? bound
+        : checkArguments(version, bound.args, rules, found.route.present(version).traits.validate)
     return checked instanceof Refusal ? undefined : checked.args
   }
 

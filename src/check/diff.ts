@@ -1,10 +1,12 @@
 import SemVer from 'semver/classes/semver.js'
+import { isJsonObject } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import { type LocatedProblem, problemsError } from '../base/problems.ts'
 import { compareVersions } from '../registry/acceptance.ts'
 import { largestBump, lineOf } from '../registry/bump.ts'
 import { definitionProblem } from '../registry/definition.ts'
 import type { Bump, ToolChange, ToolComparison, Verdict } from '../schema/compare-tools.ts'
+import { readSchema } from '../schema/loose/read-schema.ts'
 import { sameJson } from '../schema/same-json.ts'
 import { labelOf, type ToolEntry, whereIs } from './entry.ts'
 
@@ -75,10 +77,16 @@ export function summarize(tools: readonly ToolDiff[], unchanged: number): Diff {
 /** Throws for definitions that could not be published, with the path of each fault. */
 function refuseInvalid(entries: readonly ToolEntry[]): void {
   const problems = entries.flatMap((entry) => {
-    const problem = definitionProblem(entry.definition, DEFAULT_LIMITS)
+    const problem = definitionProblem(entry.definition, DEFAULT_LIMITS, isReadLoosely(entry))
     return problem ? [{ where: whereIs(entry), message: `${labelOf(entry)}: ${problem}.` }] : []
   })
   if (problems.length > 0) throw problemsError('invalid_definition', problems)
+}
+
+/** The author of a tool list can mend a part that has no plain meaning, and is told of it. */
+function isReadLoosely({ binding, operation, definition: { inputSchema, outputSchema = {} } }: ToolEntry): boolean {
+  if (binding ?? operation) return !binding
+  return [inputSchema, outputSchema].every((schema) => isJsonObject(schema) && readSchema(schema).lost.length === 0)
 }
 
 export function byVersion(a: ToolEntry, b: ToolEntry): number {

@@ -14,9 +14,9 @@ const PORTABLE_KEY = /^[\w.-]{1,64}$/
 
 // The rules about providers are for tool lists alone: toolcrib renames and reshapes what it serves itself.
 const RULES = {
-  invalid_definition({ definition }) {
+  invalid_definition({ binding, definition }) {
     const problem = definitionProblem(definition, DEFAULT_LIMITS)
-    return problem && `It cannot be published: ${problem}.`
+    return problem && `${binding ? 'It cannot be published' : 'It is not valid'}: ${problem}.`
   },
   unusable_part: ({ operation }) => operation?.faults.join(' '),
   no_description: ({ definition }) =>

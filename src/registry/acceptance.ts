@@ -1,4 +1,6 @@
 import { compareTools, type ToolComparison } from '../schema/compare-tools.ts'
+import { readSchema } from '../schema/loose/read-schema.ts'
+import { withUnreadParts } from '../schema/loose/unread-parts.ts'
 import type { Binding, Edge, PublishedVersion, Tool, ToolVersion } from './model.ts'
 
 export type VersionContent = Pick<PublishedVersion, 'definition' | 'traits'> & { readonly binding?: Binding }
@@ -9,11 +11,13 @@ export function compareVersions(from: VersionContent, to: VersionContent): ToolC
   const areRoutes = from.binding?.kind === 'http' && to.binding?.kind === 'http'
   const comparable = ({ definition, traits, binding }: VersionContent) => ({
     ...definition,
+    inputSchema: readSchema(definition.inputSchema).schema,
+    outputSchema: definition.outputSchema && readSchema(definition.outputSchema).schema,
     ...traits,
     effect: traits.effect ?? 'write',
     ...(areRoutes && binding?.kind === 'http' && { http: { method: binding.method } }),
   })
-  return compareTools(comparable(from), comparable(to))
+  return withUnreadParts(compareTools(comparable(from), comparable(to)), from.definition, to.definition)
 }
 
 export function isCompatible(edge: Edge): boolean {

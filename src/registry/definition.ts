@@ -9,7 +9,7 @@ import {
 import type { Limits } from '../base/limits.ts'
 import { checkSchema } from '../schema/check-schema.ts'
 
-const HINTS = ['readOnlyHint', 'destructiveHint', 'idempotentHint', 'openWorldHint']
+export const HINTS = ['readOnlyHint', 'destructiveHint', 'idempotentHint', 'openWorldHint']
 
 const isText = (value: unknown): boolean => typeof value === 'string'
 
@@ -35,15 +35,23 @@ const FIELDS: readonly [key: string, isRight: (value: unknown) => boolean, expec
   ],
 ]
 
-/** Why this is not a definition that can be published, if it is not. */
-export function definitionProblem(definition: JsonObject, limits: Limits): string | undefined {
-  return checkDefinition(definition, limits).problem
+export function fitsField(key: string, value: unknown): boolean {
+  return value === undefined || (FIELDS.find(([field]) => field === key)?.[1](value) ?? true)
+}
+
+/**
+ * Why this is not a definition that can be published, if it is not. Whoever runs a source that lists its tools can
+ * seldom mend their schemas, so those of a tool that `isListed` are read loosely and never refused.
+ */
+export function definitionProblem(definition: JsonObject, limits: Limits, isListed = false): string | undefined {
+  return checkDefinition(definition, limits, isListed).problem
 }
 
 /** The same, or else the definition's canonical text, which serves to measure it and to digest it. */
 export function checkDefinition(
   definition: JsonObject,
   limits: Limits,
+  isListed = false,
 ): { problem: string } | { problem?: undefined; text: string } {
   if (isNestedDeeperThan(limits.nesting, definition)) {
     return { problem: `it is nested more than ${limits.nesting} levels deep (limits.nesting)` }
@@ -53,15 +61,18 @@ export function checkDefinition(
     return { problem: `it is larger than ${limits.definitionBytes} bytes (limits.definitionBytes)` }
   }
   if (text.includes('null') && holdsNonFinite(definition)) return { problem: `it holds ${NON_FINITE}` }
-  const problem = fieldProblem(definition, limits)
+  const problem = fieldProblem(definition, limits, isListed)
   return problem === undefined ? { text } : { problem }
 }
 
-function fieldProblem(definition: JsonObject, limits: Limits): string | undefined {
+function fieldProblem(definition: JsonObject, limits: Limits, isListed: boolean): string | undefined {
   const wrong = FIELDS.find(([key, isRight]) => definition[key] !== undefined && !isRight(definition[key]))
   if (wrong) return `${wrong[0]} must be ${wrong[2]}`
   const { inputSchema, outputSchema } = definition
-  if (!isJsonObject(inputSchema) || (inputSchema.type ?? 'object') !== 'object') {
+  const type = isJsonObject(inputSchema) && (inputSchema.type ?? 'object')
+  if (isListed && [type].flat().some((each) => typeof each === 'string' && /^(?:object|)$/i.test(each)))
+    return undefined
+  if (type !== 'object') {
     return 'inputSchema must be a JSON Schema of type "object"'
   }
   return (

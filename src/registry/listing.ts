@@ -1,11 +1,12 @@
 import { ToolcribError } from '../base/errors.ts'
-import { isJsonObject, isNestedDeeperThan } from '../base/json.ts'
+import { isNestedDeeperThan } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import { sameJson } from '../schema/same-json.ts'
 import { compareVersions } from './acceptance.ts'
 import { digestOf } from './digest.ts'
 import type { Draft } from './draft.ts'
+import { listedDefinition } from './listed-definition.ts'
 import { releaseUnlessMarked } from './marks.ts'
 import { runningOn, versionOf, type SourceSettings, type Tool, type ToolVersion } from './model.ts'
 import { parseToolId } from './names.ts'
@@ -22,19 +23,24 @@ export interface ListingInput {
   readonly source: SourceSettings
   /** The whole list, as the source gave it. */
   readonly listed: readonly unknown[]
+  /** See `Listing.formerTools`. */
+  readonly former?: readonly ToolDefinition[]
   /** The ids in the source's namespace. */
   readonly known: Iterable<string>
   readonly limits: Limits
 }
 
 /** Records what a source runs now. A tool with a problem is set aside alone. */
-export function recordListing(draft: Draft, { source, listed, known, limits }: ListingInput): ListingProblem[] {
+export function recordListing(
+  draft: Draft,
+  { source, listed, former = [], known, limits }: ListingInput,
+): ListingProblem[] {
   const problems: ListingProblem[] = []
   const names = new Set<string>()
   const setAside = new Set<string>()
 
   for (const [index, entry] of listed.entries()) {
-    const definition = readDefinition(entry)
+    const definition = listedDefinition(entry)
     if (!definition || names.has(definition.name)) {
       const message = definition ? 'It is listed twice; the first is used.' : 'It has no name.'
       problems.push({ name: definition?.name ?? `#${index + 1}`, kind: 'malformed', message })
@@ -44,7 +50,9 @@ export function recordListing(draft: Draft, { source, listed, known, limits }: L
     const id = `${source.namespace}.${name}`
     names.add(name)
     try {
-      recordTool(draft, source, id, definition, limits)
+      const earlier = former.find((other) => other.name === name)
+      const kept = earlier && staysAsItWas(draft.catalog.tools.get(id), source, earlier) ? earlier : definition
+      recordTool(draft, source, id, kept, limits)
     } catch (error) {
       if (!(error instanceof ToolcribError)) throw error
       const kind = error.kind === 'refused' ? 'conflict' : 'malformed'
@@ -62,13 +70,10 @@ export function recordListing(draft: Draft, { source, listed, known, limits }: L
   return problems
 }
 
-// Some servers write null for a field that they do not set.
-function readDefinition(entry: unknown): ToolDefinition | undefined {
-  if (!isJsonObject(entry) || typeof entry.name !== 'string') return undefined
-  const hasNull = Object.values(entry).includes(null)
-  return (
-    hasNull ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null)) : entry
-  ) as ToolDefinition
+/** An upgrade of toolcrib makes no version by itself. A new `version` of the source takes up the new definition. */
+function staysAsItWas(tool: Tool | undefined, source: SourceSettings, former: ToolDefinition): boolean {
+  if (!tool || !sameJson(runningOn(tool, source.name)?.definition, former)) return false
+  return source.version === undefined || tool.versions.some(({ semver }) => semver.compare(source.version!) >= 0)
 }
 
 function recordTool(

@@ -123,7 +123,7 @@ export interface Bridge {
 
 export interface SourceSettings extends Pick<
   SourceSpec,
-  'version' | 'prefix' | 'trustHints' | 'sandbox' | 'forward' | 'overrides'
+  'version' | 'prefix' | 'trustHints' | 'sandbox' | 'forward' | 'overrides' | 'validate' | 'instructions'
 > {
   readonly name: string
   readonly owner: Owner

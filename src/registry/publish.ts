@@ -69,7 +69,7 @@ export function publish(draft: Draft, submission: Submission, options: PublishOp
 function checkedDigest({ tool, definition, binding }: Submission, limits: Limits): string {
   const refusal = (problem: string): Error =>
     new ToolcribError('invalid', 'invalid_definition', `${tool} cannot be published: ${problem}.`)
-  const checked = checkDefinition(definition, limits)
+  const checked = checkDefinition(definition, limits, binding.kind === 'listed')
   if (checked.problem !== undefined) throw refusal(checked.problem)
   const pathProblem = binding.kind === 'http' && httpPathProblem(binding.path, definition.inputSchema)
   if (pathProblem) throw refusal(pathProblem)

@@ -82,9 +82,24 @@ export function sourceSettings(
   spec: SourceSpec,
   facts: { owner: Owner; firstInNamespace: boolean; standIn?: boolean },
 ): SourceSettings {
-  const { namespace = name, version, prefix, trustHints, sandbox, forward, overrides } = spec
+  const { namespace = name, version, prefix, trustHints, sandbox, forward, overrides, validate, instructions } = spec
   const kind = kindOf(spec)
   const release = spec.release ?? (facts.firstInNamespace ? 'auto' : 'manual')
   const { owner, standIn } = facts
-  return { name, owner, kind, namespace, release, version, prefix, trustHints, sandbox, forward, overrides, standIn }
+  return {
+    name,
+    owner,
+    kind,
+    namespace,
+    release,
+    version,
+    prefix,
+    trustHints,
+    sandbox,
+    forward,
+    overrides,
+    validate,
+    instructions,
+    standIn,
+  }
 }

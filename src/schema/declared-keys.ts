@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json.ts'
 import { allInPlace } from './in-place.ts'
 import { entriesOf, itemSchemas } from './keywords.ts'
+import { readSchema } from './loose/read-schema.ts'
 import { matchesPattern } from './pattern.ts'
 import { memberOf, type KeyPath } from './pointer.ts'
 import { References } from './references.ts'
@@ -78,7 +79,10 @@ const roots = new WeakMap<JsonObject, SchemasAt>()
 
 function rootOf(schema: JsonObject): SchemasAt {
   let root = roots.get(schema)
-  if (!root) roots.set(schema, (root = new SchemasAt([schema], { references: new References(schema), places: 0 })))
+  if (!root) {
+    const usable = readSchema(schema).schema
+    roots.set(schema, (root = new SchemasAt([usable], { references: new References(usable), places: 0 })))
+  }
   return root
 }
 

@@ -55,9 +55,28 @@ export function patternProblem(source: string): string | undefined {
   }
 }
 
-/** Throws a SyntaxError for an invalid pattern. */
-export function matcherOf(source: string): Matcher {
-  return patternOf(source).matcher
+/**
+ * Throws a SyntaxError for an invalid pattern. Valid ECMAScript may still have been written for another engine, in which
+ * `\w` takes "ü". With `forAnyEngine`, there is no answer where such an engine would give another.
+ */
+export function matcherOf(source: string, forAnyEngine = false): Matcher {
+  const { matcher } = patternOf(source)
+  if (!forAnyEngine || !isEcmaScript(source)) return matcher
+  let others: Matcher[] | undefined
+  return (text, budget) => {
+    const answer = matcher(text, budget)
+    others ??= otherEnginesOf(source)
+    return others.every((matches) => matches(text, budget) === answer) ? answer : undefined
+  }
+}
+
+function otherEnginesOf(source: string): Matcher[] {
+  try {
+    return [...new Set(foreignPattern(source).readings())].map((reading) => createMatcher(parsePattern(reading)))
+  } catch {
+    // No other engine would take it.
+    return []
+  }
 }
 
 /**

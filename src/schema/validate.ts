@@ -12,14 +12,17 @@ export type Validator = (value: unknown) => readonly Violation[]
 
 const VALID: readonly Violation[] = Object.freeze([])
 
-/** Costs next to nothing until the first value comes. Throws for an unsupported `$schema`. */
-export function createValidator(schema: Schema): Validator {
+/**
+ * Costs next to nothing until the first value comes. Throws for an unsupported `$schema`. A `lenient` one lets a key with
+ * a default be left out, the forms of a `oneOf` overlap, and a pattern mean what any common engine takes it to mean.
+ */
+export function createValidator(schema: Schema, { lenient = false } = {}): Validator {
   if (!dialectOf(schema)) throw new ToolcribError('invalid', 'unsupported_dialect', `$schema ${UNSUPPORTED_DIALECT}.`)
   let check: Check | undefined
   return (value) => {
     const run = new ValidationRun(value)
     try {
-      check ??= compileSchema(schema)
+      check ??= compileSchema(schema, lenient)
       // A value that may be valid is the tool's to judge.
       do if (check(value, run)) return VALID
       while (run.guessAgain())

@@ -61,6 +61,8 @@ export interface Listing {
   /** Equal only for equal lists. It is at hand, where the other fields may first have to be parsed. */
   readonly digest?: string
   readonly tools: readonly unknown[]
+  /** For the few tools that toolcrib 0.1 derived differently from the same document: the definitions that it gave. */
+  readonly formerTools?: readonly ToolDefinition[]
   /** Tools that the source has but could not describe, or that toolcrib cannot run. */
   readonly problems: readonly ListingProblem[]
 }

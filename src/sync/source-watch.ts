@@ -184,6 +184,7 @@ export class SourceWatch {
       const refused = recordListing(draft, {
         source: settings,
         listed: listing.tools,
+        former: listing.formerTools,
         known: directory.inNamespace(settings.namespace),
         limits,
       })

@@ -52,7 +52,7 @@ test('a list holds every page under names that fit, whatever else is malformed, 
     const reached = await Promise.all(
       names.map(async (name) => JSON.parse(textOf(await client.callTool({ name }))).tool),
     )
-    expect(new Set(reached)).toEqual(new Set(good))
+    expect(new Set(reached)).toEqual(new Set([...good, 'bad_keyword', 'bad_hint', 'bad_icons']))
   }
   expect((await cli('status')).stdout).toContain('task_only (unsupported): It is left out')
 })

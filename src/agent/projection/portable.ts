@@ -1,10 +1,11 @@
 import type { JsonObject } from '../../base/json.ts'
+import { rebuildSchema } from '../../schema/loose/rebuild.ts'
 import { inline, joinProperties, propertiesOf, requiredOf, schemasIn, withNote } from './merge.ts'
-import { hoistReferences, rewrite } from './references.ts'
+import { rewrite } from './references.ts'
 
 /** A schema in the shape that every provider takes: draft 2020-12, with a plain object at its root. */
 export function portableSchema(original: JsonObject): JsonObject {
-  const root = rewrite(hoistReferences(original), modernize)
+  const root = rewrite(rebuildSchema(original).schema, withItems)
   const { anyOf, oneOf, not: _not, enum: _enum, ...object } = inline(root, root)
   const flat = [anyOf, oneOf].reduce<JsonObject>(
     (schema, union) =>
@@ -17,24 +18,9 @@ export function portableSchema(original: JsonObject): JsonObject {
   return { ...flat, type: 'object', properties: propertiesOf(flat) }
 }
 
-const EXCLUSIVE_BOUNDS = Object.entries({ exclusiveMinimum: 'minimum', exclusiveMaximum: 'maximum' })
-
-function modernize({ $schema: _dialect, $id: _id, ...node }: JsonObject): JsonObject {
-  if (Array.isArray(node.items)) {
-    node.prefixItems = node.items
-    node.items = node.additionalItems ?? {}
-    delete node.additionalItems
-  }
-  for (const [flag, bound] of EXCLUSIVE_BOUNDS) {
-    // Draft-04 has a flag beside the bound, which makes the whole schema invalid in later drafts.
-    if (typeof node[flag] !== 'boolean') continue
-    const isExclusive = node[flag] && bound in node
-    if (isExclusive) node[flag] = node[bound]
-    delete node[isExclusive ? bound : flag]
-  }
-  // OpenAI refuses an array schema that does not say what it holds.
-  if ([node.type].flat().includes('array')) node.items ??= {}
-  return node
+/** OpenAI refuses an array schema that does not say what it holds. */
+function withItems(node: JsonObject): JsonObject {
+  return [node.type].flat().includes('array') ? { ...node, items: node.items ?? {} } : node
 }
 
 function alternativesOf(root: JsonObject, branch: JsonObject, followed = new Set<unknown>()): JsonObject[] {

@@ -1,9 +1,9 @@
 import { isJsonObject, isNestedDeeperThan, stringifyJson, type JsonObject } from '../../base/json.ts'
 import { DEFAULT_LIMITS } from '../../base/limits.ts'
+import { claimName } from '../../schema/loose/rebuild.ts'
 import { propertiesOf, requiredOf } from './merge.ts'
 import { placeholderRemover } from './placeholders.ts'
 import { portableSchema } from './portable.ts'
-import { claimName } from './references.ts'
 import { strictSchema, type SchemaSize, type StrictRules } from './strict.ts'
 
 /** An input schema as one provider takes it. */

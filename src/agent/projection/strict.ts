@@ -1,7 +1,8 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { mapValues, valuesOf } from '../../schema/keywords.ts'
+import { DEFINITIONS } from '../../schema/loose/rebuild.ts'
 import { inline, propertiesOf, requiredOf, schemasIn, withNote } from './merge.ts'
-import { definitionOf, referenceTo } from './references.ts'
+import { definitionOf } from './references.ts'
 
 /** What a provider counts against its limits on strict schemas. */
 export interface SchemaSize {
@@ -64,7 +65,7 @@ class StrictBuilder {
 
   build(): JsonObject {
     const schema = this.#convert(this.#root, 0)
-    const named = [...this.#definitions].map(([reference, body]) => [reference.slice(referenceTo('').length), body])
+    const named = [...this.#definitions].map(([reference, body]) => [reference.slice(DEFINITIONS.length), body])
     return named.length > 0 ? { ...schema, $defs: Object.fromEntries(named) } : schema
   }
 

@@ -16,6 +16,6 @@ export function bind(call: Call): Call | Refusal {
 /** Checks the arguments against the version that the caller saw. */
 export function validate(call: Call): Call | Refusal {
   const { route, version } = call.placement
-  const checked = checkArguments(version.definition.inputSchema, call.args, route.rulesFor(version))
+  const checked = checkArguments(version, call.args, route.rulesFor(version), call.placement.traits.validate)
   return checked instanceof Refusal ? checked : { ...call, args: checked.args }
 }

@@ -2,7 +2,7 @@ import { holdsNonFinite, isNestedDeeperThan, NON_FINITE } from '../../base/json.
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
 import type { Call } from '../call.ts'
 import { describeViolations, effectWarning, Refusal } from '../refusal.ts'
-import { violationsOf } from '../validators.ts'
+import { violationsUnder } from '../validators.ts'
 
 /** The result must be JSON within the limits and, unless it is an error, fit the output schema that the caller saw. */
 export function checkOutput(call: Call, result: ToolResult): ToolResult | Refusal {
@@ -11,10 +11,10 @@ export function checkOutput(call: Call, result: ToolResult): ToolResult | Refusa
   if (isNestedDeeperThan(nesting + 1, result))
     return invalid(call, `The result is nested more than ${nesting} levels deep (limits.nesting).`)
   if (holdsNonFinite(result)) return invalid(call, `The result holds ${NON_FINITE}.`)
-  if (!definition.outputSchema || result.isError) return result
+  if (!definition.outputSchema || result.isError || call.placement.traits.validate === false) return result
   if (result.structuredContent === undefined)
     return invalid(call, `${tool} declares an output schema but gave no structured result.`)
-  const violations = violationsOf(definition.outputSchema, result.structuredContent)
+  const violations = violationsUnder(call.placement.version, definition.outputSchema, result.structuredContent)
   if (violations.length === 0) return result
   return invalid(call, `The result of ${tool} does not fit its output schema. ${describeViolations(violations)}`)
 }

@@ -8,6 +8,7 @@ import { lineOf } from '../../registry/bump.ts'
 import { versionOf, type Tool, type ToolVersion } from '../../registry/model.ts'
 import type { Traits } from '../../registry/specs/fields.ts'
 import type { ToolChange } from '../../schema/compare-tools.ts'
+import { readSchema } from '../../schema/loose/read-schema.ts'
 import type { RecordedCall } from '../../store/recordings.ts'
 import { keyAsCounted, type Usage } from '../../store/usage.ts'
 import { REMOVAL } from '../diff.ts'
@@ -102,7 +103,10 @@ function weigh(use: Use, breaks: readonly ToolChange[], definition: ToolDefiniti
   const sent = (key: string): number =>
     bound.includes(key) ? calls : rows.reduce((sum, { keys }) => sum + (keys[keyAsCounted(key)] ?? 0), 0)
 
-  const [before, after] = [version.definition.inputSchema, definition?.inputSchema]
+  const [before, after] = [
+    readSchema(version.definition.inputSchema).schema,
+    definition && readSchema(definition.inputSchema).schema,
+  ]
   const changes = after
     ? reachesOf(breaks, before, after, { calls, sent })
     : [{ change: REMOVAL, least: calls, most: calls }]

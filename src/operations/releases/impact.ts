@@ -76,7 +76,7 @@ export const impactOperations = {
       const { catalog, gateway, limits } = core
       const proposals: (ProposedChange & { id: string; tool: Tool })[] = []
       await forEachPaced(changes, (change) => {
-        const problem = change.definition && definitionProblem(change.definition, limits)
+        const problem = change.definition && definitionProblem(change.definition, limits, change.version === undefined)
         if (problem) throw new ToolcribError('invalid', 'invalid_definition', `${change.id}: ${problem}.`)
         proposals.push({ ...change, tool: requireTool(catalog, change.id) })
       })

@@ -63,3 +63,19 @@ export const traitsSpec = z.strictObject({
 })
 
 export type Traits = z.infer<typeof traitsSpec>
+
+/** What a source's `overrides` can set: traits, and how a tool is shown and checked. */
+export const overrideSpec = traitsSpec.extend({
+  description: z.string().optional().describe("Shown and searched in place of the tool's own."),
+  validate: z
+    .boolean()
+    .optional()
+    .describe('false passes calls and results on without checking them against its schemas.'),
+  maxSchemaTokens: z
+    .int()
+    .min(100)
+    .optional()
+    .describe('A larger input schema is shown only to a depth that fits. Default: 6000.'),
+})
+
+export type Override = z.infer<typeof overrideSpec>

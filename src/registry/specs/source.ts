@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { identityField, nameField, timerField, traitsSpec, versionField } from './fields.ts'
+import { identityField, nameField, timerField, overrideSpec, versionField } from './fields.ts'
 
 // A URL may come from a variable, so one that has a `${…}` is checked once that is filled in.
 export const urlField = z
@@ -140,15 +140,20 @@ export const sourceSpec = z
       ),
     prefix: z.boolean().optional().describe('false leaves the namespace out of wire names.'),
     trustHints: z.boolean().optional().describe("Take a tool's effect from its annotations."),
+    validate: z
+      .boolean()
+      .optional()
+      .describe('false passes calls and results on unchecked, for a source whose schemas are wrong.'),
+    instructions: z.string().optional().describe("Given to MCP clients in place of the server's own. Empty for none."),
     sandbox: nameField.optional().describe('A stand-in source that gets the copies of calls that write.'),
     forward: z
       .record(headerNameField, identityField)
       .optional()
       .describe('Headers that tell the upstream who the user is, such as X-User-Id: caller.subject.'),
     overrides: z
-      .record(z.string().min(1), traitsSpec)
+      .record(z.string().min(1), overrideSpec)
       .optional()
-      .describe("Tools' effect and other traits, by tool name or pattern; the most exact wins."),
+      .describe("Tools' effect, description and other settings, by tool name or pattern; the most exact wins."),
   })
   .refine(
     (spec) => SOURCE_KINDS.filter((kind) => spec[kind]).length === 1,

@@ -13,12 +13,13 @@ import { compileUnion } from './unions.ts'
 const REJECT: Check = (_, run) => run.fail('is not allowed')
 
 /** Turns a schema into closures, so no code is generated from what a publisher wrote. */
-export function compileSchema(root: Schema): Check {
+export function compileSchema(root: Schema, isLenient = false): Check {
   const references = new References(root)
   const compiled = new Map<JsonObject, Check>()
   const compiler: Compiler = {
     references,
     dialect: references.dialect,
+    isLenient,
     compile(schema) {
       if (forbidsAll(schema)) return REJECT
       if (!isJsonObject(schema)) return ACCEPT
@@ -26,6 +27,7 @@ export function compileSchema(root: Schema): Check {
       if (!check) {
         check = compileKeywords(schema, compiler)
         if (schema.$id !== undefined && references.isDynamic) check = within(references.resourceOf(schema), check)
+        if (isLenient && (schema.nullable === true || schema.default === null)) check = orNull(check)
         compiled.set(schema, check)
       }
       return check
@@ -45,7 +47,7 @@ function compileKeywords(holder: JsonObject, compiler: Compiler): Check {
   const mask = maskOf(types)
   const values = compileValues(schema)
   const allows = (type: string): boolean => !types || types.includes(type)
-  const string = allows('string') && compileString(schema)
+  const string = allows('string') && compileString(schema, compiler)
   const number = (allows('number') || allows('integer')) && compileNumber(schema)
   const array = allows('array') && compileArray(schema, compiler)
   const object = allows('object') && compileObject(schema, compiler)
@@ -68,6 +70,10 @@ function compileKeywords(holder: JsonObject, compiler: Compiler): Check {
     condition(schema, compiler),
   ])!
   return withUnevaluated(check, schema, compiler)
+}
+
+function orNull(check: Check): Check {
+  return (value, run, evaluated) => value === null || check(value, run, evaluated)
 }
 
 function negation({ not }: JsonObject, compiler: Compiler): Check | undefined {

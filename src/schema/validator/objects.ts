@@ -1,5 +1,6 @@
 import { count } from '../../base/count.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { allInPlace } from '../in-place.ts'
 import { dependenciesOf, entriesOf, forbidsAll, isNumeric, isSchema, listOf, typesOf, valuesOf } from '../keywords.ts'
 import { matcherOf } from '../pattern.ts'
 import { memberOf } from '../pointer.ts'
@@ -8,7 +9,7 @@ import { ACCEPT, allOf, type Check, type Compiler } from './run.ts'
 
 export function compileObject(schema: JsonObject, compiler: Compiler): Check<JsonObject> | undefined {
   return allOf([
-    required(schema.required, schema, 'is required'),
+    required(compiler.isLenient ? withoutDefaults(schema, compiler) : schema.required, schema, 'is required'),
     members(schema, compiler),
     size(schema),
     isSchema(schema.propertyNames) ? names(compiler.compile(schema.propertyNames)) : undefined,
@@ -31,6 +32,13 @@ function has(object: JsonObject, key: string): boolean {
 
 function keysOf(object: JsonObject): string[] {
   return Object.keys(object).filter((key) => object[key] !== undefined)
+}
+
+/** zod lists a key that has a default as required, since its output always has it. The server fills it in. */
+function withoutDefaults({ required: keys, properties }: JsonObject, { references }: Compiler): unknown[] {
+  const hasDefault = (key: unknown): boolean =>
+    allInPlace([memberOf(properties, String(key))], references, 'not').some((part) => part.default !== undefined)
+  return listOf(keys).filter((key) => !hasDefault(key))
 }
 
 function required(list: unknown, schema: JsonObject, message: string): Check<JsonObject> | undefined {
@@ -60,7 +68,7 @@ function members(schema: JsonObject, compiler: Compiler): Check<JsonObject> | un
   const named = new Map(entriesOf(schema.properties).map(([key, member]) => [key, compiler.compile(member)]))
   const patterned = entriesOf(schema.patternProperties).map(([source, member]) => ({
     source,
-    matches: matcherOf(source),
+    matches: matcherOf(source, compiler.isLenient),
     check: compiler.compile(member),
   }))
   const other = otherMembers(schema, compiler)

@@ -22,6 +22,8 @@ export type Check<Value = unknown> = (value: Value, run: ValidationRun, evaluate
 export interface Compiler {
   readonly dialect: Dialect
   readonly references: References
+  /** Whether rules are read as loosely as the servers that publish them apply them. */
+  readonly isLenient: boolean
   compile(schema: unknown): Check
   /** `holder` is the subschema that the reference stands in. */
   resolve(reference: string, holder: JsonObject): unknown

@@ -5,7 +5,7 @@ import { isMultipleOf } from '../decimal.ts'
 import { isNumeric, type Numeric } from '../keywords.ts'
 import { matcherOf } from '../pattern.ts'
 import { describeChoice } from '../wording.ts'
-import { allOf, type Check, type ValidationRun } from './run.ts'
+import { allOf, type Check, type Compiler, type ValidationRun } from './run.ts'
 
 const TYPE_BITS = new Map([
   ['null', 1],
@@ -104,7 +104,10 @@ function bound(
   return (value, run) => holds(value, limit) || run.fail(message)
 }
 
-export function compileString({ minLength, maxLength, pattern, format }: JsonObject): Check<string> | undefined {
+export function compileString(
+  { minLength, maxLength, pattern, format }: JsonObject,
+  { isLenient }: Compiler,
+): Check<string> | undefined {
   const checks: Check<string>[] = []
   // A character is one or two UTF-16 units, so most texts need no counting.
   if (isNumeric(minLength)) {
@@ -116,7 +119,7 @@ export function compileString({ minLength, maxLength, pattern, format }: JsonObj
     checks.push((text, run) => text.length <= maxLength || lengthOf(text, run) <= maxLength || run.fail(message))
   }
   if (typeof pattern === 'string') {
-    const matches = matcherOf(pattern)
+    const matches = matcherOf(pattern, isLenient)
     // A format's name tells a model more than the long pattern that zod writes for it.
     const named = typeof format === 'string' ? `be in the format ${JSON.stringify(truncate(format, 50))} and ` : ''
     const message = `must ${named}match the pattern ${truncate(pattern, 500)}`

@@ -7,7 +7,9 @@ export function compileUnion(keyword: 'anyOf' | 'oneOf', schema: JsonObject, com
   if (!Array.isArray(schema[keyword])) return undefined
   const branches = schema[keyword].filter((branch) => !forbidsAll(branch))
   const checks = branches.map((branch) => compiler.compile(branch))
-  const enough = keyword === 'anyOf' ? 1 : 2
+  // Generators write `oneOf` for any union, and their servers take the first form that fits.
+  const isExclusive = keyword === 'oneOf' && !compiler.isLenient
+  const enough = isExclusive ? 2 : 1
   let forms: Form[] | undefined
   return (value, run, evaluated) => {
     let fitting = 0
@@ -16,8 +18,7 @@ export function compileUnion(keyword: 'anyOf' | 'oneOf', schema: JsonObject, com
       // Every form that fits adds to what is evaluated.
       if (run.passes(check, value, evaluated) && ++fitting >= enough && !evaluated) break
     }
-    if (fitting > 1 && keyword === 'oneOf')
-      return run.fail('fits more than one of the allowed forms, and must fit exactly one')
+    if (fitting > 1 && isExclusive) return run.fail('fits more than one of the allowed forms, and must fit exactly one')
     if (fitting > 0) return true
     if (run.hasEnough) return false
     forms ??= checks.map((check, index) => ({ check, keywords: keywordsOf(branches[index], compiler) }))

@@ -69,7 +69,7 @@ export async function ask(upstream: Upstream, method: string, params: JsonObject
 /** What the granted upstreams say about using them, each under its namespace. */
 export function instructionsFor(core: Core, caller: Caller): string | undefined {
   const sections = grantedUpstreams(core, caller).flatMap(({ settings, source }) => {
-    const text = source.features?.instructions?.trim()
+    const text = (settings.instructions ?? source.features?.instructions)?.trim()
     return text ? [`# ${settings.namespace}\n\n${source.mask?.(text) ?? text}`] : []
   })
   return sections.join('\n\n') || undefined

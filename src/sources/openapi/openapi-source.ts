@@ -82,8 +82,8 @@ export function createOpenApiSource(
     },
     async list() {
       const { revision, endpoints } = await refresh()
-      const { tools, problems } = endpoints
-      return { digest: revision.digest, tools, problems }
+      const { tools, formerTools, problems } = endpoints
+      return { digest: revision.digest, tools, formerTools, problems }
     },
     async call(call) {
       const { endpoints } =

@@ -2,6 +2,7 @@
 // documents are compared one named schema at a time, each pair once, and an operation gets the changes that it reaches.
 import { stringifyJson, type JsonObject } from '../../base/json.ts'
 import { compareTools, type ToolChange } from '../../schema/compare-tools.ts'
+import { readSchema } from '../../schema/loose/read-schema.ts'
 import { sameJson } from '../../schema/same-json.ts'
 import type { OpenApiDocument } from './document.ts'
 import { joinPaths, type Link, outlinesOf, PLACEHOLDER_KEY } from './outlines.ts'
@@ -62,7 +63,8 @@ export class ResponseComparison {
 
 function outputChanges(before: JsonObject | undefined, after: JsonObject | undefined): ToolChange[] {
   const inputSchema = {}
-  const { changes } = compareTools({ inputSchema, outputSchema: before }, { inputSchema, outputSchema: after })
+  const [was, is] = [before, after].map((schema) => schema && readSchema(schema).schema)
+  const { changes } = compareTools({ inputSchema, outputSchema: was }, { inputSchema, outputSchema: is })
   // A witness that holds a placeholder is no result that the service could give.
   return changes.map(({ witness, ...change }) =>
     witness === undefined || stringifyJson(witness).includes(PLACEHOLDER_KEY) ? change : { ...change, witness },
