@@ -1,5 +1,5 @@
 import { pendingOf } from './access/pending-config.ts'
-import type { CallRecord } from './base/call-record.ts'
+import type { CallRecord, ToolError } from './base/call-record.ts'
 import { toMilliseconds } from './base/duration.ts'
 import { canonicalJson } from './base/json.ts'
 import type { Limits } from './base/limits.ts'
@@ -85,7 +85,7 @@ class WiredCore implements Core {
   readonly #options: CoreOptions
   readonly #changed = new Listeners()
   readonly #notified = new Listeners<[string, Notification]>()
-  readonly #recorded = new Listeners<[CallRecord]>()
+  readonly #recorded = new Listeners<[CallRecord, ToolError?]>()
   readonly #searched = new Listeners<[SearchRecord]>()
   #connections: ReadonlyMap<string, WantedSource> = new Map()
   #searchSection: string | undefined
@@ -127,7 +127,7 @@ class WiredCore implements Core {
     this.gateway = new Gateway(this.catalog, this.#deployment(timeoutMs))
     this.rollouts = new Rollouts(this)
     this.sync = new SourceSync({ ledger, nodes, directory: this.gateway.directory, limits: this.limits, logger })
-    this.onRecord((record) => this.calls.add(record))
+    this.onRecord((record, error) => this.calls.add(record, error))
     this.onRecord(callLogger(logger))
     ledger.onRevision((revision) => this.#follow(revision))
   }

@@ -49,6 +49,7 @@ const looking: Story = async ({ step, given, serial, toolAt }) => {
     page: [`/consumers/agent?tool=${id}`, `Gets${id}`],
     holds: 'chosen',
   })
+  await step('latest errors', { api: ['GET /v1/tools/{id}/errors', { id }], holds: 'items' })
   await step('savings', { api: ['POST /v1/savings', { query }], as: 'agent', holds: '"saved"' })
   await step('calls', { api: ['GET /v1/calls', {}], cli: 'calls', page: ['/calls', 'agent'], holds: 'agent' })
   await step('usage', { api: ['GET /v1/usage', { by: 'tool,version,consumer' }], cli: 'usage', holds: 'agent' })

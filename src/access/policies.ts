@@ -9,8 +9,8 @@ import { compileCondition, type Condition } from './condition.ts'
 /** What the policies ask of a call to one version. */
 export interface Rules {
   /** Arguments that come from the caller's identity. One that the version does not declare is set only if it is sent. */
-  readonly bind: readonly { readonly key: string; readonly identity: string; readonly declared: boolean }[]
-  readonly conditions: readonly { readonly condition: Condition; readonly message?: string }[]
+  readonly bind: readonly { readonly policy: string; readonly key: string; readonly identity: string; readonly declared: boolean }[]
+  readonly conditions: readonly { readonly policy: string; readonly condition: Condition; readonly message?: string }[]
   /** A guarded argument that this version lost. Until a policy covers that, the version is not served. */
   readonly uncovered?: string
 }
@@ -18,6 +18,7 @@ export interface Rules {
 const NO_RULES: Rules = { bind: [], conditions: [] }
 
 interface Compiled {
+  readonly name: string
   readonly spec: PolicySpec
   readonly condition: Condition | undefined
   readonly targets: readonly {
@@ -33,7 +34,7 @@ export class Policies {
   readonly #byConsumer = new Map<string | undefined, PolicySet>()
 
   constructor(policies: Iterable<Policy>) {
-    this.#all = [...policies].map(({ spec }) => compilePolicy(spec))
+    this.#all = [...policies].map(({ name, spec }) => ({ name, ...compilePolicy(spec) }))
   }
 
   for(consumer: string | undefined): PolicySet {
@@ -69,7 +70,7 @@ export class PolicySet {
 }
 
 /** Throws `invalid` on a bad condition. */
-export function compilePolicy(spec: PolicySpec): Compiled {
+export function compilePolicy(spec: PolicySpec): Omit<Compiled, 'name'> {
   const targets = spec.tools.map(splitReference).map(({ tool, version }) => ({
     pattern: tool,
     fits: compilePattern(tool),
@@ -92,14 +93,15 @@ function declaresKey(version: ToolVersion, key: string): boolean {
 function decideRules(policies: readonly Compiled[], tool: Tool, version: ToolVersion): Rules {
   const applying = policies.filter((policy) => appliesTo(policy, version))
   return {
-    bind: applying.flatMap(({ spec }) =>
+    bind: applying.flatMap(({ name, spec }) =>
       Object.entries(spec.bind ?? {}).map(([key, identity]) => ({
+        policy: name,
         key,
         identity,
         declared: declaresKey(version, key),
       })),
     ),
-    conditions: applying.flatMap(({ condition, spec }) => (condition ? [{ condition, message: spec.message }] : [])),
+    conditions: applying.flatMap(({ name, condition, spec }) => (condition ? [{ policy: name, condition, message: spec.message }] : [])),
     uncovered: policies.map((policy) => lostKey(policy, applying, tool, version)).find((key) => key !== undefined),
   }
 }

@@ -1,13 +1,16 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope, type Denial } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
+import type { CallCode } from '../base/tool.ts'
 import { place } from '../call/placement.ts'
+import { noVersion } from '../call/refusal.ts'
 import { routeOf, type Route, type RegistryState } from '../call/visibility.ts'
 import { parseConstraint } from '../registry/constraint.ts'
 import { requireTool } from '../registry/lookup.ts'
 import type { ToolVersion } from '../registry/model.ts'
 import { splitReference } from '../registry/pattern.ts'
 import type { Rejection } from '../resolver/resolve.ts'
+import { identityRefusal } from './identity-check.ts'
 
 export const STEPS = ['consumer', 'grant', 'pool', 'resolver', 'router', 'policy', 'source'] as const
 
@@ -19,8 +22,10 @@ interface Step {
 
 export interface Explanation {
   readonly tool: string
-  /** The version that the caller gets. */
+  /** The version that a call would run. Absent if the call would be refused. */
   readonly version?: string
+  /** What a call would be refused with, whatever its arguments. */
+  readonly code?: CallCode
   /** The router's reason, or why there is no version. */
   readonly reason: string
   readonly steps: readonly Step[]
@@ -36,7 +41,7 @@ const DENIALS: Readonly<Record<Denial | 'no-such-tool', string>> = {
 }
 
 const OUTCOMES: Readonly<Record<Rejection | 'chosen' | 'outranked', string>> = {
-  chosen: 'The caller gets this one.',
+  chosen: 'Calls go to this one.',
   outranked: 'Allowed, and run for a model that saw it if the chosen one does not accept it.',
   'outside-constraint': 'It is outside the constraint.',
   retired: 'It is retired.',
@@ -50,19 +55,20 @@ const OUTCOMES: Readonly<Record<Rejection | 'chosen' | 'outranked', string>> = {
 }
 
 /** Puts into words the decisions that a call would take. It takes none of its own. */
-export function explain(state: RegistryState, caller: Caller, reference: string): Explanation {
+export function explain(state: RegistryState, identify: () => Caller, reference: string): Explanation {
   const { tool, version: wanted } = splitReference(reference)
   requireTool(state.catalog, tool)
-  const scope = scopeOrRefusal(state, caller)
+  const scope = scopeOrRefusal(state, identify)
   if (scope instanceof ToolcribError)
-    return { tool, reason: scope.code, steps: [{ step: 'consumer', ok: false, message: scope.message }], versions: [] }
+    return { tool, code: 'forbidden', reason: scope.code, steps: [{ step: 'consumer', ok: false, message: scope.message }], versions: [] }
 
   const who: Step = { step: 'consumer', ok: true, message: describeCaller(scope) }
   const route = routeOf(state, scope, tool, { asked: wanted === undefined ? undefined : parseConstraint(wanted) })
   if (typeof route === 'string')
-    return { tool, reason: route, steps: [who, { step: 'grant', ok: false, message: DENIALS[route] }], versions: [] }
+    return { tool, code: 'unknown_tool', reason: route, steps: [who, { step: 'grant', ok: false, message: DENIALS[route] }], versions: [] }
 
   const { constraint, pool, resolved, version } = route
+  const { steps: later = [], ...ending }: Ending = version ? afterResolver(state, scope, route, version) : { code: noVersion({ route, seen: undefined }).code, reason: 'no-version' }
   const steps: Step[] = [
     who,
     {
@@ -73,12 +79,12 @@ export function explain(state: RegistryState, caller: Caller, reference: string)
     { step: 'pool', ok: true, message: `The pool is ${pool}.` },
     {
       step: 'resolver',
-      ok: Boolean(resolved),
+      ok: Boolean(version),
       message: resolved
         ? `${resolved.version} is the highest servable version in both.`
         : 'No servable version is in both.',
     },
-    ...(version ? stepsAfterResolver(route, version) : []),
+    ...later,
   ]
   const versions = route.tool.versions.map((each) => {
     const outcome = each === version ? 'chosen' : (route.rejects(each) ?? 'outranked')
@@ -88,14 +94,14 @@ export function explain(state: RegistryState, caller: Caller, reference: string)
       message: OUTCOMES[outcome] + (outcome === 'uncovered' ? `: ${route.rulesFor(each).uncovered}.` : ''),
     }
   })
-  return { tool, version: version?.version, reason: version ? route.reason : 'no-version', steps, versions }
+  return { tool, version: ending.code ? undefined : version?.version, ...ending, steps, versions }
 }
 
-function scopeOrRefusal({ catalog }: RegistryState, caller: Caller): Scope | ToolcribError {
+function scopeOrRefusal({ catalog }: RegistryState, identify: () => Caller): Scope | ToolcribError {
   try {
-    return new Scope(catalog, caller)
+    return new Scope(catalog, identify())
   } catch (error) {
-    if (error instanceof ToolcribError) return error
+    if (error instanceof ToolcribError && error.kind === 'forbidden') return error
     throw error
   }
 }
@@ -110,13 +116,16 @@ function describeCaller({ caller: { consumer, subject, stage }, tags }: Scope): 
   return `${parts.filter(Boolean).join(', ')}.`
 }
 
-function stepsAfterResolver(route: Route, version: ToolVersion): Step[] {
+type Ending = Pick<Explanation, 'code' | 'reason'> & { readonly steps?: Step[] }
+
+function afterResolver(state: RegistryState, scope: Scope, route: Route, version: ToolVersion): Ending {
   const { rollout, resolved, reason } = route
   const { bind, conditions } = route.rulesFor(version)
-  const { runner } = place(route, version, reason)
+  const placement = place(route, version, reason)
+  const { runner } = placement
   const rules = [
     ...bind.filter(({ declared }) => declared).map(({ key, identity }) => `${key} is bound to ${identity}.`),
-    ...conditions.map(({ condition }) => `Requires ${condition.text}.`),
+    ...conditions.map(({ policy, condition }) => `${policy} requires ${condition.text}.`),
   ]
   const routing = !rollout
     ? 'No rollout concerns this caller.'
@@ -125,9 +134,13 @@ function stepsAfterResolver(route: Route, version: ToolVersion): Step[] {
       : `The rollout ${rollout.id} sends this caller to ${version.version}, by ${reason}.`
   const down = route.isDown(version)
   const runs = `${version.binding.source ?? 'A local function'} runs it${runner === version ? '' : `, with the code of ${runner.version}`}`
-  return [
+  const refusal = identityRefusal(state, scope, placement)
+  if (refusal) rules.push(`${refusal.policy} refuses this caller: ${refusal.message}`)
+  const steps: Step[] = [
     { step: 'router', ok: true, message: routing },
-    { step: 'policy', ok: true, message: rules.join(' ') || 'No policy applies.' },
+    { step: 'policy', ok: !refusal, message: rules.join(' ') || 'No policy applies.' },
     { step: 'source', ok: !down, message: down ? `${runs}, but is down.` : `${runs}.` },
   ]
+  if (down) return { steps, code: 'unavailable', reason: 'source-down' }
+  return refusal ? { steps, code: refusal.code, reason: 'policy' } : { steps, reason }
 }

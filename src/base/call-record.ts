@@ -38,7 +38,12 @@ export interface CallRecord {
   readonly via: (typeof WAYS_IN)[number]
   readonly consumer?: string
   readonly subject?: string
-  /** For a tool that does not exist, the name that was asked for, cut short. */
+  /** What else chose its route: the caller's own tags, its stage, and what its token or request narrowed it to. */
+  readonly tags?: Readonly<Record<string, string>>
+  readonly stage?: string
+  readonly narrowedTo?: readonly Readonly<Record<string, string>>[]
+  readonly pool?: string
+  /** For a tool that the caller does not have, the name that was asked for, cut short. */
   readonly asked?: string
   readonly tool?: string
   readonly version?: string
@@ -51,8 +56,19 @@ export interface CallRecord {
   readonly rollout?: string
   /** Absent on success. */
   readonly code?: CallCode
+  /** The HTTP status with which the upstream refused or failed. */
+  readonly status?: number
+  /** The policy or setting that refused the call. */
+  readonly policy?: string
   readonly cost?: number
   /** The declared top-level argument keys that were sent. */
   readonly keys?: readonly string[]
   readonly traceId?: string
+}
+
+/** What a tool said when a call to it failed. */
+export interface ToolError {
+  readonly text: string
+  /** The call's arguments, so that their values can be taken out of the text. */
+  readonly arguments: unknown
 }

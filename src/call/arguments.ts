@@ -47,10 +47,10 @@ export function strayKey(tool: Tool, served: ToolVersion, args: JsonObject): str
 
 /** Sets arguments from the caller's identity, over anything that the model sent. */
 export function bindArguments(args: JsonObject, { bind }: Rules, scope: Scope): { args: JsonObject } | Refusal {
-  for (const { key, identity, declared } of bind) {
+  for (const { policy, key, identity, declared } of bind) {
     if (!declared && !Object.hasOwn(args, key)) continue
     const value = scope.identity(identity)
-    if (value === undefined) return missingIdentity(identity)
+    if (value === undefined) return missingIdentity(identity).by(policy)
     args = { ...args, [key]: value }
   }
   return { args }
@@ -80,7 +80,7 @@ export function checkArguments(
   return new Refusal(
     'forbidden',
     `This tool cannot take the ${misfit.identity} that the host gave. No argument can mend that.`,
-  )
+  ).by(misfit.policy)
 }
 
 /** Even with `validate: false`, what a policy reads is checked: `args.force != true` must not be passed by "true". */

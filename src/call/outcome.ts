@@ -1,13 +1,13 @@
 // How a call begins, and how each way of ending becomes one outcome and one record.
 import { randomBytes } from 'node:crypto'
 import type { Caller } from '../access/caller.ts'
-import type { CallRecord } from '../base/call-record.ts'
+import type { CallRecord, ToolError } from '../base/call-record.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { Suspension } from '../base/suspension.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { SourceError } from '../sources/source.ts'
 import type { CallProgress } from './call.ts'
-import { recordOf } from './record.ts'
+import { recordOf, type FailureCause } from './record.ts'
 import { effectWarning, errorResult, invalidArguments, Refusal, unavailable } from './refusal.ts'
 import type { CallOutcome, CallRequest } from './request.ts'
 import type { RegistryState } from './visibility.ts'
@@ -42,28 +42,39 @@ export function endCall(
   state: RegistryState,
   progress: CallProgress,
   ending: ToolResult | Refusal | Suspension,
+  cause?: FailureCause,
 ): RecordedOutcome {
   if (ending instanceof Suspension) return suspend(state, progress, ending)
   if (!(ending instanceof Refusal)) return finish(state, progress, ending, ending.isError ? 'tool_error' : undefined)
-  const outcome = finish(state, progress, errorResult(ending), ending.code)
+  const outcome = finish(state, progress, errorResult(ending), ending.code, cause ?? { policy: ending.policy })
   return ending.replacement ? { ...outcome, offer: ending.replacement } : outcome
 }
 
 /** Ends a call in which a stage threw. */
 export function failCall(state: RegistryState, progress: CallProgress, error: unknown): RecordedOutcome {
-  const outcome = endCall(state, progress, refusalFor(state, progress, error))
-  return error instanceof SourceError ? { ...outcome, rpc: error.rpc } : outcome
+  const refusal = refusalFor(state, progress, error)
+  if (!(error instanceof SourceError)) return endCall(state, progress, refusal)
+  const { status, rpc, message, causeText = message } = error
+  const detail = causeText === message ? message : `${message} ${causeText}`
+  return { ...endCall(state, progress, refusal, { status, detail }), rpc }
 }
 
-function finish(state: RegistryState, progress: CallProgress, result: ToolResult, code?: CallCode): RecordedOutcome {
-  const record = recordOf(progress, result, code)
-  state.deployment.record(record)
+function finish(state: RegistryState, progress: CallProgress, result: ToolResult, code?: CallCode, cause?: FailureCause): RecordedOutcome {
+  const record = recordOf(state.catalog, progress, result, code, cause)
+  const hasFailed = progress.ran && code !== undefined && code !== 'cancelled'
+  state.deployment.record(record, hasFailed ? toolErrorOf(progress, result, cause) : undefined)
   progress.onEnd?.({ record, result })
-  const call = { id: record.id, tool: record.tool, version: record.version, ...(code && { code }) }
+  // The record names a tool that the caller may not see, and the caller must not learn that it exists.
+  const call = { id: record.id, tool: progress.route?.tool.id, version: record.version, ...(code && { code }) }
   // A literal that opens with a spread and then adds a key takes V8 a microsecond.
   const stamped = { _meta: undefined, ...result }
   stamped._meta = result._meta ? { ...result._meta, 'dev.toolcrib/call': call } : { 'dev.toolcrib/call': call }
   return { result: stamped, code, offer: progress.placement?.offer, record }
+}
+
+function toolErrorOf({ request }: CallProgress, { content }: ToolResult, cause?: FailureCause): ToolError {
+  const text = cause?.detail ?? content.find((block) => block.text !== undefined)?.text
+  return { text: text ?? 'The tool gave an error with no text.', arguments: request.arguments }
 }
 
 function suspend(state: RegistryState, progress: CallProgress, suspension: Suspension): RecordedOutcome {
@@ -72,7 +83,7 @@ function suspend(state: RegistryState, progress: CallProgress, suspension: Suspe
   if (!request.client || !placement) return endCall(state, progress, refusal)
   progress.onEnd?.()
   const result = errorResult(refusal)
-  const record = recordOf(progress, result, 'cancelled')
+  const record = recordOf(state.catalog, progress, result, 'cancelled')
   const suspended = state.suspended.hold(suspension, placement.version.version, record)
   return { result, offer: placement.offer, record, suspended }
 }

@@ -31,7 +31,7 @@ export async function callTool(state: RegistryState, caller: Caller, request: Ca
   const isResumed = request.resume !== undefined && (await state.suspended.resume(request.resume))
   const progress = beginCall(caller, request, isResumed)
   try {
-    return endCall(state, progress, await passStages(state, progress))
+    return endCall(state, progress, request.refused ?? (await passStages(state, progress)))
   } catch (error) {
     return failCall(state, progress, error)
   } finally {

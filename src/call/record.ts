@@ -1,6 +1,8 @@
 import type { CallRecord } from '../base/call-record.ts'
 import { isJsonObject } from '../base/json.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
+import { wireKey, type Catalog } from '../registry/catalog.ts'
+import { splitReference } from '../registry/pattern.ts'
 import { topLevelKeys } from '../schema/declared-keys.ts'
 import { parseTraceparent } from '../telemetry/traceparent.ts'
 import type { CallProgress } from './call.ts'
@@ -15,10 +17,22 @@ const CHARGED: ReadonlySet<CallCode | undefined> = new Set([
   'timeout',
 ] as const)
 
-export function recordOf(progress: CallProgress, result: ToolResult, code: CallCode | undefined): CallRecord {
+/** Why a call failed, beyond its code. This is for operators. */
+export interface FailureCause extends Pick<CallRecord, 'status' | 'policy'> {
+  readonly detail?: string
+}
+
+export function recordOf(
+  catalog: Catalog,
+  progress: CallProgress,
+  result: ToolResult,
+  code: CallCode | undefined,
+  cause?: FailureCause,
+): CallRecord {
   const { caller, request, route, placement } = progress
   const version = placement?.version
   const stated = result._meta?.['dev.toolcrib/cost']
+  const asked = route ? undefined : askedFor(request.target)
   return {
     id: progress.id,
     time: progress.time,
@@ -27,8 +41,12 @@ export function recordOf(progress: CallProgress, result: ToolResult, code: CallC
     via: request.via,
     consumer: caller.consumer,
     subject: caller.subject,
-    asked: route ? undefined : askedFor(request.target),
-    tool: route?.tool.id,
+    tags: caller.tags,
+    stage: caller.stage,
+    narrowedTo: caller.narrowedTo,
+    pool: route?.pool,
+    asked,
+    tool: asked === undefined ? route?.tool.id : toolNamed(catalog, asked),
     version: version?.version,
     digest: version?.digest,
     servedBy: placement?.runner === version ? undefined : placement?.runner.version,
@@ -36,10 +54,23 @@ export function recordOf(progress: CallProgress, result: ToolResult, code: CallC
     reason: placement?.reason,
     rollout: route?.rollout?.id,
     code,
+    status: cause?.status ?? (code && statusOf(result)),
+    policy: cause?.policy,
     cost: isCost(stated) ? stated : progress.ran && CHARGED.has(code) ? placement?.traits.cost : undefined,
     keys: placement && declaredKeysSent(placement, request.arguments),
     traceId: parseTraceparent(request.meta?.traceparent)?.traceId,
   }
+}
+
+/** The tool that a refused caller meant, by its id, handle or wire name. Operators look for the call under that tool. */
+function toolNamed({ tools, wireNames }: Catalog, asked: string): string | undefined {
+  return tools.get(splitReference(asked).tool)?.id ?? wireNames.get(wireKey(asked))
+}
+
+/** An HTTP source starts a line of each error result with the status. */
+function statusOf({ content: [first] }: ToolResult): number | undefined {
+  const status = /^HTTP ([3-5]\d\d)\b/m.exec(first?.text?.slice(0, 200) ?? '')?.[1]
+  return status === undefined ? undefined : Number(status)
 }
 
 function isCost(value: unknown): value is number {

@@ -11,11 +11,18 @@ export class Refusal {
   readonly message: string
   /** With `stale_definition`, the definition to use instead. */
   readonly replacement: Offer | undefined
+  /** The policy or setting that refused. It is recorded for operators, and the caller is not told. */
+  policy: string | undefined
 
   constructor(code: CallCode, message: string, replacement?: Offer) {
     this.code = code
     this.message = message
     this.replacement = replacement
+  }
+
+  by(policy: string | undefined): this {
+    this.policy = policy
+    return this
   }
 }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import type { CallRecord } from '../base/call-record.ts'
+import type { CallRecord, ToolError } from '../base/call-record.ts'
 import { MINUTE_MS } from '../base/duration.ts'
 import type { Suspension } from '../base/suspension.ts'
 import { waitAtMost } from '../base/wait.ts'
@@ -28,7 +28,7 @@ export interface SuspendedCall {
 export interface SuspensionHost {
   /** True for only the first, of all nodes, that asks for this name within that time. It rejects if the store is lost. */
   claim(name: string, forMs: number): Promise<boolean>
-  record(record: CallRecord): void
+  record(record: CallRecord, error?: ToolError): void
 }
 
 /**

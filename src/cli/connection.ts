@@ -35,12 +35,12 @@ export function connectToServer(options: ConnectionOptions, named?: string): Api
   const url = serverUrlOf(options, named)
   // The folder's token goes only to the folder's own server.
   const token = TOOLCRIB_TOKEN || TOOLCRIB_ADMIN_TOKEN || (url === folder.serverUrl ? folder.adminToken : undefined)
-  const { consumer, subject, stage, tags } = options
+  const { consumer, tokenId, subject, stage, tags } = options
   const api = createApi({
     url,
     token,
     fetch: quickFetch,
-    headers: statementHeaders({ consumer, subject, stage, tags }),
+    headers: statementHeaders({ consumer, tokenId, subject, stage, tags }),
   })
   return (route, input) =>
     api(route, input).catch((error: unknown) => {

@@ -1,6 +1,6 @@
 import { ADMIN } from '../access/principal.ts'
 import { requireScope } from '../access/scope.ts'
-import type { Statement } from '../access/statement.ts'
+import { callerFor, type Statement } from '../access/statement.ts'
 import { silentLogger } from '../base/logger.ts'
 import { shownPath } from '../config/text-file.ts'
 import { openCore } from '../open-core.ts'
@@ -21,8 +21,9 @@ export async function withLocalRegistry<Result>(
   warn(`No server runs, so ${shownPath(config.file ?? '')} is started for this command.`)
   const core = await openCore({ config, store: folder.storeFile, dataDir: folder.path, logger: silentLogger })
   try {
-    const { consumer, subject, stage, tags } = options
-    const caller = { consumer, subject, stage, tags }
+    const { consumer, tokenId, subject, stage, tags } = options
+    const stated = { consumer, subject, stage, tags }
+    const caller = tokenId === undefined ? stated : callerFor(core.catalog, ADMIN, { ...stated, tokenId })
     requireScope(core.catalog, caller)
     await core.sync.settled()
     warnOfDownSources(core)

@@ -14,6 +14,7 @@ export function onServer(parent: Command, usage: string, description: string): C
 export function asCaller(command: Command): Command {
   return command
     .option('--consumer <name>', 'act as this consumer')
+    .option('--token-id <id>', 'act as this issued token')
     .option('--subject <user>', 'on behalf of this user')
     .option('--stage <name>', "in this one of the consumer's stages")
     .option('--tags <name=value,…>', 'with these tags', pairs)

@@ -4,7 +4,7 @@ import { didYouMean } from '../base/problems.ts'
 import type { Catalog } from './catalog.ts'
 import { parseConstraint } from './constraint.ts'
 import type { Directory } from './directory.ts'
-import { type Consumer, versionOf, type Tool, type ToolVersion } from './model.ts'
+import { type Consumer, type IssuedToken, versionOf, type Tool, type ToolVersion } from './model.ts'
 import { splitReference } from './pattern.ts'
 
 const MOST_COMPARED = 5000
@@ -69,5 +69,15 @@ export function requireConsumer({ consumers }: Catalog, name: string): Consumer 
     'not-found',
     'unknown_consumer',
     `No consumer is named ${JSON.stringify(name)}.${didYouMean(name, consumers.keys())}`,
+  )
+}
+
+export function requireToken({ tokens }: Catalog, id: string): IssuedToken {
+  const token = [...tokens.values()].find((each) => each.id === id)
+  if (token) return token
+  throw new ToolcribError(
+    'not-found',
+    'unknown_token',
+    'No token has that id. Ids start with tok_; "toolcrib token list" shows them.',
   )
 }

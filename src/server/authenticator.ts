@@ -5,7 +5,7 @@ import { principalOfClaims } from '../access/claims.ts'
 import { pendingOf } from '../access/pending-config.ts'
 import { ADMIN, type Principal } from '../access/principal.ts'
 import { requireScope } from '../access/scope.ts'
-import { callerFor } from '../access/statement.ts'
+import { callerFor, RefusedCaller } from '../access/statement.ts'
 import { hashToken, principalOf } from '../access/tokens.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { canonicalJson } from '../base/json.ts'
@@ -24,16 +24,6 @@ export interface Authentication {
   readonly credential?: Credential
   /** For a stream that outlives its request: whether the same request would still be let in as the same caller. */
   stillValid(): boolean
-}
-
-/** The token is good, but its consumer is revoked or gone, or has no such stage. */
-export class RefusedCaller extends ToolcribError {
-  readonly caller: Caller
-
-  constructor(caller: Caller, { kind, code, message }: ToolcribError) {
-    super(kind, code, message)
-    this.caller = caller
-  }
 }
 
 export class Authenticator {
@@ -91,7 +81,7 @@ export class Authenticator {
     const recorded = identify(this.#catalog)
     const pending = pendingOf(this.#catalog)
     const principal = pending ? weakerOf(recorded, identify(pending)) : recorded
-    const caller = callerFor(this.#catalog, principal, readStatement(headers))
+    const caller = callerFor(this.#catalog, principal, readStatement(headers), this.keys.jwt?.rules.tags)
     try {
       requireScope(this.#catalog, caller)
     } catch (error) {

@@ -9,6 +9,7 @@ const CALLER_HEADERS = Object.entries({
   'Toolcrib-Tags': 'Tags that the consumer may assert: tenant=acme,region=eu.',
   'Toolcrib-Tools': 'Narrows the contract for this request: orders.*=^1.',
   'Toolcrib-Consumer': 'For an operator: the consumer to act as.',
+  'Toolcrib-Token-Id': 'For an operator: the id of the issued token to act as.',
 }).map(([name, description]) => ({ name, in: 'header', description, schema: { type: 'string' } }))
 
 const PROBLEM = {

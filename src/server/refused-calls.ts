@@ -1,7 +1,8 @@
 import type { IncomingMessage } from 'node:http'
-import { isJsonObject, objectOf } from '../base/json.ts'
+import { RefusedCaller } from '../access/statement.ts'
+import { objectOf } from '../base/json.ts'
+import { Refusal } from '../call/refusal.ts'
 import type { Core } from '../operations/core.ts'
-import { RefusedCaller } from './authenticator.ts'
 import { readJson } from './request-body.ts'
 
 /** A caller that is shut out can make us read this much, and no more. */
@@ -18,8 +19,9 @@ export async function recordRefusedCall(
   const read = await readJson(request, MOST_BYTES).catch(() => undefined)
   const body = objectOf(read)
   if (via === 'mcp' && body.method !== 'tools/call') return
-  const { handle, name, tool } = via === 'mcp' && isJsonObject(body.params) ? body.params : body
-  const asked = [handle, name, tool].find((each) => typeof each === 'string') ?? ''
-  // Marked as malformed, it cannot run even if the consumer was restored meanwhile.
-  await core.gateway.call(error.caller, { target: { name: asked }, arguments: {}, via, malformed: error.message })
+  const { handle, name, tool, arguments: args } = via === 'mcp' ? objectOf(body.params) : body
+  const isByHandle = name === 'call_tool' || name === 'call_read_tool'
+  const asked = [isByHandle ? objectOf(args).handle : handle, name, tool].find((each) => typeof each === 'string') ?? ''
+  const refused = new Refusal('forbidden', error.message).by(error.setting)
+  await core.gateway.call(error.caller, { target: { name: asked }, arguments: {}, via, refused })
 }

@@ -8,13 +8,15 @@ type Headers = Readonly<Record<string, string | string[] | undefined>>
 /** Reads the `Toolcrib-*` headers. Values may be percent-encoded, as any with a comma or beyond ASCII must be. */
 export function readStatement(headers: Headers): Statement | undefined {
   const consumer = headers['toolcrib-consumer']
+  const tokenId = headers['toolcrib-token-id']
   const subject = headers['toolcrib-subject']
   const stage = headers['toolcrib-stage']
   const tags = headers['toolcrib-tags']
   const tools = headers['toolcrib-tools']
-  if ((consumer ?? subject ?? stage ?? tags ?? tools) === undefined) return undefined
+  if ((consumer ?? tokenId ?? subject ?? stage ?? tags ?? tools) === undefined) return undefined
   return {
     consumer: consumer === undefined ? undefined : decode('Toolcrib-Consumer', consumer),
+    tokenId: tokenId === undefined ? undefined : decode('Toolcrib-Token-Id', tokenId),
     subject: subject === undefined ? undefined : decode('Toolcrib-Subject', subject),
     stage: stage === undefined ? undefined : decode('Toolcrib-Stage', stage),
     tags:

@@ -83,6 +83,10 @@ export class GuardedSource implements Source {
     return this.#run(call.definition.name, call, repeatable, this.#call)
   }
 
+  wake(): void {
+    this.#source.wake?.()
+  }
+
   /** Takes no more work, and resolves once the work under way has ended. */
   drain(): Promise<void> {
     return (this.#drained ??= new Promise((resolve) => {
@@ -128,6 +132,7 @@ export class GuardedSource implements Source {
           (cause: unknown) => {
             const error = asSourceError(cause)
             error.message = this.#redact(error.message)
+            if (error.cause) error.causeText = this.#redact(messageOf(error.cause))
             if (error.rpc) Object.assign(error.rpc, this.#redacted(error.rpc))
             if (this.#isOutage(error)) this.#breaker.failed(subject, error)
             else if (error.rpc) this.#breaker.succeeded()

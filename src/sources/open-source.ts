@@ -68,6 +68,7 @@ export function openSource(
     call: (call) => (source ? source.call(call) : use((loaded) => loaded.call(call))),
     list: lists ? () => use((loaded) => loaded.list?.()) : undefined,
     request: upstream.speaksMcp ? (...request) => use((loaded) => loaded.request?.(...request)) : undefined,
+    wake: () => source?.wake?.(),
     close: () => (closing ??= close()),
   }
 }

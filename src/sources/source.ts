@@ -79,7 +79,7 @@ export interface Source {
   request?(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject>
   /** Takes the source's credentials out of what it answered. */
   readonly mask?: <Result>(result: Result) => Result
-  /** Tries again at once whatever has failed, because there are new credentials. */
+  /** Tries again at once whatever has failed, because there are new credentials or a person has asked for it. */
   wake?(): void
   close(): Promise<void>
 }
@@ -139,6 +139,10 @@ export class SourceError extends Error {
   readonly final: boolean
   /** How long the upstream asked to be left alone. */
   readonly retryAfterMs: number | undefined
+  /** The HTTP status that the upstream answered with. */
+  status: number | undefined
+  /** For operators: what its cause says, without the source's secrets. The guard sets it. */
+  causeText: string | undefined
 
   constructor(code: SourceError['code'], message: string, options: FailureFacts = {}) {
     super(message, options)
@@ -147,10 +151,11 @@ export class SourceError extends Error {
     this.rpc = options.rpc
     this.final = options.final ?? false
     this.retryAfterMs = options.retryAfterMs
+    this.status = options.status
   }
 }
 
-export type FailureFacts = Partial<Pick<SourceError, 'sent' | 'rpc' | 'final' | 'retryAfterMs' | 'cause'>>
+export type FailureFacts = Partial<Pick<SourceError, 'sent' | 'rpc' | 'final' | 'retryAfterMs' | 'status' | 'cause'>>
 
 export function retryAfterOf(error: unknown): number | undefined {
   return error instanceof SourceError ? error.retryAfterMs : undefined

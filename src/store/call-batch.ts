@@ -10,6 +10,7 @@ export interface Batch {
 export const BATCH_RECORDS = 2048
 const NUMBERS = 5
 const MAX_TEXT = 256
+const MAX_TERMS = 2048
 
 /**
  * Collects call records as columns. A row for each call would cost more than the rest of the gateway, and
@@ -38,7 +39,7 @@ export class BatchBuilder {
     this.#numbers[at + 2] = record.durationMs
     this.#numbers[at + 3] = record.resolveMs
     this.#numbers[at + 4] = record.cost ?? Number.NaN
-    this.#texts.push(clip(record.id), clip(record.subject), clip(record.asked), clip(record.traceId))
+    this.#texts.push(clip(record.id), clip(record.subject), clip(record.asked), clip(record.traceId), termsOf(record))
   }
 
   /** Gives what was added, and begins the next batch. */
@@ -61,6 +62,13 @@ export class BatchBuilder {
   }
 }
 
+/** Tags can differ from call to call, so they are kept with each call and not with its kind. */
+function termsOf({ tags, stage, narrowedTo }: CallRecord): string | 0 {
+  if ((tags ?? stage ?? narrowedTo) === undefined) return 0
+  const terms = JSON.stringify({ tags, stage, narrowedTo })
+  return terms.length > MAX_TERMS ? 0 : terms
+}
+
 function clip(text: string | undefined): string | 0 {
   if (text === undefined) return 0
   return text.length > MAX_TEXT ? text.slice(0, MAX_TEXT) : text
@@ -81,7 +89,7 @@ export function unpack(
   return Array.from({ length: count }, (_, index) => {
     const kind = kinds[number(index, 0)]
     if (!kind) return undefined
-    const [id, subject, asked, traceId] = texts.slice(index * textsEach, (index + 1) * textsEach)
+    const [id, subject, asked, traceId, terms] = texts.slice(index * textsEach, (index + 1) * textsEach)
     const record: { -readonly [Key in keyof CallRecord]: CallRecord[Key] } = {
       id: id || '',
       time: number(index, 1),
@@ -92,6 +100,7 @@ export function unpack(
     if (subject !== 0) record.subject = subject
     if (asked !== 0) record.asked = asked
     if (traceId !== 0) record.traceId = traceId
+    if (terms) Object.assign(record, JSON.parse(terms))
     if (!Number.isNaN(number(index, 4))) record.cost = number(index, 4)
     return record
   })

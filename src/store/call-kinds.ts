@@ -3,7 +3,7 @@ import type { CallRecord } from '../base/call-record.ts'
 /** What many calls have in common, and so is written once for each batch. */
 export type CallKind = Omit<
   CallRecord,
-  'id' | 'subject' | 'asked' | 'traceId' | 'time' | 'durationMs' | 'resolveMs' | 'cost'
+  'id' | 'subject' | 'tags' | 'stage' | 'narrowedTo' | 'asked' | 'traceId' | 'time' | 'durationMs' | 'resolveMs' | 'cost'
 >
 
 /** The calls of one kind in one minute. */
@@ -61,8 +61,8 @@ export class KindSums {
 
 // The check makes a field that is added to CallRecord fail to compile until it is handled here and in `isOfKind`.
 function kindOf(record: CallRecord): CallKind {
-  const { via, consumer, tool, version, digest, servedBy, source, reason, rollout, code, keys } = record
-  const kind = { via, consumer, tool, version, digest, servedBy, source, reason, rollout, code, keys }
+  const { pool, status, policy, via, consumer, tool, version, digest, servedBy, source, reason, rollout, code, keys } = record
+  const kind = { pool, status, policy, via, consumer, tool, version, digest, servedBy, source, reason, rollout, code, keys }
   return kind satisfies Record<keyof CallKind, unknown>
 }
 
@@ -71,6 +71,9 @@ function isOfKind(record: CallRecord, kind: CallKind): boolean {
     record.code === kind.code &&
     record.version === kind.version &&
     record.via === kind.via &&
+    record.pool === kind.pool &&
+    record.status === kind.status &&
+    record.policy === kind.policy &&
     record.digest === kind.digest &&
     record.servedBy === kind.servedBy &&
     record.source === kind.source &&

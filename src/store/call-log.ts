@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { setImmediate as yieldToCalls } from 'node:timers/promises'
-import type { CallRecord } from '../base/call-record.ts'
+import type { CallRecord, ToolError } from '../base/call-record.ts'
 import { DAY_MS } from '../base/duration.ts'
 import { messageOf } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
@@ -9,6 +9,7 @@ import { BATCH_RECORDS, BatchBuilder, type Batch } from './call-batch.ts'
 import { KindSums } from './call-kinds.ts'
 import { findCalls, type CallFilter, type CallPage } from './call-query.ts'
 import { deliver, pruneCalls, recordsIn, type CallDelivery, type Retention } from './call-tables.ts'
+import { ToolErrors } from './tool-errors.ts'
 import { findLastLoss, findUsage, lossRow, UsageSums, type Usage, type UsageFilter, type UsageRow } from './usage.ts'
 
 export interface CallLogOptions extends Partial<Retention> {
@@ -26,7 +27,7 @@ const MOST_KINDS = 20_000
 const SUM_DELAY_MS = 10
 const MAX_SUM_DELAY_MS = 30_000
 
-/** Call records and usage sums. Adding never waits for the store, and never fails. */
+/** Call records, usage sums and error texts. Adding never waits for the store, and never fails. */
 export class CallLog {
   /** How many records were lost, since the store was away for longer than the queue lasts. */
   dropped = 0
@@ -36,6 +37,7 @@ export class CallLog {
   readonly #maxQueued: number
   readonly #writer = randomUUID()
   readonly #timers: NodeJS.Timeout[]
+  readonly #errors: ToolErrors
   readonly #builder = new BatchBuilder()
   readonly #batches: Batch[] = []
   readonly #deliveries: CallDelivery[] = []
@@ -54,6 +56,7 @@ export class CallLog {
   constructor(store: Backend, { logger, maxQueued = 500_000, ...retention }: CallLogOptions) {
     this.#store = store
     this.#logger = logger
+    this.#errors = new ToolErrors(store.lazyDb)
     this.#maxQueued = maxQueued
     this.#retention = withDefaults(retention, store)
     this.#timers = [
@@ -72,7 +75,8 @@ export class CallLog {
     this.#retention = withDefaults(retention, this.#store)
   }
 
-  add(record: CallRecord): void {
+  add(record: CallRecord, error?: ToolError): void {
+    if (error) this.#errors.add(record, error)
     if (this.#queued >= this.#maxQueued || this.#closed) {
       this.dropped++
       return
@@ -106,6 +110,12 @@ export class CallLog {
     return findUsage(this.#store.db, filter)
   }
 
+  /** The error texts that every node has seen of a tool in the last day. */
+  async errorsOf(tool: string): ReturnType<ToolErrors['of']> {
+    if (!this.#failing) await this.flush()
+    return this.#errors.of(tool)
+  }
+
   /** When any node last lost records, so that the sums are too low; -Infinity for never. */
   async lastLoss(): Promise<number> {
     if (!this.#failing) await this.flush()
@@ -115,6 +125,7 @@ export class CallLog {
   /** Applies the retention by age now, as happens every minute. */
   prune(): Promise<void> {
     return (this.#pruning ??= pruneCalls(this.#store.lazyDb, this.#retention, () => this.#closed)
+      .then(() => this.#errors.prune())
       .catch((error: unknown) => this.#logger.debug({ error: messageOf(error) }, 'old call records were not pruned'))
       .finally(() => (this.#pruning = undefined)))
   }
@@ -164,7 +175,10 @@ export class CallLog {
       const [batches, usage] = [this.#batches.splice(0, BATCHES_PER_DELIVERY), sums.splice(-SUMS_PER_DELIVERY)]
       this.#deliveries.push({ writer: this.#writer, number: ++this.#delivered, batches, usage })
     }
-    await this.#send()
+    if (!(await this.#send())) return
+    await this.#errors
+      .write()
+      .catch((error: unknown) => this.#logger.debug({ error: messageOf(error) }, 'error texts were not written'))
   }
 
   /** False if the store is away. */

@@ -2,7 +2,7 @@ import { useState, type ReactNode } from 'react'
 import { WAYS_IN } from '../../../src/base/call-record.ts'
 import { CALL_CODES } from '../../../src/base/tool.ts'
 import { useApi, type ApiInput, type ItemOf } from '../api.ts'
-import { amount, duration } from '../format.ts'
+import { amount, duration, pairs } from '../format.ts'
 import { hrefOf, Link, useFilters } from '../router.tsx'
 import { Check, Dialog } from '../ui/dialog.tsx'
 import { ChoiceFilter, FilterBar, SINCE, TextFilter } from '../ui/filters.tsx'
@@ -11,6 +11,7 @@ import { Facts, Page } from '../ui/page.tsx'
 import { State } from '../ui/state.tsx'
 import { PAGE_SIZE, Pager, Table } from '../ui/table.tsx'
 import { ConsumerLink, Names, Time, ToolLink } from '../ui/values.tsx'
+import { LatestErrors } from './tool/errors.tsx'
 
 type Call = ItemOf<'GET /v1/calls'>
 
@@ -91,8 +92,29 @@ export function Calls(): ReactNode {
   )
 }
 
-export function Result({ code }: { code?: string }): ReactNode {
-  return code ? <State is="failed">{code}</State> : <State is="ok" />
+export function Result({ code, status, policy }: Pick<Call, 'code' | 'status' | 'policy'>): ReactNode {
+  if (!code) return <State is="ok" />
+  return (
+    <>
+      <State is="failed">{code}</State>
+      {status && <span className="muted"> HTTP {status}</span>}
+      {policy && <span className="muted"> by {policy}</span>}
+    </>
+  )
+}
+
+/** The address at which Explain is asked about the same caller. */
+function explanationOf({ consumer = '', tool, version, reason, policy, subject, stage, tags, narrowedTo }: Call): string {
+  return hrefOf('consumers', consumer, {
+    tool,
+    subject,
+    stage,
+    tags: pairs(tags),
+    narrowedTo: narrowedTo && JSON.stringify(narrowedTo),
+    // A record has the subject and tags that counted, unless it was refused for stating them.
+    from: policy?.endsWith('.asserts') ? undefined : 'token',
+    went: version && `${version} (${reason})`,
+  })
 }
 
 function toolOf({ tool, version, asked }: Call): ReactNode {
@@ -114,6 +136,9 @@ function Record(call: Call): ReactNode {
           Source: code(call.source),
           Consumer: consumer && <ConsumerLink name={consumer} />,
           Subject: code(subject),
+          Tags: code(pairs(call.tags)),
+          Stage: call.stage,
+          Pool: call.pool,
           Route: call.reason,
           Rollout: rollout && <Link href={hrefOf('rollouts', rollout)}>{code(rollout)}</Link>,
           Via: call.via,
@@ -124,13 +149,14 @@ function Record(call: Call): ReactNode {
           Trace: traceId && <Link href={hrefOf('calls', undefined, { traceId })}>{code(traceId)}</Link>,
         }}
       />
+      {tool && version && call.code && <LatestErrors id={tool} version={version} code={call.code} />}
       {tool && (
         <footer className="row">
-          <Link className="button" href={hrefOf('tools', tool, { version, tab: 'changes' })}>
+          {version && <Link className="button" href={hrefOf('tools', tool, { version, tab: 'changes' })}>
             What changed in this version
-          </Link>
+          </Link>}
           {consumer && (
-            <Link className="button" href={hrefOf('consumers', consumer, { tool, subject })}>
+            <Link className="button" href={explanationOf(call)}>
               Explain the route
             </Link>
           )}

@@ -10,7 +10,7 @@ export function bind(call: Call): Call | Refusal {
   const source = sandbox ?? version.binding.source
   const forward = source === undefined ? undefined : call.state.catalog.sources.get(source)?.forward
   const headers = forward && forwardedHeaders(forward, call.scope)
-  return headers instanceof Refusal ? headers : { ...call, args: bound.args, headers }
+  return headers instanceof Refusal ? headers.by(`sources.${source}.forward`) : { ...call, args: bound.args, headers }
 }
 
 /** Checks the arguments against the version that the caller saw. */

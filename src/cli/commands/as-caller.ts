@@ -30,10 +30,11 @@ export async function resolveTool(reference: string, options: ConnectionOptions)
   return { data, text: oneLine(`${data.id}@${data.version} (${notes.filter(Boolean).join(', ')})`) }
 }
 
-export async function explainTool(tool: string, options: ConnectionOptions): Promise<Outcome> {
+export async function explainTool(tool: string, options: ConnectionOptions & { proven?: boolean }): Promise<Outcome> {
   // The caller goes in the body, so that one who would be refused can be asked about.
-  const { consumer, subject, stage, tags, ...place } = options
-  const data = await withRegistry(place, (api) => api('POST /v1/explain', { tool, consumer, subject, stage, tags }))
+  const { consumer, tokenId, subject, stage, tags, proven, ...place } = options
+  const input = { tool, consumer, tokenId, subject, stage, tags, proven }
+  const data = await withRegistry(place, (api) => api('POST /v1/explain', input))
   const steps = data.steps.map(({ step, ok, message }) => [
     { text: step, style: ok ? 'green' : 'red' } as const,
     message,

@@ -63,7 +63,8 @@ async function followCalls(api: Api, { after, ...filter }: Filter, print: (calls
 }
 
 /** Its columns have fixed widths, so that lines which come later still align. */
-function lineOf({ time, code, durationMs, consumer, subject, tool, version, asked, reason, via, id }: Call): string {
+function lineOf(call: Call): string {
+  const { time, code, status, policy, durationMs, consumer, subject, tool, version, asked, reason, via, id } = call
   const who = [consumer ?? '-', subject].filter(Boolean).join('/')
   const what = tool ? [tool, version].filter(Boolean).join('@') : JSON.stringify(asked ?? '')
   return [
@@ -72,6 +73,6 @@ function lineOf({ time, code, durationMs, consumer, subject, tool, version, aske
     `${durationMs.toFixed(1)} ms`.padStart(10),
     oneLine(who, 60).padEnd(20),
     oneLine(what, 160).padEnd(32),
-    paint('dim', oneLine([via, reason, id].filter(Boolean).join(' '), 100)),
+    paint('dim', oneLine([status && `HTTP ${status}`, policy && `by ${policy}`, via, reason, id].filter(Boolean).join(' '), 100)),
   ].join('  ')
 }

@@ -1,3 +1,5 @@
+import { ToolcribError } from '../../base/errors.ts'
+import type { Api } from '../../operations/table.ts'
 import { splitReference } from '../../registry/pattern.ts'
 import type { Standing } from '../../resolver/standing.ts'
 import type { Outcome } from '../action.ts'
@@ -28,13 +30,15 @@ export async function listTools(
 
 export async function show(reference: string, options: ConnectionOptions): Promise<Outcome> {
   const { tool: id, version } = splitReference(reference)
-  const data = await withRegistry(options, async (api) =>
-    api('GET /v1/tools/{id}/versions/{version}', {
+  const data = await withRegistry(options, async (api) => ({
+    ...(await api('GET /v1/tools/{id}/versions/{version}', {
       id,
       version: version ?? (await api('GET /v1/tools/{id}', { id })).current,
-    }),
-  )
-  const { definition, published, deprecation } = data
+    })),
+    errors: await latestErrors(api, id, version),
+  }))
+  const { definition, published, deprecation, errors = [] } = data
+  const errorRows = errors.map((each) => [each.version, each.code, each.calls, each.lastSeen.slice(0, 19), each.text])
   const facts = [
     ['standing', standingCell(data.standing)],
     ['pools', data.pools.join(', ')],
@@ -59,10 +63,21 @@ export async function show(reference: string, options: ConnectionOptions): Promi
   const sections = [
     `${paint('bold', oneLine(`${id}@${data.version}`))}\n${plain(definition.description ?? '')}`.trimEnd(),
     table(facts),
+    errors.length > 0 && `Latest errors:\n${table(errorRows, ['VERSION', 'CODE', 'CALLS', 'LAST SEEN', 'TEXT'])}`,
     `Input:\n${jsonText(definition.inputSchema)}`,
     definition.outputSchema && `Output:\n${jsonText(definition.outputSchema)}`,
   ]
   return { data, text: sections.filter(Boolean).join('\n\n') }
+}
+
+/** The definition is shown also to whoever may not read these, and while the store that holds them is away. */
+async function latestErrors(api: Api, id: string, version: string | undefined) {
+  try {
+    return (await api('GET /v1/tools/{id}/errors', { id, version })).items
+  } catch (error) {
+    if (error instanceof ToolcribError) return undefined
+    throw error
+  }
 }
 
 export async function history(id: string, options: ConnectionOptions): Promise<Outcome> {

@@ -14,7 +14,7 @@ export function addCallerCommands(program: Command): void {
     lazy(async () => (await commands()).resolveTool),
   )
 
-  asCaller(onServer(program, 'explain <id>', 'Show each step from grant to version, and why the others lost')).action(
+  asCaller(onServer(program, 'explain <id>', 'Show each step from grant to version, and why the others lost')).option('--proven', "take the subject and tags as a token's claims, or as a library's host gives them").action(
     lazy(async () => (await commands()).explainTool),
   )
 

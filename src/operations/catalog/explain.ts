@@ -1,5 +1,8 @@
 import * as z from 'zod'
+import type { Caller } from '../../access/caller.ts'
+import { callerFor } from '../../access/statement.ts'
 import { explain, STEPS } from '../../analysis/explanation.ts'
+import { CALL_CODES } from '../../base/tool.ts'
 import { contractField, tagsField } from '../../registry/specs/fields.ts'
 import { operation } from '../operation.ts'
 
@@ -11,19 +14,37 @@ export const explainOperations = {
     input: z.strictObject({
       tool: z.string().describe('An id, or id@constraint.'),
       consumer: z.string().optional(),
+      tokenId: z.string().trim().optional().describe('The id of an issued token, whose grant then holds.'),
       subject: z.string().optional(),
       stage: z.string().optional(),
       tags: tagsField.optional(),
       tools: contractField.optional(),
+      narrowedTo: z.array(contractField).max(10).optional().describe('As in a call record.'),
+      proven: z
+        .boolean()
+        .optional()
+        .describe(
+          "Take the subject and tags as a token's claims, or as a library's host gives them. Otherwise they count as a request's headers, which `asserts` must allow. A library's own default is true.",
+        ),
     }),
     output: z.object({
       tool: z.string(),
-      version: z.string().optional(),
+      version: z.string().optional().describe('The version that a call would run. Absent if it would be refused.'),
+      code: z.enum(CALL_CODES).optional().describe('What a call would be refused with, whatever its arguments.'),
       reason: z.string(),
       steps: z.array(z.object({ step: z.enum(STEPS), ok: z.boolean(), message: z.string() })),
       versions: z.array(z.object({ version: z.string(), outcome: z.string(), message: z.string() })),
     }),
-    handler: ({ tool, tools, ...caller }, { core }) =>
-      explain(core.gateway, { ...caller, narrowedTo: tools && [tools] }, tool),
+    handler({ tool, narrowedTo = [], proven, ...statement }, { core, operator, credential }) {
+      const { tokenId, tools, ...stated } = statement
+      const identify = (): Caller => {
+        const caller =
+          (proven ?? !credential) && tokenId === undefined
+            ? { ...stated, narrowedTo: tools && [tools] }
+            : callerFor(core.catalog, operator, statement, core.config.config.oidc?.tags)
+        return { ...caller, narrowedTo: [...(caller.narrowedTo ?? []), ...narrowedTo] }
+      }
+      return explain(core.gateway, identify, tool)
+    },
   }),
 }

@@ -10,6 +10,7 @@ import { consumerSpec } from '../../registry/specs/consumer.ts'
 import { nameField } from '../../registry/specs/fields.ts'
 import { policySpec } from '../../registry/specs/policy.ts'
 import { sourceSpec } from '../../registry/specs/source.ts'
+import { isDown } from '../../sources/source.ts'
 import type { Core } from '../core.ts'
 import { sourceStatus, sourceStatuses, sourceStatusShape } from '../monitoring/status.ts'
 import { operation, type Operation } from '../operation.ts'
@@ -142,6 +143,8 @@ export const settingsOperations = {
       const watch = core.sync.get(name)
       if (!watch)
         throw new ToolcribError('not-found', 'unknown_source', `No source named "${name}" lists tools on this node.`)
+      // A source that has failed waits before it tries again, but a person may just have mended it.
+      if (isDown(watch.watched.source.health)) watch.watched.source.wake()
       await watch.sync()
       return sourceStatus(core, watch.watched.settings)
     },

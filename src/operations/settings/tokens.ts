@@ -3,9 +3,8 @@ import * as z from 'zod'
 import { hashToken, newToken } from '../../access/tokens.ts'
 import { toMilliseconds } from '../../base/duration.ts'
 import { ToolcribError } from '../../base/errors.ts'
-import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
-import { requireConsumer } from '../../registry/lookup.ts'
+import { requireConsumer, requireToken } from '../../registry/lookup.ts'
 import type { IssuedToken } from '../../registry/model.ts'
 import { durationField } from '../../registry/specs/fields.ts'
 import { grantSpec, type Grant } from '../../registry/specs/token.ts'
@@ -104,16 +103,6 @@ function issue(draft: Draft, grant: Grant, expires: string): z.output<typeof iss
   }
   draft.add({ type: 'token-set', ...issued })
   return { ...show(issued), token }
-}
-
-function requireToken({ tokens }: Catalog, id: string): IssuedToken {
-  const token = [...tokens.values()].find((each) => each.id === id)
-  if (token) return token
-  throw new ToolcribError(
-    'not-found',
-    'unknown_token',
-    'No token has that id. Ids start with tok_; "toolcrib token list" shows them.',
-  )
 }
 
 function show({ id, grant, expiresAt, revoked }: IssuedToken): z.output<typeof tokenShape> {

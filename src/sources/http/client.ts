@@ -28,7 +28,7 @@ export class HttpClient extends HttpSender {
       throw error
     })
     if (response.status === 401 && credentials?.needsLogin) {
-      throw new SourceError('unavailable', "The tool's source needs its operator to log in.")
+      throw new SourceError('unavailable', "The tool's source needs its operator to log in.", { status: 401 })
     }
     return resultOf(response, { expectsJson: call.definition.outputSchema !== undefined, mayBeDone, redact })
   }

@@ -8,6 +8,10 @@ import { ConnectionFault } from './transport.ts'
 
 /** What an HTTP error means for the request with this id. */
 export function refusalOf(response: HttpResponse, id: number, hasSession: boolean): SourceError {
+  return Object.assign(errorFor(response, id, hasSession), { status: response.status })
+}
+
+function errorFor(response: HttpResponse, id: number, hasSession: boolean): SourceError {
   const { status, headers } = response
   const body = response.body.toString()
   const message = tryParseJson(body)
@@ -15,7 +19,7 @@ export function refusalOf(response: HttpResponse, id: number, hasSession: boolea
   const answered = isJsonObject(message) && message.id === id
   const said = headOf(rpc?.message ?? body, 200).replace(/[\s\p{Cc}]+/gu, ' ')
   const detail = `The server answered HTTP ${status}${said.trim() && !said.startsWith('<') ? `: ${said}` : '.'}`
-  if (status === 401) return new ConnectionFault('unauthorized', detail, { status })
+  if (status === 401) return new ConnectionFault('unauthorized', detail)
   const scope = status === 403 ? missingScope(headers) : undefined
   if (scope !== undefined) {
     const text = `The gateway's credentials for the tool's source lack a scope${scope && ` (${scope})`}. An operator must add it to auth.`
@@ -36,10 +40,9 @@ export function refusalOf(response: HttpResponse, id: number, hasSession: boolea
   const sessionGone = hasSession && (status === 404 || (status === 400 && !answered))
   const revisionChanged =
     status === 400 && (rpc?.code === RPC.unsupportedVersion || (rpc?.code === RPC.serverError && !answered))
-  if (sessionGone || revisionChanged) return new ConnectionFault('expired', detail, { status, rpc })
+  if (sessionGone || revisionChanged) return new ConnectionFault('expired', detail, { rpc })
   if (rpc && answered) return rpcFailure(rpc)
   return new ConnectionFault('refused', detail + adviceOnRedirect(headers), {
-    status,
     sent: status >= 500,
     retryAfterMs: waitMs,
   })

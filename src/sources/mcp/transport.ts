@@ -61,13 +61,11 @@ const MESSAGES: Record<FaultKind, string> = {
 export class ConnectionFault extends SourceError {
   readonly kind: FaultKind
   readonly detail: string
-  readonly status: number | undefined
 
-  constructor(kind: FaultKind, detail: string, options: FailureFacts & { status?: number } = {}) {
+  constructor(kind: FaultKind, detail: string, options: FailureFacts = {}) {
     super('unavailable', MESSAGES[kind], { ...options, cause: new Error(detail) })
     this.kind = kind
     this.detail = detail
-    this.status = options.status
   }
 
   /** The same failure, for a request that may have reached the upstream and so must not be sent again. */

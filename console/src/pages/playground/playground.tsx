@@ -26,7 +26,7 @@ export function Playground(): ReactNode {
       <FilterBar>
         <ChoiceFilter name="consumer" label="As" options={consumers.map(({ name }) => name)} none="no consumer" />
         <TextFilter wide name="q" label="Request" placeholder="What a user might ask, such as “where is my parcel”" />
-        <CallerFilters spec={spec} />
+        <CallerFilters consumer={consumer} spec={spec} />
       </FilterBar>
       {input ? (
         <Loaded query={search} rows={6}>

@@ -7,6 +7,7 @@ import { Loaded, Notice } from '../../ui/loaded.tsx'
 import { Facts, Section } from '../../ui/page.tsx'
 import { Table } from '../../ui/table.tsx'
 import { Json, Names, Time } from '../../ui/values.tsx'
+import { LatestErrors } from './errors.tsx'
 import type { Version } from './history.ts'
 import { fieldsOf, MOST_FIELDS, type SchemaField } from './schema-fields.ts'
 
@@ -25,6 +26,7 @@ export function Definition({ id, version }: { id: string; version: string }): Re
           <p className="description">
             {definition.description || <span className="muted">It has no description.</span>}
           </p>
+          <LatestErrors id={id} version={version} />
           <Section title="Arguments">
             <Schema schema={definition.inputSchema} />
           </Section>

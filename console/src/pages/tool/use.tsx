@@ -7,6 +7,7 @@ import { PAGE_SIZE, Pager, Table } from '../../ui/table.tsx'
 import { ConsumerLink } from '../../ui/values.tsx'
 import { REACH_COLUMNS } from '../reach.tsx'
 import { Busiest, Traffic } from '../traffic.tsx'
+import { LatestErrors } from './errors.tsx'
 import type { ToolHistory } from './history.ts'
 
 export function Use({ tool: { id, versions } }: { tool: ToolHistory }): ReactNode {
@@ -34,6 +35,7 @@ export function Use({ tool: { id, versions } }: { tool: ToolHistory }): ReactNod
         </Loaded>
       </Section>
       <Traffic of={{ tool: id }} candidate={versions.find(({ standing }) => standing === 'candidate')?.version} />
+      <LatestErrors id={id} />
       <Busiest
         title="By version and consumer"
         of={{ tool: id }}
