@@ -9,7 +9,12 @@ import { compileCondition, type Condition } from './condition.ts'
 /** What the policies ask of a call to one version. */
 export interface Rules {
   /** Arguments that come from the caller's identity. One that the version does not declare is set only if it is sent. */
-  readonly bind: readonly { readonly policy: string; readonly key: string; readonly identity: string; readonly declared: boolean }[]
+  readonly bind: readonly {
+    readonly policy: string
+    readonly key: string
+    readonly identity: string
+    readonly declared: boolean
+  }[]
   readonly conditions: readonly { readonly policy: string; readonly condition: Condition; readonly message?: string }[]
   /** A guarded argument that this version lost. Until a policy covers that, the version is not served. */
   readonly uncovered?: string
@@ -101,7 +106,9 @@ function decideRules(policies: readonly Compiled[], tool: Tool, version: ToolVer
         declared: declaresKey(version, key),
       })),
     ),
-    conditions: applying.flatMap(({ name, condition, spec }) => (condition ? [{ policy: name, condition, message: spec.message }] : [])),
+    conditions: applying.flatMap(({ name, condition, spec }) =>
+      condition ? [{ policy: name, condition, message: spec.message }] : [],
+    ),
     uncovered: policies.map((policy) => lostKey(policy, applying, tool, version)).find((key) => key !== undefined),
   }
 }

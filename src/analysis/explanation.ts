@@ -60,15 +60,29 @@ export function explain(state: RegistryState, identify: () => Caller, reference:
   requireTool(state.catalog, tool)
   const scope = scopeOrRefusal(state, identify)
   if (scope instanceof ToolcribError)
-    return { tool, code: 'forbidden', reason: scope.code, steps: [{ step: 'consumer', ok: false, message: scope.message }], versions: [] }
+    return {
+      tool,
+      code: 'forbidden',
+      reason: scope.code,
+      steps: [{ step: 'consumer', ok: false, message: scope.message }],
+      versions: [],
+    }
 
   const who: Step = { step: 'consumer', ok: true, message: describeCaller(scope) }
   const route = routeOf(state, scope, tool, { asked: wanted === undefined ? undefined : parseConstraint(wanted) })
   if (typeof route === 'string')
-    return { tool, code: 'unknown_tool', reason: route, steps: [who, { step: 'grant', ok: false, message: DENIALS[route] }], versions: [] }
+    return {
+      tool,
+      code: 'unknown_tool',
+      reason: route,
+      steps: [who, { step: 'grant', ok: false, message: DENIALS[route] }],
+      versions: [],
+    }
 
   const { constraint, pool, resolved, version } = route
-  const { steps: later = [], ...ending }: Ending = version ? afterResolver(state, scope, route, version) : { code: noVersion({ route, seen: undefined }).code, reason: 'no-version' }
+  const { steps: later = [], ...ending }: Ending = version
+    ? afterResolver(state, scope, route, version)
+    : { code: noVersion({ route, seen: undefined }).code, reason: 'no-version' }
   const steps: Step[] = [
     who,
     {

@@ -17,7 +17,7 @@ export function identityRefusal({ catalog }: RegistryState, scope: Scope, placem
   if (headers instanceof Refusal) return headers.by(`sources.${source}.forward`)
 
   // Arguments are missing here, so only a bound value that the schema cannot take counts.
-  const checked = checkArguments(version.definition.inputSchema, bound.args, rules)
+  const checked = checkArguments(version, bound.args, rules, placement.traits.validate)
   if (checked instanceof Refusal && checked.code === 'forbidden') return checked
 
   const ofCaller = rules.conditions.filter(({ condition }) => !/\bargs\b/.test(condition.text))

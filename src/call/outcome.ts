@@ -59,7 +59,13 @@ export function failCall(state: RegistryState, progress: CallProgress, error: un
   return { ...endCall(state, progress, refusal, { status, detail }), rpc }
 }
 
-function finish(state: RegistryState, progress: CallProgress, result: ToolResult, code?: CallCode, cause?: FailureCause): RecordedOutcome {
+function finish(
+  state: RegistryState,
+  progress: CallProgress,
+  result: ToolResult,
+  code?: CallCode,
+  cause?: FailureCause,
+): RecordedOutcome {
   const record = recordOf(state.catalog, progress, result, code, cause)
   const hasFailed = progress.ran && code !== undefined && code !== 'cancelled'
   state.deployment.record(record, hasFailed ? toolErrorOf(progress, result, cause) : undefined)

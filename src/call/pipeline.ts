@@ -31,7 +31,9 @@ export async function callTool(state: RegistryState, caller: Caller, request: Ca
   const isResumed = request.resume !== undefined && (await state.suspended.resume(request.resume))
   const progress = beginCall(caller, request, isResumed)
   try {
-    return endCall(state, progress, request.refused ?? (await passStages(state, progress)))
+    const { turnedAway } = request
+    if (turnedAway) return endCall(state, progress, new Refusal('forbidden', turnedAway.message).by(turnedAway.setting))
+    return endCall(state, progress, await passStages(state, progress))
   } catch (error) {
     return failCall(state, progress, error)
   } finally {

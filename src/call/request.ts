@@ -6,7 +6,6 @@ import type { ToolVersion } from '../registry/model.ts'
 import type { Exchange, RpcError } from '../sources/source.ts'
 import type { McpEnvelope } from '../telemetry/conventions.ts'
 import type { Offer } from './offer.ts'
-import type { Refusal } from './refusal.ts'
 import type { Resumption, SuspendedCall } from './suspended-calls.ts'
 
 /** How the caller names a tool, which also says what it saw of it. */
@@ -39,7 +38,7 @@ export interface CallRequest {
   /** What is wrong with the request around the call. It is then refused, and recorded like any call. */
   readonly malformed?: string
   /** Set where the caller was turned away before the pipeline. The call is then only recorded. */
-  readonly refused?: Refusal
+  readonly turnedAway?: { readonly message: string; readonly setting?: string }
   readonly copy?: Copy
   /** Goes on with a call that was suspended. */
   readonly resume?: Resumption

@@ -223,6 +223,12 @@ export const ROLLOUT_EVENTS = [
 
 export type RolloutEvent = (typeof ROLLOUT_EVENTS)[number]
 
+interface GateWord {
+  readonly gate: string
+  readonly verdict: 'pass' | 'wait' | 'fail' | 'off'
+  readonly reason: string
+}
+
 export interface Rollout {
   readonly id: string
   /** `ID@VERSION` or `NAMESPACE.*@VERSION`. */
@@ -244,6 +250,8 @@ export interface Rollout {
   readonly writes?: readonly string[]
   readonly settings: RolloutSettings
   readonly started: Stamp
+  /** What each gate said, if the gates ended it. */
+  readonly gatesAtEnd?: readonly GateWord[]
   /** The oldest first. `step` is the current one after the event. */
   readonly history: readonly {
     readonly time: number

@@ -77,7 +77,7 @@ export function reportOf(
     stalled: whyStalled(rollout, judgement, Date.now()) !== undefined,
     untried: live || rollout.state === 'released' ? untriedNote(rollout, counts) : undefined,
     minCalls: rollout.settings.minCalls,
-    gates: judgement.gates,
+    gates: live ? judgement.gates : gatesAfterEnd(rollout, judgement.gates),
     figures: figuresOf(byStep[rollout.step] ?? {}),
     steps: summary.steps.map((step, index) => ({ ...step, figures: byStep[index] && figuresOf(byStep[index]) })),
     timeline: {
@@ -96,6 +96,21 @@ export function reportOf(
     ),
     history: rollout.history.map((entry) => ({ ...entry, time: iso(entry.time) })),
   }
+}
+
+/** The verdicts are those that ended the rollout, and the figures include the calls that ended later. Nothing waits. */
+function gatesAfterEnd({ gatesAtEnd }: Rollout, gates: readonly GateVerdict[]) {
+  const atEnd = (name: string) => gatesAtEnd?.find(({ gate }) => gate === name)
+  const availability: GateVerdict = {
+    verdict: 'wait',
+    reason: 'it was not recorded at the end',
+    ...atEnd('availability'),
+    gate: 'availability',
+  }
+  return [availability, ...gates].map((gate) => {
+    const verdict = atEnd(gate.gate)?.verdict ?? gate.verdict
+    return { ...gate, verdict: verdict === 'wait' ? ('undecided' as const) : verdict }
+  })
 }
 
 export function figuresOf(tallies: Tallies) {

@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import { RefusedCaller } from '../access/statement.ts'
 import { objectOf } from '../base/json.ts'
-import { Refusal } from '../call/refusal.ts'
 import type { Core } from '../operations/core.ts'
 import { readJson } from './request-body.ts'
 
@@ -22,6 +21,5 @@ export async function recordRefusedCall(
   const { handle, name, tool, arguments: args } = via === 'mcp' ? objectOf(body.params) : body
   const isByHandle = name === 'call_tool' || name === 'call_read_tool'
   const asked = [isByHandle ? objectOf(args).handle : handle, name, tool].find((each) => typeof each === 'string') ?? ''
-  const refused = new Refusal('forbidden', error.message).by(error.setting)
-  await core.gateway.call(error.caller, { target: { name: asked }, arguments: {}, via, refused })
+  await core.gateway.call(error.caller, { target: { name: asked }, arguments: {}, via, turnedAway: error })
 }

@@ -3,7 +3,17 @@ import type { CallRecord } from '../base/call-record.ts'
 /** What many calls have in common, and so is written once for each batch. */
 export type CallKind = Omit<
   CallRecord,
-  'id' | 'subject' | 'tags' | 'stage' | 'narrowedTo' | 'asked' | 'traceId' | 'time' | 'durationMs' | 'resolveMs' | 'cost'
+  | 'id'
+  | 'subject'
+  | 'tags'
+  | 'stage'
+  | 'narrowedTo'
+  | 'asked'
+  | 'traceId'
+  | 'time'
+  | 'durationMs'
+  | 'resolveMs'
+  | 'cost'
 >
 
 /** The calls of one kind in one minute. */
@@ -61,8 +71,24 @@ export class KindSums {
 
 // The check makes a field that is added to CallRecord fail to compile until it is handled here and in `isOfKind`.
 function kindOf(record: CallRecord): CallKind {
-  const { pool, status, policy, via, consumer, tool, version, digest, servedBy, source, reason, rollout, code, keys } = record
-  const kind = { pool, status, policy, via, consumer, tool, version, digest, servedBy, source, reason, rollout, code, keys }
+  const { pool, status, policy, via, consumer, tool, version, digest, servedBy, source, reason, rollout, code, keys } =
+    record
+  const kind = {
+    pool,
+    status,
+    policy,
+    via,
+    consumer,
+    tool,
+    version,
+    digest,
+    servedBy,
+    source,
+    reason,
+    rollout,
+    code,
+    keys,
+  }
   return kind satisfies Record<keyof CallKind, unknown>
 }
 

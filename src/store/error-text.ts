@@ -25,8 +25,7 @@ const MASKS: readonly (readonly [RegExp, string])[] = [
 export function maskedErrorText(text: string, sent: unknown): string {
   let masked = text.slice(0, MOST_MASKED)
   for (const value of valuesIn(sent)) masked = withoutValue(masked, value)
-  for (const [pattern, mask] of MASKS)
-    masked = masked.replace(pattern, mask)
+  for (const [pattern, mask] of MASKS) masked = masked.replace(pattern, mask)
   return truncate(masked.replace(/[\s\p{Cc}]+/gu, ' ').trim(), MOST_KEPT)
 }
 
@@ -45,11 +44,15 @@ function valuesIn(sent: unknown): string[] {
   const queue = [sent]
   const values = new Set<string>()
   for (const value of queue) {
-    if (typeof value === 'object' && value) queue.push(...Object.values(value).slice(0, MOST_VALUES - queue.length))
+    if (typeof value === 'object' && value)
+      queue.push(...Object.values(value as Record<string, unknown>).slice(0, MOST_VALUES - queue.length))
     else if (typeof value === 'number' || typeof value === 'bigint') values.add(String(value))
     else if (typeof value === 'string') {
       const head = value.slice(0, MOST_MASKED)
-      values.add(head).add(JSON.stringify(head).slice(1, -1)).add(encodeURIComponent(storable(head)))
+      values
+        .add(head)
+        .add(JSON.stringify(head).slice(1, -1))
+        .add(encodeURIComponent(storable(head)))
     }
   }
   return [...values].filter(({ length }) => length >= SHORTEST_VALUE).sort((a, b) => b.length - a.length)

@@ -66,7 +66,10 @@ export class ToolErrors {
   }
 
   async prune(): Promise<void> {
-    await this.#db.deleteFrom('tool_errors').where('last_seen', '<=', Date.now() - DAY_MS).execute()
+    await this.#db
+      .deleteFrom('tool_errors')
+      .where('last_seen', '<=', Date.now() - DAY_MS)
+      .execute()
   }
 
   async #dropSurplus({ tool, version }: Row): Promise<void> {

@@ -99,6 +99,17 @@ test('audit rows say what was done, and their filters take what the rows show', 
   await textOf(changes).toBe('thawed log.get')
 })
 
+test("the scorecard's advice for a stated version makes its rule pass", async (context) => {
+  const { page, register, open, main } = await openConsole(context)
+  await register(tool('score.get'))
+  await open('/scorecard')
+  const rule = main.locator('tbody tr').first()
+  await textOf(rule).toMatch(/^1 fail .*score.get@1.0.0 toolcrib chose this number. Fix: State a version/)
+  await register(tool('score.get@1.0.0'))
+  await page.reload()
+  await textOf(rule).toMatch(/^1 pass/)
+})
+
 test('the playground shows preloaded tools, says how a call ended, and keeps apart what it should', async (context) => {
   const { page, api, register, consumer, open, button, dialog, region, soon } = await openConsole(context)
   const refund = { description: 'Refunds a payment.', effect: 'write', run: (_, { caller }) => `for ${caller.subject}` }

@@ -104,7 +104,17 @@ export function Result({ code, status, policy }: Pick<Call, 'code' | 'status' | 
 }
 
 /** The address at which Explain is asked about the same caller. */
-function explanationOf({ consumer = '', tool, version, reason, policy, subject, stage, tags, narrowedTo }: Call): string {
+function explanationOf({
+  consumer = '',
+  tool,
+  version,
+  reason,
+  policy,
+  subject,
+  stage,
+  tags,
+  narrowedTo,
+}: Call): string {
   return hrefOf('consumers', consumer, {
     tool,
     subject,
@@ -152,9 +162,11 @@ function Record(call: Call): ReactNode {
       {tool && version && call.code && <LatestErrors id={tool} version={version} code={call.code} />}
       {tool && (
         <footer className="row">
-          {version && <Link className="button" href={hrefOf('tools', tool, { version, tab: 'changes' })}>
-            What changed in this version
-          </Link>}
+          {version && (
+            <Link className="button" href={hrefOf('tools', tool, { version, tab: 'changes' })}>
+              What changed in this version
+            </Link>
+          )}
           {consumer && (
             <Link className="button" href={explanationOf(call)}>
               Explain the route

@@ -73,6 +73,9 @@ function lineOf(call: Call): string {
     `${durationMs.toFixed(1)} ms`.padStart(10),
     oneLine(who, 60).padEnd(20),
     oneLine(what, 160).padEnd(32),
-    paint('dim', oneLine([status && `HTTP ${status}`, policy && `by ${policy}`, via, reason, id].filter(Boolean).join(' '), 100)),
+    paint(
+      'dim',
+      oneLine([status && `HTTP ${status}`, policy && `by ${policy}`, via, reason, id].filter(Boolean).join(' '), 100),
+    ),
   ].join('  ')
 }

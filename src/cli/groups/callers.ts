@@ -14,9 +14,9 @@ export function addCallerCommands(program: Command): void {
     lazy(async () => (await commands()).resolveTool),
   )
 
-  asCaller(onServer(program, 'explain <id>', 'Show each step from grant to version, and why the others lost')).option('--proven', "take the subject and tags as a token's claims, or as a library's host gives them").action(
-    lazy(async () => (await commands()).explainTool),
-  )
+  asCaller(onServer(program, 'explain <id>', 'Show each step from grant to version, and why the others lost'))
+    .option('--proven', "take the subject and tags as a token's claims, or as a library's host gives them")
+    .action(lazy(async () => (await commands()).explainTool))
 
   asCaller(onServer(program, 'call <id>', 'Call a tool by its id, wire name or handle'))
     .option('--args <json>', 'the arguments')

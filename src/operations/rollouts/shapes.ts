@@ -23,7 +23,9 @@ const figuresShape = z.object({
 
 const gateShape = z.object({
   gate: z.enum(['availability', 'errors', 'invalidOutputs', 'latency', 'cost', 'differences']),
-  verdict: z.enum(['pass', 'wait', 'fail', 'off']).describe('`off` has nothing to judge in this step.'),
+  verdict: z
+    .enum(['pass', 'wait', 'fail', 'off', 'undecided'])
+    .describe('`off` has nothing to judge in this step. `undecided` was still waiting when the rollout ended.'),
   reason: z.string(),
   tool: z.string().optional().describe('The tool that the verdict rests on, where it is one of several.'),
   baseline: z.number().optional().describe('A rate from 0 to 1, median milliseconds, or mean cost.'),

@@ -54,7 +54,7 @@ export const noDrift: Rule = {
   id: 'no-drift',
   title: 'No source has drifted',
   ...EVERY,
-  fix: 'Put the old interface back, or move its consumers on and retire the version. Give changed content a new `version`.',
+  fix: 'Put the old interface back and retire the newer version, or move the consumers on and retire the older one. Give changed content a new `version`.',
   async measure(core) {
     const cases = new Cases()
     for (const { name, kind, namespace, standIn } of core.catalog.sources.values()) {

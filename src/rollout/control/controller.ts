@@ -98,6 +98,8 @@ export class RolloutController {
       count: (tool, side, ending) => {
         if (side === 'candidate' && this.#outages.excuses(this.#rollout, tool, ending, Date.now())) return
         this.#board.count(part, tool, side, ending)
+        // Calls that were under way at the verdict end after the last tick, and belong in the figures too.
+        if (this.#closed) void this.flush()
         if (side === 'candidate' && (ending.code || ++this.#calls % CALLS_PER_LOOK === 0)) this.#look()
       },
       example: (example) => {

@@ -67,12 +67,21 @@ export function follow(draft: Draft, judged: Rollout, judgement: Judgement): voi
   if (!rollout || !isUnderWay(rollout)) return
   const end = overtaken(draft.catalog, rollout)
   const name = stepName(judged.steps[judged.step])
+  const gatesAtEnd = judgement.gates.map(({ gate, verdict, reason }) => ({ gate, verdict, reason }))
+  const next = firstLiveStep(rollout, rollout.step + 1)
   if (end) moveRollout(draft, rollout, end.event, end.reason)
-  else if (judgement.verdict === 'fail') rollBackRollout(draft, rollout, `At step ${name}: ${judgement.reason}`)
+  else if (judgement.verdict === 'fail')
+    rollBackRollout(draft, { ...rollout, gatesAtEnd }, `At step ${name}: ${judgement.reason}`)
   else if (rollout.step !== judged.step) return
   else if (judgement.verdict === 'step-back') stepBack(draft, rollout, `At step ${name}: ${judgement.reason}`)
   else if (!waitingFor(rollout, judgement, draft.stamp.time))
-    advance(draft, rollout, 'advanced', `Step ${name}: ${judgement.reason}`, firstLiveStep(rollout, rollout.step + 1))
+    advance(
+      draft,
+      next === undefined ? { ...rollout, gatesAtEnd } : rollout,
+      'advanced',
+      `Step ${name}: ${judgement.reason}`,
+      next,
+    )
   else {
     const stall = newStall(rollout, judgement, draft.stamp.time)
     if (stall) moveRollout(draft, rollout, 'stalled', stall)
@@ -101,7 +110,13 @@ export function obey(draft: Draft, rollout: Rollout, command: Command): Rollout 
     case 'resume':
       return state === 'running' ? rollout : moveRollout(draft, rollout, 'resumed', reason('Resumed'))
     case 'promote':
-      return advance(draft, rollout, 'promoted', reason('Promoted'), firstLiveStep(rollout, step + 1))
+      return advance(
+        draft,
+        rollout,
+        'promoted',
+        reason(state === 'paused' ? 'Promoted and resumed' : 'Promoted'),
+        firstLiveStep(rollout, step + 1),
+      )
     case 'promote-fully':
       return advance(draft, rollout, 'promoted', reason('Promoted'), undefined)
     case 'abort':

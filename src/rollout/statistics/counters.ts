@@ -41,10 +41,10 @@ export class RolloutCounters {
     return tallies
   }
 
-  /** A step's own calls go into the timeline too. */
+  /** A step's own calls, and those of consumers on canary, go into the timeline too. */
   count(part: TallyPart, tool: string, side: RolloutSide, ending: CallEnding): void {
     countCall(this.tally(part, tool)[side], ending)
-    if (typeof part !== 'number') return
+    if (typeof part !== 'number' && !part.startsWith('canary')) return
     const age = Math.max(0, Date.now() - this.#began)
     const width = widthAt(age)
     if (width !== this.#width) this.#own.set('timeline', regroup(this.open('timeline'), (this.#width = width)))

@@ -17,7 +17,9 @@ type Spec = ItemOf<'GET /v1/consumers'>['spec']
 export function CallerFilters({ consumer, spec }: { consumer?: string; spec?: Spec }): ReactNode {
   const { stage } = useFilters().values
   const issued = useApi('GET /v1/tokens', useRights().isAdmin ? { limit: 1000 } : undefined).data?.items ?? []
-  const tokens = issued.filter(({ grant, state }) => 'consumer' in grant && grant.consumer === consumer && state === 'active')
+  const tokens = issued.filter(
+    ({ grant, state }) => 'consumer' in grant && grant.consumer === consumer && state === 'active',
+  )
   const stages = Object.keys(spec?.stages ?? {})
   return (
     <>
@@ -31,7 +33,13 @@ export function CallerFilters({ consumer, spec }: { consumer?: string; spec?: Sp
 
 export function useCaller(consumer: string | undefined): Omit<Statement, 'tools'> {
   const { token, subject, stage, tags } = useFilters().values
-  return { consumer, tokenId: token?.trim() || undefined, subject: subject?.trim() || undefined, stage, tags: parsePairs(tags) }
+  return {
+    consumer,
+    tokenId: token?.trim() || undefined,
+    subject: subject?.trim() || undefined,
+    stage,
+    tags: parsePairs(tags),
+  }
 }
 
 export function Explain({ consumer, spec }: { consumer: string; spec: Spec }): ReactNode {
@@ -39,7 +47,9 @@ export function Explain({ consumer, spec }: { consumer: string; spec: Spec }): R
   const tool = values.tool?.trim()
   const narrowedTo = tryParseJson(values.narrowedTo ?? '') as ApiInput<'POST /v1/explain'>['narrowedTo']
   const caller = { ...useCaller(consumer), narrowedTo, proven: values.from === 'token' }
-  const near = useApi('GET /v1/tools', tool && !tool.includes('@') ? { pattern: `*${tool}*`, limit: 10 } : undefined, { keep: true })
+  const near = useApi('GET /v1/tools', tool && !tool.includes('@') ? { pattern: `*${tool}*`, limit: 10 } : undefined, {
+    keep: true,
+  })
   const suggestions = near.data?.items.map(({ id }) => id) ?? []
   const isUnfinished = !tool || (suggestions.length > 0 && !suggestions.includes(tool))
   const explanation = useApi('POST /v1/explain', isUnfinished ? undefined : { tool, ...caller }, { keep: true })
@@ -48,9 +58,18 @@ export function Explain({ consumer, spec }: { consumer: string; spec: Spec }): R
       <FilterBar clears>
         <TextFilter wide name="tool" label="Tool" placeholder="An id, or id@constraint" suggestions={suggestions} />
         <CallerFilters consumer={consumer} spec={spec} />
-        <ChoiceFilter name="from" label="Subject and tags are" options={{ token: 'claims of the token' }} none="stated by the request" />
+        <ChoiceFilter
+          name="from"
+          label="Subject and tags are"
+          options={{ token: 'claims of the token' }}
+          none="stated by the request"
+        />
       </FilterBar>
-      {values.narrowedTo && <p className="muted">The token or the request narrowed the contract to <code>{values.narrowedTo}</code>.</p>}
+      {values.narrowedTo && (
+        <p className="muted">
+          The token or the request narrowed the contract to <code>{values.narrowedTo}</code>.
+        </p>
+      )}
       {values.went && <p className="muted">The recorded call went to {values.went}. This is what a call gets now.</p>}
       {isUnfinished ? (
         <p className="muted">Name a tool, or pick one below, to see each step from grant to version.</p>
@@ -61,7 +80,8 @@ export function Explain({ consumer, spec }: { consumer: string; spec: Spec }): R
               <li>
                 <strong className="lead-in">{version ? 'Gets' : 'Refused'}</strong>
                 <span className="grow">
-                  <ToolLink id={id} version={version} /> <span className="muted">({code ? `${code}: ${reason}` : reason})</span>
+                  <ToolLink id={id} version={version} />{' '}
+                  <span className="muted">({code ? `${code}: ${reason}` : reason})</span>
                 </span>
               </li>
               {steps.map(({ step, ok, message }) => (

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react'
 import type { ApiOutput } from '../../api.ts'
 import { amount, count, duration, percent, plural, roughly } from '../../format.ts'
 import { Chart } from '../../ui/chart.tsx'
-import { Empty } from '../../ui/loaded.tsx'
+import { Empty, Notice } from '../../ui/loaded.tsx'
 import { Section } from '../../ui/page.tsx'
 import { State } from '../../ui/state.tsx'
 import { Table } from '../../ui/table.tsx'
@@ -107,11 +107,29 @@ export function Gates({ gates, steps, step }: RolloutDetail): ReactNode {
 }
 
 export function Differences({ differences, steps, tools }: RolloutDetail): ReactNode {
-  const compared = steps.reduce((sum, { figures }) => sum + (figures?.compared ?? 0), 0)
+  const trials = steps.flatMap(({ kind, figures }) => (kind !== 'ramp' && figures) || [])
+  const sum = (read: (figures: RolloutDetail['figures']) => number): number =>
+    trials.reduce((total, figures) => total + read(figures), 0)
+  const compared = sum((figures) => figures.compared)
+  const failed = sum(({ candidate }) => candidate.errors + candidate.invalidOutputs)
+  const uncompared = sum((figures) => figures.uncompared)
+  const agreement =
+    failed + uncompared > 0 ? 'No difference was found in those that were compared.' : 'The answers agree.'
   return (
     <Section title="Differences" aside={compared > 0 && `in ${plural(compared, 'compared answer')}`}>
+      {failed > 0 && (
+        <Notice tone="bad">
+          The candidate failed in {count(failed)} of{' '}
+          {plural(
+            sum(({ candidate }) => candidate.calls),
+            'call',
+          )}{' '}
+          that were put to both versions.
+        </Notice>
+      )}
+      {uncompared > 0 && <Notice tone="wait">{plural(uncompared, 'answer')} could not be compared.</Notice>}
       {differences.length === 0 && (
-        <Empty title={compared > 0 ? 'The answers agree.' : 'No answers have been compared.'}>
+        <Empty title={compared > 0 ? agreement : 'No answers have been compared.'}>
           Where the candidate answers a copied call differently, the places are grouped here.
         </Empty>
       )}

@@ -10,12 +10,14 @@ import { Controls, isUnderWay } from './controls.tsx'
 import { Differences, Gates, Timelines, type RolloutDetail } from './evidence.tsx'
 
 const LIVE_MS = 1000
+/** Calls that were under way at the end, on any node, are still counted after it. */
+const AFTER_END_MS = 3000
 const MOST_TOOLS = 12
 
 export function Rollout({ name: id }: { name: string }): ReactNode {
   const { data } = useApi('GET /v1/rollouts/{id}', { id })
   const isLive = data !== undefined && isUnderWay(data)
-  const query = useApi('GET /v1/rollouts/{id}', { id }, { every: isLive && LIVE_MS })
+  const query = useApi('GET /v1/rollouts/{id}', { id }, { every: isLive ? LIVE_MS : AFTER_END_MS })
   return (
     <Page
       title={data?.target ?? id}

@@ -21,7 +21,9 @@ export function LatestErrors({ id, version, code }: { id: string; version?: stri
         rows={errors}
         keyOf={(_, index) => index}
         columns={[
-          ...(version ? [] : [{ title: 'Version', cell: (error: { version: string }) => <code>{error.version}</code> }]),
+          ...(version
+            ? []
+            : [{ title: 'Version', cell: (error: { version: string }) => <code>{error.version}</code> }]),
           { title: 'Result', cell: (error) => <State is="failed">{error.code}</State> },
           { title: 'Text', kind: 'prose', cell: ({ text }) => text },
           { title: 'Calls', kind: 'number', cell: ({ calls }) => count(calls) },

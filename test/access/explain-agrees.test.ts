@@ -1,0 +1,105 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { createApi } from '../../src/client/api.ts'
+import { statementHeaders } from '../../src/client/statement-headers.ts'
+import { answerOf } from '../support/crib.ts'
+import { openServer, tool } from '../telemetry/support.ts'
+
+const sometimes = <Value>(...values: Value[]) => fc.constantFrom<Value | undefined>(undefined, undefined, ...values)
+const tags = sometimes<Record<string, string>>({ tenant: 'acme' }, { tenant: 'other' }, { ring: 'early' })
+const contract = sometimes<Record<string, string>>({ 'shop.*': '~1.0' }, { 'shop.get': '*' })
+
+const situations = fc.record({
+  spec: fc.record({
+    tools: fc.constantFrom('^1', '^1', '*', 'canary', '^3').map((constraint) => ({ 'shop.*': constraint })),
+    deny: sometimes(['shop.staff']),
+    tags,
+    asserts: fc.constantFrom([], ['subject'], ['subject', 'tenant', 'ring'], ['subject', 'tenant', 'ring']),
+    pools: sometimes([{ match: { ring: 'early' }, pool: 'beta' }]),
+    stages: fc.constant({ reading: ['shop.get'] }),
+  }),
+  grant: fc.record({ subject: sometimes('7', 'cat'), tags, tools: contract }),
+  statement: fc.record({ subject: sometimes('8', 'bob'), tags, stage: sometimes('reading'), tools: contract }),
+  id: fc.constantFrom('shop.get', 'shop.get', 'shop.mine', 'shop.staff', 'shop.old', 'shop.next'),
+})
+
+test("Explain, an operator's call and the explanation of a record all agree with a token's own call", async () => {
+  const {
+    url,
+    api,
+    register,
+    token: admin,
+  } = await openServer({
+    policies: [
+      { tools: ['shop.mine'], bind: { user: 'caller.subject' } },
+      { tools: ['shop.staff'], require: 'caller.tags.tenant == "acme"' },
+    ],
+  })
+  const run = (_, { caller }) => caller
+  const mine = { inputSchema: { type: 'object', properties: { user: { type: 'integer' } } } }
+  await register(
+    ...['get@1.0.0', 'get@1.1.0', 'get@2.0.0', 'staff@1.0.0', 'old@1.0.0', 'next@1.0.0'].map((name) =>
+      tool(`shop.${name}`, { run }),
+    ),
+    ...['get@1.2.0', 'next@1.1.0'].map((name) => tool(`shop.${name}`, { run, release: false })),
+    tool('shop.mine@1.0.0', { run, ...mine }),
+  )
+  await api('POST /v1/release', { target: 'shop.get@1.2.0', pool: 'beta' })
+  await api('POST /v1/retire', { target: 'shop.old@1.0.0' })
+  await api('PUT /v1/consumers/{name}', { name: 'app', spec: { tools: { '*': '*' } } })
+  await api('POST /v1/rollouts', {
+    target: 'shop.next@1.1.0',
+    steps: [50, 100],
+    advance: 'manual',
+    gates: { latency: 1e6 },
+  })
+
+  const call = (token: string, statement: object, id: string) =>
+    createApi({ url, token, headers: statementHeaders(statement) })('POST /v1/calls', { tool: id }).then(
+      ({ result, code }) => ({
+        code,
+        version: code ? undefined : answerOf(result).version,
+        ranFor: result.structuredContent,
+      }),
+      (error) => ({ code: error.kind, version: undefined, ranFor: undefined }),
+    )
+  const explain = async (input) => {
+    const { code, version, steps } = await api('POST /v1/explain', input)
+    expect(steps.every(({ ok }) => ok)).toBe(code === undefined)
+    return { code, version }
+  }
+  const endings = new Set<string>()
+
+  const property = fc.asyncProperty(situations, async ({ spec, grant, statement, id }) => {
+    // Without a subject, chance splits the calls of a rollout.
+    fc.pre(id !== 'shop.next' || (grant.subject ?? statement.subject) !== undefined)
+    await api('PUT /v1/consumers/{name}', { name: 'app', spec })
+    const issued = await api('POST /v1/tokens', { grant: { consumer: 'app', ...grant } })
+    const real = await call(issued.token, statement, id)
+    const outcome = { code: real.code, version: real.version }
+    endings.add(real.code ?? real.version)
+
+    const [record] = (await api('GET /v1/calls', { limit: 1 })).items
+    const { tool: recorded, consumer, subject, stage, narrowedTo, policy } = record
+    const proven = !policy?.endsWith('.asserts')
+    expect(await explain({ tool: recorded, consumer, subject, tags: record.tags, stage, narrowedTo, proven })).toEqual(
+      outcome,
+    )
+
+    const isPlain = Object.values(grant).every((part) => part === undefined)
+    const acting = { ...statement, ...(isPlain ? { consumer: 'app' } : { tokenId: issued.id }) }
+    expect(await explain({ tool: id, ...acting })).toEqual(outcome)
+    expect(await call(admin, acting, id)).toEqual(real)
+  })
+  await fc.assert(property, { seed: 25, numRuns: 150 })
+  expect([...endings].sort()).toEqual([
+    '1.0.0',
+    '1.1.0',
+    '1.2.0',
+    '2.0.0',
+    'forbidden',
+    'retired',
+    'unavailable',
+    'unknown_tool',
+  ])
+})
