@@ -5,7 +5,8 @@ x-node: &node
   restart: unless-stopped
   stop_grace_period: 40s
   environment:
-    TOOLCRIB_STORE: postgres://toolcrib@postgres/toolcrib
+    # This database offers no TLS, and is reachable only inside Compose's own network.
+    TOOLCRIB_STORE: postgres://toolcrib@postgres/toolcrib?sslmode=disable
     PGPASSWORD: ${POSTGRES_PASSWORD:?}
     TOOLCRIB_ADMIN_TOKEN: ${TOOLCRIB_ADMIN_TOKEN:?}
     AGENT_TOKEN: ${AGENT_TOKEN:?}

@@ -45,6 +45,13 @@ describe('text with noise in it', () => {
   })
 })
 
+test('a replay whose few answers all differ does not pass them on to a percentage', async () => {
+  const shop = await openShop({ next: () => ({ total: 1000 }), recording: [{ tools: [TOOL], sample: 1 }] })
+  await shop.calls(3)
+  await shop.start({ steps: ['replay', 100] })
+  await waitsFor(shop, 'The differences gate cannot tell yet: 3 of 3 answers')
+})
+
 describe('a write', () => {
   test('waits for promote before its first live caller, and again before that step passes', async () => {
     const shop = await openShop({ more: { effect: 'write' } })

@@ -97,7 +97,7 @@ export function judgeStep(
     case 'hold':
       return { ...conclude(gates), ...progress }
     case 'replay':
-      return { ...judgeReplay(gates, matchups, counts('replayed') !== undefined), ...progress }
+      return { ...judgeReplay(rollout, gates, matchups, counts('replayed') !== undefined), ...progress }
     default:
       return { ...judgeTraffic(rollout, counts, now, gates, matchups), ...progress }
   }
@@ -138,10 +138,18 @@ function callsIn(matchups: readonly Matchup[], side: RolloutSide): number {
   return matchups.reduce((sum, { tally }) => sum + tally[side].calls, 0)
 }
 
-function judgeReplay(gates: readonly GateVerdict[], matchups: readonly Matchup[], isDone: boolean): StepJudgement {
+function judgeReplay(
+  { steps }: Judged,
+  gates: readonly GateVerdict[],
+  matchups: readonly Matchup[],
+  isDone: boolean,
+): StepJudgement {
   const judgement = conclude(gates, isDone ? undefined : 'The recorded calls are being replayed.')
   if (judgement.verdict === 'fail' || !isDone || matchups.some(({ tally }) => isMostlyUncompared(tally)))
     return judgement
+  // A percentage compares no answers, so a doubt about them must not be left to one.
+  const isShadowed = steps.some(({ kind, skipped }) => kind === 'shadow' && skipped === undefined)
+  if (!isShadowed && gates.some(({ gate, verdict }) => gate === 'differences' && verdict === 'wait')) return judgement
   // No more recordings will come, so what they leave open is for the live steps to decide.
   const reason = `${callsIn(matchups, 'candidate')} recorded calls were replayed, and no gate failed.`
   return { ...judgement, verdict: 'pass', reason }
