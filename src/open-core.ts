@@ -13,6 +13,7 @@ import type { LoadedConfig } from './config/load.ts'
 import type { Core } from './operations/core.ts'
 import type { Catalog } from './registry/catalog.ts'
 import type { Revision } from './registry/changes.ts'
+import { listsTools } from './registry/specs/source.ts'
 import { Rollouts } from './rollout/rollouts.ts'
 import type { ToolIndexOptions } from './search/tool-index.ts'
 import { FunctionSet } from './sources/function-set.ts'
@@ -223,7 +224,7 @@ class WiredCore implements Core {
       reachable.flatMap(({ settings, connection }) => {
         const source = this.sources.get(settings.name)
         const refreshMs = toMilliseconds(('refresh' in connection && connection.refresh) || '60s')
-        return source && settings.kind !== 'http' && !settings.standIn ? [{ settings, source, refreshMs }] : []
+        return source && listsTools(settings.kind) && !settings.standIn ? [{ settings, source, refreshMs }] : []
       }),
     )
   }

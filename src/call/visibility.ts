@@ -7,6 +7,7 @@ import type { Catalog } from '../registry/catalog.ts'
 import type { Constraint } from '../registry/constraint.ts'
 import type { Directory } from '../registry/directory.ts'
 import { versionOf, type Rollout, type Tool, type ToolVersion } from '../registry/model.ts'
+import { listsTools } from '../registry/specs/source.ts'
 import { rejectionOf, resolve, type Rejection, type VersionCriteria } from '../resolver/resolve.ts'
 import { routeToCandidate } from '../resolver/rollout-routing.ts'
 import { isDown } from '../sources/source.ts'
@@ -75,7 +76,7 @@ export class Route implements VersionCriteria {
     if (binding.kind === 'function') return deployment.localFunction(tool.id, version) !== undefined
     const settings = catalog.sources.get(binding.source)
     if (settings?.namespace !== tool.namespace || settings.standIn) return false
-    return (settings.kind === 'http') === (binding.kind === 'http') && deployment.source(binding.source) !== undefined
+    return listsTools(settings.kind) === (binding.kind === 'listed') && deployment.source(binding.source) !== undefined
   }
 
   isCovered(_: Tool, version: ToolVersion): boolean {

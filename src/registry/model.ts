@@ -8,7 +8,7 @@ import type { Lock } from './specs/lock.ts'
 import type { HttpRoute } from './specs/manifest.ts'
 import type { PolicySpec } from './specs/policy.ts'
 import type { RolloutSettings } from './specs/rollout.ts'
-import type { Connection, SourceSpec } from './specs/source.ts'
+import type { Connection, SourceKind, SourceSpec } from './specs/source.ts'
 import type { Grant } from './specs/token.ts'
 
 export const DEFAULT_POOL = 'stable'
@@ -127,7 +127,7 @@ export interface SourceSettings extends Pick<
 > {
   readonly name: string
   readonly owner: Owner
-  readonly kind: 'mcp' | 'openapi' | 'http'
+  readonly kind: SourceKind
   readonly namespace: string
   readonly release: 'auto' | 'manual'
   /** Another source's sandbox, which publishes nothing and never answers a caller. */

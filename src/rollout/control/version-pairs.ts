@@ -8,6 +8,7 @@ import type { Catalog } from '../../registry/catalog.ts'
 import { requireTool } from '../../registry/lookup.ts'
 import { referenceOf, rollbackOf, versionOf, type Rollout, type ToolVersion } from '../../registry/model.ts'
 import { candidatesOf, obstacleTo } from '../../registry/rollouts.ts'
+import { upstreamOf } from '../../sources/kinds.ts'
 
 /** A tool's candidate, and the version that it would replace. */
 export interface VersionPair {
@@ -92,8 +93,8 @@ function deploymentOf(catalog: Catalog, config: LoadedConfig, { binding, version
 /** Where a remote source is reached, and with which headers. Any other is a process of its own. */
 function addressOf(catalog: Catalog, { config, env }: LoadedConfig, source: string): unknown {
   const spec = catalog.sources.get(source)?.connection ?? config.sources?.[source]
-  const remote = spec?.http ?? spec?.openapi ?? (spec?.mcp && 'url' in spec.mcp ? spec.mcp : undefined)
-  return remote ? fillVariables(remote, env).value : source
+  const upstream = spec && upstreamOf(spec)
+  return upstream && !upstream.isCommand ? fillVariables(upstream.spec, env).value : source
 }
 
 /** A read needs no sandbox. With the candidate's alone, its answer is held against a live one, whose data is other. */
