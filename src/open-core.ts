@@ -187,6 +187,8 @@ class WiredCore implements Core {
       functionsUnderWay: this.functions.underWay,
       localFunction: (tool, version) => this.functions.get(tool, version),
       unsynced: (name, cancellation) => this.sync.get(name)?.unsynced(cancellation),
+      confirm: (name, cancellation) => this.sync.get(name)?.confirm(cancellation),
+      unrecorded: (name, tool) => this.sync.get(name)?.unrecorded(tool),
       catchUp: async () => (this.ledger.fault ? undefined : waitAtMost(CATCH_UP_MS, this.ledger.catchUp())),
       stopped: () => {
         if (this.#closing) return 'is closed'
@@ -223,8 +225,12 @@ class WiredCore implements Core {
     this.sync.configure(
       reachable.flatMap(({ settings, connection }) => {
         const source = this.sources.get(settings.name)
-        const refreshMs = toMilliseconds(('refresh' in connection && connection.refresh) || '60s')
-        return source && listsTools(settings.kind) && !settings.standIn ? [{ settings, source, refreshMs }] : []
+        const { refresh = '60s', confirm } = 'broken' in connection ? {} : connection
+        const timing = {
+          refreshMs: toMilliseconds(refresh),
+          confirmMs: confirm === undefined ? undefined : toMilliseconds(confirm),
+        }
+        return source && listsTools(settings.kind) && !settings.standIn ? [{ settings, source, ...timing }] : []
       }),
     )
   }

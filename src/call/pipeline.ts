@@ -2,6 +2,7 @@ import type { Caller } from '../access/caller.ts'
 import { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
 import { sameJson } from '../schema/same-json.ts'
+import { OutdatedCall } from '../sources/source.ts'
 import type { Call, CallProgress, Decision, Gate, ResultStage } from './call.ts'
 import { beginCall, endCall, failCall, type RecordedOutcome } from './outcome.ts'
 import { Refusal, unavailable } from './refusal.ts'
@@ -10,6 +11,7 @@ import { bind, validate } from './stages/arguments.ts'
 import { authorize } from './stages/authorize.ts'
 import { checkContent, checkOutput } from './stages/check-result.ts'
 import { keepClientMarks } from './stages/client-marks.ts'
+import { confirm } from './stages/confirm.ts'
 import { limit } from './stages/limit.ts'
 import { maskSecrets } from './stages/mask.ts'
 import { checkPolicies } from './stages/policy.ts'
@@ -19,7 +21,7 @@ import type { RegistryState } from './visibility.ts'
 
 // The row of stages is: resolve, the decisions, the gates, run, the result stages, and one record.
 const DECISIONS: readonly Decision[] = [keepClientMarks, bind, validate, checkPolicies]
-const GATES: readonly Gate[] = [limit, authorize]
+const GATES: readonly Gate[] = [limit, authorize, confirm]
 const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkOutput, checkContent]
 
 /** How often a call may go through the gates, where each time the Catalog changed it while it waited at one. */
@@ -58,7 +60,17 @@ async function passStages(state: RegistryState, progress: CallProgress): Promise
       call = passed
     }
 
-    let result: ToolResult | Refusal | Suspension = await run(call)
+    let result: ToolResult | Refusal | Suspension
+    try {
+      result = await run(call)
+    } catch (error) {
+      if (!(error instanceof OutdatedCall)) throw error
+      // Nothing was sent, and the call may well fit what the tool is now.
+      progress.onEnd?.()
+      progress.onEnd = undefined
+      progress.ran = false
+      continue
+    }
     for (const stage of RESULT_STAGES) {
       if (result instanceof Refusal || result instanceof Suspension) break
       const checking: ReturnType<ResultStage> = stage(call, result)

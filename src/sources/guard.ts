@@ -1,8 +1,9 @@
 import { messageOf } from '../base/errors.ts'
+import { FairQueue, type Party } from '../base/fair-queue.ts'
 import { objectOf, type JsonObject } from '../base/json.ts'
 import type { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
-import { CircuitBreaker } from './circuit-breaker.ts'
+import { type Attempt, CircuitBreaker } from './circuit-breaker.ts'
 import { withDeadline } from './deadline.ts'
 import { RPC } from './mcp/protocol.ts'
 import type { Relay } from './mcp/relay.ts'
@@ -11,6 +12,7 @@ import {
   cancelled,
   type Exchange,
   isDown,
+  PROXY_FAILURES,
   retryAfterOf,
   type RpcError,
   type Source,
@@ -33,7 +35,7 @@ export interface GuardOptions {
 
 const ignore = (): void => {}
 
-/** What holds for every kind of source: a time-out, a circuit breaker, bounded concurrency, and one retry of a read. */
+/** What holds for every kind of source: a time-out, a circuit breaker, a fair queue, and one retry of a read. */
 export class GuardedSource implements Source {
   readonly timeoutMs: number
   readonly list: Source['list']
@@ -41,10 +43,8 @@ export class GuardedSource implements Source {
   readonly mask: Source['mask']
   readonly #source: Source
   readonly #redact: (text: string) => string
-  readonly #concurrency: number
   readonly #breaker: CircuitBreaker
-  readonly #queue = new Set<() => void>()
-  #running = 0
+  readonly #queue: FairQueue
   #onIdle = ignore
   #drained: Promise<void> | undefined
 
@@ -54,8 +54,8 @@ export class GuardedSource implements Source {
     this.mask = options.mask
     this.#source = source
     this.timeoutMs = timeoutMs
-    this.#concurrency = concurrency
-    this.#breaker = new CircuitBreaker(onHealthChanged)
+    this.#queue = new FairQueue(concurrency, MAX_QUEUED)
+    this.#breaker = new CircuitBreaker(onHealthChanged, source.probe?.bind(source))
     const list = source.list?.bind(source)
     const refuse = (error: unknown): never => {
       throw new SourceError('unavailable', redact(messageOf(error)), { retryAfterMs: retryAfterOf(error) })
@@ -90,7 +90,7 @@ export class GuardedSource implements Source {
   /** Takes no more work, and resolves once the work under way has ended. */
   drain(): Promise<void> {
     return (this.#drained ??= new Promise((resolve) => {
-      if (this.#running === 0) resolve()
+      if (this.#queue.running === 0) resolve()
       else this.#onIdle = resolve
     }))
   }
@@ -103,47 +103,52 @@ export class GuardedSource implements Source {
 
   readonly #call = (call: SourceCall): Promise<ToolResult | Suspension> => this.#source.call(call)
 
-  #run<Work extends Exchange, Result>(
+  #run<Work extends Exchange & Pick<SourceCall, 'afterQueue'>, Result>(
     subject: string,
     work: Work,
     repeatable: boolean,
     send: (work: Work) => Promise<Result>,
   ): Promise<Result> {
-    const refusal = this.#refusal(subject, work)
+    const party: Party = work.caller ?? {}
+    const attempt = { tool: subject, consumer: party.consumer }
+    const refusal = this.#refusal(attempt, work)
     if (refusal) return Promise.reject(refusal)
-    return new Promise((resolve, reject) => {
-      const start = (): void => {
-        this.#running++
-        withDeadline(this.timeoutMs, work.cancellation, (cancellation, progressed) => {
-          // Adding a key to a spread copy is several times slower.
-          const guarded = Object.assign({}, work, { cancellation, progressed, relay: this.#redacting(work.relay) })
-          if (!repeatable) return send(guarded)
-          return send(guarded).catch((error: unknown) => {
-            const transient = error instanceof SourceError && error.code === 'unavailable' && !error.final
-            if (!transient || error.retryAfterMs || cancellation.reason) throw error
-            return send(guarded)
-          })
-        }).then(
-          (result) => {
-            this.#breaker.succeeded()
-            this.#release()
-            resolve(objectOf(result).isError ? (redactStrings(result, this.#redact) as Result) : result)
-          },
-          (cause: unknown) => {
-            const error = asSourceError(cause)
-            error.message = this.#redact(error.message)
-            if (error.cause) error.causeText = this.#redact(messageOf(error.cause))
-            if (error.rpc) Object.assign(error.rpc, this.#redacted(error.rpc))
-            if (this.#isOutage(error)) this.#breaker.failed(subject, error)
-            else if (error.rpc) this.#breaker.succeeded()
-            this.#release()
-            reject(error)
-          },
-        )
-      }
-      if (this.#running < this.#concurrency) start()
-      else this.#enqueue(work, start, reject)
-    })
+    const start = (sending: typeof send): Promise<Result> => {
+      const sentAt = Date.now()
+      return withDeadline(this.timeoutMs, work.cancellation, (cancellation, progressed) => {
+        // Adding a key to a spread copy is several times slower.
+        const guarded = Object.assign({}, work, { cancellation, progressed, relay: this.#redacting(work.relay) })
+        if (!repeatable) return sending(guarded)
+        return sending(guarded).catch((error: unknown) => {
+          const transient = error instanceof SourceError && error.code === 'unavailable' && !error.final
+          if (!transient || error.retryAfterMs || cancellation.reason) throw error
+          return send(guarded)
+        })
+      }).then(
+        (result) => {
+          const { isError } = objectOf(result)
+          if (isError && PROXY_FAILURES.has(objectOf(result))) this.#breaker.failed(attempt, noService(), sentAt)
+          else this.#breaker.succeeded()
+          this.#leave(party)
+          return isError ? (redactStrings(result, this.#redact) as Result) : result
+        },
+        (cause: unknown) => {
+          const error = asSourceError(cause)
+          error.message = this.#redact(error.message)
+          if (error.cause) error.causeText = this.#redact(messageOf(error.cause))
+          if (error.rpc) Object.assign(error.rpc, this.#redacted(error.rpc))
+          if (this.#isOutage(error)) this.#breaker.failed(attempt, error, sentAt)
+          else if (error.rpc) this.#breaker.succeeded()
+          this.#leave(party)
+          throw error
+        },
+      )
+    }
+    if (this.#queue.tryEnter(party)) return start(send)
+    const { afterQueue } = work
+    return this.#waitForPlace(party, work).then(() =>
+      start(afterQueue ? (guarded) => afterQueue().then(() => send(guarded)) : send),
+    )
   }
 
   #redacted({ code, message, data }: RpcError): Omit<RpcError, 'code'> {
@@ -166,36 +171,32 @@ export class GuardedSource implements Source {
     return this.#source.health.state === 'up' && (code === 'timeout' || (code === 'unavailable' && !final))
   }
 
-  #refusal(subject: string, { cancellation }: Exchange): SourceError | undefined {
+  #refusal(attempt: Attempt, { cancellation }: Exchange): SourceError | undefined {
     if (cancellation.reason) return cancelled()
     if (this.#drained) return new SourceError('unavailable', "The tool's source is shutting down. Try again.")
-    if (this.#queue.size >= MAX_QUEUED) return busy()
-    if (this.#breaker.admits(subject)) return undefined
+    if (this.#breaker.admits(attempt)) return undefined
     return new SourceError('unavailable', 'Recent calls failed, so this one was not sent. Try again in a few seconds.')
   }
 
-  #enqueue({ cancellation }: Exchange, start: () => void, reject: (error: SourceError) => void): void {
-    const leave = (error: () => SourceError): void => {
-      clearTimeout(timer)
-      if (this.#queue.delete(admit)) reject(error())
-    }
-    const admit = (): void => {
-      clearTimeout(timer)
-      start()
-    }
-    const timer = setTimeout(leave, this.timeoutMs, busy)
-    this.#queue.add(admit)
-    cancellation.onCancel(() => leave(cancelled))
+  #waitForPlace(party: Party, { cancellation }: Exchange): Promise<void> {
+    let timer: NodeJS.Timeout | undefined
+    return new Promise<void>((start, reject) => {
+      const waiter = { start, evict: () => reject(busy()) }
+      const giveUp = (error: () => SourceError): unknown => this.#queue.withdraw(party, waiter) && reject(error())
+      if (!this.#queue.wait(party, waiter)) return reject(busy())
+      timer = setTimeout(giveUp, this.timeoutMs, busy)
+      cancellation.onCancel(() => giveUp(cancelled))
+    }).finally(() => clearTimeout(timer))
   }
 
-  #release(): void {
-    this.#running--
-    const admit = this.#queue.size > 0 ? this.#queue.values().next().value : undefined
-    if (admit) {
-      this.#queue.delete(admit)
-      admit()
-    } else if (this.#running === 0) this.#onIdle()
+  #leave(party: Party): void {
+    this.#queue.leave(party)
+    if (this.#queue.running === 0) this.#onIdle()
   }
+}
+
+function noService(): SourceError {
+  return new SourceError('unavailable', 'A proxy answered that the service is not available.', { sent: true })
 }
 
 function busy(): SourceError {

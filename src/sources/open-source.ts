@@ -69,6 +69,8 @@ export function openSource(
     list: lists ? () => use((loaded) => loaded.list?.()) : undefined,
     request: upstream.speaksMcp ? (...request) => use((loaded) => loaded.request?.(...request)) : undefined,
     wake: () => source?.wake?.(),
+    // An MCP source has health checks of its own.
+    probe: upstream.speaksMcp ? undefined : async () => (await source?.probe?.()) ?? true,
     close: () => (closing ??= close()),
   }
 }

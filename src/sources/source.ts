@@ -54,6 +54,8 @@ export interface SourceCall extends Exchange {
   readonly definition: ToolDefinition
   readonly arguments: JsonObject
   readonly effect: Effect
+  /** Asked before a call that had to queue is sent. It rejects if the call must not be. */
+  readonly afterQueue?: () => Promise<void>
 }
 
 /** Every page of a source's tools, unchecked, so that one bad tool can be set aside alone. */
@@ -65,6 +67,16 @@ export interface Listing {
   readonly formerTools?: readonly ToolDefinition[]
   /** Tools that the source has but could not describe, or that toolcrib cannot run. */
   readonly problems: readonly ListingProblem[]
+  /** The version that the upstream gives itself: a document's `info.version`, or a server's `serverInfo.version`. */
+  readonly version?: string
+  /**
+   * Whether an old list is read again before a write. `required`, the default: yes, and without it nothing is sent.
+   * `optional`: yes, but the list is not the service's own word, so a failure stops nothing. `never`: a change would
+   * be announced, or the list says nothing of what runs.
+   */
+  readonly recheck?: 'required' | 'optional' | 'never'
+  /** What it cost to read. */
+  readonly bytesRead?: number
 }
 
 export interface Source {
@@ -79,6 +91,8 @@ export interface Source {
   request?(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject>
   /** Takes the source's credentials out of what it answered. */
   readonly mask?: <Result>(result: Result) => Result
+  /** Whether a service that gave no answers gives them again. It runs no tool, and never rejects. */
+  probe?(): Promise<boolean>
   /** Tries again at once whatever has failed, because there are new credentials or a person has asked for it. */
   wake?(): void
   close(): Promise<void>
@@ -164,6 +178,18 @@ export function retryAfterOf(error: unknown): number | undefined {
 export function cancelled(sent = false): SourceError {
   return new SourceError('cancelled', 'The caller cancelled the call.', { sent })
 }
+
+/** The call was not sent, since its tool changed after it was checked. The pipeline then decides it again. */
+export class OutdatedCall extends SourceError {
+  constructor() {
+    super('unavailable', "The tool's source restarted and this tool changed, so the call was not sent. Try again.", {
+      final: true,
+    })
+  }
+}
+
+/** Error results that a proxy gave in place of the service, which for the circuit breaker are no answers. */
+export const PROXY_FAILURES = new WeakSet<object>()
 
 export function tooLarge(limitBytes: number): SourceError {
   const message = `The result is larger than ${limitBytes} bytes (limits.resultBytes). Ask for less.`

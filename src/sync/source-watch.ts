@@ -3,21 +3,29 @@ import type { Cancellation } from '../base/cancellation.ts'
 import { messageOf } from '../base/errors.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
+import type { ToolDefinition } from '../base/tool.ts'
 import { waitAtMost } from '../base/wait.ts'
 import type { Directory } from '../registry/directory.ts'
-import type { Draft } from '../registry/draft.ts'
+import { Draft } from '../registry/draft.ts'
 import { recordListing, type ListingProblem } from '../registry/listing.ts'
 import { runningOn, type SourceSettings } from '../registry/model.ts'
 import { withDeadline } from '../sources/deadline.ts'
 import type { GuardedSource } from '../sources/guard.ts'
-import { type Listing, retryAfterOf } from '../sources/source.ts'
+import { cancelled, type Listing, retryAfterOf, SourceError } from '../sources/source.ts'
 import type { Ledger } from '../store/ledger.ts'
 import type { Nodes } from '../store/nodes.ts'
+import { ListFreshness } from './list-freshness.ts'
+import { RestlessTools } from './restless-tools.ts'
 import { isStepBack, RevertDetector } from './revert-detector.ts'
 
 const FIRST_RETRY_MS = 1000
 /** How long calls wait for the new list after a source says that its tools changed. */
 const CHANGE_WAIT_MS = 2000
+/** A notice of change that comes this soon after a list may have been caused by it. */
+const ECHO_MS = 250
+/** After this many such notices in a row, a source is noisy: its lists are spaced out, and no call waits for them. */
+const MOST_ECHOES = 10
+const LONGEST_ECHO_PAUSE_MS = 2000
 
 export interface SyncContext {
   readonly ledger: Ledger
@@ -31,6 +39,8 @@ export interface Watched {
   readonly settings: SourceSettings
   readonly source: GuardedSource
   readonly refreshMs: number
+  /** The source's `confirm`, if it states one. */
+  readonly confirmMs?: number
 }
 
 export interface SyncStatus {
@@ -46,6 +56,8 @@ interface Recorded {
   readonly revision: number
   readonly problems: readonly ListingProblem[]
 }
+
+const NOT_CONFIRMED = "The tool's source could not confirm that the tool is unchanged, so the call was not sent."
 
 class StepBack extends Error {
   override message =
@@ -63,12 +75,25 @@ export class SourceWatch {
   readonly #after: Promise<void>
   readonly #revertDetector: RevertDetector
   readonly #backoff: Backoff
+  readonly #echoBackoff = new Backoff(ECHO_MS, LONGEST_ECHO_PAUSE_MS)
+  readonly #freshness: ListFreshness
+  readonly #restless: RestlessTools
   #running: Promise<void> | undefined
   #next: Promise<void> | undefined
   /** The sync that will show the last change that the source announced. */
   #afterChange: Promise<void> | undefined
   #recorded: Recorded | undefined
+  /** By id, the tools for which the last list differs from the record, while that list cannot be recorded. */
+  #unrecorded: ReadonlyMap<string, ToolDefinition | 'absent'> | undefined
   #timer: NodeJS.Timeout | undefined
+  /** These times are by `performance.now()`. */
+  #dueAt = Infinity
+  #beganAt = -Infinity
+  #endedAt = -Infinity
+  #noticedAt = -Infinity
+  /** Until then no write asks for a list: the source wants to be left alone, or the list is not needed. */
+  #restUntil = -Infinity
+  #echoes = 0
   #begun = false
   #closed = false
 
@@ -76,6 +101,8 @@ export class SourceWatch {
     this.watched = watched
     this.#context = context
     this.#after = after
+    this.#freshness = new ListFreshness(watched.confirmMs)
+    this.#restless = new RestlessTools(watched.settings, context.limits)
     this.#backoff = new Backoff(FIRST_RETRY_MS, watched.refreshMs)
     this.#revertDetector = new RevertDetector(context.nodes, watched.settings.name, watched.refreshMs)
   }
@@ -97,9 +124,35 @@ export class SourceWatch {
     return held && withDeadline(this.watched.source.timeoutMs, cancellation, () => held)
   }
 
+  /** What a write must wait for, unless the list is fresh. It rejects if the source cannot confirm its tools. */
+  confirm(cancellation: Cancellation | undefined): Promise<void> | undefined {
+    const needed = this.#freshness.neededAt(performance.now())
+    if (!this.#freshness.hasListSince(needed)) {
+      return withDeadline(this.watched.source.timeoutMs, cancellation, () => this.#listSince(needed)).catch(notSent)
+    }
+    // More writes are likely to follow, and they need not wait if the next list is asked for early.
+    if (!this.#running) this.#syncBy(this.#freshness.renewAt)
+    return undefined
+  }
+
+  unrecorded(tool: string): ToolDefinition | 'absent' | undefined {
+    return this.#unrecorded?.get(tool)
+  }
+
   toolsChanged(): void {
+    const now = performance.now()
+    const isAnswered = this.#noticedAt < this.#beganAt
+    this.#noticedAt = now
+    if (isAnswered && !this.#running && now - this.#endedAt > ECHO_MS) {
+      this.#echoes = 0
+      this.#echoBackoff.reset()
+    }
+    const isNoisy = this.#echoes >= MOST_ECHOES
+    this.#freshness.announced(isNoisy)
+    if (isNoisy) return this.#syncBy(now + this.#echoBackoff.next())
     const synced = this.sync()
     if (synced === this.#afterChange) return
+    this.#echoes++
     this.#afterChange = synced
     void this.#hold(waitAtMost(CHANGE_WAIT_MS, synced))
   }
@@ -119,6 +172,24 @@ export class SourceWatch {
     clearTimeout(this.#timer)
   }
 
+  async #listSince(time: number): Promise<void> {
+    // A list is a read, so one that fails is asked for once more.
+    for (let attempts = 0; attempts < 2 && performance.now() >= this.#restUntil; attempts++) {
+      await (this.#running && this.#beganAt >= time ? this.#running : this.sync())
+      // Once it is closed, the call is decided again under the source's new settings.
+      if (this.#freshness.hasListSince(time) || this.#closed) return
+    }
+    if (this.#freshness.isRequired) throw new SourceError('unavailable', NOT_CONFIRMED)
+  }
+
+  /** Makes sure that a sync begins no later than this. */
+  #syncBy(time = Infinity): void {
+    if (time >= this.#dueAt || this.#closed) return
+    clearTimeout(this.#timer)
+    this.#dueAt = time
+    this.#timer = setTimeout(() => void this.sync(), time - performance.now()).unref()
+  }
+
   #hold(until: Promise<void>): Promise<void> {
     const held = Promise.all([this.#unsynced, until]).then(() => {
       if (this.#unsynced === held) this.#unsynced = undefined
@@ -130,6 +201,8 @@ export class SourceWatch {
     const { settings, source, refreshMs } = this.watched
     const { logger } = this.#context
     clearTimeout(this.#timer)
+    this.#dueAt = Infinity
+    this.#beganAt = performance.now()
     // A little less at random, so that nodes which started together do not ask together.
     let delayMs = refreshMs * (1 - Math.random() / 10)
     try {
@@ -148,22 +221,29 @@ export class SourceWatch {
       if (error !== this.status.error)
         logger.warn({ source: settings.name, error }, 'could not list the tools of a source')
       this.status = { ...this.status, error }
+      this.#restUntil = performance.now() + (retryAfterOf(thrown) ?? (this.#freshness.isRequired ? 0 : FIRST_RETRY_MS))
       delayMs = this.#backoff.next(retryAfterOf(thrown))
     }
-    if (!this.#closed) this.#timer = setTimeout(() => void this.sync(), delayMs).unref()
+    this.#endedAt = performance.now()
+    this.#syncBy(this.#endedAt + delayMs)
   }
 
   async #listAndRecord(): Promise<readonly ListingProblem[] | undefined> {
     const { catalog } = this.#context.ledger
     for (let attempts = 1, believed = false; ; attempts++) {
+      const askedAt = performance.now()
       const listing = this.#closed ? undefined : await this.watched.source.list?.()
       await this.#after
       if (!listing || this.#closed) return undefined
       try {
         const problems = await this.#record(listing, believed)
+        this.#unrecorded = undefined
+        this.#freshness.listed(listing, askedAt)
         await this.#revertDetector.agreed(catalog.revision)
         return problems
       } catch (error) {
+        this.#unrecorded = this.#differencesIn(listing)
+        this.#freshness.listed(listing, askedAt)
         if (!(error instanceof StepBack)) throw error
         const next = await this.#revertDetector.doubted(catalog.revision, attempts)
         if (next === 'wait') throw error
@@ -173,26 +253,53 @@ export class SourceWatch {
   }
 
   async #record(listing: Listing, mayStepBack: boolean): Promise<readonly ListingProblem[]> {
-    const { ledger, directory, limits } = this.#context
+    const { ledger, directory } = this.#context
     const { settings } = this.watched
+    const last = this.#recorded
+    // Nearly every list repeats the last. That needs no store, so writes go on while the store is down.
+    if (listing.digest && listing.digest === last?.digest && directory.changedAt(settings.namespace) <= last.revision)
+      return last.problems
+    const { tools, problems: restless } = this.#restless.damp(ledger.catalog, listing.tools)
     const decide = (draft: Draft): Recorded => {
       // A list that was read under other settings may be another deployment's.
       if (draft.catalog.sources.get(settings.name) !== settings) return { revision: 0, problems: listing.problems }
-      const { digest } = listing
-      const last = this.#recorded
-      if (digest && digest === last?.digest && directory.changedAt(settings.namespace) <= last.revision) return last
-      const refused = recordListing(draft, {
-        source: settings,
-        listed: listing.tools,
-        former: listing.formerTools,
-        known: directory.inNamespace(settings.namespace),
-        limits,
-      })
+      const refused = this.#addTo(draft, listing, tools)
       if (!mayStepBack && isStepBack(draft.changes)) throw new StepBack()
       const { revision } = draft.changes.length > 0 ? draft.stamp : draft.catalog
-      return { digest, revision, problems: [...listing.problems, ...refused] }
+      // The same list must be looked at again, since wording that was held back may have settled by then.
+      const digest = restless.length > 0 ? undefined : listing.digest
+      return { digest, revision, problems: [...listing.problems, ...refused, ...restless] }
     }
     this.#recorded = await ledger.commit({ actor: `sync:${settings.name}` }, decide, { handOver: true })
     return this.#recorded.problems
   }
+
+  #addTo(draft: Draft, listing: Listing, listed = listing.tools): ListingProblem[] {
+    const { directory, limits } = this.#context
+    const { settings } = this.watched
+    return recordListing(draft, {
+      source: settings,
+      listed,
+      former: listing.formerTools,
+      known: directory.inNamespace(settings.namespace),
+      limits,
+    })
+  }
+
+  #differencesIn(listing: Listing): Map<string, ToolDefinition | 'absent'> {
+    const draft = new Draft(this.#context.ledger.catalog, { time: Date.now(), actor: '' })
+    this.#addTo(draft, listing)
+    const changed = draft.changes.filter((change) => change.type === 'running' || change.type === 'absent')
+    return new Map(
+      changed.map(({ tool, source }) => [
+        tool,
+        runningOn(draft.catalog.tools.get(tool), source)?.definition ?? 'absent',
+      ]),
+    )
+  }
+}
+
+/** A wait that timed out or was cancelled sent nothing, though a deadline takes its work to have been sent. */
+function notSent(error: SourceError): never {
+  throw error.code === 'cancelled' ? cancelled() : new SourceError('unavailable', NOT_CONFIRMED)
 }

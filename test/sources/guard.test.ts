@@ -113,6 +113,27 @@ describe('the circuit breaker', () => {
     expect([await call('good'), source.health.state]).toEqual(['ok', 'up'])
   })
 
+  test('leaves a source open that answers others, and stops time-outs only for the consumer who has them', async () => {
+    const { source, call } = guard(
+      ({ definition }) => ({ a: hang, b: hang, c: drop, d: drop })[definition.name]?.() ?? Promise.resolve(OK),
+    )
+    const [noisy, quiet] = [{ caller: { consumer: 'noisy' } }, { caller: { consumer: 'quiet' } }]
+    const timeOut = async () => {
+      const calls = 'ababab'.split('').map((name) => call(name, noisy))
+      await vi.advanceTimersByTimeAsync(1000)
+      return Promise.all(calls)
+    }
+    expect(await timeOut()).toEqual(Array(6).fill('timeout'))
+    expect([await call('a', noisy), await call('good', quiet), source.health.state]).toEqual([
+      'unavailable',
+      'ok',
+      'up',
+    ])
+    for (const name of 'cdcdcd') await call(name, noisy)
+    await timeOut()
+    expect([await call('good', quiet), source.health.state]).toEqual(['ok', 'up'])
+  })
+
   test("does not count a tool's own errors", async () => {
     const { call, sent } = guard(() => Promise.reject(new SourceError('tool_error', 'No such order.')))
     for (const name of 'abababab') await call(name)
@@ -130,6 +151,29 @@ describe('concurrency', () => {
     await vi.advanceTimersByTimeAsync(500)
     expect(await Promise.all(calls)).toEqual(['ok', 'ok', 'cancelled', 'ok', 'ok'])
     expect(sent.mock.calls.map(([{ definition }]) => definition.name).join('')).toBe('abde')
+  })
+
+  test.for([
+    ['another consumer', () => ({ consumer: 'noisy' }), { consumer: 'quiet' }],
+    [
+      'another consumer, whatever subjects it names',
+      (index) => ({ consumer: 'noisy', subject: `${index}` }),
+      { consumer: 'quiet' },
+    ],
+    ['another subject', () => ({ consumer: 'app', subject: 'noisy' }), { consumer: 'app', subject: 'quiet' }],
+  ] as const)('a flood leaves a place free for %s', async ([, flooder, quiet]) => {
+    const { call } = guard(({ definition }) => (definition.name === 'slow' ? hang() : Promise.resolve(OK)))
+    for (let index = 0; index < 1400; index++) void call('slow', { caller: flooder(index) })
+    expect(await call('quick', { caller: quiet })).toBe('ok')
+  })
+
+  test('takes turns among consumers, and makes room in a full queue for one who has none of it', async () => {
+    const { call, sent } = guard(() => new Promise((resolve) => setTimeout(resolve, 10, OK)), { concurrency: 1 })
+    const flood = Array.from({ length: 1025 }, () => call('n', { caller: { consumer: 'noisy' } }))
+    for (const name of 'qq') void call(name, { caller: { consumer: 'quiet' } })
+    expect(await Promise.all(flood.slice(-2))).toEqual(['rate_limited', 'rate_limited'])
+    await vi.advanceTimersByTimeAsync(45)
+    expect(sent.mock.calls.map(([{ definition }]) => definition.name).join('')).toBe('nnqnq')
   })
 
   test('refuses at once when the queue is full, and after the time-out in it', async () => {

@@ -1,6 +1,6 @@
 import { brotliCompressSync, gzipSync } from 'node:zlib'
 import fc from 'fast-check'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { Cancellation } from '../../src/base/cancellation.ts'
 import { DEFAULT_LIMITS } from '../../src/base/limits.ts'
 import { silentLogger } from '../../src/base/logger.ts'
@@ -316,4 +316,18 @@ describe('credentials', () => {
     const { content } = await call('get', {}, { binding: { kind: 'http', method: 'GET', path: '/' } })
     expect(content[0].text).toBe('HTTP 401 Unauthorized\nBad ${KEY}.')
   })
+})
+
+test('a service that is gone behind its proxy is down until it answers again', async () => {
+  let status = 503
+  const { url, requests } = await startService((_, response) => reply(response, status))
+  vi.useFakeTimers({ toFake: ['setTimeout'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const { call, source } = mountSource({ http: { url } })
+  for (const name of 'aaaaa') await call(name, {}, { binding: { kind: 'http', method: 'GET', path: '/' } })
+  const probes = () => (vi.advanceTimersByTime(500), requests.filter(({ method }) => method === 'HEAD').length)
+  await expect.poll(probes).toBeGreaterThan(1)
+  expect(source.health.state).toBe('down')
+  status = 404
+  await expect.poll(() => (probes(), source.health.state)).toBe('up')
 })

@@ -4,6 +4,7 @@ import type { ToolResult } from '../../base/tool.ts'
 import { runFunction } from '../../sources/functions.ts'
 import { SourceError } from '../../sources/source.ts'
 import type { Call } from '../call.ts'
+import { confirmAgain } from './confirm.ts'
 import { identityOf } from './policy.ts'
 
 /** Hands a call to its function or source. Rejects with a SourceError. */
@@ -39,6 +40,7 @@ export function run(call: Call): Promise<ToolResult | Suspension> {
     effect: placement.offer.effect,
     owner: ownerOf(scope.caller.consumer, scope.caller.subject),
     caller: identityOf(scope),
+    afterQueue: placement.offer.effect === 'read' ? undefined : () => confirmAgain(call),
     headers,
     meta: request.meta,
     relay: request.client,

@@ -24,7 +24,11 @@ export const sourceStatusShape = z.object({
   tools: z.int(),
   syncedAt: z.iso.datetime().optional(),
   problems: z.array(
-    z.object({ name: z.string(), kind: z.enum(['malformed', 'unsupported', 'conflict']), message: z.string() }),
+    z.object({
+      name: z.string(),
+      kind: z.enum(['malformed', 'unsupported', 'conflict', 'restless']),
+      message: z.string(),
+    }),
   ),
 })
 

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { identityField, nameField, timerField, overrideSpec, versionField } from './fields.ts'
+import { durationField, identityField, nameField, timerField, overrideSpec, versionField } from './fields.ts'
 
 // A URL may come from a variable, so one that has a `${…}` is checked once that is filled in.
 export const urlField = z
@@ -128,6 +128,11 @@ export const sourceSpec = z
       .optional()
       .describe('A lazy source whose tools are known starts at its first call. Default: eager.'),
     refresh: timerField.optional().describe('How often the tool list is read again. Default: 60s.'),
+    confirm: durationField
+      .optional()
+      .describe(
+        'How old the tool list may be when a call that is no read is sent. Default: 1s, or 1s for each MB of it.',
+      ),
     timeout: timerField.optional().describe('How long a call may go without progress. Default: 60s.'),
     concurrency: z.int().positive().optional().describe('How many calls may run at once.'),
     namespace: nameField.optional().describe("The first part of its tools' ids. By default, the source's name."),
@@ -172,7 +177,16 @@ export type OAuthSpec = z.infer<typeof oauthSpec>
 export type ClientCredentialsSpec = z.infer<typeof clientCredentialsSpec>
 export type OpenApiSpec = z.infer<typeof openApiSpec>
 
-const CONNECTION_KEYS = [...SOURCE_KINDS, 'auth', 'start', 'refresh', 'timeout', 'concurrency', 'forward'] as const
+const CONNECTION_KEYS = [
+  ...SOURCE_KINDS,
+  'auth',
+  'start',
+  'refresh',
+  'confirm',
+  'timeout',
+  'concurrency',
+  'forward',
+] as const
 
 /** How a source is reached. It may hold secrets, so a file's connections never enter the log. */
 export type Connection = Pick<SourceSpec, (typeof CONNECTION_KEYS)[number]>

@@ -15,6 +15,7 @@ export function createHttpSource(spec: HttpSpec, context: SourceContext): Source
       if (call.binding.kind !== 'http') throw new SourceError('unavailable', 'The source no longer lists this tool.')
       return client.call(base, manifestRoute(call.binding), call)
     },
+    probe: () => client.probe(),
     close: () => client.close(),
   }
 }

@@ -27,10 +27,6 @@ export class Connector {
     this.#context = context
   }
 
-  get startsProcesses(): boolean {
-    return 'command' in this.#spec
-  }
-
   /** Without a user, the session is the source's own. */
   async connect(events: SessionEvents, user?: SessionUser): Promise<Session> {
     const spec = this.#spec

@@ -6,6 +6,7 @@ import { SourceError } from '../source.ts'
 import type { Channel } from './channel.ts'
 import { CLIENT_INFO, LEGACY_VERSIONS, MODERN_VERSION, RPC } from './protocol.ts'
 import { metaMembers } from './request-text.ts'
+import { serverVersionIn } from './results.ts'
 import { ConnectionFault } from './transport.ts'
 
 /** What an upstream said of itself. */
@@ -13,6 +14,7 @@ export interface Greeting {
   readonly version: string
   readonly capabilities: JsonObject
   readonly instructions?: string
+  readonly serverVersion?: string
 }
 
 /** Asks in the newest revision. Undefined means that the upstream speaks an older one. */
@@ -62,10 +64,7 @@ function unknownRevision(version: string): ConnectionFault {
 /** Opens a session in one of the older revisions. */
 export async function initialize(channel: Channel, offersRoots: boolean): Promise<Greeting> {
   const { transport } = channel
-  // These revisions learn once per session what a client can do, so a session offers what any call may bring.
-  const capabilities = { elicitation: { form: {}, url: {} }, sampling: {}, roots: offersRoots ? {} : undefined }
-  const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities, clientInfo: CLIENT_INFO }
-  const result = await channel.request({ method: 'initialize', params, meta: '', headers: transport.headers })
+  const result = await askToInitialize(channel, offersRoots)
   const version = String(result.protocolVersion)
   if (!LEGACY_VERSIONS.includes(version)) throw unknownRevision(version)
   const greeting = greetingOf(version, result)
@@ -75,10 +74,20 @@ export async function initialize(channel: Channel, offersRoots: boolean): Promis
   return greeting
 }
 
-function greetingOf(version: string, { capabilities, instructions }: JsonObject): Greeting {
+/** By itself, this tells what an older server without sessions now says of itself. */
+export function askToInitialize(channel: Channel, offersRoots = false): Promise<JsonObject> {
+  // These revisions learn once per session what a client can do, so a session offers what any call may bring.
+  const capabilities = { elicitation: { form: {}, url: {} }, sampling: {}, roots: offersRoots ? {} : undefined }
+  const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities, clientInfo: CLIENT_INFO }
+  return channel.request({ method: 'initialize', params, meta: '', headers: channel.transport.headers })
+}
+
+function greetingOf(version: string, result: JsonObject): Greeting {
+  const { capabilities, instructions } = result
   return {
     version,
     capabilities: objectOf(capabilities),
     instructions: typeof instructions === 'string' ? instructions : undefined,
+    serverVersion: serverVersionIn(result),
   }
 }

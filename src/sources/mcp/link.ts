@@ -14,8 +14,8 @@ const MAX_PAUSE_MS = 30_000
 
 export interface LinkEvents extends SessionEvents {
   onConnected?(session: Session): void
-  /** Rejects if the upstream, which may have been replaced, no longer has this definition. */
-  confirm(session: Session, definition: ToolDefinition): Promise<void>
+  /** What a call waits for before it is sent. `isRenewed`: it waited for this session, which replaces an earlier one. */
+  confirm(session: Session, definition: ToolDefinition, isRenewed: boolean): Promise<void> | undefined
 }
 
 /** Equal for callers whom an upstream cannot tell apart. A session opened with one user's headers serves no other. */
@@ -51,21 +51,21 @@ export class Link {
   /** A request that the upstream refused because it forgot the session has not run, so it is sent once more. */
   request(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
     const { session } = this
-    const send = (to: Session): Promise<JsonObject> => to.request(method, params, exchange, definition)
-    if (!session) return this.#sendWhenConnected(send, this.#mayHaveChanged ? definition : undefined)
-    return send(session).catch((error: unknown) => {
+    const send = (to: Session, isRenewed: boolean): Promise<JsonObject> => {
+      const confirming = definition && this.#events.confirm(to, definition, isRenewed)
+      const request = (): Promise<JsonObject> => to.request(method, params, exchange, definition)
+      return confirming ? confirming.then(request) : request()
+    }
+    const isRenewed = this.#wasConnected
+    if (!session) return this.connect().then((opened) => send(opened, isRenewed))
+    return send(session, false).catch(async (error: unknown) => {
       if (error instanceof ConnectionFault && error.kind === 'expired') {
         this.drop(session, error)
-        return this.#sendWhenConnected(send, definition)
+        return send(await this.connect(), true)
       }
       if (error instanceof ConnectionFault) this.#events.onDoubt()
       throw error
     })
-  }
-
-  /** A command that is started for a later caller may have been upgraded since its tools were read. */
-  get #mayHaveChanged(): boolean {
-    return this.#wasConnected || (this.#caller !== undefined && this.#connector.startsProcesses)
   }
 
   /** Gives the session up. Its open calls may still end well. */
@@ -122,15 +122,6 @@ export class Link {
       await sleep(backoff.next(), undefined, { ref: false })
       if (this.#retired || (await this.connect().catch(() => false))) return
     }
-  }
-
-  async #sendWhenConnected(
-    send: (to: Session) => Promise<JsonObject>,
-    toConfirm?: ToolDefinition,
-  ): Promise<JsonObject> {
-    const session = await this.connect()
-    if (toConfirm) await this.#events.confirm(session, toConfirm)
-    return send(session)
   }
 
   async #open(): Promise<Session> {

@@ -1,10 +1,10 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises'
-import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
-import type { ToolDefinition } from '../../base/tool.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ListingProblem } from '../../registry/listing.ts'
 import { type Listing, SourceError } from '../source.ts'
 import { markProblem } from './headers.ts'
 import { pagesOf, type ReadPage } from './pages.ts'
+import { serverVersionIn } from './results.ts'
 import type { Session } from './session.ts'
 import { Unparsed } from './unparsed.ts'
 
@@ -14,6 +14,10 @@ const MAX_CHARACTERS = 256 * 2 ** 20
 export class ToolPages {
   /** By digest, as much of each page of the last list as it takes to go on to the next. */
   #outlines = new Map<string, JsonObject>()
+  /** Whether the last list differed from the one before it. */
+  hasChanged = false
+  /** What the last list said of its server, as the newest revision does. */
+  serverVersion: string | undefined
 
   async read(readPage: ReadPage): Promise<Unparsed[]> {
     const pages: Unparsed[] = []
@@ -26,6 +30,7 @@ export class ToolPages {
       const outline = known ?? outlineOf(page.result)
       outlines.set(page.digest, outline)
       isNew ||= !known
+      this.serverVersion = serverVersionIn(outline)
       return outline
     }
     const walk = pagesOf('tools', readOutline)
@@ -36,6 +41,7 @@ export class ToolPages {
         throw new Error(`The list of tools is larger than ${MAX_CHARACTERS / 2 ** 20} MiB.`)
       pages.push(page)
     }
+    this.hasChanged = isNew && this.#outlines.size > 0
     this.#outlines = outlines
     // A list that changed is needed whole, and parsing it in one piece would keep calls waiting.
     if (isNew && pages.length > 1) for (const each of pages) await yieldToCalls(each.result)
@@ -43,19 +49,23 @@ export class ToolPages {
   }
 }
 
-function outlineOf({ tools, nextCursor }: JsonObject): JsonObject {
-  return { tools: Array.isArray(tools) ? tools.slice(0, 1) : tools, nextCursor }
+function outlineOf({ tools, nextCursor, _meta }: JsonObject): JsonObject {
+  return { tools: Array.isArray(tools) ? tools.slice(0, 1) : tools, nextCursor, _meta }
 }
 
 function toolsIn(pages: readonly Unparsed[]): unknown[] {
   return pages.flatMap(({ result }) => result.tools ?? [])
 }
 
-export function toListing(pages: readonly Unparsed[], { sendsParamHeaders }: Session): Listing {
+export function toListing(pages: readonly Unparsed[], session: Session, version: string | undefined): Listing {
+  const { sendsParamHeaders } = session
   let sorted: Listing | undefined
   const content = (): Listing => (sorted ??= setAside(toolsIn(pages), sendsParamHeaders))
   return {
-    digest: [sendsParamHeaders, ...pages.map(({ digest }) => digest)].join(),
+    digest: [sendsParamHeaders, version, ...pages.map(({ digest }) => digest)].join(),
+    version,
+    recheck: session.outlivesDeployment ? 'required' : 'never',
+    bytesRead: pages.reduce((sum, { characters }) => sum + characters, 0),
     get tools() {
       return content().tools
     },
@@ -85,22 +95,19 @@ export function findTool(tools: readonly unknown[], name: string): JsonObject | 
   return tools.filter(isJsonObject).find((tool) => tool.name === name)
 }
 
-const listings = new WeakMap<Session, Promise<unknown[]>>()
+const listings = new WeakMap<Session, Promise<Listing>>()
 
-/** A call that waited for a new session was checked against the old upstream, and a new release may have come since. */
-export async function confirmDefinition(session: Session, { name, inputSchema }: ToolDefinition): Promise<void> {
+/** What a session lists, whoever it belongs to. Calls that ask at the same time share one reading. */
+export function listingOf(session: Session): Promise<Listing> {
   let listing = listings.get(session)
   if (!listing) {
     listing = new ToolPages()
       .read((params) => session.request('tools/list', params))
-      .then(toolsIn)
+      .then((pages) => toListing(pages, session, session.greeting.serverVersion))
       .finally(() => listings.delete(session))
     listings.set(session, listing)
   }
-  const tools = await listing.catch((cause: unknown) => {
+  return listing.catch((cause: unknown) => {
     throw new SourceError('unavailable', "The tool's source is restarting. Try again.", { cause, final: true })
   })
-  if (canonicalJson(findTool(tools, name)?.inputSchema) === canonicalJson(inputSchema)) return
-  const message = "The tool's source restarted and this tool changed, so the call was not sent. Try again."
-  throw new SourceError('unavailable', message, { final: true })
 }

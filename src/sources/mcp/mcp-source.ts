@@ -1,12 +1,15 @@
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { Suspension } from '../../base/suspension.ts'
 import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
+import { waitAtMost } from '../../base/wait.ts'
 import type { RemoteSpec, StdioSpec } from '../../registry/specs/source.ts'
+import { sameJson } from '../../schema/same-json.ts'
 import { withDeadline } from '../deadline.ts'
 import {
   type Exchange,
   type Listing,
   type Notification,
+  OutdatedCall,
   retryAfterOf,
   type Source,
   type SourceCall,
@@ -16,12 +19,13 @@ import {
 } from '../source.ts'
 import { CallerLinks } from './caller-links.ts'
 import { Connector } from './connector.ts'
+import { askToInitialize } from './handshake.ts'
 import { Link } from './link.ts'
-import { confirmDefinition, findTool, toListing, ToolPages } from './listing.ts'
+import { findTool, listingOf, toListing, ToolPages } from './listing.ts'
 import { ParkedCalls } from './parked-calls.ts'
 import { META, RPC, rpcCodeOf } from './protocol.ts'
 import { requireAnswerable } from './questions.ts'
-import { toToolResult, withoutEnvelope, withoutKey } from './results.ts'
+import { serverVersionIn, toToolResult, withoutEnvelope, withoutKey } from './results.ts'
 import type { Session } from './session.ts'
 import { Supervisor } from './supervisor.ts'
 import { detailOf } from './transport.ts'
@@ -30,6 +34,10 @@ import type { Unparsed } from './unparsed.ts'
 const MAX_ROUNDS = 10
 /** A `timeout` that suits calls may be too short for a start, or for a long list. */
 const MIN_LIST_TIMEOUT_MS = 15_000
+
+/** How often an older server without sessions is asked for its version, while its tools stay the same. */
+const GREET_EVERY_MS = 30_000
+const GREET_TIMEOUT_MS = 2000
 
 const TOOLS_CHANGED = 'notifications/tools/list_changed'
 const LIST_CHANGES = {
@@ -50,6 +58,13 @@ export class McpSource implements Source {
   #firstListing = false
   /** Whether a start outlasted a listing, so that calls may have been checked against an old record. */
   #outlasted = false
+  /** Of the last list, which calls are checked against. */
+  #listed: Pick<Listing, 'digest' | 'version'> | undefined
+  /** The version that the last result named. */
+  #answeringVersion: string | undefined
+  #greeted: { readonly session: Session; readonly at: number; version: string | undefined } | undefined
+  /** For each caller's session, the tools that are known to be as in the last list, or `all`. */
+  readonly #confirmed = new WeakMap<Session, Set<string> | 'all'>()
 
   constructor(spec: StdioSpec | RemoteSpec, context: SourceContext) {
     const isCommand = 'command' in spec
@@ -62,7 +77,8 @@ export class McpSource implements Source {
         onNotification: (notification) => this.#notice({ ...notification, owner: this.#callerLinks.firstOwner }),
         onQuestion: (...question) => this.#parked.ask(...question),
         onInterrupted: () => this.#announceChanges(),
-        confirm: confirmDefinition,
+        confirm: (session, definition, isRenewed) =>
+          isRenewed ? this.#confirmRenewed(session, definition) : undefined,
       },
     })
     this.#callerLinks = new CallerLinks(spec, context, this.#supervisor.link, (exchange) => this.#openLink(exchange))
@@ -81,8 +97,16 @@ export class McpSource implements Source {
   async list(): Promise<Listing> {
     const limitMs = Math.max(this.#context.timeoutMs, MIN_LIST_TIMEOUT_MS)
     try {
-      const session = await this.#connectWithin(limitMs)
-      return toListing(await this.#readTools(session, limitMs), session)
+      const first = await this.#connectWithin(limitMs)
+      const pages = await this.#readTools(first, limitMs)
+      // The session may have been renewed on the way.
+      const session = this.#supervisor.link.session ?? first
+      const listing = toListing(pages, session, this.#pages.serverVersion ?? (await this.#versionOf(session)))
+      // The processes that callers have are those of the release before.
+      if (this.#listed && this.#listed.version !== listing.version && session.channel.transport.kind === 'stdio')
+        this.#callerLinks.clear()
+      this.#listed = { digest: listing.digest, version: listing.version }
+      return listing
     } catch (error) {
       throw new SourceError('unavailable', detailOf(error), { retryAfterMs: retryAfterOf(error) })
     }
@@ -176,6 +200,7 @@ export class McpSource implements Source {
     result: JsonObject,
     round = 0,
   ): ToolResult | Suspension | Promise<ToolResult | Suspension> {
+    this.#noteVersion(serverVersionIn(result))
     if (result.resultType !== 'input_required') return toToolResult(result)
     const { inputRequests, requestState } = result
     const isRepeat = typeof requestState === 'string' && Object.keys(inputRequests ?? {}).length === 0
@@ -209,8 +234,54 @@ export class McpSource implements Source {
   ): Promise<JsonObject> {
     const restarting = this.#supervisor.greeting !== undefined
     const session = await this.#supervisor.connect()
-    if ((restarting || this.#outlasted) && definition) await confirmDefinition(session, definition)
+    if ((restarting || this.#outlasted) && definition) await this.#confirmRenewed(session, definition)
     return this.#send(method, params, exchange, definition)
+  }
+
+  /** The older revisions name the server only in the handshake, which one without sessions never asks for again. */
+  async #versionOf(session: Session): Promise<string | undefined> {
+    const now = Date.now()
+    const last = this.#greeted?.session === session ? this.#greeted : undefined
+    if (last && !this.#pages.hasChanged && now - last.at < GREET_EVERY_MS) return last.version
+    const greeted = (this.#greeted = { session, at: now, version: last?.version ?? session.greeting.serverVersion })
+    if (last && !session.modern && session.outlivesDeployment) {
+      const asking = askToInitialize(session.channel).then((result) => (greeted.version = serverVersionIn(result)))
+      await waitAtMost(GREET_TIMEOUT_MS, asking)
+    }
+    return greeted.version
+  }
+
+  #noteVersion(version: string | undefined): void {
+    if (version === undefined || version === this.#answeringVersion) return
+    this.#answeringVersion = version
+    if (this.#listed && version !== this.#listed.version) this.#context.onToolsChanged()
+  }
+
+  /** A call that waited for the source's new session was checked against the old one, and a release may have come since. */
+  async #confirmRenewed(session: Session, { name, description, inputSchema }: ToolDefinition): Promise<void> {
+    const before = this.#listed?.digest
+    const listing = await listingOf(session)
+    if (listing.digest === before) return
+    const tool = findTool(listing.tools, name)
+    if (!sameJson(tool?.inputSchema, inputSchema) || (tool?.description ?? undefined) !== description)
+      throw new OutdatedCall()
+  }
+
+  /** A caller's own session or process may run a later release than the source's, from which the list was read. */
+  #confirmCallers(session: Session, definition: ToolDefinition, isRenewed: boolean): Promise<void> | undefined {
+    const before = this.#listed
+    const confirmed = this.#confirmed.get(session) ?? new Set<string>()
+    if (confirmed === 'all' || confirmed.has(definition.name) || !(before || isRenewed)) return undefined
+    this.#confirmed.set(session, confirmed)
+    return listingOf(session).then(async (listing) => {
+      if (listing.digest === before?.digest) return void this.#confirmed.set(session, 'all')
+      const isSame = sameJson(findTool(listing.tools, definition.name)?.inputSchema, definition.inputSchema)
+      const isUpgraded = !isSame || (before && listing.version !== before.version)
+      if (isUpgraded) await this.#supervisor.renew()
+      // If the tool differs only for this caller, the list stays as it is, and the call is sent at its next attempt.
+      confirmed.add(definition.name)
+      if (isUpgraded) throw new OutdatedCall()
+    })
   }
 
   #openLink({ owner, headers, caller }: Exchange): Link {
@@ -223,7 +294,7 @@ export class McpSource implements Source {
         onInterrupted: () => {},
         onDoubt: check,
         onLost: check,
-        confirm: confirmDefinition,
+        confirm: (session, definition, isRenewed) => this.#confirmCallers(session, definition, isRenewed),
       },
       { headers, caller },
     )

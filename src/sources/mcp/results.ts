@@ -18,6 +18,12 @@ export function withoutEnvelope(result: JsonObject): JsonObject {
   return rest
 }
 
+/** The newest revision names the server in every result, and the older ones in the answer to `initialize`. */
+export function serverVersionIn({ _meta, serverInfo }: JsonObject): string | undefined {
+  const info = (isJsonObject(_meta) && _meta[META.serverInfo]) || serverInfo
+  return isJsonObject(info) && typeof info.version === 'string' ? info.version : undefined
+}
+
 /** Undefined if nothing else is left. */
 export function withoutKey(meta: JsonObject, key: string): JsonObject | undefined {
   if (!(key in meta)) return meta

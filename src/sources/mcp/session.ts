@@ -34,6 +34,12 @@ export class Session {
     channel.cancelsByHangingUp = channel.transport.kind === 'http'
   }
 
+  /** A process or a session ends when the upstream is replaced. Without either, nothing shows that. */
+  get outlivesDeployment(): boolean {
+    const { kind, stateful } = this.channel.transport
+    return kind === 'http' && !stateful
+  }
+
   /** `params` becomes the request's own. A tool's `definition` says which arguments go in headers too. */
   request(method: string, params: JsonObject, exchange?: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
     const { channel } = this

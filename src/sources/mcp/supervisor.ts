@@ -75,6 +75,14 @@ export class Supervisor {
     if (fault) this.link.drop(session, fault)
   }
 
+  /** Replaces the session, which may still run an earlier release of the upstream. That counts as no failure. */
+  async renew(): Promise<void> {
+    const { session } = this.link
+    this.#quickExpiries = 0
+    if (session) this.link.drop(session, new ConnectionFault('expired', 'The upstream was upgraded.'))
+    await this.connect()
+  }
+
   wake(): void {
     if (!this.#fault || this.#stopped) return
     clearTimeout(this.#timer)

@@ -1,6 +1,6 @@
 import type { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
-import { basicAuthOf } from '../http/headers.ts'
+import { basicAuthOf, firstValueOf } from '../http/headers.ts'
 import type { HttpSender } from '../http/sender.ts'
 import { ACCEPT_COMPRESSED, type HttpRequest, type HttpResponse } from '../http/transfer.ts'
 import { SourceError } from '../source.ts'
@@ -8,22 +8,42 @@ import { type LoadableFiles, MAX_BYTES, TOO_LARGE } from './document-files.ts'
 
 const ACCEPTED = { ...ACCEPT_COMPRESSED, accept: 'application/json, application/yaml, */*;q=0.8' }
 
+/** What the readings of one document share. */
+export class WebCache {
+  /** By address, the last answer that had an ETag. */
+  readonly answers = new Map<string, HttpResponse>()
+  /** In all readings so far. */
+  bytesRead = 0
+}
+
 /** The source's headers and credentials go to `apiOrigin` alone, wherever the document is or moves to. */
 export function filesOnWeb(
   location: URL,
   apiOrigin: string,
   sender: HttpSender,
   cancellation: Cancellation,
+  cache = new WebCache(),
 ): LoadableFiles {
-  const withHeaders = (request: Omit<HttpRequest, 'headers'>): HttpRequest => ({
-    ...request,
-    headers: { ...ACCEPTED, ...(request.origin === location.origin && basicAuthOf(location)) },
-  })
-  function get(url: URL, mayLeaveOrigin: boolean): Promise<HttpResponse> {
+  async function get(url: URL, mayLeaveOrigin: boolean): Promise<HttpResponse> {
+    const known = cache.answers.get(url.href)
+    const etag = known && firstValueOf(known.headers, 'etag')
+    const withHeaders = (request: Omit<HttpRequest, 'headers'>): HttpRequest => ({
+      ...request,
+      headers: {
+        ...ACCEPTED,
+        ...(etag && { 'if-none-match': etag }),
+        ...(request.origin === location.origin && basicAuthOf(location)),
+      },
+    })
     const first = withHeaders({ origin: url.origin, method: 'GET', path: url.pathname + url.search })
     const follow = (next: HttpRequest) => (mayLeaveOrigin || next.origin === url.origin ? withHeaders(next) : undefined)
     const options = { cancellation, maxBytes: MAX_BYTES, trustedOrigin: apiOrigin, follow }
-    return sender.send(first, options).catch(rethrowForOperator)
+    const response = await sender.send(first, options).catch(rethrowForOperator)
+    if (known && response.status === 304) return known
+    cache.bytesRead += response.body.length
+    if (response.status === 200 && response.headers.etag) cache.answers.set(url.href, response)
+    else cache.answers.delete(url.href)
+    return response
   }
   return {
     location,

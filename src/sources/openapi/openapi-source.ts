@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import { WEB_ADDRESS } from '../../base/addresses.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
+import { objectOf } from '../../base/json.ts'
 import type { OpenApiSpec } from '../../registry/specs/source.ts'
 import { DEFAULT_TIMEOUT_MS, withDeadline } from '../deadline.ts'
 import { HttpClient } from '../http/client.ts'
@@ -10,13 +11,14 @@ import { type Source, type SourceContext, SourceError, type SourceHealth } from 
 import { convertDocument } from './convert.ts'
 import { Endpoints } from './endpoints.ts'
 import { filesOnDisk } from './files-on-disk.ts'
-import { filesOnWeb } from './files-on-web.ts'
+import { filesOnWeb, WebCache } from './files-on-web.ts'
 import { readIfChanged, type Revision } from './revision.ts'
 import { baseUrlOf } from './servers.ts'
 
 interface Loaded {
   readonly revision: Revision
   readonly endpoints: Endpoints
+  readonly version: string | undefined
 }
 
 const MAX_LOGGED_FAULTS = 20
@@ -29,13 +31,14 @@ export function createOpenApiSource(
 ): Source {
   const client = new HttpClient(spec.headers, context)
   const location = WEB_ADDRESS.test(spec.spec) ? new URL(spec.spec) : undefined
+  const cache = new WebCache()
   let health: SourceHealth = { state: 'idle' }
   let loaded: Loaded | undefined
   let loading: { readonly done: Promise<Loaded>; readonly cancellation: Cancellation } | undefined
 
   async function load(cancellation: Cancellation): Promise<Loaded> {
     const files = location
-      ? filesOnWeb(location, new URL(spec.url ?? location).origin, client, cancellation)
+      ? filesOnWeb(location, new URL(spec.url ?? location).origin, client, cancellation, cache)
       : filesOnDisk(resolve(context.baseDir, spec.spec))
     const changed = await readIfChanged(files, loaded?.revision, cancellation.signal)
     if (!changed) return loaded!
@@ -45,7 +48,10 @@ export function createOpenApiSource(
     const faults = [...new Set(converted.tools.flatMap((tool) => tool.faults))].slice(0, MAX_LOGGED_FAULTS)
     if (faults.length > 0)
       context.logger.warn({ source: context.name, faults }, 'its tools do without these parts of the document')
-    return { revision, endpoints: new Endpoints(converted, document, base) }
+    // YAML reads `version: 2` as a number.
+    const { version } = objectOf(document.root.info)
+    const stated = typeof version === 'string' || typeof version === 'number' ? String(version) : undefined
+    return { revision, endpoints: new Endpoints(converted, document, base), version: stated }
   }
 
   function setHealth(next: SourceHealth): void {
@@ -81,10 +87,15 @@ export function createOpenApiSource(
       return health
     },
     async list() {
-      const { revision, endpoints } = await refresh()
+      const readBefore = cache.bytesRead
+      const { revision, endpoints, version } = await refresh()
+      // Only a document that the service itself gives says what runs there.
+      const recheck = !location ? 'optional' : location.origin === endpoints.base.origin ? 'required' : 'never'
+      const bytesRead = location ? cache.bytesRead - readBefore : revision.bytes
       const { tools, formerTools, problems } = endpoints
-      return { digest: revision.digest, tools, formerTools, problems }
+      return { digest: revision.digest, tools, formerTools, problems, version, recheck, bytesRead }
     },
+    probe: () => client.probe(),
     async call(call) {
       const { endpoints } =
         loaded ??

@@ -8,6 +8,7 @@ export interface Revision {
   readonly digest: string
   /** The digest of each file, by its address. */
   readonly files: ReadonlyMap<string, string>
+  readonly bytes: number
 }
 
 /** Reads a document, or gives nothing if each of its files is still as in the `known` revision. */
@@ -33,7 +34,8 @@ export async function readIfChanged(
   const document = await openDocument(first, { location: files.location, read: readAndNote }, signal)
   // Files arrive in no fixed order.
   const digest = hash('sha256', [...digests].map(String).sort().join())
-  return { document, revision: { digest, files: digests } }
+  const bytes = [...contents.values()].reduce((sum, content) => sum + (content?.length ?? 0), 0)
+  return { document, revision: { digest, files: digests, bytes } }
 }
 
 async function isUnchanged({ files }: Revision, read: (url: URL) => Promise<Buffer | undefined>): Promise<boolean> {
@@ -41,6 +43,12 @@ async function isUnchanged({ files }: Revision, read: (url: URL) => Promise<Buff
   return true
 }
 
+// A file that the server says is unchanged comes back as the same bytes, which need not be hashed again.
+const knownDigests = new WeakMap<Buffer, string>()
+
 function digestOf(bytes: Buffer | undefined): string {
-  return bytes ? hash('sha256', bytes) : 'absent'
+  if (!bytes) return 'absent'
+  const digest = knownDigests.get(bytes) ?? hash('sha256', bytes)
+  knownDigests.set(bytes, digest)
+  return digest
 }
