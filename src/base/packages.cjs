@@ -1,5 +1,6 @@
 // Packages that are slow to load, and that synchronous code needs only now and then. This file is shipped as it is,
 // because a plain `require` is the one way to load a package late and at once that a user's bundler can also follow.
+exports.loadAnyAscii = () => require('any-ascii')
 exports.loadCel = () => require('@bufbuild/cel')
 exports.loadRefa = () => require('refa')
 exports.loadUndici = () => require('undici')

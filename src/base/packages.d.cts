@@ -4,6 +4,7 @@ import type * as Undici from 'undici'
 
 export type RefaLibrary = typeof Refa
 
+export function loadAnyAscii(): { default: (text: string) => string }
 export function loadCel(): typeof Cel
 export function loadRefa(): RefaLibrary
 export function loadUndici(): typeof Undici

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import type SemVer from 'semver/classes/semver.js'
+import { loadAnyAscii } from '#packages'
 import { isCompatible } from './acceptance.ts'
 import { lineOf } from './bump.ts'
 import { wireKey, type Catalog } from './catalog.ts'
@@ -29,7 +30,9 @@ export function sharedWireName(tool: Tool, version: string, edges: readonly Edge
 /** A name that no version has had. A tool's later names end in their line: `orders__get_order__v2`. */
 export function newWireName(catalog: Catalog, id: string, version: SemVer, prefix: boolean): string {
   const { namespace, name } = parseToolId(id)
-  const stem = (prefix ? `${namespace}__${name}` : name).replaceAll(/[^\w-]/gu, '_').replace(/^(?=[\d-])/, '_')
+  const stem = (prefix ? `${namespace}__${inAscii(name)}` : inAscii(name))
+    .replaceAll(/[^\w-]/gu, '_')
+    .replace(/^(?=[\d-])/, '_')
   const suffix = catalog.tools.get(id) ? `__v${lineOf(version).replace('.', '_')}` : ''
   const isFree = (candidate: string): boolean => {
     const key = wireKey(candidate)
@@ -43,4 +46,9 @@ export function newWireName(catalog: Catalog, id: string, version: SemVer, prefi
     candidate = stem.slice(0, MAX_LENGTH - tag.length) + tag
   }
   return candidate
+}
+
+/** Providers take only ASCII, in which 查询天气 is ChaXunTianQi. A model can read that, and tell it from another name. */
+function inAscii(name: string): string {
+  return /^[ -~]*$/.test(name) ? name : loadAnyAscii().default(name) || name
 }

@@ -199,7 +199,13 @@ export class Webhooks {
   }
 }
 
-function signatureOf(secret: string, signed: string): string {
-  const key = secret.startsWith('whsec_') ? Buffer.from(secret.slice('whsec_'.length), 'base64') : secret
-  return `v1,${createHmac('sha256', key).update(signed).digest('base64')}`
+/**
+ * The verifiers of Standard Webhooks decode a secret as base64, with or without its prefix. One without the prefix may
+ * as well be meant as text, so it signs both ways: the header is a list, of which one signature must fit.
+ */
+export function signatureOf(secret: string, signed: string): string {
+  const decoded = Buffer.from(secret.replace(/^whsec_/, ''), 'base64')
+  const mayBeBase64 = /^[A-Za-z\d+/]{8,}={0,2}$/.test(secret)
+  const keys = secret.startsWith('whsec_') ? [decoded] : mayBeBase64 ? [secret, decoded] : [secret]
+  return keys.map((key) => `v1,${createHmac('sha256', key).update(signed).digest('base64')}`).join(' ')
 }

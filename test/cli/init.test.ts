@@ -3,6 +3,7 @@ import { homedir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
+import { parse as parseToml } from 'smol-toml'
 import { expect, onTestFinished, test } from 'vitest'
 import { looksSecret } from '../../src/config/import/secrets.ts'
 import { loadConfigFile } from '../../src/config/load.ts'
@@ -229,6 +230,89 @@ test.for(['{ "consumers": { "me": {} } }', 'consumers:\n  me: {}\n', 'sources:\n
     expect(config.consumers![json.consumer].deny).toEqual(['db.drop'])
   },
 )
+
+test("Codex's servers keep their variables, headers and switched-off tools, and its entry is TOML", async () => {
+  const text = [
+    '\ufeffmodel = "gpt-5"',
+    '[mcp_servers.docs]',
+    'command = "npx"',
+    'args = ["-y", "docs", "${LITERAL}"]',
+    'env_vars = ["REGION"]',
+    'disabled_tools = ["drop"]',
+    'tool_timeout_sec = 90.0',
+    '[mcp_servers.docs.env]',
+    'API_KEY = "s3cret"',
+    '[mcp_servers."my tracker"]',
+    'url = "https://example.com/mcp"',
+    'bearer_token_env_var = "TRACKER_TOKEN"',
+    'env_http_headers = { X-Org = "ORG" }',
+    '[mcp_servers.old]',
+    'command = "old"',
+    'enabled = false',
+  ].join('\r\n')
+  const { cwd, filled, config, read } = await initFrom('config.toml', text)
+  expect(filled({ REGION: 'eu', TRACKER_TOKEN: 't', ORG: 'o' })).toEqual({
+    docs: {
+      mcp: { command: 'npx', args: ['-y', 'docs', '${LITERAL}'], env: { REGION: 'eu', API_KEY: 's3cret' } },
+      timeout: '90s',
+    },
+    'my-tracker': { mcp: { url: 'https://example.com/mcp', headers: { 'X-Org': 'o', Authorization: 'Bearer t' } } },
+  })
+  expect([config.consumers!.me.deny, read('toolcrib.yaml').includes('s3cret')]).toEqual([['docs.drop'], false])
+  const { stdout } = await runCli(['init', '--from', 'config.toml'], { cwd })
+  expect(parseToml(stdout.slice(stdout.indexOf('[mcp_servers')))).toMatchObject({
+    mcp_servers: { toolcrib: { command: process.execPath, env_vars: ['REGION', 'ORG', 'TRACKER_TOKEN'] } },
+  })
+})
+
+test("Zed's servers are read in both of its forms", async () => {
+  const context_servers = {
+    older: { command: { path: 'a', args: ['-x'], env: { MODE: 'on' } }, settings: {} },
+    newer: { source: 'custom', command: 'b', args: [] },
+    remote: { url: 'https://example.com/mcp' },
+    extension: { source: 'extension', settings: { key: 'k' } },
+  }
+  const { filled, json } = await initFrom('settings.json', `// Zed settings\n${JSON.stringify({ context_servers })}`)
+  expect(filled()).toEqual({
+    older: { mcp: { command: 'a', args: ['-x'], env: { MODE: 'on' } } },
+    newer: { mcp: { command: 'b', args: [] } },
+    remote: { mcp: { url: 'https://example.com/mcp' } },
+  })
+  expect(json).toMatchObject({
+    warnings: [],
+    skipped: [{ name: 'extension' }],
+    entry: { context_servers: { toolcrib: {} } },
+  })
+})
+
+test.for([['mcp'], ['mcp', 'servers']])("opencode's servers are read under %s %s", async (keys) => {
+  const servers = {
+    db: { type: 'local', command: ['pg', '--as', '{file:./word}'], environment: { HOST: '{env:DB_HOST}' } },
+    web: { type: 'remote', url: 'https://example.com/mcp', oauth: false },
+  }
+  const under = (inner: object) => keys.reduceRight((held, key) => ({ [key]: held }), inner)
+  const written = { ...under(servers), tools: { 'db_drop*': false } }
+  const { filled, json, config, read } = await initFrom('opencode.json', written, { word: 'plain-word\n' })
+  expect(filled({ DB_HOST: 'h' })).toEqual({
+    db: { mcp: { command: 'pg', args: ['--as', 'plain-word'], env: { HOST: 'h' } } },
+    web: { mcp: { url: 'https://example.com/mcp' } },
+  })
+  expect([config.consumers!.me.deny, read('toolcrib.yaml').includes('plain-word')]).toEqual([['db.drop*'], false])
+  expect(json.entry).toMatchObject(under({ toolcrib: { type: 'local', environment: { DB_HOST: '{env:DB_HOST}' } } }))
+})
+
+test('hints are trusted only when the user says so, and otherwise init says what follows', async () => {
+  const run = async (...flags: string[]) => {
+    const cwd = scratchFolder({ 'two.json': SECOND_CLIENT })
+    const { stdout } = await runCli(['init', '--from', 'two.json', ...flags], { cwd })
+    const { config } = await loadConfigFile(join(cwd, 'toolcrib.yaml'))
+    return [config.sources!.db.trustHints, stdout.includes('call_read_tool runs none')]
+  }
+  expect(await Promise.all([run(), run('--trust-hints')])).toEqual([
+    [undefined, true],
+    [true, false],
+  ])
+})
 
 test('a config to which no lines can be added is left alone', async () => {
   const text = 'sources: { a: { mcp: { command: a } } } # one line\n'

@@ -193,6 +193,7 @@ describe('wire names', () => {
     const names = ids.map((id) => add('1.0.0', takes(), { id }).name)
     expect(names[0]).toBe('a__get-x')
     expect(names[1]).toMatch(/^a__get_x_[\da-f]{6}$/)
+    expect(names.slice(-2)).toEqual(['_9a__ChaXun', '_9a__ShanChu'])
     expect(new Set(names.map((name) => name.replaceAll('-', '_'))).size).toBe(ids.length)
     for (const name of names) expect(name).toMatch(/^[A-Za-z_][\w-]{0,47}$/)
   })

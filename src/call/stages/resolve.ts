@@ -56,7 +56,14 @@ export function resolve(state: RegistryState, progress: CallProgress, waits: num
 
   const { version, offer } = placement
   if (request.readOnly && offer.effect !== 'read') {
-    return new Refusal('forbidden', `${offer.id} is not a read, so call_read_tool does not run it. Use call_tool.`)
+    const isUntrusted = offer.effect === 'write' && offer.definition.annotations?.readOnlyHint === true
+    const why = isUntrusted
+      ? " Its server marks it read-only, which counts once toolcrib's operator sets trustHints: true on its source."
+      : ''
+    return new Refusal(
+      'forbidden',
+      `${offer.id} is not a read, so call_read_tool does not run it. Use call_tool.${why}`,
+    )
   }
   if (route.isDown(version)) return unavailable(offer.id, 'is down')
   const sent = readArguments(request.arguments, deployment.limits)

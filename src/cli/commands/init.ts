@@ -6,6 +6,7 @@ import { ToolcribError } from '../../base/errors.ts'
 import { canonicalJson } from '../../base/json.ts'
 import { parseInput } from '../../base/problems.ts'
 import { type Config, configSpec } from '../../config/config.ts'
+import { clientEntry } from '../../config/import/client-entry.ts'
 import { readClientFile } from '../../config/import/client-file.ts'
 import { extendConfig, toYaml } from '../../config/import/config-text.ts'
 import { type Imported, importServers, nothingImported } from '../../config/import/import-servers.ts'
@@ -14,13 +15,16 @@ import { loadConfigFile } from '../../config/load.ts'
 import { readTextFile, shownPath } from '../../config/text-file.ts'
 import type { ConsumerSpec } from '../../registry/specs/consumer.ts'
 import type { Outcome } from '../action.ts'
-import { jsonText, plain, warn } from '../output.ts'
+import { plain, warn } from '../output.ts'
+import { askToTrustHints, UNTRUSTED_HINTS } from '../trust-hints.ts'
 
 interface InitOptions {
   readonly from?: string
   readonly config: string
   readonly consumer: string
   readonly force?: boolean
+  /** Undefined if the user has not said. */
+  readonly trustHints?: boolean
 }
 
 const ENV_FILE = 'toolcrib.env'
@@ -32,7 +36,7 @@ const SOURCES_HINT = `# Each source is an MCP server, an OpenAPI document or an 
 
 `
 
-export async function init({ from, config, consumer: wanted, force }: InitOptions): Promise<Outcome> {
+export async function init({ from, config, consumer: wanted, trustHints, force }: InitOptions): Promise<Outcome> {
   const file = resolve(config)
   const isKept = existsSync(file) && !force
   if (isKept && from === undefined) {
@@ -56,6 +60,8 @@ export async function init({ from, config, consumer: wanted, force }: InitOption
 
   const added = Object.entries(sources).filter(([name]) => !Object.hasOwn(existing, name))
   const names = added.map(([name]) => name)
+  const isTrusted = added.length > 0 && (trustHints ?? (await askToTrustHints()))
+  if (isTrusted) for (const [, source] of added) source.trustHints = true
   const contract = contractOf(imported, before)
   const { consumer, isNew } = consumerFor(contract, wanted, before)
   const settings = parseInput(configSpec, {
@@ -72,21 +78,9 @@ export async function init({ from, config, consumer: wanted, force }: InitOption
   for (const line of secrets.added.values()) addMissingLines(envFile, [line], 0o600)
   writeFileSync(file, text)
 
-  const key = client?.key ?? 'mcpServers'
-  const server = {
-    type: key === 'servers' ? 'stdio' : undefined,
-    command: process.execPath,
-    args: [
-      fileURLToPath(new URL('dist/cli.js', import.meta.resolve('toolcrib/package.json'))),
-      'stdio',
-      '--consumer',
-      consumer,
-      '--config',
-      file,
-    ],
-    env: Object.keys(clientEnv).length > 0 ? clientEnv : undefined,
-  }
-  const entry = { [key]: { toolcrib: server } }
+  const cli = fileURLToPath(new URL('dist/cli.js', import.meta.resolve('toolcrib/package.json')))
+  const args = [cli, 'stdio', '--consumer', consumer, '--config', file]
+  const { entry, text: toPaste } = clientEntry(client, { command: process.execPath, args, env: clientEnv })
   const moved = [...secrets.added.keys()]
   for (const warning of [...notes, ...warnings]) warn(warning)
   const listed = `${count(names.length, 'source')}${names.length > 0 ? `: ${names.join(', ')}` : ''}`
@@ -97,12 +91,13 @@ export async function init({ from, config, consumer: wanted, force }: InitOption
     names.length > 0 && sharing.length > 0 && `The "*" of ${sharing.join(', ')} covers the new sources too.`,
     moved.length > 0 &&
       `What may be secret is in ${shownPath(envFile)}, which .gitignore now lists: ${moved.join(', ')}.`,
+    added.length > 0 && !isTrusted && UNTRUSTED_HINTS,
     client && 'A secret in an argument or a URL is known only by its look, so read those before you commit the config.',
     `\nPaste this into ${from ? `${from}, in place of those servers` : "your MCP client's config"}:\n`,
   ]
   return {
-    data: { file, consumer, sources: names, secrets: moved, skipped, warnings, entry },
-    text: `${plain(report.filter(Boolean).join('\n'))}\n${jsonText(entry)}`,
+    data: { file, consumer, sources: names, trustHints: isTrusted, secrets: moved, skipped, warnings, entry },
+    text: `${plain(report.filter(Boolean).join('\n'))}\n${plain(toPaste)}`,
   }
 }
 

@@ -6,9 +6,17 @@ export function addInitCommand(program: Command): void {
   program
     .command('init')
     .description("Write toolcrib.yaml, or add an MCP client's servers to it")
-    .option('--from <file>', 'the config of Claude Desktop, Claude Code, Cursor, VS Code, Windsurf or Gemini CLI')
+    .option(
+      '--from <file>',
+      'the config of Claude Desktop, Claude Code, Codex, Cursor, VS Code, Windsurf, Gemini CLI, Zed or opencode',
+    )
     .option('--config <file>', 'the file to write', 'toolcrib.yaml')
     .option('--consumer <name>', 'the consumer that your client will be', 'me')
+    .option(
+      '--trust-hints',
+      "take the added servers' word on which tools only read (default: ask at a terminal, else no)",
+    )
+    .option('--no-trust-hints', 'count every tool as a write')
     .option('--force', 'replace the file if it exists, and not add to it')
     .action(lazy(async () => (await import('../commands/init.ts')).init))
 }

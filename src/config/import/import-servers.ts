@@ -1,5 +1,5 @@
 import { homedir } from 'node:os'
-import { basename, delimiter, resolve, sep } from 'node:path'
+import { basename, delimiter, dirname, resolve, sep } from 'node:path'
 import { parse as parseEnv } from 'dotenv'
 import { messageOf } from '../../base/errors.ts'
 import { canonicalJson } from '../../base/json.ts'
@@ -53,7 +53,8 @@ export function importServers(client: ClientFile, target: Target): Imported {
       imported.sources[name] = convert(name, target, imported)
       const namespace = same?.namespace ?? name
       imported.granted.push(...(server.onlyTools ?? ['*']).map((tool) => `${namespace}.${tool}`))
-      imported.denied.push(...server.hiddenTools.map((tool) => `${namespace}.${tool}`))
+      const hidden = [...server.hiddenTools, ...(client.hiddenTools?.(written) ?? [])]
+      imported.denied.push(...hidden.map((tool) => `${namespace}.${tool}`))
       if (server.unknownKeys.length > 0)
         imported.warnings.push(`Not carried over for ${name}: ${server.unknownKeys.join(', ')}.`)
     } catch (error) {
@@ -103,15 +104,19 @@ class ServerImport {
   }
 
   source(): SourceSpec {
-    const { command } = this.#server
-    return command === undefined ? this.#remote() : { mcp: this.#local(command) }
+    const { command, timeout } = this.#server
+    return { ...(command === undefined ? this.#remote() : { mcp: this.#local(command) }), ...(timeout && { timeout }) }
   }
 
   #remote(): SourceSpec {
-    const { type, url = '', headers, oauth } = this.#server
+    const { type, url = '', headers, passedHeaders, oauth } = this.#server
+    const passed = passedHeaders.map(
+      ({ header, prefix, variable }) => [header, prefix + this.#passed(variable)] as const,
+    )
+    const own = this.#values(headers, () => true)
     const mcp = {
       url: this.#value(url, 'url', looksSecret(url)),
-      headers: this.#values(headers, () => true),
+      headers: passed.length > 0 ? { ...own, ...Object.fromEntries(passed) } : own,
       transport: type === 'sse' ? ('sse' as const) : undefined,
     }
     if (!oauth) return { mcp }
@@ -120,12 +125,14 @@ class ServerImport {
   }
 
   #local(command: string): StdioSpec {
-    const { args, env, envFile, cwd = '.' } = this.#server
+    const { args, env, passedEnv, envFile, cwd = '.' } = this.#server
     const isVsCode = this.#client.dialect === 'vscode'
     const untilde = (text: string): string => (isVsCode ? text.replace(/^~(?=$|[\\/])/, homedir) : text)
     const fromFile = envFile ? parseEnv(readTextFile(resolve(this.#workspace, this.#translate(envFile)))) : {}
     const inherited = Object.fromEntries(Object.entries(fromFile).filter(([name]) => !Object.hasOwn(env ?? {}, name)))
     const variables = {
+      // Codex starts the server without one that is not set.
+      ...Object.fromEntries(passedEnv.map((name) => [name, this.#passed(name, ':-')])),
       ...this.#values(inherited, () => true),
       ...this.#values(env, (value, name) => !isPlainSetting(value, name)),
     }
@@ -155,7 +162,23 @@ class ServerImport {
     return entries.length > 0 ? Object.fromEntries(entries) : undefined
   }
 
-  #value(written: string, label: string, isSecret: boolean): string {
+  /** A variable that toolcrib gets from the client's environment. */
+  #passed(name: string, fallback = ''): string {
+    this.#imported.clientEnv[name] = name
+    return `\${${name}${fallback}}`
+  }
+
+  /** opencode puts a file's text in place of `{file:PATH}`, which is how its users keep secrets out of the config. */
+  #withFiles(text: string): string {
+    if (this.#client.dialect !== 'opencode') return text
+    return text.replace(/\{file:([^}]+)\}/g, (_, path: string) =>
+      readTextFile(resolve(dirname(this.#client.file), path.replace(/^~(?=\/)/, homedir))).trim(),
+    )
+  }
+
+  #value(given: string, label: string, looksLikeSecret: boolean): string {
+    const written = this.#withFiles(given)
+    const isSecret = looksLikeSecret || written !== given
     const translated = this.#translate(written)
     if (!isSecret || written === '') return translated
     const usesVariables = translated !== escapeVariables(written)
@@ -175,7 +198,13 @@ class ServerImport {
   /** Rewrites the client's variables as ours, and fills in those that stand for a folder. */
   #translate(text: string): string {
     const { dialect } = this.#client
-    if (dialect === 'claude-desktop') return escapeVariables(text)
+    if (dialect === 'claude-desktop' || dialect === 'codex' || dialect === 'zed') return escapeVariables(text)
+    if (dialect === 'opencode') {
+      return escapeVariables(text).replace(/\{env:([A-Za-z_]\w*)\}/g, (written, name: string) => {
+        this.#imported.clientEnv[name] = written
+        return `\${${name}}`
+      })
+    }
     const braced = dialect === 'gemini' ? text.replace(/\$([A-Za-z_]\w*)/g, '$${$1}') : text
     const places = new Map([
       ['workspaceFolder', this.#workspace],

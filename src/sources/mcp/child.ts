@@ -6,6 +6,8 @@ import type { StdioSpec } from '../../registry/specs/source.ts'
 
 const WINDOWS = process.platform === 'win32'
 
+const WINDOWS_GRACE_MS = 2000
+
 const INHERITED = WINDOWS
   ? 'APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE'
   : 'HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER'
@@ -60,7 +62,8 @@ export class Child {
     if (pid === undefined) return
     stdin.destroy()
     this.#watchdog?.process.stdin?.destroy()
-    await this.#watchdog?.exited
+    // Windows has no signal that asks a process to end, so the end of its input is its only notice.
+    await (this.#watchdog?.exited ?? waitAtMost(WINDOWS_GRACE_MS, this.#exited))
     // What is left where there is no shell to run a watchdog.
     if (this.process.exitCode === null && this.process.signalCode === null) await forceEnd(pid)
     await waitAtMost(1000, this.#exited)
