@@ -73,6 +73,7 @@ export function reportOf(
   const widthMs = widthAt(Math.max(0, ...Object.keys(timeline).map(Number)) + 1)
   return {
     ...summary,
+    reason: summary.reason + lateCallsNote(rollout, judgement.gates),
     waiting: live ? (waitingFor(rollout, judgement, Date.now()) ?? "The candidate's open calls must end.") : undefined,
     stalled: whyStalled(rollout, judgement, Date.now()) !== undefined,
     untried: live || rollout.state === 'released' ? untriedNote(rollout, counts) : undefined,
@@ -96,6 +97,13 @@ export function reportOf(
     ),
     history: rollout.history.map((entry) => ({ ...entry, time: iso(entry.time) })),
   }
+}
+
+/** A verdict is reached on the calls that had ended by then. Those that were under way can make it much worse. */
+function lateCallsNote({ gatesAtEnd }: Rollout, gates: readonly GateVerdict[]): string {
+  const failed = gatesAtEnd?.find(({ verdict }) => verdict === 'fail')
+  const now = gates.find(({ gate, verdict }) => gate === failed?.gate && verdict !== 'off')
+  return now && now.reason !== failed?.reason ? ` With the calls that were counted later: ${now.reason}.` : ''
 }
 
 /** The verdicts are those that ended the rollout, and the figures include the calls that ended later. Nothing waits. */

@@ -1,4 +1,5 @@
 import type { CallRecord } from '../base/call-record.ts'
+import { objectOf, tryParseJson } from '../base/json.ts'
 import type { CallKind, KindSum } from './call-kinds.ts'
 import type { StoreSchema } from './schema.ts'
 
@@ -100,7 +101,7 @@ export function unpack(
     if (subject !== 0) record.subject = subject
     if (asked !== 0) record.asked = asked
     if (traceId !== 0) record.traceId = traceId
-    if (terms) Object.assign(record, JSON.parse(terms))
+    if (terms) Object.assign(record, objectOf(tryParseJson(terms)))
     if (!Number.isNaN(number(index, 4))) record.cost = number(index, 4)
     return record
   })

@@ -33,7 +33,7 @@ export function recordingOf(about: Omit<Recording, 'body' | 'time' | 'expires'>,
   return { ...about, time, expires: Math.min(Math.ceil(time + keepMs), 2 ** 52), body: stringifyJson(value) }
 }
 
-/** The only table that holds values from arguments and results. */
+/** The only table that holds arguments and results. Error texts, which are masked, have one of their own. */
 export class Recordings {
   readonly #db: Database
 

@@ -63,6 +63,16 @@ describe('a request carries what the person saw', () => {
     expect(await button(verb).isDisabled()).toBe(true)
   })
 
+  test('Revoke does not turn into Restore when a colleague is quicker', async (context) => {
+    const { api, consumer, open, button, dialog, main, soon } = await openConsole(context)
+    await consumer('leaky', {})
+    await open('/consumers/leaky')
+    await button('Revoke…').click()
+    await api('POST /v1/consumers/{name}/revoke', { name: 'leaky' })
+    await soon(main).toContain('by admin.')
+    await textOf(dialog).toMatch(/^Revoke leaky/)
+  })
+
   test('and is refused if that has changed before the page has heard of it', async (context) => {
     const { page, api, register, consumer, open, button, dialog } = await openConsole(context)
     await register(tool('late.get@1.0.0'), tool('late.get@1.1.0'))

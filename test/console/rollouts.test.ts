@@ -10,7 +10,7 @@ const postgres = usePostgres()
 const fail = () => Promise.reject(new Error('It broke.'))
 
 test('calls that end after the verdict count, and no gate waits after the end', async (context) => {
-  const { api, register, consumer, open, region, soon } = await openConsole(context)
+  const { page, api, register, consumer, open, region, soon } = await openConsole(context)
   let letGo = () => {}
   const slow = new Promise<void>((resolve) => (letGo = resolve))
   let started = 0
@@ -32,6 +32,7 @@ test('calls that end after the verdict count, and no gate waits after the end', 
   letGo()
   await Promise.all(calls)
   await soon(region('Gates')).toContain(`${started} of ${started}`)
+  await textOf(page.getByRole('alert')).toContain(`With the calls that were counted later: ${started} of ${started}`)
   await textOf(region('Gates')).not.toContain('wait')
 })
 

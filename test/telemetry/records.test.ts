@@ -22,7 +22,7 @@ test('calls are filtered, paged and followed', async () => {
   const find = async (filter: object) =>
     (await api('GET /v1/calls', filter)).items.map(({ consumer, tool, code }) => `${consumer} ${tool} ${code ?? 'ok'}`)
   expect(await find({ result: 'failed' })).toEqual([
-    'billing undefined unknown_tool',
+    'billing orders.list unknown_tool',
     'support orders.get invalid_arguments',
   ])
   expect(await find({ result: 'ok', tool: 'orders.g*' })).toEqual(['support orders.get ok'])

@@ -123,7 +123,7 @@ function explanationOf({
     narrowedTo: narrowedTo && JSON.stringify(narrowedTo),
     // A record has the subject and tags that counted, unless it was refused for stating them.
     from: policy?.endsWith('.asserts') ? undefined : 'token',
-    went: version && `${version} (${reason})`,
+    went: version && `${tool}@${version} (${reason})`,
   })
 }
 

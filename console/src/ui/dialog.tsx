@@ -68,6 +68,8 @@ export function Confirm<Result>(props: ConfirmProps<Result>): ReactNode {
   return (
     <Dialog holdsInput title={title} onClose={onClose}>
       <form
+        // An Enter that is held down has opened this dialog, and must not confirm it too.
+        onKeyDown={(event) => event.key === 'Enter' && event.repeat && event.preventDefault()}
         onSubmit={(event) => {
           event.preventDefault()
           if (mayRun && isOpen.current) change.mutate()

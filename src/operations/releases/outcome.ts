@@ -93,8 +93,8 @@ export function act(
 /** Traffic goes on while a person decides, so the number of calls is no part of a plan. */
 function planOf(versions: readonly ToolVersion[], moves: readonly Move[], objections: readonly string[]): string {
   const states = versions.map((version) => {
-    const { pools, rolledBack, retired, deprecation } = version
-    return { version: referenceOf(version), pools, rolledBack, retired, deprecation }
+    const { pools, rolledBack, rolledBackIn, retired, deprecation } = version
+    return { version: referenceOf(version), pools, rolledBack, rolledBackIn, retired, deprecation }
   })
   return digestOf([states, moves, objections.map(withoutCallCount).sort()]).slice(0, 16)
 }

@@ -94,20 +94,22 @@ function Granted({ name }: { name: string }): ReactNode {
   )
 }
 
-function Revoke({ name, isRevoked }: { name: string; isRevoked: boolean }): ReactNode {
-  const [isOpen, setOpen] = useState(false)
+function Revoke({ name, isRevoked: isRevokedNow }: { name: string; isRevoked: boolean }): ReactNode {
+  // An open dialog keeps its meaning, even if a colleague revokes or restores the consumer meanwhile.
+  const [opened, setOpened] = useState<{ isRevoked: boolean }>()
+  const isRevoked = opened?.isRevoked ?? isRevokedNow
   const [verb, action] = isRevoked ? (['Restore', 'restore'] as const) : (['Revoke', 'revoke'] as const)
   return (
     <>
-      <button onClick={() => setOpen(true)}>{verb}…</button>
-      {isOpen && (
+      <button onClick={() => setOpened({ isRevoked })}>{verb}…</button>
+      {opened && (
         <Confirm
           title={`${verb} ${name}`}
           verb={verb}
           done={`${name} is ${action}d.`}
           danger={!isRevoked}
           run={(reason) => request(`POST /v1/consumers/{name}/${action}`, { name, reason })}
-          onClose={() => setOpen(false)}
+          onClose={() => setOpened(undefined)}
         >
           <p>
             {isRevoked

@@ -50,7 +50,7 @@ export function Contract({ name, spec, owner }: Consumer): ReactNode {
             {policies.map(({ name: key, spec: { tools, bind, require: condition } }) => (
               <li key={key}>
                 <div className="grow">
-                  <Names of={tools} />
+                  <strong>{key}</strong> <Names of={tools} />
                   {bind && <p className="muted">binds {pairs(bind)}</p>}
                   {condition && <p className="muted">requires {condition}</p>}
                 </div>

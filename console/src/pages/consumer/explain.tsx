@@ -70,7 +70,9 @@ export function Explain({ consumer, spec }: { consumer: string; spec: Spec }): R
           The token or the request narrowed the contract to <code>{values.narrowedTo}</code>.
         </p>
       )}
-      {values.went && <p className="muted">The recorded call went to {values.went}. This is what a call gets now.</p>}
+      {values.went?.startsWith(`${tool}@`) && (
+        <p className="muted">The recorded call went to {values.went}. This is what a call gets now.</p>
+      )}
       {isUnfinished ? (
         <p className="muted">Name a tool, or pick one below, to see each step from grant to version.</p>
       ) : (
