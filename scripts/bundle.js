@@ -1,14 +1,17 @@
 // Node takes about a millisecond to load each module, so the source is joined into one chunk for each lazy import.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'rolldown'
 
 // Dependencies stay outside, so that `npm update` can fix a user's copy. Only these are inlined. Each is many times
-// larger as a package than the part that runs, and none of them parses a request, a config or a query.
-const INLINED = /^(?:gpt-tokenizer|@scalar\/.+|pathe|lru-cache|@opentelemetry\/(?!api$).+)$/
+// larger as a package than the part that runs, and none of them parses a request, a config or a user's query.
+const INLINED = /^(?:gpt-tokenizer|@scalar\/.+|pathe|lru-cache|sql\.js|@opentelemetry\/(?!api$).+)$/
+
+// It is copied whole: joined to an ES module, its `require` would need `import.meta`, which a user's CommonJS bundle lacks.
+const SQLITE_WASM = 'sql.js/dist/sql-wasm-inline.js'
 
 const { dependencies, peerDependencies, imports } = JSON.parse(readFileSync('package.json', 'utf8'))
-const outside = Object.keys({ ...dependencies, ...peerDependencies, ...imports })
+const outside = Object.keys({ ...dependencies, ...peerDependencies, ...imports, [SQLITE_WASM]: true })
 
 rmSync('dist/chunks', { recursive: true, force: true })
 
@@ -30,19 +33,21 @@ const { output } = await build({
   output: {
     dir: 'dist',
     chunkFileNames: 'chunks/[name].js',
+    paths: { [SQLITE_WASM]: './sql-wasm.cjs' },
     comments: { jsdoc: false },
     // V8 keeps each chunk's text, at two bytes a character if even one is beyond Latin-1.
     charset: 'ascii',
   },
 })
 
+copyFileSync(`node_modules/${SQLITE_WASM}`, 'dist/chunks/sql-wasm.cjs')
 chmodSync('dist/cli.js', 0o755)
 
 const modules = output.flatMap((chunk) => (chunk.type === 'chunk' ? chunk.moduleIds : []))
 const folders = new Set(modules.flatMap((id) => /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(id) ?? []))
 writeFileSync(
   'dist/THIRD-PARTY-LICENSES.txt',
-  [...folders]
+  [...folders, 'node_modules/sql.js']
     .map(noticeOf)
     .sort((a, b) => a.localeCompare(b))
     .join('\n\n'),

@@ -69,6 +69,17 @@ const serverSpec = z.strictObject({
     .array(z.string().toLowerCase())
     .optional()
     .describe('Host names, besides loopback, that requests may be addressed to and that web pages may come from.'),
+  origins: z
+    .array(
+      z
+        .string()
+        .refine(
+          (text) => /^https?:[^*]+$/.test(text) && URL.parse(text)?.origin === text,
+          'Write an origin as a browser sends it, such as https://app.example.com: in lower case, with no path and no "*".',
+        ),
+    )
+    .optional()
+    .describe('The origins of web pages that may call this server from a browser (CORS).'),
 })
 
 /** toolcrib.yaml, and equally the options of `createCrib`. */

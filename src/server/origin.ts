@@ -12,6 +12,7 @@ export function checkOrigin(
   { host = '', origin }: IncomingHttpHeaders,
   onLoopback: boolean,
   allowed: readonly string[] = [],
+  origins: readonly string[] = [],
 ): void {
   const isTrusted = (name: string): boolean =>
     (onLoopback && isLoopback(name)) || allowed.includes(name.replace(/:\d+$/, '').toLowerCase())
@@ -22,12 +23,12 @@ export function checkOrigin(
       `This server does not answer to ${JSON.stringify(host)}. To allow that, add it to server.hosts.`,
     )
   }
-  if (origin === undefined) return
+  if (origin === undefined || origins.includes(origin)) return
   const from = URL.parse(origin)?.host ?? ''
   if (from !== '' && (from === host || isTrusted(from))) return
   throw new ToolcribError(
     'forbidden',
     'foreign_origin',
-    `Pages from ${JSON.stringify(origin)} may not use this server. To allow that, add the host to server.hosts.`,
+    `Pages from ${JSON.stringify(origin)} may not use this server. To allow that, add the origin to server.origins.`,
   )
 }

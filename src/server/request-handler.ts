@@ -2,6 +2,7 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import { requireRole } from '../access/principal.ts'
 import type { Core } from '../operations/core.ts'
 import type { Authentication, Authenticator } from './authenticator.ts'
+import { answerCors } from './cors.ts'
 import type { McpEndpoint } from './mcp/http-endpoint.ts'
 import { checkOrigin } from './origin.ts'
 import { sendProblem } from './problem.ts'
@@ -36,7 +37,9 @@ export function requestHandler({ core, authenticator, mcp, route, onLoopback }: 
   const admit: RequestListener = (request, response) => {
     const { url = '', headers } = request
     try {
-      if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, core.config.config.server?.hosts)
+      const { server } = core.config.config
+      if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, server?.hosts, server?.origins)
+      if (answerCors(request, response, server?.origins)) return
       if (url !== '/mcp' && !/^\/mcp\/?(?:\?|$)/.test(url))
         return void route(request, response).catch((error: unknown) => fail(response, error))
       const authentication = authenticator.authenticate(headers)

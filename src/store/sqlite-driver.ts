@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite'
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult, type TransactionSettings } from 'kysely'
 import { LRUCache } from 'lru-cache'
 import { Backoff } from '../base/backoff.ts'
@@ -13,14 +12,33 @@ const BUSY = /^database is locked/
 const FILE_FAULT =
   /^(access permission denied|out of memory|attempt to write a readonly|disk I\/O error|database disk image|database or disk is full|unable to open database|locking protocol|file is not a database)/
 
+/** The part of `node:sqlite` that the store uses. */
+export interface SqliteDatabase {
+  readonly isOpen: boolean
+  readonly isTransaction: boolean
+  prepare(sql: string): SqliteStatement
+  close(): void
+}
+
+interface SqliteStatement {
+  columns(): readonly unknown[]
+  all(...parameters: unknown[]): unknown[]
+  run(...parameters: unknown[]): { changes: number | bigint }
+  /** WebAssembly's memory is not collected. */
+  free?(): void
+}
+
 /** One connection to SQLite. It waits for another's lock on a timer, since `busy_timeout` would stop the process. */
 export class SqliteLink {
-  readonly #database: DatabaseSyncInstance
+  readonly #database: SqliteDatabase
   readonly #name: string
-  readonly #statements = new LRUCache<string, { statement: StatementSyncInstance; reads: boolean }>({ max: 100 })
+  readonly #statements = new LRUCache<string, { statement: SqliteStatement; reads: boolean }>({
+    max: 100,
+    dispose: ({ statement }) => statement.free?.(),
+  })
   #turn: Promise<void> = Promise.resolve()
 
-  constructor(database: DatabaseSyncInstance, name: string) {
+  constructor(database: SqliteDatabase, name: string) {
     this.#database = database
     this.#name = name
   }

@@ -5,7 +5,7 @@ import satisfies from 'semver/functions/satisfies.js'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Backend } from './backend.ts'
 import type { Database } from './schema.ts'
-import { sqliteDriver, SqliteLink } from './sqlite-driver.ts'
+import { sqliteDriver, SqliteLink, type SqliteDatabase } from './sqlite-driver.ts'
 
 type Sqlite = typeof import('@photostructure/sqlite')
 
@@ -19,7 +19,6 @@ const CHECKPOINT_BYTES = 2 ** 22
 
 /** Opens a file that several processes may share, or with no path a database in memory. */
 export async function openSqlite(path: string | undefined): Promise<Backend> {
-  const { DatabaseSync } = await loadSqlite()
   const name = path === undefined ? 'in memory' : resolve(path)
   const links: SqliteLink[] = []
   const close = async () => {
@@ -27,25 +26,26 @@ export async function openSqlite(path: string | undefined): Promise<Backend> {
   }
   const backend = { dialect: 'sqlite', name, announce: async () => {}, listen: () => () => {}, close } as const
 
-  async function connect(location: string, ...pragmas: string[]): Promise<SqliteLink> {
-    const link = new SqliteLink(new DatabaseSync(location), name)
+  async function connect(database: SqliteDatabase, ...pragmas: string[]): Promise<SqliteLink> {
+    const link = new SqliteLink(database, name)
     links.push(link)
     for (const pragma of pragmas) await link.run(CompiledQuery.raw(`pragma ${pragma}`))
     return link
   }
 
   if (path === undefined) {
-    const link = await connect(':memory:')
+    const link = await connect(await openInMemory())
     const db = kysely(link, link)
     return { ...backend, shared: false, db, lazyDb: db, followDb: db }
   }
+  const { DatabaseSync } = await loadSqlite()
   try {
     createPrivately(name)
     const trimLog = [`journal_size_limit = ${2 ** 24}`, `wal_autocheckpoint = ${CHECKPOINT_BYTES / PAGE_BYTES}`]
     const format = [`page_size = ${PAGE_BYTES}`, 'journal_mode = wal']
-    const durable = await connect(name, ...format, 'synchronous = full', 'fullfsync = on', ...trimLog)
-    const lazy = await connect(name, 'synchronous = normal', ...trimLog)
-    const reader = await connect(name)
+    const durable = await connect(new DatabaseSync(name), ...format, 'synchronous = full', 'fullfsync = on', ...trimLog)
+    const lazy = await connect(new DatabaseSync(name), 'synchronous = normal', ...trimLog)
+    const reader = await connect(new DatabaseSync(name))
     const db = kysely(durable, reader)
     return { ...backend, shared: true, db, lazyDb: kysely(lazy, reader), followDb: db }
   } catch (cause) {
@@ -89,8 +89,21 @@ function createPrivately(path: string): void {
   if (!existsSync(path)) writeFileSync(path, '', { flag: 'a', mode: 0o600 })
 }
 
+async function openInMemory(): Promise<SqliteDatabase> {
+  const builtIn = builtInSqlite()
+  return builtIn ? new builtIn.DatabaseSync(':memory:') : (await import('./sqlite-wasm.ts')).openWasmDatabase()
+}
+
 async function loadSqlite(): Promise<Sqlite> {
-  return builtInSqlite() ?? import('@photostructure/sqlite')
+  try {
+    return builtInSqlite() ?? (await import('@photostructure/sqlite'))
+  } catch (cause) {
+    const message =
+      `On Node ${process.versions.node}, a store file needs the addon @photostructure/sqlite, which did not load. Install it, and keep it ` +
+      "out of a bundle: --external:@photostructure/sqlite for esbuild, or serverExternalPackages: ['@photostructure/sqlite'] " +
+      'for Next.js. The latest Node 24, and a PostgreSQL store, need no addon.'
+    throw new ToolcribError('invalid', 'store_unusable', message, { cause })
+  }
 }
 
 function builtInSqlite(): Sqlite | undefined {

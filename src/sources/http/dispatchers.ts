@@ -1,9 +1,8 @@
-// undici's index also loads its fetch, WebSocket, caches and mocks, and Node's own copy of undici: some 10 MB and 0.1 s.
-// These paths are not public, so package.json holds undici to one minor.
-import { createRequire } from 'node:module'
+// undici's index also loads its fetch, WebSocket, caches and mocks, which adds a tenth to a gateway's start and memory.
+// This path is not public, so package.json holds undici to one minor.
 import type * as Undici from 'undici'
-
-const require = createRequire(import.meta.url)
+// @ts-expect-error undici has no types for the files inside it.
+import InnerAgent from 'undici/lib/dispatcher/agent.js'
 
 /** It has `dispatch`, but not `request` and the other helpers that the index adds. */
-export const Agent = require('undici/lib/dispatcher/agent.js') as typeof Undici.Agent
+export const Agent = InnerAgent as typeof Undici.Agent

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module'
 import type * as Undici from 'undici'
+import { loadUndici } from '#packages'
 import { proxyRoutes } from '../../base/outbound.ts'
 
 /** Calls have deadlines of their own, and a stream of notifications may be silent for days. */
@@ -10,6 +10,6 @@ export function proxyAgent(options?: Undici.Agent.Options): Undici.Dispatcher | 
   const routes = proxyRoutes()
   if (!routes) return undefined
   // A tunnel needs the whole of undici, which is otherwise not loaded.
-  const { EnvHttpProxyAgent } = createRequire(import.meta.url)('undici') as typeof Undici
+  const { EnvHttpProxyAgent } = loadUndici()
   return new EnvHttpProxyAgent({ ...options, ...routes })
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { parseJson } from '../../base/json.ts'
@@ -13,14 +14,24 @@ export async function parseDocument(bytes: Buffer, signal?: AbortSignal): Promis
   if (!isUtf8(bytes)) throw new Error('This is not UTF-8 text. Save it as UTF-8.')
   const text = new TextDecoder().decode(bytes)
   if (/^\s*\{\s*"/.test(text)) return parseJson(text)
-  if (text.length <= MAX_INLINE_YAML) return parseYamlDocument(text)
+  const script = text.length > MAX_INLINE_YAML && workerScript()
+  if (!script) return parseYamlDocument(text)
   const { Worker } = await import('node:worker_threads')
-  const root = dirname(createRequire(import.meta.url).resolve('toolcrib/package.json'))
-  const worker = new Worker(join(root, 'dist/yaml-worker.js'), { workerData: text, execArgv: [] })
+  const worker = new Worker(script, { workerData: text, execArgv: [] })
   try {
     const messages: unknown[] = await once(worker, 'message', { signal })
     return messages[0]
   } finally {
     await worker.terminate()
+  }
+}
+
+/** Nothing inside a user's bundle, which leaves the script behind. Calls then wait while a large document is parsed. */
+function workerScript(): string | undefined {
+  try {
+    const script = join(dirname(createRequire(import.meta.url).resolve('toolcrib/package.json')), 'dist/yaml-worker.js')
+    return existsSync(script) ? script : undefined
+  } catch {
+    return undefined
   }
 }
