@@ -3,6 +3,7 @@ import { convertArrayToReadableStream, MockLanguageModelV4 } from 'ai/test'
 import { beforeEach, describe, expect, test } from 'vitest'
 import * as z from 'zod'
 import { fromAiSdk, toolsFor } from '../../src/agent/adapters/ai-sdk.ts'
+import { DOT } from '../support/images.ts'
 import { needsNode22 } from '../support/needs.ts'
 import { chatCall, object, openShop } from './shop.ts'
 
@@ -65,7 +66,7 @@ test.for([
 test('an image reaches the model as an image', async () => {
   const { crib, add } = await openShop()
   await add('t.map', '', object(), {
-    run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data: 'AAAA' }] }),
+    run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data: DOT }] }),
   })
   const model = scripted([call('t__map', {})])
   await generateText({ model, stopWhen, prompt: 'Hi', ...(await toolsFor(crib.task(), { preload: ['t.map'] })) })

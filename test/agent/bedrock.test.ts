@@ -3,6 +3,7 @@ import { createServer } from 'node:http2'
 import { json } from 'node:stream/consumers'
 import { BedrockRuntimeClient, ConverseCommand } from '@aws-sdk/client-bedrock-runtime'
 import { expect, onTestFinished, test } from 'vitest'
+import { DOT } from '../support/images.ts'
 import { object, openShop } from './shop.ts'
 
 const use = (toolUseId, name, input = {}) => ({ toolUse: { toolUseId, name, input } })
@@ -32,7 +33,7 @@ async function scripted(content, stopReason = 'tool_use') {
 
 test("tools, calls and replies pass through AWS's client as Converse spells them", async () => {
   const { crib } = await openShop()
-  const picture = { type: 'image', mimeType: 'image/png', data: 'iVBORw==' }
+  const picture = { type: 'image', mimeType: 'image/png', data: DOT }
   await crib.register([
     { id: 't.map', inputSchema: object({}), run: () => ({ content: [picture] }) },
     { id: 't.quiet', inputSchema: object({}), run: () => ' ' },

@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest'
+import { DOT } from '../support/images.ts'
 import { chatCall, namesIn, object, openShop, retire, string } from './shop.ts'
 
 const order = { order_id: 'A-1' }
 const name = 'orders__get_order'
-const picture = { type: 'image', mimeType: 'image/png', data: 'AAAA' }
+const picture = { type: 'image', mimeType: 'image/png', data: DOT }
 
 describe('replies', () => {
   const invalid = expect.stringMatching(/^invalid_arguments: /)
@@ -29,7 +30,7 @@ describe('replies', () => {
           call_id: 'c',
           output: [
             { type: 'input_text', text: caption },
-            { type: 'input_image', image_url: 'data:image/png;base64,AAAA' },
+            { type: 'input_image', image_url: `data:image/png;base64,${DOT}` },
           ],
         },
       ],
@@ -49,7 +50,7 @@ describe('replies', () => {
           tool_use_id: 'c',
           content: [
             { type: 'text', text: caption },
-            { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } },
+            { type: 'image', source: { type: 'base64', media_type: 'image/png', data: DOT } },
           ],
         },
       ],
@@ -65,7 +66,7 @@ describe('replies', () => {
           functionResponse: {
             name: 't__map',
             response: { output: caption },
-            parts: [{ inlineData: { mimeType: 'image/png', data: 'AAAA' } }],
+            parts: [{ inlineData: { mimeType: 'image/png', data: DOT } }],
           },
         },
       ],

@@ -3,6 +3,7 @@ import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/te
 import { beforeEach, expect, onTestFinished, test } from 'vitest'
 import * as z from 'zod'
 import { fromOpenAiAgents, withTools } from '../../src/agent/adapters/openai-agents.ts'
+import { DOT } from '../support/images.ts'
 import { needsNode22 } from '../support/needs.ts'
 import { chatCall, object, openShop } from './shop.ts'
 
@@ -20,7 +21,7 @@ const outputsOf = (model) =>
 test('the model searches, gets the tool in the next turn and calls it', async () => {
   const { crib, add, ran } = await openShop()
   await add('t.road-map', '', object(), {
-    run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data: 'AAAA' }] }),
+    run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data: DOT }] }),
   })
   const model = scripted(
     [call('search_tools', { query: 'parcel' })],
@@ -40,7 +41,7 @@ test('the model searches, gets the tool in the next turn and calls it', async ()
   expect(outputsOf(model).slice(1)).toEqual([
     '{"order_id":"A-1"}',
     expect.stringMatching(/^invalid_arguments: /),
-    [{ type: 'input_image', image: 'data:image/png;base64,AAAA' }],
+    [{ type: 'input_image', image: `data:image/png;base64,${DOT}` }],
     expect.stringContaining('JSON'),
   ])
   expect(ran).toHaveLength(1)

@@ -4,11 +4,12 @@ import { describe, expect, test } from 'vitest'
 import * as z from 'zod'
 import { fromOpenAiAgents, withTools } from '../../src/agent/adapters/openai-agents.ts'
 import { connect } from '../../src/client/index.ts'
+import { DOT } from '../support/images.ts'
 import { needsNode22 } from '../support/needs.ts'
 import { openServer } from '../telemetry/support.ts'
 import { chatCall, object, openShop, string } from './shop.ts'
 
-const picture = { type: 'image', mimeType: 'image/png', data: 'AQID' }
+const picture = { type: 'image', mimeType: 'image/png', data: DOT }
 const TOOLS = [
   { id: 'orders.get', description: 'Looks up an order.', inputSchema: object({ id: string }), run: (args) => args },
   { id: 'weather.forecast', description: 'Rain or sunshine.', inputSchema: object(), run: () => 'Rain.' },
@@ -81,7 +82,7 @@ test("Bedrock's images arrive as bytes, and an answer that was cut off runs noth
   const turn = await (await openRemote()).task().turn({ format: 'bedrock', preload: ['t.map'] })
   const output = { message: { content: [{ toolUse: { toolUseId: 'a', name: 't__map', input: {} } }] } }
   const [{ toolResult }] = await turn.run({ output, stopReason: 'tool_use' })
-  expect([...toolResult.content[0].image.source.bytes]).toEqual([1, 2, 3])
+  expect([...toolResult.content[0].image.source.bytes]).toEqual([...Buffer.from(DOT, 'base64')])
   expect(await turn.run({ output, stopReason: 'max_tokens' })).toMatchObject([{ toolResult: { status: 'error' } }])
 })
 

@@ -2,6 +2,7 @@ import {
   asSchema,
   isDeepEqualData,
   jsonSchema,
+  type LanguageModel,
   type ModelMessage,
   type Tool,
   type ToolExecutionOptions,
@@ -19,7 +20,7 @@ import {
   type LoopStep,
   type StepTool,
 } from '../adapter-core.ts'
-import { partsOf, resultText } from '../formats/content.ts'
+import { IMAGE_NOT_SHOWN, partsOf, resultText } from '../formats/content.ts'
 import type { Task } from '../task.ts'
 
 type AnyTool = Tool<unknown, unknown, unknown>
@@ -77,7 +78,8 @@ export interface AiSdkSettings<Own extends ToolSet = ToolSet> {
   readonly tools: Own
   readonly prepareStep: (step: {
     messages: ModelMessage[]
-  }) => Promise<{ activeTools: (keyof Own & string)[]; toolOrder: (keyof Own & string)[] }>
+    model?: LanguageModel
+  }) => Promise<{ activeTools: (keyof Own & string)[]; toolOrder: (keyof Own & string)[]; messages?: ModelMessage[] }>
 }
 
 /** Spread the result into one call: `generateText({ model, messages, ...(await toolsFor(task)) })`. */
@@ -96,11 +98,30 @@ export async function toolsFor<Own extends ToolSet = ToolSet>(
   await load(history)
   return {
     tools: tools as Own,
-    async prepareStep({ messages }) {
+    async prepareStep({ messages, model }) {
       const names = await load(messages)
-      return { activeTools: names, toolOrder: names }
+      return {
+        activeTools: names,
+        toolOrder: names,
+        ...(takesOnlyText(model) && { messages: messages.map(withoutImages) }),
+      }
     },
   }
+}
+
+/** The Chat Completions API takes only text from a tool, and its provider packages write an image out as JSON. */
+function takesOnlyText(model: LanguageModel | undefined): boolean {
+  return typeof model === 'object' && /^(?!google\.).*\.chat$/.test(model.provider)
+}
+
+function withoutImages(message: ModelMessage): ModelMessage {
+  if (message.role !== 'tool') return message
+  const content = message.content.map((part) => {
+    if (part.type !== 'tool-result' || part.output.type !== 'content') return part
+    const lines = part.output.value.map((item) => (item.type === 'text' ? item.text : IMAGE_NOT_SHOWN))
+    return { ...part, output: { type: 'text' as const, value: lines.join('\n') } }
+  })
+  return { ...message, content }
 }
 
 type ModelOutput = Awaited<ReturnType<NonNullable<AnyTool['toModelOutput']>>>

@@ -20,6 +20,7 @@ import {
 } from '../adapter-core.ts'
 import { partsOf } from '../formats/content.ts'
 import type { Task } from '../task.ts'
+import { providerOf } from './langchain-providers.ts'
 
 type AnyTool = StructuredToolInterface
 type AnyStep = LoopStep<AnyTool, ToolRunnableConfig>
@@ -100,13 +101,14 @@ export function toolcribMiddleware<Context = unknown>(
       steps.set(current, step)
       const direct = directAnswer(step, request.state.messages)
       if (direct) return direct
+      const provider = await providerOf(request.model)
       const taken = new Set(request.tools.map(({ name }) => name))
       const shown = step.tools
         .filter(({ name }) => !taken.has(name))
         .map(({ name, description, schema, original }) =>
-          tool(() => '', { name, description, schema, extras: original?.extras }),
+          tool(() => '', { name, description, schema: provider.schema(schema), extras: original?.extras }),
         )
-      return handler({ ...request, tools: [...request.tools, ...shown] })
+      return handler({ ...request, tools: [...request.tools, ...shown], messages: provider.messages(request.messages) })
     },
     async wrapToolCall(request, handler) {
       if (request.tool)

@@ -1,6 +1,7 @@
 import type { Projection } from '../projection/project.ts'
-import { partsOf, type Image } from './content.ts'
+import { partsOf } from './content.ts'
 import { readItems, type Format, type ShownTool } from './format.ts'
+import type { Image } from './images.ts'
 
 export interface AnthropicTool {
   name: string

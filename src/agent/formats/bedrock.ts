@@ -1,6 +1,7 @@
 import { objectOf } from '../../base/json.ts'
-import { partsOf, type Image } from './content.ts'
+import { partsOf } from './content.ts'
 import { readItems, type Format } from './format.ts'
+import type { Image } from './images.ts'
 
 /** Any JSON value, as AWS's SDK spells it. */
 type Document = null | boolean | number | string | Document[] | { [key: string]: Document }
@@ -41,11 +42,7 @@ function bytesOf(base64: string): Uint8Array {
 }
 
 function imageBlock({ mimeType, data }: Image): ResultBlock {
-  try {
-    return { image: { format: mimeType.slice('image/'.length) as ImageFormat, source: { bytes: bytesOf(data) } } }
-  } catch {
-    return { text: '[The tool returned an image that is not valid base64.]' }
-  }
+  return { image: { format: mimeType.slice('image/'.length) as ImageFormat, source: { bytes: bytesOf(data) } } }
 }
 
 /** Amazon Bedrock's Converse API. */

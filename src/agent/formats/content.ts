@@ -1,16 +1,10 @@
-import { isJsonObject, stringifyJson } from '../../base/json.ts'
+import { isJsonObject, objectOf, stringifyJson } from '../../base/json.ts'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
+import { dataOf, withoutBinaryData, withoutRepeatedData } from '../../call/binary-text.ts'
+import { sameJson } from '../../schema/same-json.ts'
+import { type Image, IMAGE_TYPES, readImage } from './images.ts'
 
-const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'] as const
-
-/** Anthropic's limit, the lowest. A request with a larger image is refused, and so is each later one that repeats it. */
-const MAX_IMAGE_CHARACTERS = 5 * 2 ** 20
-
-export interface Image {
-  readonly mimeType: (typeof IMAGE_TYPES)[number]
-  /** Base64. */
-  readonly data: string
-}
+export const IMAGE_NOT_SHOWN = '[The tool returned an image, which this model cannot be shown.]'
 
 export interface Parts {
   readonly text: string
@@ -21,7 +15,7 @@ export interface Parts {
 export function partsOf(result: ToolResult, imageTypes: readonly string[] = IMAGE_TYPES): Parts {
   // Anthropic refuses an error that holds anything but text, and half of a surrogate pair anywhere.
   const { text, images } = contentOf(result, result.isError ? [] : imageTypes)
-  const parts = { text: text.replace(/\p{Cs}/gu, '\uFFFD'), images }
+  const parts = { text: withoutBinaryData(text).replace(/\p{Cs}/gu, '\uFFFD'), images }
   if (!result.isError) return parts
   // A tool's own error has only its flag, which some APIs lack, and may have no text at all.
   const call = result._meta?.['dev.toolcrib/call']
@@ -32,17 +26,18 @@ export function partsOf(result: ToolResult, imageTypes: readonly string[] = IMAG
 function contentOf(result: ToolResult, imageTypes: readonly string[]): Parts {
   const [first] = result.content
   if (result.content.length === 1 && first?.type === 'text' && first.text) return { text: first.text, images: [] }
+  const { content, structuredContent } = withoutRepeatedData(result)
   const lines: string[] = []
   const images: Image[] = []
-  for (const block of result.content) {
-    if (!isImage(block) || !imageTypes.includes(block.mimeType)) lines.push(describe(block))
-    else if (block.data.length > MAX_IMAGE_CHARACTERS)
-      lines.push('[The tool returned an image that is too large to show.]')
-    else images.push(block)
+  for (const block of content) {
+    const image = imageTypes.length > 0 ? imageIn(block) : undefined
+    if (typeof image === 'string') lines.push(`[The tool returned ${image}.]`)
+    else if (image && imageTypes.includes(image.mimeType)) {
+      if (!images.some(({ data }) => data === image.data)) images.push(image)
+    } else if (!repeatsText(block, content)) lines.push(describe(block))
   }
-  if (result.structuredContent !== undefined && !result.content.some(({ text }) => text)) {
-    lines.push(stringifyJson(result.structuredContent))
-  }
+  const isSaid = content.some(({ text }) => text) || onlyRepeats(structuredContent, content)
+  if (structuredContent !== undefined && !isSaid) lines.push(stringifyJson(structuredContent))
   const text = lines.join('\n')
   // Beside an image the text is a block of its own, which must not be blank.
   return { text: images.length > 0 && text.trim() === '' ? '' : text, images }
@@ -56,8 +51,23 @@ export function dataUrlOf({ mimeType, data }: Image): string {
   return `data:${mimeType};base64,${data}`
 }
 
-function isImage(block: ContentBlock): block is ContentBlock & Image {
-  return block.type === 'image' && typeof block.data === 'string'
+function imageIn(block: ContentBlock): Image | string | undefined {
+  const isImage = block.type === 'image' || String(objectOf(block.resource).mimeType).startsWith('image/')
+  const data = isImage ? dataOf(block) : undefined
+  return data === undefined ? undefined : readImage(data)
+}
+
+function repeatsText({ resource }: ContentBlock, content: readonly ContentBlock[]): boolean {
+  const { text } = objectOf(resource)
+  return text !== undefined && content.some((other) => other.text === text)
+}
+
+/** Servers that must give a structured result often wrap their content blocks, or one embedded text, in an object. */
+function onlyRepeats(structured: unknown, content: readonly ContentBlock[]): boolean {
+  const [only, ...others] = Object.values(objectOf(structured))
+  if (only === undefined || others.length > 0 || content.length === 0) return false
+  const repeated = withoutRepeatedData({ content, structuredContent: content }).structuredContent
+  return sameJson([only].flat(), repeated) || content.some(({ resource }) => objectOf(resource).text === only)
 }
 
 function describe(block: ContentBlock): string {
