@@ -80,6 +80,11 @@ export class Scope {
     return this.spec === HOST ? asked : bothConstraints(granted, asked)
   }
 
+  /** Whether a `deny` names the tool, be it in the contract or not. */
+  denies(id: string): boolean {
+    return this.#rules.denies(id) || this.pending?.denies(id) === true
+  }
+
   /** A `deny` of single tools does not take the namespace away. */
   grantsNamespace(namespace: string): boolean {
     // No tool has this name, so only a pattern for the whole namespace fits it.

@@ -1,12 +1,14 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
+import { place, servedByOf } from '../call/placement.ts'
 import { routeOf, type Route, type RegistryState } from '../call/visibility.ts'
 import { accepts, compareVersions } from '../registry/acceptance.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { parseConstraint } from '../registry/constraint.ts'
-import { versionOf, type RegisteredLock } from '../registry/model.ts'
+import { versionOf, type RegisteredLock, type ToolVersion } from '../registry/model.ts'
 import { PatternMap, splitReference } from '../registry/pattern.ts'
 import type { Lock } from '../registry/specs/lock.ts'
+import { VersionChange } from '../resolver/version-change.ts'
 
 export const LOCK_STATUSES = ['same', 'compatible', 'breaking', 'missing', 'foreign'] as const
 
@@ -66,7 +68,7 @@ function judge(route: Route | undefined, entry: Lock['tools'][string]): Pick<Loc
   if (locked?.digest !== entry.digest) {
     return { status: 'foreign', message: `This registry has no ${entry.version} with that digest.` }
   }
-  if (current === locked) return { status: 'same', message: 'It gets the locked version.' }
+  if (current === locked) return judgeCode(route, locked)
   const rejection = route.rejects(locked)
   const cause = rejection ? `${locked.version} is ${rejection}. ` : ''
   if (!current) return { status: 'missing', message: `${cause}It gets no version.` }
@@ -75,6 +77,28 @@ function judge(route: Route | undefined, entry: Lock['tools'][string]): Pick<Loc
   }
   const change = compareVersions(locked, current).changes.find(({ verdict }) => verdict !== 'compatible')
   return { status: 'breaking', message: `${cause}It gets ${current.version}. ${change?.message ?? ''}`.trimEnd() }
+}
+
+/** The caller gets the locked definition, but a source that changed in place runs it with other code. */
+function judgeCode(route: Route, locked: ToolVersion): Pick<LockedTool, 'status' | 'message'> {
+  const { serving, runner, offer } = place(route, locked, route.reason)
+  if (runner === locked) return { status: 'same', message: 'It gets the locked version.' }
+  const runs = `The code of ${servedByOf({ version: locked, runner })} runs it`
+  if (serving.how === 'bridged') {
+    const { extent, gaps } = serving.bridge.coverage
+    if (extent === 'partial')
+      return { status: 'breaking', message: `${runs}, through a bridge that is partial. ${gaps[0]?.message}` }
+    return { status: 'compatible', message: `${runs}, through a bridge.` }
+  }
+  if (serving.how === 'partly')
+    return { status: 'breaking', message: `${runs}, and takes only some of its calls. ${serving.change.describe()}` }
+  const isHeld = offer.effect !== 'read' && route.wantsSameWords(locked)
+  const rewording = isHeld && VersionChange.between(route.tool, locked, runner).anyRewording()
+  if (!rewording) return { status: 'compatible', message: `${runs}, and accepts the same calls.` }
+  return {
+    status: 'breaking',
+    message: `${runs}, with other words, so writes wait until an admin accepts ${rewording}.`,
+  }
 }
 
 /** The registered locks of the consumers that exist and are not revoked. */

@@ -1,5 +1,6 @@
 import type { Rules } from '../access/policies.ts'
 import { stringifyJson, type JsonObject } from '../base/json.ts'
+import { EFFECTS, type Effect } from '../base/tool.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { handleOf } from '../registry/digest.ts'
 import type { Deprecation, ToolVersion } from '../registry/model.ts'
@@ -21,12 +22,25 @@ export interface Presentation {
 export class Offers {
   readonly #catalog: Catalog
   readonly #made = new WeakMap<Rules, WeakMap<ToolVersion, Presentation>>()
+  readonly #bridged = new WeakMap<Presentation, { to: ToolVersion; presentation: Presentation }>()
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog
   }
 
-  of(version: ToolVersion, rules: Rules): Presentation {
+  /** `bridgedTo` is the version that a bridge sends its calls to. */
+  of(version: ToolVersion, rules: Rules, bridgedTo?: ToolVersion): Presentation {
+    const own = this.#own(version, rules)
+    if (!bridgedTo) return own
+    let bridged = this.#bridged.get(own)
+    if (bridged?.to !== bridgedTo) {
+      const presentation = withSafeguardsOf(own, bridgedTo, traitsOf(this.#catalog, bridgedTo).effect)
+      this.#bridged.set(own, (bridged = { to: bridgedTo, presentation }))
+    }
+    return bridged.presentation
+  }
+
+  #own(version: ToolVersion, rules: Rules): Presentation {
     let byVersion = this.#made.get(rules)
     if (!byVersion) this.#made.set(rules, (byVersion = new WeakMap<ToolVersion, Presentation>()))
     let presentation = byVersion.get(version)
@@ -64,6 +78,16 @@ function present(version: ToolVersion, rules: Rules, traits: EffectiveTraits): P
       ...(abridged && { wholeSchema }),
     },
     traits,
+  }
+}
+
+/** A bridge keeps the old shapes. What a call does to the world, and what a client must do about it, are the new code's. */
+function withSafeguardsOf({ offer, traits }: Presentation, runner: ToolVersion, newEffect: Effect): Presentation {
+  const effect = EFFECTS.findLast((each) => each === offer.effect || each === newEffect) ?? newEffect
+  const { annotations, _meta } = runner.definition
+  return {
+    offer: { ...offer, effect, definition: { ...offer.definition, annotations, _meta } },
+    traits: { ...traits, effect },
   }
 }
 

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto'
 import type { Caller } from '../access/caller.ts'
 import type { CallRecord, ToolError } from '../base/call-record.ts'
 import { ToolcribError } from '../base/errors.ts'
+import type { JsonObject } from '../base/json.ts'
 import { Suspension } from '../base/suspension.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { SourceError } from '../sources/source.ts'
@@ -71,7 +72,10 @@ function finish(
   state.deployment.record(record, hasFailed ? toolErrorOf(progress, result, cause) : undefined)
   progress.onEnd?.({ record, result })
   // The record names a tool that the caller may not see, and the caller must not learn that it exists.
-  const call = { id: record.id, tool: progress.route?.tool.id, version: record.version, ...(code && { code }) }
+  const call: JsonObject = { id: record.id, tool: progress.route?.tool.id, version: record.version }
+  if (code) call.code = code
+  if (record.servedBy !== undefined) call.servedBy = record.servedBy
+  if (progress.placement?.serving.how === 'bridged') call.bridged = true
   // A literal that opens with a spread and then adds a key takes V8 a microsecond.
   const stamped = { _meta: undefined, ...result }
   stamped._meta = result._meta ? { ...result._meta, 'dev.toolcrib/call': call } : { 'dev.toolcrib/call': call }

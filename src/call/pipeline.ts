@@ -9,7 +9,9 @@ import { Refusal, unavailable } from './refusal.ts'
 import type { CallRequest } from './request.ts'
 import { bind, validate } from './stages/arguments.ts'
 import { authorize } from './stages/authorize.ts'
-import { checkContent, checkOutput } from './stages/check-result.ts'
+import { bridgeBack } from './stages/bridge-back.ts'
+import { bridge } from './stages/bridge.ts'
+import { checkContent, checkJson, checkOutput } from './stages/check-result.ts'
 import { keepClientMarks } from './stages/client-marks.ts'
 import { confirm } from './stages/confirm.ts'
 import { limit } from './stages/limit.ts'
@@ -20,9 +22,9 @@ import { run } from './stages/run.ts'
 import type { RegistryState } from './visibility.ts'
 
 // The row of stages is: resolve, the decisions, the gates, run, the result stages, and one record.
-const DECISIONS: readonly Decision[] = [keepClientMarks, bind, validate, checkPolicies]
+const DECISIONS: readonly Decision[] = [keepClientMarks, bind, validate, checkPolicies, bridge]
 const GATES: readonly Gate[] = [limit, authorize, confirm]
-const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkOutput, checkContent]
+const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkJson, bridgeBack, checkOutput, checkContent]
 
 /** How often a call may go through the gates, where each time the Catalog changed it while it waited at one. */
 const MOST_ATTEMPTS = 3

@@ -6,6 +6,7 @@ import type { Directory } from '../registry/directory.ts'
 import { versionOf, type Tool, type ToolVersion } from '../registry/model.ts'
 import type { ConsumerSpec } from '../registry/specs/consumer.ts'
 import { rejectionOf } from '../resolver/resolve.ts'
+import { servingOf } from '../resolver/serving.ts'
 import type { Reach } from '../search/tool-index.ts'
 
 type Namespace = readonly [name: string, ids: Iterable<string>]
@@ -45,7 +46,7 @@ export class Reaches {
       covers: ({ id, version }) => {
         const tool = this.#catalog.tools.get(id)
         const found = versionOf(tool, version)
-        return tool !== undefined && found !== undefined && isInReach(scope, tool, found)
+        return tool !== undefined && found !== undefined && isInReach(this.#catalog, scope, tool, found)
       },
     }
   }
@@ -59,7 +60,7 @@ export class Reaches {
     const isReached = ([, ids]: Namespace): boolean => {
       for (const id of ids) {
         const tool = tools.get(id)
-        if (tool?.versions.some((version) => isInReach(scope, tool, version))) return true
+        if (tool?.versions.some((version) => isInReach(this.#catalog, scope, tool, version))) return true
       }
       return false
     }
@@ -71,11 +72,12 @@ export class Reaches {
 
 const always = (): boolean => true
 
-function isInReach(scope: Scope, tool: Tool, version: ToolVersion): boolean {
+function isInReach(catalog: Catalog, scope: Scope, tool: Tool, version: ToolVersion): boolean {
   const constraint = scope.grant(tool.id)
   if (typeof constraint === 'string') return false
-  const wish = { constraint, pool: scope.pool, isConfigured: always, isCovered: always }
-  const rejection = rejectionOf(tool, version, wish, tool.rollout !== undefined)
+  const serving = () => servingOf(catalog, tool, version)
+  const criteria = { constraint, pool: scope.pool, serving, isCovered: always }
+  const rejection = rejectionOf(tool, version, criteria, tool.rollout !== undefined)
   return rejection === undefined || rejection === 'held' || rejection === 'drifted'
 }
 

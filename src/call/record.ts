@@ -6,7 +6,7 @@ import { splitReference } from '../registry/pattern.ts'
 import { topLevelKeys } from '../schema/declared-keys.ts'
 import { parseTraceparent } from '../telemetry/traceparent.ts'
 import type { CallProgress } from './call.ts'
-import type { Placement } from './placement.ts'
+import { servedByOf, type Placement } from './placement.ts'
 import { askedFor } from './refusal.ts'
 
 // A call that was sent and ended with one of these reached the tool, and so cost something.
@@ -49,8 +49,8 @@ export function recordOf(
     tool: asked === undefined ? route?.tool.id : toolNamed(catalog, asked),
     version: version?.version,
     digest: version?.digest,
-    servedBy: placement?.runner === version ? undefined : placement?.runner.version,
-    source: placement?.sandbox ?? version?.binding.source,
+    servedBy: placement && servedByOf(placement),
+    source: placement?.sandbox ?? placement?.runner.binding.source,
     reason: placement?.reason,
     rollout: route?.rollout?.id,
     code,

@@ -5,7 +5,7 @@ import { parseConstraint } from '../registry/constraint.ts'
 import type { Deprecation } from '../registry/model.ts'
 import { splitReference } from '../registry/pattern.ts'
 import type { Offer } from './offer.ts'
-import { place } from './placement.ts'
+import { place, servedByOf } from './placement.ts'
 import { routeOf, type RegistryState } from './visibility.ts'
 
 /** The version that a caller gets, and why. */
@@ -39,6 +39,6 @@ export function resolveReference(state: RegistryState, scope: Scope, reference: 
   const { offer, version, runner, reason } = place(route, route.version, route.reason)
   const { id, name, handle, effect, definition } = offer
   const { digest, deprecation } = version
-  const servedBy = runner === version ? undefined : runner.version
+  const servedBy = servedByOf({ version, runner })
   return { id, version: version.version, name, handle, effect, definition, digest, reason, servedBy, deprecation }
 }

@@ -45,9 +45,16 @@ export function checkVersion({
   seen,
 }: ResolvedTarget): { version: ToolVersion; reason: RouteReason } | undefined {
   const { version: routed, reason, tool } = route
-  if (routed && (!seen || (seen[0] && accepts(tool, routed, seen[0])))) return { version: routed, reason }
+  if (routed && (!seen || (seen[0] && accepts(tool, routed, seen[0]) && !isBridged(route, seen[0]))))
+    return { version: routed, reason }
   const kept = seen?.find((version) => !route.rejects(version))
   return kept && { version: kept, reason: 'seen' }
+}
+
+/** A bridge is a person's word that calls must be translated, even where the shapes say that they need not. */
+function isBridged(route: Route, version: ToolVersion): boolean {
+  const serving = route.serving(version)
+  return typeof serving !== 'string' && serving.how === 'bridged'
 }
 
 /** The version that a suspended call had, while the caller may still have it. A split is not drawn again. */

@@ -10,6 +10,7 @@ import { versionOf, type Rollout, type Tool, type ToolVersion } from '../registr
 import { listsTools } from '../registry/specs/source.ts'
 import { rejectionOf, resolve, type Rejection, type VersionCriteria } from '../resolver/resolve.ts'
 import { routeToCandidate } from '../resolver/rollout-routing.ts'
+import { servingOf, type Serving, type Unservable } from '../resolver/serving.ts'
 import { isDown } from '../sources/source.ts'
 import type { Deployment } from './deployment.ts'
 import type { Offers, Presentation } from './offers.ts'
@@ -39,10 +40,15 @@ export class Route implements VersionCriteria {
   /** A rollout whose candidate this caller's constraint and pool admit. */
   readonly rollout: Rollout | undefined
   readonly #state: RegistryState
+  readonly #scope: Scope
   readonly #policies: PolicySet
+  /** Nearly every question to a route is about one version, so the last answer is kept. */
+  #served: ToolVersion | undefined
+  #serving: Serving | Unservable = 'absent'
 
   constructor(state: RegistryState, scope: Scope, tool: Tool, constraint: Constraint, draw?: number) {
     this.#state = state
+    this.#scope = scope
     this.#policies = state.policies.for(scope.caller.consumer)
     this.tool = tool
     this.constraint = constraint
@@ -71,7 +77,30 @@ export class Route implements VersionCriteria {
     return version === this.version ? undefined : rejectionOf(this.tool, version, this)
   }
 
-  isConfigured(tool: Tool, { binding, version }: ToolVersion): boolean {
+  serving(version: ToolVersion): Serving | Unservable {
+    if (version === this.#served) return this.#serving
+    const serving = servingOf(this.#state.catalog, this.tool, version, (...each) => this.#isConfigured(...each))
+    // A deny beats every grant, and so it beats a bridge to a renamed tool.
+    const isDenied =
+      typeof serving !== 'string' && serving.runner.tool !== version.tool && this.#scope.denies(serving.runner.tool)
+    this.#served = version
+    return (this.#serving = isDenied ? 'absent' : serving)
+  }
+
+  /** The version whose code would run. For one that nothing can run, that version itself. */
+  runnerOf(version: ToolVersion): ToolVersion {
+    const serving = this.serving(version)
+    return typeof serving === 'string' ? version : serving.runner
+  }
+
+  /** An exact pin and `release: manual` both say that this caller gets no change which a person has not seen. */
+  wantsSameWords({ binding }: ToolVersion): boolean {
+    return (
+      this.constraint.kind === 'pinned' || this.#state.catalog.sources.get(binding.source ?? '')?.release === 'manual'
+    )
+  }
+
+  #isConfigured(tool: Tool, { binding, version }: ToolVersion): boolean {
     const { catalog, deployment } = this.#state
     if (binding.kind === 'function') return deployment.localFunction(tool.id, version) !== undefined
     const settings = catalog.sources.get(binding.source)
@@ -83,17 +112,21 @@ export class Route implements VersionCriteria {
     return this.rulesFor(version).uncovered === undefined
   }
 
-  isDown({ binding }: ToolVersion): boolean {
+  isDown(version: ToolVersion): boolean {
+    const { binding } = this.runnerOf(version)
     const source = binding.source === undefined ? undefined : this.#state.deployment.source(binding.source)
     return source !== undefined && isDown(source.health)
   }
 
   rulesFor(version: ToolVersion): Rules {
-    return this.#policies.rulesFor(this.tool, version)
+    const tool = version.tool === this.tool.id ? this.tool : this.#state.catalog.tools.get(version.tool)!
+    return this.#policies.rulesFor(tool, version)
   }
 
   present(version: ToolVersion): Presentation {
-    return this.#state.offers.of(version, this.rulesFor(version))
+    const serving = this.serving(version)
+    const bridgedTo = typeof serving !== 'string' && serving.how === 'bridged' ? serving.runner : undefined
+    return this.#state.offers.of(version, this.rulesFor(version), bridgedTo)
   }
 
   #candidateOf({ tools, pool }: Rollout): ToolVersion | undefined {

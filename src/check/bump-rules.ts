@@ -53,7 +53,13 @@ export function draftHolding(entries: readonly ToolEntry[]): Draft {
   return draft
 }
 
-function submissionOf({ id, version, definition, traits, binding }: ToolEntry): Required<Submission> | undefined {
+function submissionOf({
+  id,
+  version,
+  definition,
+  traits,
+  binding,
+}: ToolEntry): (Submission & { version: string }) | undefined {
   return version && binding ? { tool: id, version, definition, traits, binding } : undefined
 }
 

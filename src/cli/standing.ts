@@ -6,6 +6,8 @@ const STYLES: Readonly<Record<Standing, Style>> = {
   deprecated: 'yellow',
   candidate: 'cyan',
   held: 'yellow',
+  bridged: 'green',
+  'partly-served': 'yellow',
   drifted: 'red',
   absent: 'dim',
   'rolled-back': 'red',

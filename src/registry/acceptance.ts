@@ -1,6 +1,7 @@
 import { compareTools, type ToolComparison } from '../schema/compare-tools.ts'
 import { readSchema } from '../schema/loose/read-schema.ts'
 import { withUnreadParts } from '../schema/loose/unread-parts.ts'
+import { statedMajorBetween } from './meaning.ts'
 import type { Binding, Edge, PublishedVersion, Tool, ToolVersion } from './model.ts'
 
 export type VersionContent = Pick<PublishedVersion, 'definition' | 'traits'> & { readonly binding?: Binding }
@@ -39,8 +40,9 @@ export function accepts(tool: Tool, server: ToolVersion, seen: ToolVersion): boo
 
 // The log has verdicts for neighbours only. Any other pair is compared, since a change may have been undone on the way.
 function decide(tool: Tool, server: ToolVersion, seen: ToolVersion): boolean {
+  if (statedMajorBetween(tool, seen, server)) return false
   const logged = tool.edges.find(({ from, to }) => from === seen.version && to === server.version)
-  if (logged) return isCompatible(logged)
+  if (logged && !logged.statedMajor) return isCompatible(logged)
   const { verdict } = compareVersions(seen, server)
   return verdict === 'unknown' ? isReachable(tool.edges.filter(isCompatible), seen, server) : verdict === 'compatible'
 }

@@ -49,7 +49,10 @@ export type Change =
   | ({ readonly type: 'number-stated' } & OfVersion)
   | ({ readonly type: 'deprecated'; readonly deprecation: Deprecation } & OfVersion)
   | ({ readonly type: 'edge-accepted'; readonly from: string } & OfVersion)
-  | ({ readonly type: 'running'; readonly source: string } & OfVersion)
+  | ({ readonly type: 'meaning-accepted' } & OfVersion)
+  | ({ readonly type: 'running'; readonly source: string; readonly major?: number } & OfVersion)
+  | ({ readonly type: 'running-unnumbered'; readonly source: string } & OfVersion &
+      Pick<PublishedVersion, 'digest' | 'definition'>)
   | { readonly type: 'absent'; readonly tool: string; readonly source: string }
   | { readonly type: 'thawed'; readonly tool: string }
   | ({ readonly type: 'consumer-set' } & Consumer)
@@ -83,7 +86,9 @@ export const CHANGE_TYPES = Object.keys({
   deprecated: true,
   undeprecated: true,
   'edge-accepted': true,
+  'meaning-accepted': true,
   running: true,
+  'running-unnumbered': true,
   absent: true,
   'consumer-set': true,
   'consumer-removed': true,

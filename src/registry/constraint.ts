@@ -70,7 +70,7 @@ function remembering(range: Range): (version: SemVer) => boolean {
 export function bothConstraints(granted: Constraint, asked: Constraint): Constraint {
   return {
     text: `${granted.text} and ${asked.text}`,
-    kind: granted.kind === 'canary' ? 'canary' : asked.kind,
+    kind: granted.kind === 'canary' || granted.kind === 'pinned' ? granted.kind : asked.kind,
     admits: (version, asCandidate) => granted.admits(version, asCandidate) && asked.admits(version, asCandidate),
   }
 }

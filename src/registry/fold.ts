@@ -1,7 +1,17 @@
 import SemVer from 'semver/classes/semver.js'
 import { IN_FORCE, wireKey, type Catalog } from './catalog.ts'
 import type { Change, Revision } from './changes.ts'
-import { DEFAULT_POOL, isUnderWay, keyOf, type Rollout, type Stamp, type Tool, type ToolVersion } from './model.ts'
+import {
+  DEFAULT_POOL,
+  isUnderWay,
+  keyOf,
+  versionOf,
+  type Rollout,
+  type Running,
+  type Stamp,
+  type Tool,
+  type ToolVersion,
+} from './model.ts'
 import { namespaceOf } from './names.ts'
 
 export function applyRevision(catalog: Catalog, { changes, config, ...stamp }: Revision): void {
@@ -58,13 +68,14 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
           edge.from === change.from && edge.to === change.version ? { ...edge, accepted: stamp } : edge,
         ),
       }))
+    case 'meaning-accepted':
+      return amendVersion(catalog, change, () => ({ meaningAccepted: stamp }))
     case 'running':
+    case 'running-unnumbered':
     case 'absent':
-      return amendTool(catalog, change.tool, (tool) => {
-        const running = tool.running.filter(({ source }) => source !== change.source)
-        if (change.type === 'running') running.push({ source: change.source, version: change.version })
-        return { running }
-      })
+      return amendTool(catalog, change.tool, (tool) => ({
+        running: [...tool.running.filter(({ source }) => source !== change.source), ...runningAfter(tool, change)],
+      }))
     case 'consumer-set':
       catalog.departed.delete(change.name)
       return catalog.consumers.set(change.name, withoutType(change))
@@ -142,6 +153,17 @@ function addVersion(catalog: Catalog, change: Change & { type: 'published' }, pu
   const edges = change.edges.length > 0 ? tool.edges.concat(change.edges) : tool.edges
   catalog.tools.set(id, Object.assign({ ...tool }, { versions, edges }))
   catalog.wireNames.set(wireKey(wireName), id)
+}
+
+function runningAfter(tool: Tool, change: Change & { type: 'running' | 'running-unnumbered' | 'absent' }): Running[] {
+  if (change.type === 'absent') return []
+  const { source, version } = change
+  if (change.type === 'running') return [{ source, version, major: change.major }]
+  const { digest, definition } = change
+  // It has the place of its number among the versions, and a name of its own in records.
+  const numbered = versionOf(tool, version)
+  const unnumbered = numbered && { ...numbered, version: `${version}+${digest.slice(0, 8)}`, digest, definition }
+  return [{ source, version, unnumbered }]
 }
 
 function newTool(id: string): Tool {

@@ -3,11 +3,11 @@ import { isNestedDeeperThan } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import { sameJson } from '../schema/same-json.ts'
-import { compareVersions } from './acceptance.ts'
 import { digestOf } from './digest.ts'
 import type { Draft } from './draft.ts'
 import { listedDefinition } from './listed-definition.ts'
 import { releaseUnlessMarked } from './marks.ts'
+import { majorOf } from './meaning.ts'
 import { runningOn, versionOf, type SourceSettings, type Tool, type ToolVersion } from './model.ts'
 import { parseToolId } from './names.ts'
 import { publish } from './publish.ts'
@@ -28,13 +28,16 @@ export interface ListingInput {
   /** The ids in the source's namespace. */
   readonly known: Iterable<string>
   readonly limits: Limits
+  /** What the upstream says its own version is. The source's `version` goes before it. */
+  readonly reportedVersion?: string
 }
 
 /** Records what a source runs now. A tool with a problem is set aside alone. */
 export function recordListing(
   draft: Draft,
-  { source, listed, former = [], known, limits }: ListingInput,
+  { source, listed, former = [], known, limits, reportedVersion }: ListingInput,
 ): ListingProblem[] {
+  const major = source.version === undefined ? majorOf(reportedVersion) : undefined
   const problems: ListingProblem[] = []
   const names = new Set<string>()
   const setAside = new Set<string>()
@@ -52,12 +55,12 @@ export function recordListing(
     try {
       const earlier = former.find((other) => other.name === name)
       const kept = earlier && staysAsItWas(draft.catalog.tools.get(id), source, earlier) ? earlier : definition
-      recordTool(draft, source, id, kept, limits)
+      recordTool(draft, source, id, kept, limits, major)
     } catch (error) {
       if (!(error instanceof ToolcribError)) throw error
       const kind = error.kind === 'refused' ? 'conflict' : 'malformed'
       problems.push({ name, kind, message: error.message })
-      if (kind !== 'conflict' || !stillAccepts(draft.catalog.tools.get(id), source, definition)) setAside.add(name)
+      if (kind !== 'conflict' || !recordUnnumbered(draft, source, id, definition)) setAside.add(name)
     }
   }
 
@@ -82,10 +85,13 @@ function recordTool(
   id: string,
   definition: ToolDefinition,
   limits: Limits,
+  major: number | undefined,
 ): void {
   const tool = draft.catalog.tools.get(id)
   if (!tool) parseToolId(id)
   const running = runningOn(tool, source.name)
+  const majorBefore = tool?.running.find((entry) => entry.source === source.name)?.major
+  const isNewMajor = major !== undefined && majorBefore !== undefined && major !== majorBefore
   let version: string | undefined
   if (tool && !isNestedDeeperThan(limits.nesting, definition)) {
     // Nearly every listing repeats the last, and comparing is several times quicker than digesting.
@@ -96,13 +102,15 @@ function recordTool(
     const binding = { kind: 'listed', source: source.name } as const
     const publication = publish(
       draft,
-      { tool: id, version: source.version, definition, traits: {}, binding },
+      { tool: id, version: source.version, definition, traits: {}, binding, isNewMajor },
       { limits },
     )
     if (publication.created && source.release === 'auto') releaseUnlessMarked(draft, publication)
     version = publication.version
   }
-  if (running?.version !== version) draft.add({ type: 'running', tool: id, source: source.name, version })
+  // An old replica of an upstream that is half deployed must not make the record of an unchanged tool go to and fro.
+  if (running?.version !== version || (major ?? -1) > (majorBefore ?? -1))
+    draft.add({ type: 'running', tool: id, source: source.name, version, major })
 }
 
 function seenBefore(tool: Tool, source: SourceSettings, digest: string): string | undefined {
@@ -119,7 +127,18 @@ function isNewDeployment(tool: Tool, source: SourceSettings, reused: ToolVersion
   return reused.rolledBack !== undefined || above.some(({ binding }) => binding.source !== source.name)
 }
 
-function stillAccepts(tool: Tool | undefined, source: SourceSettings, definition: ToolDefinition): boolean {
-  const running = runningOn(tool, source.name)
-  return running !== undefined && compareVersions(running, { definition, traits: {} }).verdict === 'compatible'
+/** A definition that cannot take its source's number is no version, but it runs, so old callers are judged against it. */
+function recordUnnumbered(
+  draft: Draft,
+  { name: source }: SourceSettings,
+  id: string,
+  definition: ToolDefinition,
+): boolean {
+  const tool = draft.catalog.tools.get(id)
+  const running = tool?.running.find((entry) => entry.source === source)
+  const version = running?.version ?? tool?.versions.find(({ binding }) => binding.source === source)?.version
+  const digest = digestOf(definition)
+  if (version !== undefined && running?.unnumbered?.digest !== digest)
+    draft.add({ type: 'running-unnumbered', tool: id, source, version, digest, definition })
+  return version !== undefined
 }

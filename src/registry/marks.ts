@@ -70,15 +70,17 @@ export function setDeprecation(draft: Draft, found: ToolVersion, deprecation: De
   draft.add(deprecation ? { type: 'deprecated', tool, version, deprecation } : { type: 'undeprecated', tool, version })
 }
 
-/** An admin's word that the undecided changes leading to a version break no caller. */
-export function acceptUnknown(draft: Draft, found: ToolVersion): void {
-  const { tool, version } = found
-  const undecided = requireTool(draft.catalog, tool).edges.filter(
-    ({ to, verdict }) => to === version && verdict === 'unknown',
-  )
-  if (undecided.length === 0)
+/** An admin's word that the change to a version breaks no caller by what a proof cannot see, or could not decide. */
+export function acceptChange(draft: Draft, found: ToolVersion): void {
+  const { tool, version, binding, meaningAccepted } = found
+  const steps = requireTool(draft.catalog, tool).edges.filter(({ to }) => to === version)
+  const undecided = steps.filter(({ verdict }) => verdict === 'unknown')
+  // Only a source that changes in place serves old callers with new code, so only there do its words hold calls up.
+  const isInPlace = binding.kind === 'listed' && steps.length > 0
+  if (undecided.length === 0 && !isInPlace)
     throw new ToolcribError('refused', 'nothing_to_accept', `No verdict on ${referenceOf(found)} is unknown.`)
   for (const { from, accepted } of undecided) if (!accepted) draft.add({ type: 'edge-accepted', tool, version, from })
+  if (isInPlace && !meaningAccepted) draft.add({ type: 'meaning-accepted', tool, version })
 }
 
 /** Whether releasing a version would bring a pool its first version of a new major. */

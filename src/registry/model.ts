@@ -70,6 +70,8 @@ export interface ToolVersion extends PublishedVersion {
   readonly deprecation?: Deprecation
   /** When the present deprecation began. */
   readonly deprecated?: Stamp
+  /** An admin's word that the change which made this version left the meaning of every call as it was. */
+  readonly meaningAccepted?: Stamp
   /** The last rehearsal of rolling this version back. */
   readonly drill?: Stamp & { readonly ok: boolean; readonly problems: readonly string[] }
 }
@@ -80,8 +82,19 @@ export interface Edge {
   readonly to: string
   readonly verdict: Verdict
   readonly bump: Bump
+  /** Set where its source stated a new major with this change, which makes it `breaking` whatever the proof says. */
+  readonly statedMajor?: true
   /** An admin's word that an `unknown` is compatible. */
   readonly accepted?: Stamp
+}
+
+export interface Running {
+  readonly source: string
+  readonly version: string
+  /** The major that the upstream reports of itself. */
+  readonly major?: number
+  /** What really runs, where the definition changed and the source still states the number of `version`. */
+  readonly unnumbered?: ToolVersion
 }
 
 /** Replaced, never changed, so anything derived from a Tool or a ToolVersion can be cached by identity. */
@@ -93,7 +106,7 @@ export interface Tool {
   readonly versions: readonly ToolVersion[]
   readonly edges: readonly Edge[]
   /** The version that each listed source runs now; a source that no longer lists the tool has no entry. */
-  readonly running: readonly { readonly source: string; readonly version: string }[]
+  readonly running: readonly Running[]
   /** Set by a rollback: nothing releases this tool until a person does. */
   readonly frozen: boolean
   /** The id of the rollout that is under way. */
@@ -286,7 +299,7 @@ export function hasTags(tags: Tags, wanted: Tags = {}): boolean {
 /** The version whose code a listed source runs now. */
 export function runningOn(tool: Tool | undefined, source: string): ToolVersion | undefined {
   const running = tool?.running.find((entry) => entry.source === source)
-  return running && versionOf(tool, running.version)
+  return running && (running.unnumbered ?? versionOf(tool, running.version))
 }
 
 /** A config that a revision put in force. */

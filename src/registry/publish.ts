@@ -3,12 +3,14 @@ import { ToolcribError } from '../base/errors.ts'
 import { canonicalJson } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Bump, ToolComparison } from '../schema/compare-tools.ts'
+import { sameJson } from '../schema/same-json.ts'
 import { compareVersions } from './acceptance.ts'
 import { coversBump, largestBump, lineOf, nextVersion } from './bump.ts'
 import { checkDefinition } from './definition.ts'
 import { digestOfText } from './digest.ts'
 import type { Draft } from './draft.ts'
 import { httpPathProblem } from './http-path.ts'
+import { majorOf } from './meaning.ts'
 import {
   referenceOf,
   runningOn,
@@ -101,7 +103,7 @@ function renumbering({ binding }: Submission, free: string): string {
 function deriveVersion(tool: Tool, submission: Submission): string {
   const { source } = submission.binding
   const running = source === undefined ? undefined : runningOn(tool, source)
-  if (!running || running === tool.versions[0]) return freeNumber(tool.versions, submission, [])
+  if (!running || running.version === tool.versions[0]?.version) return freeNumber(tool.versions, submission, [])
   const tip = tool.versions.find(({ semver }) => lineOf(semver) === lineOf(running.semver)) ?? running
   return freeNumber(tool.versions, submission, [tip, running])
 }
@@ -114,13 +116,13 @@ function freeNumber(versions: readonly ToolVersion[], submission: Submission, ba
       coversBump(from.semver, to.semver, comparison.bump),
     )
   for (const base of new Set(bases)) {
-    const { bump } = compareVersions(base, submission)
+    const bump = submission.isNewMajor ? 'major' : compareVersions(base, submission).bump
     const isPrerelease = base.semver.prerelease.length > 0
     const next = isPrerelease ? new SemVer(base.version).inc('prerelease') : new SemVer(nextVersion(base.semver, bump))
     if (lineOf(next) === lineOf(base.semver) && fits(next.version)) return next.version
   }
   const highest = versions[0]!
-  return nextVersion(highest.semver, compareVersions(highest, submission).bump)
+  return nextVersion(highest.semver, submission.isNewMajor ? 'major' : compareVersions(highest, submission).bump)
 }
 
 /** The next version on each side, lower first. A pre-release promises nothing, so the next stable one counts too. */
@@ -160,6 +162,8 @@ function gate(draft: Draft, submission: Submission, step: Step, { acceptUnknown 
     const { versions } = draft.catalog.tools.get(submission.tool)!
     throw bumpTooSmall(submission, step, bump, freeNumber(versions, submission, [step.neighbour]))
   }
+  if (isStatedMajor(submission, step))
+    return { from: from.version, to: to.version, verdict: 'breaking', bump: 'major', statedMajor: true }
   return {
     from: from.version,
     to: to.version,
@@ -167,6 +171,14 @@ function gate(draft: Draft, submission: Submission, step: Step, { acceptUnknown 
     bump,
     accepted: accepted ? draft.stamp : undefined,
   }
+}
+
+/** Whether a source stated a new major, in its `version` or by itself, together with a change to the definition. */
+function isStatedMajor({ binding, version, isNewMajor }: Submission, { neighbour, from, to }: Step): boolean {
+  if (binding.kind !== 'listed' || sameJson(from.definition, to.definition)) return false
+  if (version === undefined) return isNewMajor === true && neighbour === from
+  const [before, after] = [majorOf(from.version), majorOf(to.version)]
+  return before !== undefined && after !== undefined && before !== after
 }
 
 function bumpTooSmall(

@@ -12,6 +12,8 @@ export interface Submission {
   readonly definition: ToolDefinition
   readonly traits: Traits
   readonly binding: Binding
+  /** Set where the upstream reported a new major of itself together with this definition. */
+  readonly isNewMajor?: boolean
 }
 
 /** Sorts the fields that an author writes, in a manifest or in code, into a definition and traits. */

@@ -1,6 +1,6 @@
 import type { Constraint } from '../registry/constraint.ts'
-import type { Tool, ToolVersion } from '../registry/model.ts'
-import { runnerOf, type Unservable } from './servable.ts'
+import { versionOf, type Tool, type ToolVersion } from '../registry/model.ts'
+import type { Serving, Unservable } from './serving.ts'
 
 /** Why a caller does not get a version. `held` is in no pool yet; `uncovered` escapes a policy. */
 export type Rejection =
@@ -15,8 +15,7 @@ export type Rejection =
 export interface VersionCriteria {
   readonly constraint: Constraint
   readonly pool: string
-  /** Whether the version's function or source exists in this process. */
-  isConfigured(tool: Tool, version: ToolVersion): boolean
+  serving(version: ToolVersion): Serving | Unservable
   isCovered(tool: Tool, version: ToolVersion): boolean
 }
 
@@ -30,19 +29,23 @@ export function rejectionOf(
   if (!criteria.constraint.admits(version.semver, asCandidate)) return 'outside-constraint'
   if (version.retired) return 'retired'
   if (version.rolledBack) return 'rolled-back'
-  if (!criteria.isConfigured(tool, version)) return 'not-configured'
-  const runner = runnerOf(tool, version)
-  if (typeof runner === 'string') return runner
+  const serving = criteria.serving(version)
+  if (typeof serving === 'string') return serving
   if (!asCandidate && !version.pools.includes(criteria.pool)) return version.pools.length === 0 ? 'held' : 'other-pool'
   return criteria.isCovered(tool, version) ? undefined : 'uncovered'
 }
 
-/** The highest servable version in both the constraint and the pool. */
+/** The highest servable version in both the constraint and the pool. One that is served only in part comes last. */
 export function resolve(tool: Tool, criteria: VersionCriteria): ToolVersion | undefined {
-  const highest = tool.versions.find((version) => !rejectionOf(tool, version, criteria))
-  if (!highest) return undefined
-  // A source that went back to an earlier definition took back the later one, even where its code still accepts it.
-  const runner = runnerOf(tool, highest)
-  const wentBack = runner !== highest && typeof runner !== 'string' && runner.semver.compare(highest.semver) < 0
-  return wentBack && !rejectionOf(tool, runner, criteria) ? runner : highest
+  let partlyServed: ToolVersion | undefined
+  for (const version of tool.versions) {
+    if (rejectionOf(tool, version, criteria)) continue
+    const { how, runner } = criteria.serving(version) as Serving
+    // A source that went back to an earlier definition took back the later one, even where its code still accepts it.
+    const wentBack = how !== 'bridged' && runner !== version && runner.semver.compare(version.semver) < 0
+    if (wentBack && versionOf(tool, runner.version) && !rejectionOf(tool, runner, criteria)) return runner
+    if (how !== 'partly') return version
+    partlyServed ??= version
+  }
+  return partlyServed
 }

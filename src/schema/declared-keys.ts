@@ -17,6 +17,7 @@ class SchemasAt {
   readonly #patterns: readonly string[]
   readonly #tupleLength: number
   readonly #children = new Map<string | number | undefined, SchemasAt>()
+  #description: string | undefined
 
   constructor(starts: readonly unknown[], shared: Shared) {
     this.#schemas = allInPlace(starts, shared.references, 'not')
@@ -24,6 +25,20 @@ class SchemasAt {
     this.keys = new Set(this.#schemas.flatMap(({ properties }) => entriesOf(properties).map(([key]) => key)))
     this.#patterns = this.#schemas.flatMap(({ patternProperties }) => entriesOf(patternProperties).map(([key]) => key))
     this.#tupleLength = this.#schemas.reduce((most, schema) => Math.max(most, itemSchemas(schema).prefix.length), 0)
+  }
+
+  /** Whether the schemas here list their keys, and none invites this one besides. */
+  rulesOut(key: string): boolean {
+    const isOpened = this.#schemas.some(({ additionalProperties }) => Boolean(additionalProperties))
+    return !this.keys.has(key) && !isOpened && !this.takesUnnamed(key)
+  }
+
+  /** All that describes this place, as one text. */
+  get description(): string {
+    return (this.#description ??= [...new Set(this.#schemas.map(({ description }) => wordsOf(description)))]
+      .sort()
+      .join('\n')
+      .trim())
   }
 
   get isEmpty(): boolean {
@@ -136,4 +151,31 @@ export function undeclaredPaths(
   }
   if (typeof value === 'object' && value !== null) collect(value, rootOf(schema))
   return found
+}
+
+/** The first key of a call that neither schema has a place for. */
+export function unknownPath(before: JsonObject, after: JsonObject, args: JsonObject): KeyPath | undefined {
+  const isUnknown = (path: KeyPath) =>
+    [before, after].every((schema) => holderOf(schema, path).rulesOut(path.at(-1) as string))
+  return undeclaredPaths(after, args, isUnknown)[0]
+}
+
+/** The first place in a value that two schemas describe in different words. */
+export function redescribedPath(before: JsonObject, after: JsonObject, value: unknown): KeyPath | undefined {
+  function find(holder: unknown, was: SchemasAt, is: SchemasAt): KeyPath | undefined {
+    if (typeof holder !== 'object' || holder === null || (was.isEmpty && is.isEmpty)) return undefined
+    for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
+      const [wasMember, isMember] = [was.child(key), is.child(key)]
+      const below =
+        wasMember.description === isMember.description ? find((holder as JsonObject)[key], wasMember, isMember) : []
+      if (below) return [key, ...below]
+    }
+    return undefined
+  }
+  return find(value, rootOf(before), rootOf(after))
+}
+
+/** A description without the spacing, which changes whenever a comment is wrapped anew. */
+export function wordsOf(description: unknown): string {
+  return typeof description === 'string' ? description.trim().replaceAll(/\s+/g, ' ') : ''
 }

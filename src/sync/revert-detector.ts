@@ -1,4 +1,6 @@
+import type { Catalog } from '../registry/catalog.ts'
 import type { Change } from '../registry/changes.ts'
+import { runningOn } from '../registry/model.ts'
 import type { Nodes } from '../store/nodes.ts'
 
 /** How many lists in a row must show a step back before it is believed. */
@@ -7,8 +9,11 @@ const MIXED_REFRESHES = 3
 const MIN_MIXED_MS = 30_000
 
 /** Only known versions come back, or tools go. An old replica of an upstream that is half deployed looks the same. */
-export function isStepBack(changes: readonly Change[]): boolean {
-  return changes.length > 0 && !changes.some(({ type }) => type === 'published')
+export function isStepBack(changes: readonly Change[], before: Catalog): boolean {
+  const changesWhatRuns = (change: Change): boolean =>
+    change.type !== 'running' || runningOn(before.tools.get(change.tool), change.source)?.version !== change.version
+  const isNew = ({ type }: Change): boolean => type === 'published' || type === 'running-unnumbered'
+  return changes.some(changesWhatRuns) && !changes.some(isNew)
 }
 
 /** Decides when a source's step back is real: when no list, on this node or another, still shows what is on record. */

@@ -264,7 +264,7 @@ export class SourceWatch {
       // A list that was read under other settings may be another deployment's.
       if (draft.catalog.sources.get(settings.name) !== settings) return { revision: 0, problems: listing.problems }
       const refused = this.#addTo(draft, listing, tools)
-      if (!mayStepBack && isStepBack(draft.changes)) throw new StepBack()
+      if (!mayStepBack && isStepBack(draft.changes, ledger.catalog)) throw new StepBack()
       const { revision } = draft.changes.length > 0 ? draft.stamp : draft.catalog
       // The same list must be looked at again, since wording that was held back may have settled by then.
       const digest = restless.length > 0 ? undefined : listing.digest
@@ -281,6 +281,7 @@ export class SourceWatch {
       source: settings,
       listed,
       former: listing.formerTools,
+      reportedVersion: listing.version,
       known: directory.inNamespace(settings.namespace),
       limits,
     })
@@ -289,7 +290,9 @@ export class SourceWatch {
   #differencesIn(listing: Listing): Map<string, ToolDefinition | 'absent'> {
     const draft = new Draft(this.#context.ledger.catalog, { time: Date.now(), actor: '' })
     this.#addTo(draft, listing)
-    const changed = draft.changes.filter((change) => change.type === 'running' || change.type === 'absent')
+    const changed = draft.changes.filter(
+      (change) => change.type === 'running' || change.type === 'running-unnumbered' || change.type === 'absent',
+    )
     return new Map(
       changed.map(({ tool, source }) => [
         tool,

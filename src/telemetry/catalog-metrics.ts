@@ -1,6 +1,6 @@
 import type { Catalog } from '../registry/catalog.ts'
 import type { Revision } from '../registry/changes.ts'
-import { standingOf, STANDINGS } from '../resolver/standing.ts'
+import { hasDrifted, standingOf, STANDINGS } from '../resolver/standing.ts'
 import { counter, gauge, type Sample } from './exposition.ts'
 
 /** How many versions one gauge names. `toolcrib_versions` counts them all. */
@@ -32,14 +32,13 @@ export class CatalogMetrics {
     for (const tool of tools.values()) {
       const candidate = tool.rollout && rollouts.get(tool.rollout)?.tools[tool.id]?.candidate
       for (const each of tool.versions) {
-        const standing = standingOf(tool, each, candidate)
+        const standing = standingOf(this.#catalog, tool, each, candidate)
         counts.set(standing, (counts.get(standing) ?? 0) + 1)
         const labels = { tool: tool.id, version: each.version }
-        const sunset = standing === 'deprecated' && each.deprecation?.sunset
+        const sunset = ['deprecated', 'bridged', 'partly-served'].includes(standing) && each.deprecation?.sunset
         if (sunset) sunsets.push([labels, Date.parse(sunset) / 1000])
         if (each.rolledBack) rolledBack.push([labels, each.rolledBack.time / 1000])
-        if (standing === 'drifted' && each.pools.length > 0)
-          drifted.push([{ ...labels, source: each.binding.source }, 1])
+        if (hasDrifted(standing) && each.pools.length > 0) drifted.push([{ ...labels, source: each.binding.source }, 1])
       }
     }
     return [

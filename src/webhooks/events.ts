@@ -5,7 +5,7 @@ import type { Catalog } from '../registry/catalog.ts'
 import { referenceOf, type Rollout, type Stamp } from '../registry/model.ts'
 import { stepName } from '../registry/rollouts.ts'
 import type { EVENT_TYPES } from '../registry/specs/rollout.ts'
-import { runnerOf } from '../resolver/servable.ts'
+import { standingOf } from '../resolver/standing.ts'
 import type { LoggedChange } from '../store/entry.ts'
 
 type EventType = (typeof EVENT_TYPES)[number]
@@ -71,6 +71,7 @@ function newsOf(change: LoggedChange, catalog: Catalog): [Headline, string[]] | 
       return breaks && change.binding.kind === 'listed' ? ['source.breaking-change', [referenceOf(change)]] : undefined
     }
     case 'running':
+    case 'running-unnumbered':
     case 'absent': {
       const tool = catalog.tools.get(change.tool)
       const lost = tool?.versions.filter(
@@ -78,7 +79,7 @@ function newsOf(change: LoggedChange, catalog: Catalog): [Headline, string[]] | 
           version.binding.source === change.source &&
           version.pools.length > 0 &&
           !version.retired &&
-          typeof runnerOf(tool, version) === 'string',
+          ['drifted', 'partly-served', 'absent'].includes(standingOf(catalog, tool, version)),
       )
       return ['source.drift', lost?.map(referenceOf) ?? []]
     }

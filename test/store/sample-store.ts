@@ -82,6 +82,10 @@ export async function writeSampleStore(stem: string): Promise<void> {
   }
   const stated = { tool: 'codes.check', version: '1.0.0' }
   await core.ledger.commit({ actor: 'library' }, (draft) => draft.add({ type: 'number-stated', ...stated }))
+  await core.ledger.commit({ actor: 'source codes' }, (draft) => {
+    const numbered = { ...source, version: '1.0.0' }
+    recordListing(draft, { source: numbered, listed: [toolOf('drop', '..')], known: [], limits: core.limits })
+  })
   await core.ledger.commit({ actor: 'admin' }, (draft) => {
     putBridges(
       draft,

@@ -40,6 +40,8 @@ export interface UpstreamScript {
   speaks?: string[]
   /** MCP tools; `inputSchema` defaults to any object. */
   tools?: ({ does?: Behaviour; [key: string]: unknown } | null)[]
+  /** What it reports as its own version. */
+  version?: string
   pageSize?: number
   cursors?: 'endless' | 'repeating'
   instructions?: string

@@ -123,7 +123,7 @@ test('content that cannot take the stated version is a conflict, and old argumen
   ])
   expect(await standings(crib)).toEqual(['1.4.2 released orders__get'])
   await change(get(takes('key')))
-  expect(await standings(crib)).toEqual(['1.4.2 absent orders__get'])
+  expect(await standings(crib)).toEqual(['1.4.2 drifted orders__get'])
 })
 
 test('two sources of a namespace run side by side, and the second waits for a release', async () => {

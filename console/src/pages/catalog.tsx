@@ -16,6 +16,8 @@ const STANDINGS: Record<Standing, string> = {
   deprecated: 'deprecated',
   candidate: 'in a rollout',
   held: 'held',
+  bridged: 'bridged',
+  'partly-served': 'partly served',
   drifted: 'drifted',
   absent: 'absent',
   'rolled-back': 'rolled back',

@@ -1,22 +1,40 @@
 import { holdsNonFinite, isNestedDeeperThan, NON_FINITE } from '../../base/json.ts'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
+import type { ToolVersion } from '../../registry/model.ts'
 import type { Call } from '../call.ts'
 import { describeViolations, effectWarning, Refusal } from '../refusal.ts'
 import { violationsUnder } from '../validators.ts'
 
-/** The result must be JSON within the limits and, unless it is an error, fit the output schema that the caller saw. */
-export function checkOutput(call: Call, result: ToolResult): ToolResult | Refusal {
+/** The result must be JSON within the limits, which makes it safe for the later stages to walk. */
+export function checkJson(call: Call, result: ToolResult): ToolResult | Refusal {
   const { nesting } = call.state.deployment.limits
-  const { tool, definition } = call.placement.version
   if (isNestedDeeperThan(nesting + 1, result))
     return invalid(call, `The result is nested more than ${nesting} levels deep (limits.nesting).`)
-  if (holdsNonFinite(result)) return invalid(call, `The result holds ${NON_FINITE}.`)
-  if (!definition.outputSchema || result.isError || call.placement.traits.validate === false) return result
-  if (result.structuredContent === undefined)
-    return invalid(call, `${tool} declares an output schema but gave no structured result.`)
-  const violations = violationsUnder(call.placement.version, definition.outputSchema, result.structuredContent)
-  if (violations.length === 0) return result
-  return invalid(call, `The result of ${tool} does not fit its output schema. ${describeViolations(violations)}`)
+  return holdsNonFinite(result) ? invalid(call, `The result holds ${NON_FINITE}.`) : result
+}
+
+/** Unless it is an error, the result must fit the output schema that the caller saw. */
+export function checkOutput(call: Call, result: ToolResult): ToolResult | Refusal {
+  const { version, traits, serving } = call.placement
+  const problem = result.isError || traits.validate === false ? undefined : misfitOf(version, result)
+  if (problem === undefined) return result
+  const changes = serving.how === 'partly' && serving.change.describe(['output'])
+  return invalid(call, changes ? `${version.tool} has changed since you saw it. ${changes} ${problem}` : problem)
+}
+
+/** How a result fails to fit a version's output schema, if it does. */
+export function misfitOf(version: ToolVersion, { structuredContent }: ToolResult): string | undefined {
+  const { tool, definition } = version
+  if (!definition.outputSchema) return undefined
+  if (structuredContent === undefined) return `${tool} declares an output schema but gave no structured result.`
+  const violations = violationsUnder(version, definition.outputSchema, structuredContent)
+  if (violations.length === 0) return undefined
+  return `The result of ${tool} does not fit its output schema. ${describeViolations(violations)}`
+}
+
+/** Adds a text for the model after the tool's own content, so that code which reads the first block is not disturbed. */
+export function withNotice(result: ToolResult, notice: string): ToolResult {
+  return { ...result, content: [...result.content, { type: 'text', text: `Notice: ${notice}` }] }
 }
 
 /** An MCP client throws on a malformed content block, and its model would not learn that the tool ran. */

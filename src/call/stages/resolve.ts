@@ -3,17 +3,10 @@ import { readArguments, strayKey } from '../arguments.ts'
 import type { Call, CallProgress } from '../call.ts'
 import { placeCopy } from '../copy.ts'
 import { place } from '../placement.ts'
-import {
-  invalidArguments,
-  noVersion,
-  notLoaded,
-  Refusal,
-  staleDefinition,
-  unavailable,
-  unknownTool,
-} from '../refusal.ts'
+import { invalidArguments, notLoaded, Refusal, staleDefinition, unavailable, unknownTool } from '../refusal.ts'
 import type { CallRequest } from '../request.ts'
 import { checkResumed, checkVersion, isAhead, locate, type ResolvedTarget } from '../version-check.ts'
+import { noVersion, wantedVersion } from '../version-refusals.ts'
 import type { RegistryState } from '../visibility.ts'
 
 /** A call may wait twice: for the store to catch up, and for its source's tool list. */
@@ -42,8 +35,13 @@ export function resolve(state: RegistryState, progress: CallProgress, waits: num
   if ('unloaded' in target) return route.version ? notLoaded(target.unloaded) : noVersion(found)
 
   const chosen = choose(found, request)
-  if (!chosen) return noVersion(found)
-  const { source } = chosen.version.binding
+  if (!chosen) {
+    // Operators are shown how many calls to a version are refused since its source changed.
+    const wanted = wantedVersion(found)
+    if (wanted && typeof route.serving(wanted) === 'string') progress.placement = place(route, wanted, 'seen')
+    return noVersion(found)
+  }
+  const { source } = route.runnerOf(chosen.version).binding
   const syncing = waits < MOST_WAITS && source !== undefined && deployment.unsynced(source, request.cancellation)
   if (syncing) return syncing
 

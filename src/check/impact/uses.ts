@@ -1,7 +1,8 @@
 import { Scope } from '../../access/scope.ts'
 import { routeOf, type Route, type RegistryState } from '../../call/visibility.ts'
+import type { Catalog } from '../../registry/catalog.ts'
 import { versionOf, type RegisteredLock, type Tool, type ToolVersion } from '../../registry/model.ts'
-import { runnerOf } from '../../resolver/servable.ts'
+import { runnerOf } from '../../resolver/serving.ts'
 import type { Usage } from '../../store/usage.ts'
 
 /** One consumer's use of one interface of a tool: the versions that share a wire name, as each accepts the last. */
@@ -34,7 +35,7 @@ export function usesOf(
       uses.push({ consumer, route, version, isCurrent: version === route.version })
     const addNamed = (number = ''): void => {
       const version = versionOf(tool, number)
-      if (version && isLive(tool, version)) add(version)
+      if (version && isLive(catalog, tool, version)) add(version)
     }
     if (route.version) add(route.version)
     for (const row of usage) if (row.consumer === consumer) addNamed(row.version)
@@ -45,6 +46,6 @@ export function usesOf(
   return [...best.keys()].sort().flatMap((key) => best.get(key) ?? [])
 }
 
-function isLive(tool: Tool, version: ToolVersion): boolean {
-  return !version.retired && !version.rolledBack && typeof runnerOf(tool, version) !== 'string'
+function isLive(catalog: Catalog, tool: Tool, version: ToolVersion): boolean {
+  return !version.retired && !version.rolledBack && typeof runnerOf(catalog, tool, version) !== 'string'
 }

@@ -52,7 +52,12 @@ function sourcesOf(tool: Tool): Set<string> {
 }
 
 export function standingIn(catalog: Catalog, tool: Tool, version: ToolVersion): Standing {
-  const standing = standingOf(tool, version, catalog.rollouts.get(tool.rollout ?? '')?.tools[tool.id]?.candidate)
+  const standing = standingOf(
+    catalog,
+    tool,
+    version,
+    catalog.rollouts.get(tool.rollout ?? '')?.tools[tool.id]?.candidate,
+  )
   // What a removed source ran stays on record, so that it is served again if the source comes back.
   const { source } = version.binding
   const hasLostSource = source !== undefined && !catalog.sources.get(source)

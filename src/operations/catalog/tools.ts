@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { usersOf } from '../../analysis/moves.ts'
 import type { DeepReadonly } from '../../base/schema-types.ts'
+import { servedByOf } from '../../call/placement.ts'
 import { accepts, compareVersions, isCompatible } from '../../registry/acceptance.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { handleOf } from '../../registry/digest.ts'
@@ -10,7 +11,7 @@ import { opensNewLine } from '../../registry/marks.ts'
 import { DEFAULT_POOL, type Edge, type Tool, type ToolVersion } from '../../registry/model.ts'
 import { jsonObjectField } from '../../registry/specs/manifest.ts'
 import { traitsOf } from '../../registry/traits.ts'
-import { runnerOf } from '../../resolver/servable.ts'
+import { runnerOf } from '../../resolver/serving.ts'
 import { operation } from '../operation.ts'
 import {
   bumpShape,
@@ -134,7 +135,7 @@ export const toolOperations = {
 }
 
 function showVersion(catalog: Catalog, tool: Tool, version: ToolVersion): DeepReadonly<z.output<typeof versionShape>> {
-  const runner = runnerOf(tool, version)
+  const runner = runnerOf(catalog, tool, version)
   const knownPools = [...new Set([DEFAULT_POOL, ...tool.versions.flatMap(({ pools }) => pools)])]
   const otherPools = knownPools.filter((pool) => !version.pools.includes(pool))
   return {
@@ -148,7 +149,7 @@ function showVersion(catalog: Catalog, tool: Tool, version: ToolVersion): DeepRe
     handle: handleOf(version),
     digest: version.digest,
     binding: { ...version.binding },
-    servedBy: typeof runner === 'string' || runner === version ? undefined : runner.version,
+    servedBy: typeof runner === 'string' ? undefined : servedByOf({ version, runner }),
     ...traitsOf(catalog, version),
     published: showStamp(version.published),
     rolledBack: version.rolledBack && showStamp(version.rolledBack),

@@ -6,7 +6,7 @@ import { Directory } from '../../registry/directory.ts'
 import { Draft } from '../../registry/draft.ts'
 import { recordListing } from '../../registry/listing.ts'
 import { referenceOf, type SourceSettings } from '../../registry/model.ts'
-import { standingOf } from '../../resolver/standing.ts'
+import { hasDrifted, standingOf } from '../../resolver/standing.ts'
 import { SourceSet } from '../../sources/source-set.ts'
 import type { Listing } from '../../sources/source.ts'
 import { limitsOf, recordConfig, timeoutOf } from '../../sync/config-sync.ts'
@@ -42,6 +42,7 @@ export async function examine(catalog: Catalog, config: LoadedConfig, dataDir: s
     const problems = recordListing(draft, {
       source: settings,
       listed: listing.tools,
+      reportedVersion: listing.version,
       known: known.inNamespace(settings.namespace),
       limits,
     })
@@ -99,12 +100,12 @@ async function listAll(
   return Promise.all(results).finally(() => sources.close())
 }
 
-function driftIn({ tools }: Catalog): Diagnosis[] {
+function driftIn(catalog: Catalog): Diagnosis[] {
   const message =
-    'It is released, but its source now runs code that does not accept it. Move its consumers on and retire it, or restore the source.'
-  return [...tools.values()].flatMap((tool) =>
+    'It is released, but its source now runs code that does not accept it. Add a bridge, move its consumers on and retire it, or restore the source.'
+  return [...catalog.tools.values()].flatMap((tool) =>
     tool.versions
-      .filter((version) => version.pools.length > 0 && standingOf(tool, version) === 'drifted')
+      .filter((version) => version.pools.length > 0 && hasDrifted(standingOf(catalog, tool, version)))
       .map((version) => ({ level: 'warning' as const, subject: `${referenceOf(version)} has drifted`, message })),
   )
 }

@@ -4,7 +4,7 @@ import { didYouMean } from '../../base/problems.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { requireTool, selectVersions } from '../../registry/lookup.ts'
 import {
-  acceptUnknown,
+  acceptChange,
   opensNewLine,
   release,
   rollBack,
@@ -13,7 +13,7 @@ import {
   unrelease,
 } from '../../registry/marks.ts'
 import { DEFAULT_POOL, referenceOf, runningOn } from '../../registry/model.ts'
-import { runnerOf } from '../../resolver/servable.ts'
+import { runnerOf } from '../../resolver/serving.ts'
 import { operation } from '../operation.ts'
 import { poolsOf } from '../settings/config-warnings.ts'
 import { forceField, poolField, reasonField } from '../shapes.ts'
@@ -48,7 +48,7 @@ export const lifecycleOperations = {
           if (opensNewLine(tool, version, pool))
             requireRole(operator, 'admin', `Releasing ${referenceOf(version)}, a new major,`)
           release(draft, version, pool)
-          const runner = runnerOf(tool, version)
+          const runner = runnerOf(draft.catalog, tool, version)
           return typeof runner === 'string'
             ? `${referenceOf(version)} is ${runner}, so nobody gets it until its source runs it again.`
             : poolNote
@@ -158,10 +158,11 @@ export const lifecycleOperations = {
 
   'POST /v1/accept': operation({
     name: 'acceptUnknown',
-    summary: 'Declare that a change which could not be decided breaks no caller',
+    summary:
+      'Declare that a change breaks no caller: one that could not be decided, or that its source marked by other words or a new major',
     role: 'admin',
     input: targetInput.extend({ reason: reasonField.unwrap() }),
     output: outcomeShape,
-    handler: (input, { core, operator }) => act(core, operator, input, { apply: acceptUnknown }),
+    handler: (input, { core, operator }) => act(core, operator, input, { apply: acceptChange }),
   }),
 }

@@ -1,7 +1,8 @@
 import { DAY_MS } from '../../base/duration.ts'
 import { firstFew } from '../../base/first-few.ts'
-import { referenceOf, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
-import { runnerOf } from '../../resolver/servable.ts'
+import { referenceOf, runningOn, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
+import { runnerOf } from '../../resolver/serving.ts'
+import { hasDrifted, standingOf } from '../../resolver/standing.ts'
 import { perNamespace } from '../catalog/namespace-cache.ts'
 import type { Core } from '../core.ts'
 import { forEachPaced } from '../pace.ts'
@@ -15,7 +16,10 @@ export const stagedRemovals: Rule = {
   async measure(core, now) {
     const ended = await pickFromTools(core, 'ended', (tool) =>
       tool.versions
-        .filter((version) => version.pools.length > 0 && (version.retired || runnerOf(tool, version) === 'absent'))
+        .filter(
+          (version) =>
+            version.pools.length > 0 && (version.retired || runnerOf(core.catalog, tool, version) === 'absent'),
+        )
         .map((version) => ({ tool, version })),
     )
     const vanished = ended.length > 0 ? await vanishedSince(core, now - RECENT_DAYS * DAY_MS) : new Map<string, Stamp>()
@@ -46,7 +50,10 @@ async function vanishedSince({ store }: Core, since: number): Promise<Map<string
 
 /** The earlier of a version's retirement and its source's dropping it. */
 function removalOf(tool: Tool, version: ToolVersion, vanished: ReadonlyMap<string, Stamp>): Stamp | undefined {
-  const dropped = runnerOf(tool, version) === 'absent' && vanished.get(`${version.binding.source} ${tool.id}`)
+  const dropped =
+    version.binding.kind === 'listed' &&
+    !runningOn(tool, version.binding.source) &&
+    vanished.get(`${version.binding.source} ${tool.id}`)
   return dropped && dropped.revision < (version.retired?.revision ?? Infinity) ? dropped : version.retired
 }
 
@@ -84,7 +91,7 @@ function driftOf(
     for (const version of tool.versions) {
       if (version.binding.source !== source) continue
       found.hasTools = true
-      if (isOut(version) && runnerOf(tool, version) === 'drifted') found.drifted.push(version)
+      if (isOut(version) && hasDrifted(standingOf(core.catalog, tool, version))) found.drifted.push(version)
     }
   })
 }

@@ -8,7 +8,7 @@ import { requireTool } from '../../registry/lookup.ts'
 import { rollBack } from '../../registry/marks.ts'
 import { referenceOf, type ToolVersion } from '../../registry/model.ts'
 import { traitsOf } from '../../registry/traits.ts'
-import { runnerOf } from '../../resolver/servable.ts'
+import { runnerOf } from '../../resolver/serving.ts'
 import { isDown, type Source } from '../../sources/source.ts'
 import type { RolloutContext } from '../context.ts'
 import { isCounted } from '../statistics/tally.ts'
@@ -90,7 +90,7 @@ async function probe(
 ): Promise<Finding> {
   const { catalog, deployment } = context.gateway
   const { source: name } = fallback.binding
-  const runner = runnerOf(requireTool(catalog, fallback.tool), fallback)
+  const runner = runnerOf(catalog, requireTool(catalog, fallback.tool), fallback)
   if (typeof runner !== 'string' && runner.version === drilled.version)
     return { ok: false, detail: `${name} changed in place, so it would still run the code of ${drilled.version}` }
 

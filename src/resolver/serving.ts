@@ -1,0 +1,68 @@
+// Most tools have one deployment, which runs only its newest code. This decides how that code serves an older version.
+import { accepts } from '../registry/acceptance.ts'
+import { BridgeChain, bridgeFor } from '../registry/bridges.ts'
+import type { Catalog } from '../registry/catalog.ts'
+import { runningOn, type Tool, type ToolVersion } from '../registry/model.ts'
+import { traitsOf } from '../registry/traits.ts'
+import { VersionChange } from './version-change.ts'
+
+/** Why nothing in this process can run a version. */
+export type Unservable = 'not-configured' | 'absent' | 'drifted'
+
+/** How a version is served. `runner` is the version whose code runs. */
+export type Serving =
+  /** By its own code, or by code that accepts every call which was written for it. */
+  | { readonly how: 'directly'; readonly runner: ToolVersion }
+  /** Through bridges that a person wrote. The runner may belong to another tool. */
+  | { readonly how: 'bridged'; readonly runner: ToolVersion; readonly bridge: BridgeChain }
+  /** Call by call: each that fits both versions runs. */
+  | { readonly how: 'partly'; readonly runner: ToolVersion; readonly change: VersionChange }
+
+/** Whether a version's function or source exists in this process. */
+export type IsConfigured = (tool: Tool, version: ToolVersion) => boolean
+
+const always = (): boolean => true
+
+export function servingOf(
+  catalog: Catalog,
+  tool: Tool,
+  version: ToolVersion,
+  isConfigured: IsConfigured = always,
+): Serving | Unservable {
+  const runner = codeFor(tool, version, isConfigured)
+  if (runner === version) return { how: 'directly', runner }
+
+  // A bridge comes first: it is a person's word, and a change of units can leave the shapes as they were.
+  const bridge = bridgeFor(catalog, version, (...target) => runnerAtEnd(...target, isConfigured) !== undefined)
+  if (bridge instanceof BridgeChain) {
+    const { target } = bridge
+    return { how: 'bridged', bridge, runner: runnerAtEnd(catalog.tools.get(target.tool)!, target, isConfigured)! }
+  }
+  if (typeof runner === 'string') return runner
+  // A bridge that has stopped fitting still says that calls must not go on as they are.
+  if (bridge) return 'drifted'
+  if (accepts(tool, runner, version)) return { how: 'directly', runner }
+
+  const change = VersionChange.between(tool, version, runner)
+  const isRead = [version, runner].every((each) => traitsOf(catalog, each).effect === 'read')
+  return change.letsSomeCallsThrough(isRead) ? { how: 'partly', runner, change } : 'drifted'
+}
+
+/** The version whose code runs calls to `version`, for those who need not know how. */
+export function runnerOf(catalog: Catalog, tool: Tool, version: ToolVersion): ToolVersion | Unservable {
+  const serving = servingOf(catalog, tool, version)
+  return typeof serving === 'string' ? serving : serving.runner
+}
+
+/** The code at a version's own address, whether or not it fits. */
+function codeFor(tool: Tool, version: ToolVersion, isConfigured: IsConfigured): ToolVersion | Unservable {
+  if (!isConfigured(tool, version)) return 'not-configured'
+  return version.binding.kind === 'listed' ? (runningOn(tool, version.binding.source) ?? 'absent') : version
+}
+
+/** A bridge may end at a version that runs, or that later code accepts. Earlier code may have the old meaning. */
+function runnerAtEnd(tool: Tool, target: ToolVersion, isConfigured: IsConfigured): ToolVersion | undefined {
+  const runner = codeFor(tool, target, isConfigured)
+  if (typeof runner === 'string' || target.retired) return undefined
+  return runner.semver.compare(target.semver) >= 0 && accepts(tool, runner, target) ? runner : undefined
+}
