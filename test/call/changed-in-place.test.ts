@@ -29,7 +29,7 @@ async function deploy(first, { source = {}, script = {}, ...config }: any = {}) 
     sent: () => upstream.received('tools/call').map(({ params }) => params.arguments),
     standings: async () =>
       (await crib.api('GET /v1/tools/{id}', { id })).versions.map(({ version, standing }) => `${version} ${standing}`),
-    async upgrade(next, more = {}) {
+    upgrade: async (next, more = {}) => {
       upstream.update({ tools: [{ name: 'refund', ...next }], ...more })
       await crib.api('POST /v1/sources/{name}/sync', { name: 'billing' })
     },
