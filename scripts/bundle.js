@@ -21,6 +21,7 @@ const { output } = await build({
     cli: 'src/cli.ts',
     client: 'src/client/index.ts',
     'yaml-worker': 'src/sources/openapi/yaml-worker.ts',
+    'model-worker': 'src/sources/embeddings/model-worker.ts',
     'ai-sdk': 'src/agent/adapters/ai-sdk.ts',
     langchain: 'src/agent/adapters/langchain.ts',
     'openai-agents': 'src/agent/adapters/openai-agents.ts',

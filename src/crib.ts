@@ -45,6 +45,8 @@ export interface Crib<Context = unknown> {
   task(options?: TaskOptions & { readonly context?: Context }): Task
   /** Any operation of the HTTP API, in this process and as an admin: `crib.api('GET /v1/status', {})`. */
   readonly api: Api
+  /** Ends when search has caught up with the catalog, vectors included. Throws if the embedding model fails. */
+  indexed(): Promise<void>
   /** Ends every source, and writes the last call records. */
   close(): Promise<void>
 }
@@ -71,6 +73,7 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
   if (store !== undefined) keepRecordsOf(core)
   await core.sync.ready()
   const { gateway } = core
+  gateway.search.preloadModel()
 
   async function register(
     tools: FunctionTool | readonly FunctionTool[],
@@ -89,6 +92,11 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
       const output = await operations[route].invoke(input, { core, principal: HOST, caller: {} })
       // A copy, as over HTTP: whoever reads a setting, edits it and puts it back must not have edited the Catalog.
       return parseJson(stringifyJson(output)) as ApiOutput<Route>
+    },
+    async indexed() {
+      await gateway.search.warm()
+      const { error } = gateway.search.status.semantic
+      if (error) throw new ToolcribError('unavailable', 'embeddings_failed', error)
     },
     close() {
       unclosed.delete(core)

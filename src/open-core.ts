@@ -15,7 +15,7 @@ import type { Catalog } from './registry/catalog.ts'
 import type { Revision } from './registry/changes.ts'
 import { listsTools } from './registry/specs/source.ts'
 import { Rollouts } from './rollout/rollouts.ts'
-import type { ToolIndexOptions } from './search/tool-index.ts'
+import type { EmbeddingModel } from './search/embedder.ts'
 import { FunctionSet } from './sources/function-set.ts'
 import { SourceSet, type WantedSource } from './sources/source-set.ts'
 import type { Notification } from './sources/source.ts'
@@ -46,8 +46,8 @@ export interface CoreOptions {
   readonly checksTokens?: boolean
   /** On PostgreSQL it serves as the encryption key, unless one is given. */
   readonly adminToken?: string
-  /** Over the config's `search` section. */
-  readonly search?: ToolIndexOptions
+  /** Replaces the model or endpoint of the config's `search` section. */
+  readonly search?: EmbeddingModel
 }
 
 /** Opens the store and takes the config. Sources then sync in the background, until `core.sync.ready()`. */
@@ -130,6 +130,7 @@ class WiredCore implements Core {
     this.sync = new SourceSync({ ledger, nodes, directory: this.gateway.directory, limits: this.limits, logger })
     this.onRecord((record, error) => this.calls.add(record, error))
     this.onRecord(callLogger(logger))
+    this.onRecord((record) => this.gateway.search.learner?.called(record))
     ledger.onRevision((revision) => this.#follow(revision))
   }
 
@@ -150,7 +151,7 @@ class WiredCore implements Core {
     this.#connect()
     const searchSection = canonicalJson(config.config.search)
     if (searchSection !== this.#searchSection) {
-      this.gateway.configureSearch({ ...searchOptionsOf(config), ...this.#options.search, vectors: this.store.vectors })
+      this.gateway.configureSearch(searchOptionsOf(config, this.store, this.logger, this.#options.search))
       this.#searchSection = searchSection
     }
     this.#changed.emit()
@@ -167,11 +168,11 @@ class WiredCore implements Core {
   async #close(): Promise<void> {
     this.sync.close()
     this.configHistory.close()
-    this.gateway.search.close()
+    const searchClosed = this.gateway.search.close()
     this.gateway.suspended.close()
     await this.rollouts.close()
     await Promise.all([this.sources.close(), this.functions.close()])
-    await Promise.all([this.calls.close(), this.nodes.close()])
+    await Promise.all([this.calls.close(), this.nodes.close(), searchClosed])
     await this.ledger.close()
     await this.store.close()
   }

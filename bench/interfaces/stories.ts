@@ -18,6 +18,16 @@ export const STORIES: readonly Story[] = [
 /** The operations and commands that no story times, and why. */
 export const LEFT_OUT: Readonly<Record<string, string>> = {
   'toolcrib serve': 'It is timed before the stories, as "first start" and "restart".',
+  ...Object.fromEntries(
+    [
+      'GET /v1/search/learned',
+      'GET /v1/search/misses',
+      'DELETE /v1/search/learned',
+      'toolcrib learned list',
+      'toolcrib learned misses',
+      'toolcrib learned forget',
+    ].map((name) => [name, 'It is one query of a bounded table, whatever the size of the catalog.']),
+  ),
   'toolcrib source login': 'It waits for a person at a browser, and for an outside identity provider.',
 }
 

@@ -11,7 +11,10 @@ import type { Task } from './task.ts'
 import type { TurnOptions } from './turn.ts'
 
 /** How an adapter chooses the tools for each step of a framework's loop. */
-export interface AdapterOptions extends Pick<TurnOptions, 'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools'> {
+export interface AdapterOptions extends Pick<
+  TurnOptions,
+  'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools' | 'effects'
+> {
   /** Loads the tools that fit this text before the model asks. `true` takes the user's latest message. */
   readonly query?: string | true
   /** False leaves out `search_tools`. */

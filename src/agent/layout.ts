@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { ToolcribError } from '../base/errors.ts'
-import type { ToolDefinition } from '../base/tool.ts'
+import { EFFECTS, type Effect, type ToolDefinition } from '../base/tool.ts'
 import type { Offer } from '../call/offer.ts'
 import type { Format, ShownTool } from './formats/format.ts'
 import { FORMAT_NAMES, formatNamed, type FormatName } from './formats/formats.ts'
@@ -19,6 +19,8 @@ export interface LayoutOptions<Name extends FormatName = FormatName> {
   readonly maxTokens?: number
   /** The most tools to show, `search_tools` included. It never exceeds the provider's limit. */
   readonly maxTools?: number
+  /** Only tools of these effects are shown, found and run, such as `['read']`. */
+  readonly effects?: readonly Effect[]
 }
 
 export const layoutSpec = z.strictObject(
@@ -28,6 +30,7 @@ export const layoutSpec = z.strictObject(
     search: z.union([z.boolean(), z.literal('native')]).optional(),
     maxTokens: countField,
     maxTools: countField,
+    effects: z.array(z.enum(EFFECTS)).readonly().optional(),
   },
   optionsLike("{ format: 'openai-chat' }"),
 )
@@ -52,6 +55,7 @@ export class Layout {
   readonly format: Format
   readonly schemas: SchemaRules
   readonly offersSearch: boolean
+  readonly effects: readonly Effect[] | undefined
   readonly native: Format['nativeSearch']
   readonly #strict: SchemaRules['strict']
   readonly #maxTools: number
@@ -62,6 +66,7 @@ export class Layout {
     this.format = format
     this.schemas = SCHEMA_RULES[options.format]
     this.offersSearch = options.search !== false
+    this.effects = options.effects
     this.native = options.search === 'native' ? format.nativeSearch : undefined
     this.#strict = options.strict ? this.schemas.strict : undefined
     this.#maxTools = Math.min(options.maxTools ?? Infinity, this.schemas.maxTools)

@@ -4,6 +4,7 @@ import { searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { shorten } from '../search/shorten.ts'
 import type { TaskBackend } from './backend.ts'
+import { limitedToEffects } from './effect-limit.ts'
 import type { ShownTool } from './formats/format.ts'
 import type { CallsIn, FormatName, ReplyIn, ToolIn } from './formats/formats.ts'
 import { mentionsIn } from './history.ts'
@@ -14,7 +15,7 @@ import { runCalls, type RunOptions, type TurnContext } from './runner.ts'
 import { arrange } from './selection.ts'
 
 export interface TurnOptions<Name extends FormatName = FormatName> extends LayoutOptions<Name> {
-  /** Loads the tools that best fit this text, usually the user's latest message. */
+  /** Loads the tools that best fit this text, usually the user's latest message. A destructive one must be asked for. */
   readonly query?: string
   /** How many tools `query` loads. Default: 5. */
   readonly limit?: number
@@ -46,9 +47,10 @@ export const turnSpec = layoutSpec.extend({
   history: z.array(z.unknown()).optional(),
 })
 
-export async function openTurn(backend: TaskBackend, loaded: LoadedTools, options: TurnOptions): Promise<Turn> {
+export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options: TurnOptions): Promise<Turn> {
   const { limit, preload = [], history = [] } = parseInput(turnSpec, options, 'invalid_option')
   const layout = await createLayout(options)
+  const backend = limitedToEffects(whole, layout.effects)
   const before = loaded.entries
   const mentions = mentionsIn(history)
   const known = new Set(before.map(({ name }) => name))
@@ -59,7 +61,7 @@ export async function openTurn(backend: TaskBackend, loaded: LoadedTools, option
       targets: [...before.map(({ handle }) => ({ handle })), ...names.map(([name]) => ({ name }))],
       patterns: preload,
     }),
-    query ? backend.search({ query, limit }) : undefined,
+    query ? backend.search({ query, limit, cautious: true }) : undefined,
   ])
 
   const pinned = [...preloaded, ...matched.flat()]
@@ -119,7 +121,8 @@ function placeholders({ layout, loaded, callable }: TurnContext): ShownTool[] {
 }
 
 /** The task's latest turn as its state recalls it, with the handles that it showed, whatever has changed since. */
-export async function recallTurn(backend: TaskBackend, loaded: LoadedTools, layout: Layout): Promise<TurnContext> {
+export async function recallTurn(whole: TaskBackend, loaded: LoadedTools, layout: Layout): Promise<TurnContext> {
+  const backend = limitedToEffects(whole, layout.effects)
   const shown = loaded.entries.filter((entry) => entry.shown)
   const targets = shown.map(({ handle }) => ({ handle }))
   const { found, preloaded, namespaces } = await backend.load({ targets, patterns: [] })

@@ -3,20 +3,26 @@ import { toolsChangedBy, type Revision } from '../registry/changes.ts'
 import type { Directory } from '../registry/directory.ts'
 import { referenceOf, versionOf, type ToolVersion } from '../registry/model.ts'
 import { traitsOf } from '../registry/traits.ts'
+import type { Learner } from '../search/learning/learner.ts'
 import { ToolIndex, type SearchDocument, type SearchStatus, type ToolIndexOptions } from '../search/tool-index.ts'
 
 export interface VersionDocument extends SearchDocument {
   readonly version: string
 }
 
+export interface SearchOptions extends ToolIndexOptions {
+  /** Present if search learns from use. */
+  readonly learner?: Learner
+}
+
 /** Keeps a search index in step with the Catalog. Each version is a document, since callers get different ones. */
 export class CatalogIndex {
   readonly #catalog: Catalog
   readonly #directory: Directory
-  readonly #options: ToolIndexOptions
+  readonly #options: SearchOptions
   #index: ToolIndex<VersionDocument> | undefined
 
-  constructor(catalog: Catalog, directory: Directory, options: ToolIndexOptions) {
+  constructor(catalog: Catalog, directory: Directory, options: SearchOptions) {
     this.#catalog = catalog
     this.#directory = directory
     this.#options = options
@@ -29,6 +35,21 @@ export class CatalogIndex {
       for (const tool of this.#catalog.tools.values()) for (const version of tool.versions) this.#put(version)
     }
     return this.#index
+  }
+
+  get learner(): Learner | undefined {
+    return this.#options.learner
+  }
+
+  /** Ends when search has caught up with the catalog and with what it has learned. A failure shows in `status`. */
+  async warm(): Promise<void> {
+    const lessons = await this.learner?.allLessons()
+    await this.index.warm(lessons?.filter(({ tool }) => tool))
+  }
+
+  /** Starts to load a model that runs in this process, so that it is ready before the first search. */
+  preloadModel(): void {
+    if (this.#options.load) void this.warm()
   }
 
   get status(): SearchStatus {
@@ -50,8 +71,9 @@ export class CatalogIndex {
     }
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#index?.close()
+    await this.learner?.settled()
   }
 
   #put(version: ToolVersion | undefined): void {

@@ -6,8 +6,7 @@ import { Scope } from '../access/scope.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import type { Revision } from '../registry/changes.ts'
 import { Directory } from '../registry/directory.ts'
-import type { ToolIndexOptions } from '../search/tool-index.ts'
-import { CatalogIndex } from './catalog-index.ts'
+import { CatalogIndex, type SearchOptions } from './catalog-index.ts'
 import type { Deployment } from './deployment.ts'
 import { Offers } from './offers.ts'
 import { callTool } from './pipeline.ts'
@@ -55,8 +54,8 @@ export class Gateway implements RegistryState {
     return traced(caller, request, (sent) => callTool(this, caller, sent))
   }
 
-  configureSearch(options: ToolIndexOptions): void {
-    this.search.close()
+  configureSearch(options: SearchOptions): void {
+    void this.search.close()
     this.search = new CatalogIndex(this.catalog, this.directory, options)
   }
 

@@ -6,19 +6,20 @@ import type { ToolDefinition, ToolResult } from '../base/tool.ts'
 import { META_TOOL_NAMES } from '../registry/wire-name.ts'
 import type { Gateway } from './gateway.ts'
 import { toHit } from './offer.ts'
-import { describeViolations, refusedOutright, invalidArguments, Refusal, unknownTool } from './refusal.ts'
+import { callAgain, describeViolations, refusedOutright, invalidArguments, Refusal, unknownTool } from './refusal.ts'
 import type { CallOutcome, CallRequest, Target } from './request.ts'
+import { nameList } from './search-gap.ts'
 import { traced } from './traced-call.ts'
 import { violationsOf } from './validators.ts'
-import { MAX_NAMESPACE_CHARACTERS, type SearchRequest, type SearchResult, type View } from './view.ts'
+import type { SearchRequest, SearchResult, View } from './view.ts'
 
 export const MAX_SEARCH_LIMIT = 50
 
 const SEARCH_INPUT = {
   type: 'object',
   properties: {
-    query: { type: 'string', description: 'What you need to do, in a few words.' },
-    category: { type: 'string', description: 'Only tools of this category.' },
+    query: { type: 'string', description: 'What you need to do, in a few words. Empty lists what there is.' },
+    category: { type: 'string', description: 'Only tools of this category or namespace.' },
     limit: { type: 'integer', minimum: 1, maximum: MAX_SEARCH_LIMIT, description: 'Default: 5.' },
   },
   required: ['query'],
@@ -66,10 +67,7 @@ const CALL_READ_TOOL: ToolDefinition = {
 }
 
 export function searchToolDefinition(namespaces: readonly string[]): ToolDefinition {
-  let room = MAX_NAMESPACE_CHARACTERS
-  const named = namespaces.filter(({ length }) => (room -= length + 2) >= 0)
-  const more = namespaces.length > named.length ? ' and more' : ''
-  const scope = named.length > 0 ? ` There are tools for: ${named.join(', ')}${more}.` : ''
+  const scope = namespaces.length > 0 ? ` There are tools for: ${nameList(namespaces)}.` : ''
   return {
     name: 'search_tools',
     description: `Finds the tools for a task and gives their definitions. Search before you say that something cannot be done.${scope}`,
@@ -88,12 +86,12 @@ export function listedTools(view: View): ToolDefinition[] {
 }
 
 export function parseSearchArguments(args: unknown): SearchRequest | Refusal {
-  const refusal = refusalForInput(SEARCH_INPUT, args)
+  // A model that browses a category may leave the query out.
+  const sent = objectOf(args).category ? { query: '', ...objectOf(args) } : args
+  const refusal = refusalForInput(SEARCH_INPUT, sent)
   if (refusal) return refusal
-  const { query, category, limit } = args as SearchRequest
-  if (query.trim() === '' && !category)
-    return invalidArguments('The query is empty: say in a few words what you need to do.')
-  return { query, category: category || undefined, limit }
+  const { query, category, limit } = sent as SearchRequest
+  return { query, category: category?.trim() || undefined, limit }
 }
 
 function searchReply({ offers, gap }: SearchResult): ToolResult {
@@ -120,15 +118,31 @@ export async function callNamed(
       return reply instanceof Refusal ? refusedOutright(reply, request.id) : { result: reply }
     })
   }
-  const malformed = problemWith(HANDLE_INPUT, args)
+  const sent = withNameAsHandle(args)
+  const malformed = problemWith(HANDLE_INPUT, sent)
   if (malformed) return gateway.call(caller, { target: { name }, ...request, malformed: `${malformed} ${CALL_SHAPE}` })
-  const { handle, arguments: inner } = args as { handle: string; arguments?: unknown }
-  return gateway.call(caller, {
-    ...request,
-    target: { handle },
-    arguments: inner ?? {},
-    readOnly: metaTool === 'call_read_tool',
+  const { handle, arguments: inner } = sent as { handle: string; arguments?: unknown }
+  // An id is not taken, since unlike a name it does not say which major version the model saw.
+  const target = /[#.]/.test(handle) ? { handle } : { name: handle }
+  const readOnly = metaTool === 'call_read_tool'
+  const outcome = await gateway.call(caller, { ...request, target, arguments: inner ?? {}, readOnly })
+  return outcome.code === 'stale_definition' ? withRetryByHandle(outcome, metaTool) : outcome
+}
+
+/** A hit has a name beside its handle, and models send either. */
+function withNameAsHandle(args: unknown): unknown {
+  const { name, ...rest } = objectOf(args)
+  return typeof name === 'string' && !('handle' in rest) ? { ...rest, handle: name } : args
+}
+
+/** The tool is not in this client's list, so the advice to call it by name would lead nowhere. */
+function withRetryByHandle({ result, offer, ...rest }: CallOutcome, metaTool: string): CallOutcome {
+  const content = result.content.map((block) => {
+    if (!offer || typeof block.text !== 'string') return block
+    const advice = `Use ${metaTool} again with the handle ${offer.handle}`
+    return { ...block, text: block.text.replace(callAgain(offer), () => advice) }
   })
+  return { ...rest, offer, result: { ...result, content } }
 }
 
 async function search(gateway: Gateway, caller: Caller, args: unknown): Promise<ToolResult | Refusal> {

@@ -55,8 +55,13 @@ export function notLoaded(name: string): Refusal {
   return new Refusal('not_loaded', `${name} is not loaded. Search for it with search_tools, then call it.`)
 }
 
+/** How a refusal asks for another try. `call_tool` puts words of its own in their place. */
+export function callAgain({ name }: Offer): string {
+  return `Call ${name} again`
+}
+
 export function staleDefinition(replacement: Offer, cause: string): Refusal {
-  const advice = `Nothing was run. Call ${replacement.name} again, with arguments that fit its current definition:`
+  const advice = `Nothing was run. ${callAgain(replacement)}, with arguments that fit its current definition:`
   return new Refusal('stale_definition', `${cause} ${advice}\n${stringifyJson(toHit(replacement))}`, replacement)
 }
 

@@ -1,7 +1,13 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
 import type { JsonObject } from '../base/json.ts'
+import type { Effect } from '../base/tool.ts'
 import type { ToolVersion } from '../registry/model.ts'
+import { parseToolId } from '../registry/names.ts'
+import { splitReference } from '../registry/pattern.ts'
+import { isBlankQuery } from '../search/query.ts'
+import { actionsAskedBy, soundsDestructive } from '../search/requested-action.ts'
+import { shorten } from '../search/shorten.ts'
 import { bindArguments, checkArguments, readArguments } from './arguments.ts'
 import type { CatalogIndex, VersionDocument } from './catalog-index.ts'
 import { isAppOnly, needsInteraction, toolsThatNeedInteraction } from './client-marks.ts'
@@ -9,6 +15,7 @@ import type { Offer } from './offer.ts'
 import { grantedNamespaces, type Reaches } from './reach.ts'
 import { Refusal } from './refusal.ts'
 import type { Target } from './request.ts'
+import * as gaps from './search-gap.ts'
 import { checkVersion, locate } from './version-check.ts'
 import { routeOf, type Route, type RegistryState } from './visibility.ts'
 
@@ -17,23 +24,25 @@ export interface SearchRequest {
   readonly category?: string
   /** Default: 5. */
   readonly limit?: number
+  /** Only tools of these effects are found. */
+  readonly effects?: readonly Effect[]
+  /** For a user's message, which no model wrote as a search: finds a destructive tool only if it asks for that action. */
+  readonly cautious?: boolean
   /** Leaves the search out of the metrics, as no model asked for it. */
   readonly uncounted?: boolean
 }
 
 export interface SearchResult {
   readonly offers: readonly Offer[]
-  /** Says that nothing fits, or names granted tools that fit but are down, held or drifted. */
+  /** Says that nothing matched or only weakly, what can be browsed, or which tools fit but are down, held or drifted. */
   readonly gap?: string
 }
 
-const DEFAULT_SEARCH_LIMIT = 5
-/** For their list in the description of `search_tools`. Some OpenAI models refuse one past 1,024 characters. */
-export const MAX_NAMESPACE_CHARACTERS = 850
+type Standing = 'usable' | 'down' | 'held' | 'drifted'
 
-const NO_FIT =
-  'No tool that you can use fits this request. Search once more in other words; ' +
-  'if that finds nothing, the capability is missing: tell the user, and do not invent a tool.'
+type OfferFilter = (offer: Offer) => boolean
+
+const DEFAULT_SEARCH_LIMIT = 5
 
 /** What one caller may see. Each method reads the Catalog afresh. */
 export class View {
@@ -107,35 +116,59 @@ export class View {
     return checked instanceof Refusal ? undefined : checked.args
   }
 
-  async search({ query, category, limit = DEFAULT_SEARCH_LIMIT, uncounted }: SearchRequest): Promise<SearchResult> {
-    const find = (visible: (document: VersionDocument) => boolean): Promise<VersionDocument[]> =>
-      this.#index.index.search({
+  async search(request: SearchRequest): Promise<SearchResult> {
+    const { query, category, limit = DEFAULT_SEARCH_LIMIT } = request
+    const isBrowsing = isBlankQuery(query)
+    if (isBrowsing && !category) return { offers: [], gap: gaps.overview(await this.#groups()) }
+
+    const { caller } = this.#scope
+    const { learner } = this.#index
+    const learned = learner && { lessons: await learner.lessonsOf(caller), subject: caller.subject ?? '' }
+    const isWanted = wantedBy(request)
+    const find = (hasStanding: (standing: Standing) => boolean) =>
+      this.#index.index.rank({
         query,
         category,
-        limit,
-        visible,
+        learned,
+        // One more tells whether a list is cut short.
+        limit: isBrowsing ? limit + 1 : limit,
+        visible: (document) => {
+          const standing = this.#standingOf(document)
+          if (!standing || !hasStanding(standing)) return false
+          return !isWanted || standing !== 'usable' || isWanted(this.#offerOf(document.id)!)
+        },
         reach: this.#reaches.of(this.#current),
       })
 
-    let found = await find((document) => this.#standingOf(document) !== undefined)
-    const blocked = found.flatMap((document) => {
+    let found = await find(() => true)
+    const blocked = found.documents.flatMap((document) => {
       const standing = this.#standingOf(document)
       return standing && standing !== 'usable' ? [`${document.id} (${standing})`] : []
     })
-    if (blocked.length > 0) found = await find((document) => this.#standingOf(document) === 'usable')
+    if (blocked.length > 0) found = await find((standing) => standing === 'usable')
 
-    const offers = found.flatMap(({ id }) => this.#offerOf(id) ?? [])
-    const { consumer, subject } = this.#scope.caller
+    const ranked = found.documents.flatMap(({ id }) => this.#afterReplacement(id, isWanted))
+    const offers = [...new Set(ranked)].slice(0, limit)
     const outcome = blocked.length > 0 ? 'blocked' : offers.length > 0 ? 'found' : 'no_fit'
-    if (!uncounted) this.#state.deployment.searched({ consumer, subject, hits: offers, outcome })
-    if (blocked.length > 0) return { offers, gap: `These tools may fit but cannot be used now: ${blocked.join(', ')}.` }
-    return offers.length > 0 ? { offers } : { offers, gap: NO_FIT }
+    if (!request.uncounted) {
+      this.#state.deployment.searched({ consumer: caller.consumer, subject: caller.subject, hits: offers, outcome })
+      learner?.searched(
+        caller,
+        query,
+        offers.map(({ id }) => id),
+        outcome === 'no_fit' || found.isWeak,
+      )
+    }
+    if (outcome === 'blocked') return { offers, gap: gaps.blockedTools(blocked) }
+    if (outcome === 'no_fit') return { offers, gap: await this.#whyNothing(category, found.byMeaning) }
+    if (found.isWeak) return { offers, gap: gaps.WEAK_MATCHES }
+    return found.documents.length > limit ? { offers, gap: gaps.MORE_IN_CATEGORY } : { offers }
   }
 
   /** Those with a tool that the caller can see, by name, up to the first that `search_tools` has no room to name. */
   namespaces(): string[] {
     const namespaces: string[] = []
-    let room = MAX_NAMESPACE_CHARACTERS
+    let room = gaps.MAX_NAME_LIST_CHARACTERS
     for (const [namespace, ids] of this.#reaches.namespacesOf(this.#current)) {
       for (const id of ids) {
         if (!this.#routeOf(id)?.version) continue
@@ -178,8 +211,37 @@ export class View {
     return route?.version && !route.isDown(route.version) ? route.present(route.version).offer : undefined
   }
 
+  /** A tool, and before it the tool that replaces it if it is deprecated, even where that one did not match. */
+  #afterReplacement(id: string, isWanted: OfferFilter | undefined): Offer[] {
+    const offers: Offer[] = []
+    let offer = this.#offerOf(id)
+    while (offer && !offers.includes(offer) && (offers.length === 0 || (isWanted?.(offer) ?? true))) {
+      offers.unshift(offer)
+      const replacement = this.#routeOf(offer.id)?.version?.deprecation?.replacement
+      offer = replacement === undefined ? undefined : this.#offerOf(splitReference(replacement).tool)
+    }
+    return offers
+  }
+
+  async #groups(): Promise<gaps.ToolGroups> {
+    const categories = await this.#index.index.categories({
+      reach: this.#reaches.of(this.#current),
+      visible: (document) => this.#standingOf(document) === 'usable',
+    })
+    return { namespaces: this.namespaces(), categories }
+  }
+
+  async #whyNothing(category: string | undefined, byMeaning: boolean): Promise<string> {
+    const groups = await this.#groups()
+    if (!category) return gaps.noMatch(groups, { byMeaning })
+    const reach = this.#reaches.of(this.#current)
+    const visible = (document: VersionDocument) => this.#standingOf(document) !== undefined
+    const [member] = await this.#index.index.search({ query: '', category, limit: 1, reach, visible })
+    return member ? gaps.noMatch(groups, { byMeaning, category }) : gaps.unknownCategory(category, groups)
+  }
+
   /** Of a granted tool's documents, one stands for it: the version that the caller gets, or the one that it is kept from. */
-  #standingOf({ id, version }: VersionDocument): 'usable' | 'down' | 'held' | 'drifted' | undefined {
+  #standingOf({ id, version }: VersionDocument): Standing | undefined {
     const route = this.#routeOf(id)
     if (!route || isAppOnly((route.version ?? route.tool.versions[0]!).definition)) return undefined
     if (route.version)
@@ -194,5 +256,18 @@ export class View {
     }
     const nearest = route.tool.versions.find(obstacle)
     return nearest?.version === version ? obstacle(nearest) : undefined
+  }
+}
+
+/** Undefined if the request takes any tool. */
+function wantedBy({ query, effects, cautious }: SearchRequest): OfferFilter | undefined {
+  if (!effects && !cautious) return undefined
+  const isAskedFor = cautious ? actionsAskedBy(shorten(query)) : () => true
+  return ({ id, effect, definition: { description, annotations } }) => {
+    if (effects && !effects.includes(effect)) return false
+    const { name } = parseToolId(id)
+    // Most upstreams state no effect, or are not trusted to. A sign of danger is believed from any of them.
+    const seemsDestructive = annotations?.destructiveHint === true || soundsDestructive(name)
+    return effect === 'read' || (effect === 'write' && !seemsDestructive) || isAskedFor({ name, description })
   }
 }

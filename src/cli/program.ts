@@ -5,6 +5,7 @@ import { addAuthoringCommands, addInitCommand } from './groups/authoring.ts'
 import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
 import { addGitopsCommands } from './groups/gitops.ts'
+import { addLearningCommands } from './groups/learning.ts'
 import { addLifecycleCommands } from './groups/lifecycle.ts'
 import { addMeasuringCommands } from './groups/measuring.ts'
 import { addObservingCommands } from './groups/observing.ts'
@@ -26,6 +27,7 @@ const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
   Access: addAccessCommands,
   'Act as a consumer': addCallerCommands,
   Observe: addObservingCommands,
+  'Improve search': addLearningCommands,
   Measure: addMeasuringCommands,
 }
 

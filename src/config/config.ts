@@ -27,17 +27,26 @@ const callsSpec = z.strictObject({
   keepUsage: durationField.optional().describe('How long their sums are kept. Default: 400d.'),
 })
 
-const searchSpec = z.strictObject({
-  dictionary: z.string().optional().describe('A CC-CEDICT file, so that Chinese requests find English tools.'),
-  embeddings: z
-    .strictObject({
-      url: z.string().describe("The endpoint's base URL, such as https://api.openai.com/v1."),
-      model: z.string().describe("The embedding model's name."),
-      apiKey: z.string().optional().describe('Sent as a bearer token.'),
-    })
-    .optional()
-    .describe('An OpenAI-compatible embeddings endpoint.'),
-})
+const searchSpec = z
+  .strictObject({
+    model: z
+      .union([z.boolean(), z.string().min(1)])
+      .optional()
+      .describe(
+        'An embedding model that runs in the process: true for the default, a name on the Hugging Face hub, or a folder.',
+      ),
+    learn: z.boolean().optional().describe('Learn from searches that a call follows. This stores what users typed.'),
+    dictionary: z.string().optional().describe('A CC-CEDICT file, so that Chinese requests find English tools.'),
+    embeddings: z
+      .strictObject({
+        url: z.string().describe("The endpoint's base URL, such as https://api.openai.com/v1."),
+        model: z.string().describe("The embedding model's name."),
+        apiKey: z.string().optional().describe("Sent as a bearer token, or as Azure's api-key."),
+      })
+      .optional()
+      .describe('An OpenAI-compatible embeddings endpoint.'),
+  })
+  .refine(({ model, embeddings }) => !model || !embeddings, 'Give either "model" or "embeddings", not both.')
 
 const tokenField = z.string().min(1).optional().describe('A static bearer token, best from a variable: ${NAME}.')
 

@@ -8,6 +8,7 @@ import { toolListOperations } from './catalog/tool-list.ts'
 import { toolOperations } from './catalog/tools.ts'
 import { auditOperations } from './monitoring/audit.ts'
 import { callOperations } from './monitoring/calls.ts'
+import { learningOperations } from './monitoring/learning.ts'
 import { statusOperations } from './monitoring/status.ts'
 import { usageOperations } from './monitoring/usage.ts'
 import type { Operation } from './operation.ts'
@@ -45,6 +46,7 @@ export const operations = {
   ...auditOperations,
   ...callOperations,
   ...usageOperations,
+  ...learningOperations,
   ...scorecardOperations,
 } satisfies Record<`${'GET' | 'POST' | 'PUT' | 'DELETE'} /v1/${string}`, Operation>
 

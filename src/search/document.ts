@@ -19,6 +19,11 @@ export function splitId(id: string): [namespace: string, name: string] {
   return [id.slice(0, Math.max(dot, 0)), id.slice(dot + 1)]
 }
 
+/** A tool's namespace is one of its categories. Case does not matter. */
+export function isInCategory({ id, categories }: SearchDocument, category: string): boolean {
+  return [splitId(id)[0], ...categories].some((each) => each.toLowerCase() === category.toLowerCase())
+}
+
 export interface SchemaText {
   readonly names: string[]
   readonly values: string[]

@@ -1,7 +1,21 @@
+import { MINUTE_MS } from '../base/duration.ts'
 import { shorten } from './shorten.ts'
 
 /** Turns texts into vectors, one for each, in order. */
 export type Embed = (texts: string[], signal: AbortSignal) => Promise<ArrayLike<number>[]>
+
+export interface EmbeddingModel {
+  readonly embed: Embed
+  /** For a model that reads requests in another way than tools. A vector of zeros says that it cannot read one. */
+  readonly embedRequests?: Embed
+  /** Its name, which is part of each cached vector's key. */
+  readonly model?: string
+  /** Makes a model in this process ready, however long that takes. The signal says when it is no longer needed. */
+  readonly load?: (signal: AbortSignal) => Promise<void>
+}
+
+/** A server such as Ollama loads its model for the first request, and stops loading if that request is aborted. */
+const ABORT_AFTER_MS = 5 * MINUTE_MS
 
 /** The smallest models read 256 tokens, which is about this much English. */
 export const MAX_TEXT_CHARACTERS = 1000
@@ -13,33 +27,54 @@ export function fitted(text: string, most: number): string {
 
 /** Calls an `Embed` that may hang, ignore its signal or answer nonsense. */
 export class Embedder {
-  readonly #embed: Embed
+  readonly #model: EmbeddingModel
   readonly #running = new Set<AbortController>()
-  #closed = false
+  readonly #lifetime = new AbortController()
+  #isLoaded: boolean
 
-  constructor(embed: Embed) {
-    this.#embed = embed
+  constructor(model: EmbeddingModel) {
+    this.#model = model
+    this.#isLoaded = !model.load
   }
 
-  async embed(texts: readonly string[], timeoutMs: number): Promise<Float32Array[]> {
-    if (this.#closed) throw new Error('The search index is closed.')
+  get isLoaded(): boolean {
+    return this.#isLoaded
+  }
+
+  async load(): Promise<void> {
+    if (!this.#isLoaded) await this.#model.load?.(this.#lifetime.signal)
+    this.#isLoaded = true
+  }
+
+  /** Fails after `waitMs`, but leaves the request running for a while longer. */
+  async embed(texts: readonly string[], waitMs: number, kind: 'tools' | 'requests' = 'tools'): Promise<Float32Array[]> {
+    this.#lifetime.signal.throwIfAborted()
     const controller = new AbortController()
-    const { signal } = controller
-    const timer = setTimeout(() => controller.abort(new Error(`No embeddings came within ${timeoutMs} ms.`)), timeoutMs)
-    const aborted = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
+    const abortTimer = setTimeout(() => controller.abort(), ABORT_AFTER_MS).unref()
     this.#running.add(controller)
-    try {
-      const input = texts.map((text) => fitted(text, MAX_TEXT_CHARACTERS))
-      return checked(await Promise.race([aborted, this.#embed(input, signal)]), texts.length)
-    } finally {
-      clearTimeout(timer)
-      this.#running.delete(controller)
+    let waitTimer: NodeJS.Timeout | undefined
+    const givenUp = new Promise<never>((_, reject) => {
+      waitTimer = setTimeout(() => reject(new Error(`No embeddings came within ${waitMs} ms.`)), waitMs)
+      controller.signal.addEventListener('abort', () => reject(controller.signal.reason))
+    })
+    const embed = (kind === 'requests' && this.#model.embedRequests) || this.#model.embed
+    const request = async () => {
+      try {
+        return await embed(
+          texts.map((text) => fitted(text, MAX_TEXT_CHARACTERS)),
+          controller.signal,
+        )
+      } finally {
+        clearTimeout(abortTimer)
+        this.#running.delete(controller)
+      }
     }
+    return checked(await Promise.race([givenUp, request()]).finally(() => clearTimeout(waitTimer)), texts.length)
   }
 
   close(): void {
-    this.#closed = true
-    for (const controller of this.#running) controller.abort(new Error('The search index is closed.'))
+    for (const controller of [this.#lifetime, ...this.#running])
+      controller.abort(new Error('The search index is closed.'))
   }
 }
 

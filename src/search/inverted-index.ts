@@ -32,11 +32,12 @@ export class InvertedIndex<D extends SearchDocument> {
   readonly termsOfTool: Uint32Array[] = []
   /** Slots that were filled or emptied, or whose tool may have moved into or out of a reach, in order. */
   readonly changedSlots: number[] = []
+  /** Slots by category, in lower case. */
+  readonly categories = new Map<string, number[]>()
   readonly #slotByKey = new Map<string, number>()
   readonly #postings = new Map<string, number[]>()
   readonly #names = new Map<string, number[]>()
   readonly #namespaces = new Map<string, number[]>()
-  readonly #categories = new Map<string, number[]>()
   readonly #wordsByToken = new Map<string, Word[]>()
 
   get emptySlots(): number {
@@ -61,7 +62,7 @@ export class InvertedIndex<D extends SearchDocument> {
     append(this.#names, name.toLowerCase(), slot)
     append(this.#names, document.wireName.toLowerCase(), slot)
     append(this.#namespaces, namespace.toLowerCase(), slot)
-    for (const category of document.categories) append(this.#categories, category.toLowerCase(), slot)
+    for (const category of document.categories) append(this.categories, category.toLowerCase(), slot)
   }
 
   reconsider(key: string): void {
@@ -86,7 +87,7 @@ export class InvertedIndex<D extends SearchDocument> {
   }
 
   inCategory(category: string): readonly number[] {
-    return this.#categories.get(category.toLowerCase()) ?? []
+    return this.categories.get(category.toLowerCase()) ?? []
   }
 }
 

@@ -1,3 +1,4 @@
+import { sum } from '../base/sum.ts'
 import type { SearchDocument } from './document.ts'
 import { ID_MASK, idOf, impactOf } from './inverted-index.ts'
 import type { Query, QueryTerm } from './query.ts'
@@ -16,10 +17,6 @@ const SHORTLIST_PER_CLAUSE = 6
 const MAX_EXTRA_PASSES = 3
 /** A clause that could not reach this share of the best score is an aside, not a second request. */
 const MINOR_CLAUSE = 0.5
-/** How much less a clause counts each time that a tool is picked for it. */
-const SERVED_DISCOUNT = 0.35
-/** Past so many picks every clause has had its turn, and the rest is simply sorted. */
-const MAX_TURNS = 20
 
 interface Term extends Pick<QueryTerm, 'decisive' | 'clause'> {
   readonly postings: readonly number[]
@@ -29,19 +26,21 @@ interface Term extends Pick<QueryTerm, 'decisive' | 'clause'> {
 /** The request's terms by their hashes, word forms and phrases included. */
 type TermValues = Map<number, Pick<Term, 'value' | 'clause'>>
 
-export interface Match {
+export interface KeywordMatch {
   readonly slot: number
   /** Whether the request gives this tool's exact name. */
   readonly named: boolean
-}
-
-interface Candidate extends Match {
-  /** One score for each clause. */
+  /** One BM25 score for each clause. */
   readonly scores: readonly number[]
 }
 
-/** The visible tools that fit, best first: at least `count` if there are so many. */
-export function rankByKeywords<D extends SearchDocument>(tools: VisibleTools<D>, query: Query, count: number): Match[] {
+/** The visible tools that fit best, at least `count` if there are so many, and the scores of the `others` too. */
+export function findByKeywords<D extends SearchDocument>(
+  tools: VisibleTools<D>,
+  query: Query,
+  count: number,
+  others: readonly number[],
+): KeywordMatch[] {
   const { subset } = tools
   const { index } = subset
   const { terms, values } = weigh(subset, query)
@@ -53,13 +52,13 @@ export function rankByKeywords<D extends SearchDocument>(tools: VisibleTools<D>,
     return scores
   }
 
-  const candidates = new Map<number, Candidate>()
+  const candidates = new Map<number, KeywordMatch>()
+  const add = (slot: number, named = false) => {
+    if (!candidates.has(slot))
+      candidates.set(slot, { slot, named, scores: scoreClauses(index.termsOfTool[slot]!, values, query.clauses) })
+  }
   const shortlist = (firstScores: Int32Array, size: number) => {
-    for (const slot of tools.best(firstScores, FITS, size)) {
-      if (candidates.has(slot)) continue
-      const scores = scoreClauses(index.termsOfTool[slot]!, values, query.clauses)
-      candidates.set(slot, { slot, named: firstScores[slot]! >= NAMED, scores })
-    }
+    for (const slot of tools.best(firstScores, FITS, size)) add(slot, firstScores[slot]! >= NAMED)
   }
 
   const size = Math.max(count, SHORTLIST)
@@ -79,9 +78,8 @@ export function rankByKeywords<D extends SearchDocument>(tools: VisibleTools<D>,
     waiting = unserved
   }
 
-  const keyOf = ({ slot }: Match) => index.documents[slot]!.key
-  const byKey = [...candidates.values()].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))
-  return takeTurns(byKey, query.clauses, Math.min(count, MAX_TURNS))
+  for (const slot of others) add(slot)
+  return [...candidates.values()]
 }
 
 /** Gives each term its BM25 value among these tools. */
@@ -123,30 +121,10 @@ function scoreClauses(termsOfTool: Uint32Array, values: TermValues, clauses: num
 }
 
 /** The terms of the clauses that matter, and that no candidate is mainly about. */
-function unservedTerms(terms: readonly Term[], candidates: readonly Candidate[]): Term[] {
+function unservedTerms(terms: readonly Term[], candidates: readonly KeywordMatch[]): Term[] {
   const served = new Set(candidates.map(({ scores }) => scores.indexOf(Math.max(...scores))))
   const best = candidates.reduce((most, { scores }) => Math.max(most, sum(scores)), 0)
   const reach = new Map<number, number>()
   for (const { clause, value, decisive } of terms) if (decisive) reach.set(clause, (reach.get(clause) ?? 0) + value)
   return terms.filter(({ clause }) => !served.has(clause) && (reach.get(clause) ?? 0) > MINOR_CLAUSE * best)
-}
-
-/** Picks the best tool, lowers the weight of the clauses that it serves, and picks again. */
-function takeTurns(candidates: Candidate[], clauses: number, turns: number): Candidate[] {
-  const weights = Array.from({ length: clauses }, () => 1)
-  const worth = ({ named, scores }: Candidate) =>
-    scores.reduce((total, score, clause) => total + score * weights[clause]!, named ? NAMED : 0)
-  const picked: Candidate[] = []
-  while (picked.length < turns && candidates.length > 0) {
-    const worths = candidates.map(worth)
-    const pick = candidates.splice(worths.indexOf(worths.reduce((a, b) => Math.max(a, b))), 1)[0]!
-    const total = sum(pick.scores) || 1
-    pick.scores.forEach((score, clause) => (weights[clause]! *= 1 - (SERVED_DISCOUNT * score) / total))
-    picked.push(pick)
-  }
-  return picked.concat(candidates.sort((a, b) => worth(b) - worth(a)))
-}
-
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0)
 }

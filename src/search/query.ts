@@ -1,5 +1,6 @@
 import type { Dictionary } from './dictionary.ts'
 import { GENERIC_STEMS, synonymsOf } from './english.ts'
+import { impliedSteps, valueKindsIn, withoutFolders } from './request-values.ts'
 import { combineHashes } from './term-hash.ts'
 import { corrections, isCorrectable } from './typos.ts'
 import { namespaceTerm, WHOLE_WORD, wordsOf, type Word } from './words.ts'
@@ -35,7 +36,7 @@ const SYNONYM_WEIGHT = 0.4
 const EXACT_WEIGHT = 0.2
 const ROOT_WEIGHT = 0.3
 const PHRASE_WEIGHT = 0.25
-const VALUE_WEIGHT = 0.5
+const VALUE_WEIGHT = 1
 const CORRECTION_WEIGHT = 0.7
 const LONE_CHARACTER_WEIGHT = 0.3
 /** A word with many glosses is ambiguous, so each counts for less: their number to this power. */
@@ -50,13 +51,10 @@ const CLAUSE_BREAK = /[.?!;,]\s|\n\s*[-*\d]|\s(?:and|then|also)\s|；|[，。]\s
 const IDENTIFIERS = /[\w-]+(?:\.[\w-]+)*/g
 const COMPOUND = /[_.-]|[a-z][A-Z]/
 
-// A request holds the value, and a definition says what kind of value it takes.
-const VALUE_KINDS = [
-  { pattern: /\bhttps?:\/\/|\bwww\./, kind: 'url' },
-  { pattern: /\w@[a-z][\w-]*\.[a-z]/i, kind: 'email' },
-  { pattern: /(?:^|[\s'"`])(?:~|\.{1,2}|[A-Z]:)?(?:[\\/][\w.-]+){2}/, kind: 'file path' },
-  { pattern: /\b\d{1,3}(?:\.\d{1,3}){3}\b/, kind: 'ip address' },
-]
+/** Such a query asks for a list, not for a search. */
+export function isBlankQuery(text: string): boolean {
+  return /^[\s*]*$/.test(text)
+}
 
 /** Turns a request into weighted terms. `isKnown` tells whether any tool that the caller may see holds a term. */
 export function parseQuery(text: string, isKnown: (term: string) => boolean, dictionary?: Dictionary): Query {
@@ -76,9 +74,9 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
     if (hash !== 0) refinements.push({ hash, weight, clause, stems })
   }
 
-  const parts = text.split(CLAUSE_BREAK)
+  const parts = [...text.split(CLAUSE_BREAK), ...impliedSteps(text)]
   if (parts.length > MAX_CLAUSES) parts.push(parts.splice(MAX_CLAUSES - 1).join(' '))
-  const clauses = parts.map((part) => ({ part, words: wordsOf(part) }))
+  const clauses = parts.map((part) => ({ part, words: wordsOf(withoutFolders(part)) }))
   const allWords = clauses.flatMap(({ words }) => words)
   // A request with no content word, such as "list" or "书", stands on the words that it has.
   const hasContent = allWords.some(({ kind }) => kind === 'content')
@@ -95,9 +93,7 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
         refine(combineHashes(previous.hash, word.hash), PHRASE_WEIGHT, clause, previous.stem, stem)
       previous = word
     }
-    for (const { pattern, kind } of VALUE_KINDS) {
-      if (pattern.test(part)) for (const { stem } of wordsOf(kind)) addTerm(stem, VALUE_WEIGHT, true, clause)
-    }
+    for (const { stem } of valueKindsIn(part).flatMap(wordsOf)) addTerm(stem, VALUE_WEIGHT, true, clause)
     for (const { chinese, english } of dictionary?.translate(part) ?? []) {
       const isAside = chinese.length === 1 && text.length > 2
       const weight = english.length ** AMBIGUITY * (isAside ? LONE_CHARACTER_WEIGHT : 1)

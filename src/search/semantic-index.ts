@@ -3,8 +3,9 @@ import { setImmediate } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
 import { DAY_MS } from '../base/duration.ts'
 import { waitAtMost } from '../base/wait.ts'
-import { schemaText, type SearchDocument } from './document.ts'
-import { Embedder, MAX_TEXT_CHARACTERS, type Embed } from './embedder.ts'
+import type { SearchDocument } from './document.ts'
+import { embeddedTextOf } from './embedded-text.ts'
+import { Embedder, type EmbeddingModel } from './embedder.ts'
 import { RetrySchedule } from './retry-schedule.ts'
 import { agreeingBits, centreOf, cosine, sketchOf, toVector, type Vector } from './vector.ts'
 
@@ -22,18 +23,27 @@ export interface SemanticStatus {
   readonly error?: string
 }
 
-/** How near each tool is to one request. */
+/** A request that was made before. Its vector is kept as long as this object is, and never stored. */
+export interface PastRequest {
+  readonly query: string
+}
+
+/** How near things are to one request in meaning: 0 for as near as unrelated texts are, and 1 for the same. */
 export interface Similarity {
   /** A whole number that is quick to get and grows with similarity; 0 for a tool that is not embedded yet. */
-  roughly(key: string): number
-  /** Up to 1, or 0 if the tool is not clearly nearer than unrelated ones are. */
-  exactly(key: string): number
+  roughlyToTool(key: string): number
+  /** Undefined for a tool that is not embedded yet. */
+  toTool(key: string): number | undefined
+  /** Undefined for a request that is not embedded yet. The next search then has it embedded. */
+  toRequest(request: PastRequest): number | undefined
 }
 
 const BATCH = 32
 const BATCH_TIMEOUT_MS = 30_000
 /** The longest that a search waits for embeddings. */
 const SEARCH_WAIT_MS = 2000
+/** A model in this process embeds a few new tools in this time. No search waits for it to load. */
+const LOCAL_CATCH_UP_MS = 100
 const REMEMBERED_QUERIES = 500
 
 // Unrelated texts have a cosine near 0.1 in some models and near 0.8 in others. A request's median cosine to these
@@ -47,8 +57,6 @@ const REFERENCE_TEXTS = [
   'Shears a flock of alpacas.',
   'Dates a glacier from its moraine.',
 ]
-/** A tool fits once it is this far along the way from that level to a cosine of 1. */
-const LEAST_SIMILARITY = 0.25
 const SAME_MODEL_COSINE = 0.98
 
 interface Model {
@@ -67,16 +75,20 @@ export class SemanticIndex {
   readonly #modelName: string | undefined
   readonly #waiting = new Map<string, SearchDocument>()
   readonly #embedded = new Map<string, { document: SearchDocument; vector: Vector; sketch: Int32Array }>()
+  readonly #waitingRequests = new Set<PastRequest>()
+  #requests = new WeakMap<PastRequest, Vector>()
+  readonly #catchUpMs: number
   readonly #queries = new LRUCache<string, Vector>({ max: REMEMBERED_QUERIES })
   readonly #batchRetries = new RetrySchedule()
   readonly #queryRetries = new RetrySchedule()
   #model: Model | undefined
   #run: { readonly done: Promise<unknown>; readonly firstMoments: Promise<unknown> } | undefined
 
-  constructor(embed: Embed, cache?: VectorCache, modelName?: string) {
-    this.#embedder = new Embedder(embed)
+  constructor(model: EmbeddingModel, cache?: VectorCache) {
+    this.#embedder = new Embedder(model)
     this.#cache = cache
-    this.#modelName = modelName
+    this.#modelName = model.model
+    this.#catchUpMs = model.load ? LOCAL_CATCH_UP_MS : SEARCH_WAIT_MS
   }
 
   get status(): SemanticStatus {
@@ -90,16 +102,18 @@ export class SemanticIndex {
     this.#waiting.set(document.key, document)
   }
 
-  /** Ends when every tool is embedded, or at the first failure. */
-  async warm(): Promise<void> {
+  /** Ends when every tool and each of these requests is embedded, or at the first failure. */
+  async warm(requests: readonly PastRequest[] = []): Promise<void> {
+    for (const request of requests) this.#vectorOfRequest(request)
     await this.#catchUp()?.done
   }
 
   /** Undefined when keywords must answer alone. */
   async similarityTo(text: string): Promise<Similarity | undefined> {
-    const [query] = await Promise.all([this.#embedQuery(text), this.#catchUp()?.firstMoments])
+    const embedding = this.#embedder.isLoaded ? this.#embedQuery(text) : undefined
+    const [query] = await Promise.all([embedding, this.#catchUp()?.firstMoments])
     const model = this.#model
-    if (!query || !model) return undefined
+    if (!query?.bytes.some(Boolean) || !model) return undefined
     if (query.bytes.length !== model.dimensions) {
       this.#forgetModel()
       return undefined
@@ -110,16 +124,14 @@ export class SemanticIndex {
     ]!
     if (level > SAME_MODEL_COSINE) return undefined
     const sketch = sketchOf(query, model.centre)
+    const to = (vector: Vector | undefined) => vector && (cosine(query, vector) - level) / (1 - level)
     return {
-      roughly: (key) => {
+      roughlyToTool: (key) => {
         const tool = this.#embedded.get(key)
         return tool ? 1 + agreeingBits(sketch, tool.sketch) : 0
       },
-      exactly: (key) => {
-        const tool = this.#embedded.get(key)
-        const similarity = tool ? (cosine(query, tool.vector) - level) / (1 - level) : 0
-        return similarity < LEAST_SIMILARITY ? 0 : similarity
-      },
+      toTool: (key) => to(this.#embedded.get(key)?.vector),
+      toRequest: (request) => to(this.#vectorOfRequest(request)),
     }
   }
 
@@ -130,51 +142,77 @@ export class SemanticIndex {
   async #embedQuery(text: string): Promise<Vector | undefined> {
     const remembered = this.#queries.get(shortHash(text))
     if (remembered) return remembered
-    const values = await this.#queryRetries.attempt(() => this.#embedder.embed([text], SEARCH_WAIT_MS))
+    const values = await this.#queryRetries.attempt(() => this.#embedder.embed([text], SEARCH_WAIT_MS, 'requests'))
     const vector = values && toVector(values[0]!)
     if (vector) this.#queries.set(shortHash(text), vector)
     return vector
   }
 
+  #vectorOfRequest(request: PastRequest): Vector | undefined {
+    const vector = this.#requests.get(request) ?? this.#queries.peek(shortHash(request.query))
+    if (vector) this.#requests.set(request, vector)
+    else this.#waitingRequests.add(request)
+    return vector
+  }
+
+  get #hasWork(): boolean {
+    return this.#waiting.size > 0 || this.#waitingRequests.size > 0
+  }
+
   /** Searches wait for a run's first moments only: a few new tools are found at once, and a long run delays nobody. */
   #catchUp() {
-    if (this.#run || (this.#waiting.size === 0 && this.#batchRetries.error === undefined)) return this.#run
+    if (this.#run || (!this.#hasWork && this.#batchRetries.error === undefined)) return this.#run
     const done = this.#batchRetries.attempt(() => this.#embedWaiting())
     void done.then(() => (this.#run = undefined))
-    return (this.#run = { done, firstMoments: waitAtMost(SEARCH_WAIT_MS, done) })
+    return (this.#run = { done, firstMoments: waitAtMost(this.#catchUpMs, done) })
   }
 
   async #embedWaiting(): Promise<void> {
-    while (this.#waiting.size > 0) {
+    await this.#embedder.load()
+    while (this.#hasWork) {
       const model = (this.#model ??= await this.#identifyModel())
       await this.#renew(model)
-      const batch: SearchDocument[] = []
-      for (const document of this.#waiting.values()) if (batch.push(document) === BATCH) break
-      // To the back of the queue, so that a text which the model refuses does not hold up the others for good.
-      for (const document of batch) {
-        this.#waiting.delete(document.key)
-        this.#waiting.set(document.key, document)
-      }
-      const vectors = await this.#vectorsOf(batch, model)
-      for (const [at, document] of batch.entries()) {
-        if (this.#model !== model || this.#waiting.get(document.key) !== document) continue
-        this.#waiting.delete(document.key)
-        const vector = toVector(vectors[at]!)
-        this.#embedded.set(document.key, { document, vector, sketch: sketchOf(vector, model.centre) })
-      }
+      await (this.#waiting.size > 0 ? this.#embedNextTools(model) : this.#embedNextRequests(model))
       await setImmediate()
     }
   }
 
-  async #vectorsOf(batch: readonly SearchDocument[], { prefix, dimensions }: Model): Promise<Float32Array[]> {
-    const keys = batch.map(
-      ({ digest, examples }) => `${prefix}:${digest}${examples.length ? `:${shortHash(examples.join('\n'))}` : ''}`,
+  async #embedNextTools(model: Model): Promise<void> {
+    const batch = firstBatchOf(this.#waiting.values())
+    // To the back of the queue, so that a text which the model refuses does not hold up the others for good.
+    for (const document of batch) {
+      this.#waiting.delete(document.key)
+      this.#waiting.set(document.key, document)
+    }
+    const vectors = await this.#vectorsOf(batch.map(embeddedTextOf), model)
+    for (const [at, document] of batch.entries()) {
+      if (this.#model !== model || this.#waiting.get(document.key) !== document) continue
+      this.#waiting.delete(document.key)
+      const vector = toVector(vectors[at]!)
+      this.#embedded.set(document.key, { document, vector, sketch: sketchOf(vector, model.centre) })
+    }
+  }
+
+  async #embedNextRequests(model: Model): Promise<void> {
+    const batch = firstBatchOf(this.#waitingRequests)
+    const vectors = await this.#embedder.embed(
+      batch.map(({ query }) => query),
+      BATCH_TIMEOUT_MS,
+      'requests',
     )
+    for (const [at, request] of batch.entries()) {
+      this.#waitingRequests.delete(request)
+      if (this.#model === model) this.#requests.set(request, toVector(vectors[at]!))
+    }
+  }
+
+  async #vectorsOf(texts: readonly string[], { prefix, dimensions }: Model): Promise<Float32Array[]> {
+    const keys = texts.map((text) => `${prefix}:${shortHash(text)}`)
     const cached = await this.#read(keys)
-    const missing = new Map(keys.map((key, at) => [key, batch[at]!] as const).filter(([key]) => !cached.has(key)))
+    const missing = new Map(keys.map((key, at) => [key, texts[at]!] as const).filter(([key]) => !cached.has(key)))
     if (missing.size === 0) return keys.map((key) => cached.get(key)!)
 
-    const vectors = await this.#embedder.embed([...missing.values()].map(textOf), BATCH_TIMEOUT_MS)
+    const vectors = await this.#embedder.embed([...missing.values()], BATCH_TIMEOUT_MS)
     if (vectors[0]!.length !== dimensions) {
       this.#forgetModel()
       throw new Error(`The embeddings changed from ${dimensions} to ${vectors[0]!.length} dimensions.`)
@@ -210,6 +248,7 @@ export class SemanticIndex {
   #forgetModel(): void {
     this.#model = undefined
     this.#queries.clear()
+    this.#requests = new WeakMap()
     for (const { document } of this.#embedded.values()) this.set(document)
   }
 
@@ -229,12 +268,10 @@ export class SemanticIndex {
   }
 }
 
-/** A long description leaves room for the examples and the parameters, but keeps at least half. */
-function textOf({ definition: { name, description = '', inputSchema }, examples }: SearchDocument): string {
-  const rest = [...examples, schemaText(inputSchema).names.join(', ')].join('\n')
-  const room = Math.max(MAX_TEXT_CHARACTERS - rest.length - 1, MAX_TEXT_CHARACTERS / 2)
-  const head = `${name}: ${description}`.slice(0, room)
-  return `${head}\n${rest}`.slice(0, MAX_TEXT_CHARACTERS)
+function firstBatchOf<Item>(items: Iterable<Item>): Item[] {
+  const batch: Item[] = []
+  for (const item of items) if (batch.push(item) === BATCH) break
+  return batch
 }
 
 function isSameDirection(a: Float32Array, b: Float32Array): boolean {

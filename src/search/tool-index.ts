@@ -1,13 +1,15 @@
 import { setImmediate } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
 import { Dictionary, isChinese } from './dictionary.ts'
-import type { SearchDocument } from './document.ts'
-import type { Embed } from './embedder.ts'
+import { isInCategory, type SearchDocument } from './document.ts'
+import type { Embed, EmbeddingModel } from './embedder.ts'
 import { InvertedIndex } from './inverted-index.ts'
-import { rankByKeywords, type Match } from './keyword-ranking.ts'
-import { parseQuery } from './query.ts'
+import type { ConsumerLessons } from './learning/consumer-lessons.ts'
+import { isBlankQuery, parseQuery } from './query.ts'
+import { rank, type Ranking } from './ranking.ts'
+import { withValuesNamed } from './request-values.ts'
 import { RetrySchedule } from './retry-schedule.ts'
-import { SemanticIndex, type Similarity, type SemanticStatus, type VectorCache } from './semantic-index.ts'
+import { SemanticIndex, type PastRequest, type SemanticStatus, type VectorCache } from './semantic-index.ts'
 import { shorten } from './shorten.ts'
 import { ToolSubset, type Reach } from './tool-subset.ts'
 import { VisibleTools } from './visible-tools.ts'
@@ -15,24 +17,23 @@ import { wordsOf } from './words.ts'
 
 export type { Embed, Reach, SearchDocument, VectorCache }
 
-export interface ToolIndexOptions {
+export interface ToolIndexOptions extends Partial<EmbeddingModel> {
   /** The text of a CC-CEDICT file. Asked for when the first Chinese query comes. */
   readonly dictionary?: () => Promise<string>
-  readonly embed?: Embed
   readonly vectors?: VectorCache
-  /** The embedding model's name, which is part of each cached vector's key. */
-  readonly model?: string
 }
 
 export interface ToolQuery<D> {
   readonly query: string
   readonly limit: number
-  /** Only tools of this category are found. With an empty query, they are listed. */
+  /** Only tools of this category or namespace are found. With an empty query, they are listed. */
   readonly category?: string
   /** By default, every tool. */
   readonly reach?: Reach<D>
   /** Whether a tool in reach may be found now. Asked at most once about each, best match first, until enough are found. */
   readonly visible: (document: D) => boolean
+  /** What the caller's consumer has learned, and the user who asks. */
+  readonly learned?: { readonly lessons: ConsumerLessons; readonly subject: string }
 }
 
 export interface SearchStatus {
@@ -43,11 +44,6 @@ export interface SearchStatus {
 const SLICE_MS = 8
 /** Each takes a bit for each tool of the catalog. */
 const MAX_SUBSETS = 1000
-/** How far down each ranking is read for fusion, and the constant of reciprocal rank fusion. */
-const FUSION_DEPTH = 24
-const FUSION_DAMPING = 60
-/** So many of the roughly nearest tools are compared exactly. */
-const SEMANTIC_SHORTLIST = 500
 
 /** Finds the tools that fit a request. Changes are only noted, and indexed by the next search or by `warm`. */
 export class ToolIndex<D extends SearchDocument> {
@@ -64,9 +60,9 @@ export class ToolIndex<D extends SearchDocument> {
   #indexing: Promise<void> | undefined
   #closed = false
 
-  constructor({ dictionary, embed, vectors, model }: ToolIndexOptions = {}) {
+  constructor({ dictionary, vectors, embed, ...model }: ToolIndexOptions = {}) {
     this.#readDictionary = dictionary
-    this.#semantic = embed && new SemanticIndex(embed, vectors, model)
+    this.#semantic = embed && new SemanticIndex({ embed, ...model }, vectors)
   }
 
   get status(): SearchStatus {
@@ -90,21 +86,26 @@ export class ToolIndex<D extends SearchDocument> {
   }
 
   /** Indexes and embeds what has changed, without holding up the event loop. A failure shows in `status`. */
-  async warm(): Promise<void> {
-    await Promise.all([this.#indexInSlices(), this.#semantic?.warm()])
+  async warm(requests?: readonly PastRequest[]): Promise<void> {
+    await Promise.all([this.#indexInSlices(), this.#semantic?.warm(requests)])
   }
 
-  /** The visible tools that fit, best first. None means that the capability is missing. */
+  /** The visible tools that fit, best first. */
   async search(request: ToolQuery<D>): Promise<D[]> {
+    return (await this.rank(request)).documents
+  }
+
+  /** The same as `search`, with how sure it is. */
+  async rank(request: ToolQuery<D>): Promise<Ranking<D>> {
     const text = shorten(request.query)
     const limit = Math.floor(request.limit)
-    const isBlank = /^[\s*]*$/.test(text)
-    if (!(limit > 0) || (isBlank && !request.category)) return []
+    const isBlank = isBlankQuery(text)
+    if (!(limit > 0) || (isBlank && !request.category)) return { documents: [], isWeak: false, byMeaning: false }
 
     const hasMeaning = this.#semantic && wordsOf(text).some(({ kind }) => kind !== 'particle')
     const [dictionary, similarity] = await Promise.all([
       isChinese(text) ? this.#loadDictionary() : undefined,
-      hasMeaning ? this.#semantic?.similarityTo(text) : undefined,
+      hasMeaning ? this.#semantic?.similarityTo(withValuesNamed(text)) : undefined,
       this.#indexInSlices(),
     ])
 
@@ -113,11 +114,21 @@ export class ToolIndex<D extends SearchDocument> {
 
     // Nothing waits from here on, so the answer reflects one state of the catalog.
     const tools = new VisibleTools(this.#subsetFor(request), request.visible)
-    if (isBlank) return browse(tools, limit)
+    if (isBlank) return { documents: browse(tools, limit), isWeak: false, byMeaning: false }
     const query = parseQuery(text, (term) => tools.hasTerm(term), dictionary)
-    const matches = rankByKeywords(tools, query, limit)
-    const slots = similarity ? fuse(matches, nearest(tools, similarity, limit)) : matches.map(({ slot }) => slot)
-    return slots.slice(0, limit).map((slot) => this.#keywords.documents[slot]!)
+    const learned = request.learned?.lessons.scoresFor(text, request.learned.subject, similarity)
+    return rank(tools, { query, similarity, learned }, limit)
+  }
+
+  /** The categories of the visible tools, as they are written, without their namespaces. */
+  async categories({ reach, visible }: Pick<ToolQuery<D>, 'reach' | 'visible'>): Promise<string[]> {
+    await this.#indexInSlices()
+    const tools = new VisibleTools(this.#subsetFor({ reach }), visible)
+    const found = Array.from(this.#keywords.categories, ([category, slots]) => {
+      const document = this.#keywords.documents[slots.find((slot) => tools.has(slot)) ?? -1]
+      return document?.categories.find((each) => each.toLowerCase() === category)
+    })
+    return found.filter((category) => category !== undefined).sort()
   }
 
   /** Stops the work in the background. */
@@ -126,11 +137,11 @@ export class ToolIndex<D extends SearchDocument> {
     this.#semantic?.close()
   }
 
-  #subsetFor({ reach, category }: ToolQuery<D>): ToolSubset<D> {
+  #subsetFor({ reach, category }: Pick<ToolQuery<D>, 'reach' | 'category'>): ToolSubset<D> {
     const index = this.#keywords
     const wanted = category?.toLowerCase()
     const isMember = (document: D): boolean => {
-      if (wanted && !document.categories.some((each) => each.toLowerCase() === wanted)) return false
+      if (wanted && !isInCategory(document, wanted)) return false
       return !reach || reach.covers(document)
     }
     const key = JSON.stringify([reach?.key, wanted])
@@ -138,7 +149,9 @@ export class ToolIndex<D extends SearchDocument> {
     if (known) return known.catchUp(isMember)
 
     const inReach = () => reach && [...reach.namespaces()].flatMap((namespace) => index.inNamespace(namespace))
-    const candidates = wanted ? index.inCategory(wanted) : (inReach() ?? [...index.documents.keys()])
+    const candidates = wanted
+      ? [...index.inCategory(wanted), ...index.inNamespace(wanted)]
+      : (inReach() ?? [...index.documents.keys()])
     const subset = new ToolSubset(index, candidates, isMember)
     // A model can make up categories without end.
     if (candidates.length > 0) this.#subsets.set(key, subset)
@@ -192,25 +205,4 @@ function browse<D extends SearchDocument>(tools: VisibleTools<D>, limit: number)
     if (tools.has(slot) && found.push(documents[slot]!) === limit) break
   }
   return found
-}
-
-function nearest<D extends SearchDocument>(tools: VisibleTools<D>, similarity: Similarity, limit: number): number[] {
-  const { index } = tools.subset
-  const scores = new Int32Array(index.documents.length)
-  for (const slot of tools.subset.slots()) scores[slot] = similarity.roughly(index.documents[slot]!.key)
-  return tools
-    .best(scores, 1, Math.max(limit, SEMANTIC_SHORTLIST))
-    .map((slot) => ({ slot, score: similarity.exactly(index.documents[slot]!.key) }))
-    .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score)
-    .slice(0, Math.max(limit, FUSION_DEPTH))
-    .map(({ slot }) => slot)
-}
-
-/** Reciprocal rank fusion, which needs no common scale for the two scores. Exact names stay first. */
-function fuse(matches: readonly Match[], nearest: readonly number[]): number[] {
-  const credit = (rank: number) => 1 / (FUSION_DAMPING + rank)
-  const scores = new Map(matches.map(({ slot, named }, rank) => [slot, credit(rank) + (named ? 1 : 0)]))
-  nearest.forEach((slot, rank) => scores.set(slot, (scores.get(slot) ?? 0) + credit(rank)))
-  return [...scores].sort(([, a], [, b]) => b - a).map(([slot]) => slot)
 }

@@ -4,6 +4,7 @@ import type { Logger } from '../base/logger.ts'
 import { findRevisions, type RevisionFilter, type RevisionPage } from './audit.ts'
 import type { Backend } from './backend.ts'
 import { Keyring } from './keyring.ts'
+import { Lessons } from './lessons.ts'
 import { migrate } from './migrate.ts'
 import { Recordings } from './recordings.ts'
 import type { Database } from './schema.ts'
@@ -15,6 +16,7 @@ import { Vectors } from './vectors.ts'
 /** The tables, in SQLite or PostgreSQL. Close whatever uses it first. */
 export interface Store extends Backend {
   readonly vectors: Vectors
+  readonly lessons: Lessons
   readonly tickets: Tickets
   readonly recordings: Recordings
   readonly sealed: SealedRows
@@ -39,6 +41,7 @@ export async function openStore(location: string | undefined, { logger }: { logg
   return {
     ...backend,
     recordings: new Recordings(backend.lazyDb),
+    lessons: new Lessons(backend.lazyDb),
     vectors: new Vectors(backend.lazyDb),
     tickets: new Tickets(backend.db),
     sealed,

@@ -57,6 +57,36 @@ test('a new task loads the tools of the history', async () => {
   expect(shownAt(model.lastCall)).toEqual(['search_tools', 'weather__forecast'])
 })
 
+test("query: true takes the run's own input, for each run of one agent", async () => {
+  const { crib } = await openShop()
+  const model = scripted([assistantMessage('Done.')])
+  const agent = withTools(new Agent({ name: 'Support', model }), crib.task(), { query: true })
+  await run(agent, 'Will it rain?')
+  await run(agent, 'Where is my parcel?')
+  expect(model.calls.map(shownAt)).toEqual([
+    ['search_tools', 'weather__forecast'],
+    ['search_tools', 'weather__forecast', 'orders__get_shipment'],
+  ])
+})
+
+test.each([false, true])(
+  'a call to a tool that is not loaded loads it, and the run goes on (stream: %s)',
+  async (stream) => {
+    const { crib, ran } = await openShop()
+    const shipment = (callId) => call('orders__get_shipment', { order_id: 'A-1' }, callId)
+    const model = scripted([shipment('early'), call('no_such_thing', {})], [shipment('loaded')])
+    const result = await run(withTools(new Agent({ name: 'Support', model }), crib.task()), 'Hi', { stream })
+    await result.completed
+    expect(result.finalOutput).toBe('Done.')
+    expect(outputsOf(model)).toEqual([
+      expect.stringContaining('now loaded'),
+      expect.stringContaining('No word'),
+      '{"order_id":"A-1"}',
+    ])
+    expect(ran).toHaveLength(1)
+  },
+)
+
 async function withRefunds(fields, options) {
   const { crib } = await openShop(options)
   const paid = []

@@ -38,7 +38,7 @@ describe('loading', () => {
     const task = crib.task({ consumer: 'a' })
     let before = ''
     let turn
-    for (const query of ['rain', 'parcel', 'rain', 'purchase']) {
+    for (const query of ['rain', 'parcel', 'rain', 'cancel a purchase']) {
       turn = await task.turn({ format, query })
       const text = JSON.stringify(turn.tools).slice(0, -1)
       expect(text.slice(0, before.length)).toBe(before)
@@ -79,7 +79,7 @@ describe('loading', () => {
     const two = await task.turn({ format, query: 'parcel' })
     const maxTokens = countTokens(JSON.stringify(two.tools)) + 15
     await two.run([chatCall('a', 'weather__forecast', { city: 'Oslo' })])
-    const turn = await task.turn({ format, query: 'purchase', maxTokens })
+    const turn = await task.turn({ format, query: 'cancel a purchase', maxTokens })
     expect(namesIn(turn)).toEqual(['search_tools', 'weather__forecast', 'orders__cancel_order'])
     expect(turn.omitted).toEqual([{ id: 'orders.get_shipment', reason: 'max-tokens' }])
     expect(countTokens(JSON.stringify(turn.tools))).toBeLessThanOrEqual(maxTokens)
@@ -91,7 +91,7 @@ describe('loading', () => {
     const options = { format, query: 'rain', maxTools: 2 }
     const calls = [
       chatCall('a', 'search_tools', { query: 'parcel' }),
-      chatCall('b', 'search_tools', { query: 'purchase' }),
+      chatCall('b', 'search_tools', { query: 'cancel a purchase' }),
     ]
     const [, second] = await (await task.turn(options)).run(calls)
     expect(JSON.parse(second.content)).toEqual({
@@ -145,7 +145,7 @@ describe('state', () => {
     const task = (await openShop()).crib.task()
     await task.turn({ format, query: 'rain' })
     const turn = await task.turn({ format, query: 'parcel' })
-    await task.search('purchase')
+    await task.search('cancel a purchase')
     const state = JSON.parse(JSON.stringify(task.save()))
 
     const { crib, add } = await openShop()
@@ -163,7 +163,7 @@ describe('state', () => {
   test('a state grants nothing, and a damaged one is refused', async () => {
     const { crib } = await openShop({ consumers: { a: { tools: { 'weather.*': '^1' } } } })
     const host = crib.task()
-    await host.turn({ format, query: 'purchase' })
+    await host.turn({ format, query: 'cancel a purchase' })
     const task = crib.task({ consumer: 'a', state: host.save() })
     expect(codesOf(await task.run([chatCall('a', 'orders__cancel_order', order)], { format }))).toEqual([
       'unknown_tool',
@@ -235,10 +235,10 @@ describe('running', () => {
       [chatCall('c', 'orders__get_order', '[]'), 'invalid_arguments: The arguments must be a JSON object'],
       [chatCall('d', 'orders__get_order', ''), 'order_id'],
       [chatCall('e', 't__throws'), 'tool_error: The printer is on fire.'],
-      [chatCall('f', 'search_tools', { query: ' ' }), 'invalid_arguments: The query is empty'],
+      [chatCall('f', 'search_tools', { query: ' ' }), 'Namespaces: orders, t, weather.'],
       [chatCall('g', 'search_tools', '{'), 'invalid_arguments: The arguments are not valid JSON'],
       [chatCall('h', 'search_tools', { query: 'parcel '.repeat(500_000) }), 'orders__get_shipment'],
-      [chatCall('i', 'search_tools', { query: 'xylophone' }), 'the capability is missing'],
+      [chatCall('i', 'search_tools', { query: 'xylophone' }), 'No word of this request matched'],
       [chatCall('j', '__proto__'), 'unknown_tool: There is no such tool'],
     ]
     const replies = await turn.run(cases.map(([call]) => call))

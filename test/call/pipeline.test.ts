@@ -82,7 +82,7 @@ test('a hidden tool answers exactly like one that does not exist, and leaves no 
   expect(answers[0]).toEqual(answers[1])
   expect(answers[0]).toMatchObject([
     { code: 'unknown_tool', text: expect.stringMatching(/no such tool.*Search for it/) },
-    { tools: [], gap: expect.stringContaining('capability is missing') },
+    { tools: [], gap: expect.stringContaining('No word of this request matched') },
   ])
 })
 

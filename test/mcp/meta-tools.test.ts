@@ -54,3 +54,24 @@ test("a tool for apps is in no turn of a library's task", async () => {
   const turn = await crib.task().turn({ format: 'anthropic', preload: ['charts.*'], query: 'chart' })
   expect(JSON.stringify(turn.tools).match(/charts__\w+/g)).toEqual(['charts__draw'])
 })
+
+test("call_tool takes a hit's name, and its advice on a stale definition can be followed", async () => {
+  const tools = [{ name: 'find', description: 'Finds files.', inputSchema: takes('name') }]
+  const upstream = await startUpstream({ transport: 'http', tools })
+  const consumers = { seeker: { token: tokenOf('seeker'), tools: { 'files.*': '*' }, expose: 'search' } }
+  const { url } = await startServer({ sources: { files: { mcp: upstream.mcp } }, consumers })
+  const seeker = await connectHttp(url, MODERN, 'seeker')
+  const ask = async (name: string, args: object) => textOf(await seeker.callTool({ name, arguments: { ...args } }))
+  const [hit] = JSON.parse(await ask('search_tools', { query: 'find', category: 'files' })).tools
+
+  await ask('call_tool', { handle: hit.name, arguments: { name: 'a' } })
+  await ask('call_tool', { name: hit.name, arguments: { name: 'b' } })
+  const stale = await ask('call_tool', {
+    handle: hit.handle.replace(/#.*/, (digest) => digest.replace(/\w/g, '0')),
+    arguments: { name: 'c' },
+  })
+  expect(stale).toMatch(/^stale_definition/)
+  const [, handle] = /Use call_tool again with the handle (\S+),/.exec(stale)!
+  await ask('call_tool', { handle, arguments: { name: 'd' } })
+  expect(upstream.received('tools/call').map(({ params }) => params.arguments.name)).toEqual(['a', 'b', 'd'])
+})

@@ -93,9 +93,15 @@ test('each part of a request gets a tool, though one family could fill the list'
   expect(found.some((id) => id.startsWith('x.'))).toBe(true)
 })
 
+test("a file that a result goes to asks for a tool that writes it, and a path's folders ask for nothing", async () => {
+  const index = indexOf([...SHOP, tool('fs.read_file', 'Reads a file.'), tool('fs.write_file', 'Writes a file.')])
+  expect(await find(index, 'put it into /srv/invoices/today.md')).toEqual(['fs.write_file', 'fs.read_file'])
+  expect((await find(index, 'what is in notes.txt'))[0]).toBe('fs.read_file')
+})
+
 describe('a category', () => {
   test('is listed by an empty query, in any case', async () => {
-    expect(await find(shop, '', { category: 'orders' })).toEqual(['orders.cancel_order', 'orders.get_order'])
+    expect(await find(shop, '', { category: 'BILLING' })).toEqual(['billing.list_invoices', 'billing.refund'])
     expect(await find(shop, '', { category: 'orders', limit: 1 })).toEqual(['orders.cancel_order'])
     expect(await find(shop, '', { category: 'none' })).toEqual([])
   })

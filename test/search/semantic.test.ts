@@ -2,8 +2,8 @@ import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import { DAY_MS } from '../../src/base/duration.ts'
-import { embeddingsClient } from '../../src/sources/embeddings.ts'
-import { listenLocally } from '../support/http-service.ts'
+import { embeddingsClient } from '../../src/sources/embeddings/endpoint.ts'
+import { listenLocally, startService } from '../support/http-service.ts'
 import { find, indexOf, SHOP, tool } from './catalog.ts'
 
 const CONCEPTS = [/weather|umbrella/, /money|reimburse me/, /email/, /secret/]
@@ -164,6 +164,26 @@ test.each([
   expect(index.status.semantic).toEqual({ state: 'ready' })
 })
 
+test('a request that takes longer than a search waits goes on, so that a server can load its model', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] })
+  const answer = model()
+  let isLoaded = true
+  const load = (signal) =>
+    new Promise((resolve) => {
+      const timer = setTimeout(() => resolve((isLoaded = true)), 45_000)
+      signal.addEventListener('abort', () => clearTimeout(timer))
+    })
+  const index = indexOf(SHOP, { embed: async (texts, signal) => (isLoaded || (await load(signal))) && answer(texts) })
+  await index.warm()
+
+  isLoaded = false
+  const first = find(index, 'umbrella refund')
+  await vi.advanceTimersByTimeAsync(2000)
+  expect(await first).toEqual(['billing.refund'])
+  await vi.advanceTimersByTimeAsync(43_000)
+  expect(await find(index, 'umbrella')).toEqual(['sky.forecast'])
+})
+
 test('closing aborts the requests in flight', async () => {
   const embed = vi.fn(() => new Promise(() => {}))
   const index = indexOf(SHOP, { embed })
@@ -195,6 +215,16 @@ describe('the endpoint client', () => {
     expect(requests).toEqual([
       { url: '/v1/embeddings?v=1', authorization: 'Bearer key', model: 'm', input: ['a', 'b'] },
     ])
+  })
+
+  test.each([
+    ['key', { 'api-key': 'key' }],
+    ['eyJh.eyJz.c2ln', { authorization: 'Bearer eyJh.eyJz.c2ln' }],
+  ])('gives Azure %s in the header that it wants', async (apiKey, expected) => {
+    const { url, requests } = await startService((_, response) => response.end('{"data":[]}'))
+    await embeddingsClient({ url: `${url}/openai/deployments/small?api-version=1`, model: 'm', apiKey })([], signal)
+    const { authorization, 'api-key': key } = requests[0].headers
+    expect({ authorization, 'api-key': key }).toEqual(expected)
   })
 
   test('halves a batch or a text until the endpoint takes it, and keeps the order', async () => {

@@ -101,6 +101,7 @@ export async function writeSampleStore(stem: string): Promise<void> {
   await core.calls.flush()
   await core.store.vectors.put(new Map([['text', Float32Array.of(0.25, -1)]]))
   await core.store.vectors.renew('text')
+  await core.store.lessons.put({ id: 'one', consumer: 'support', subject: '', query: 'parcel', tool: '', time: 1 })
   const recorded = { version: '1.0.0', arguments: { id: 2n ** 63n - 1n }, redacted: false, failed: false }
   await core.store.recordings.add([recordingOf({ id: 'call_1', tool: 'shop.get', kind: 'call' }, recorded, Infinity)])
   const counters = new RolloutCounters(core.store, core.catalog.rollouts.get(rollout.id)!)

@@ -15,6 +15,7 @@ import { dataUrlOf, partsOf } from '../formats/content.ts'
 import { parseArguments } from '../formats/format.ts'
 import type { Task } from '../task.ts'
 import { inputSchemas, needsApproval, UNGUARDED, type AnyTool } from './openai-approval.ts'
+import { searchingForUnloadedTools } from './openai-unloaded-calls.ts'
 
 interface Invocation {
   readonly runContext: RunContext
@@ -72,7 +73,7 @@ async function needsLoop(tool: AnyTool, runContext: RunContext, args: JsonObject
 }
 
 export interface AgentsOptions extends AdapterOptions {
-  /** The run's input. The tools that it called or found are loaded again. */
+  /** The conversation, by default the run's input. The tools that it called or found are loaded again. */
   readonly history?: readonly AgentInputItem[]
 }
 
@@ -82,10 +83,13 @@ export function withTools<Context, Output extends AgentOutputType>(
   task: Task,
   { history, ...options }: AgentsOptions = {},
 ): Agent<Context, Output> {
-  const copy = agent.clone({})
+  const copy = agent.clone(typeof agent.model === 'object' ? { model: searchingForUnloadedTools(agent.model) } : {})
+  // One agent may serve several runs at once.
+  const inputs = new WeakMap<RunContext<Context>, readonly AgentInputItem[] | undefined>()
+  copy.on('agent_start', (runContext, _, input) => void inputs.set(runContext, input))
   const getAllTools = copy.getAllTools.bind(copy)
   copy.getAllTools = async (...args) => {
-    const step = await core.step(task, options, history)
+    const step = await core.step(task, options, history ?? inputs.get(args[0]))
     const taken = new Set(agent.tools.map(({ name }) => name))
     const shown = step.tools.filter(({ name }) => !taken.has(name)).map((tool) => expose(tool, step))
     copy.tools = [...agent.tools, ...shown]

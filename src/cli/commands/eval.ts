@@ -6,7 +6,6 @@ import { shortfallsOf, type Report, type Thresholds } from '../../agent/evaluati
 import { measureRetrieval } from '../../agent/evaluation/retrieval.ts'
 import { createTask, type TaskOptions } from '../../agent/task.ts'
 import { ToolcribError } from '../../base/errors.ts'
-import { silentLogger } from '../../base/logger.ts'
 import { problemsError } from '../../base/problems.ts'
 import { parseToolFile } from '../../check/tool-file.ts'
 import { checkDocument } from '../../config/check-document.ts'
@@ -19,7 +18,7 @@ import { findConfusable } from '../../search/confusable.ts'
 import type { Outcome } from '../action.ts'
 import { loadConfig } from '../config-file.ts'
 import { DataFolder, type PlaceOptions } from '../data-folder.ts'
-import { warnOfDownSources } from '../local-registry.ts'
+import { downloadLogger, warmSearch, warnOfDownSources } from '../local-registry.ts'
 import { evaluationText } from '../reports/evaluation-report.ts'
 
 interface Options extends PlaceOptions, Thresholds, Pick<TaskOptions, 'consumer' | 'subject' | 'stage' | 'tags'> {
@@ -35,11 +34,12 @@ export async function evaluate(file: string, options: Options): Promise<Outcome>
   const written = readCases(file)
   const config = await (options.tools ? loadConfigObject({}, '.') : loadConfig(options))
   // In memory, so that a run reads the config as it stands and leaves a server's store alone.
-  const core = await openCore({ config, dataDir: new DataFolder(options).path, logger: silentLogger })
+  const core = await openCore({ config, dataDir: new DataFolder(options).path, logger: downloadLogger })
   try {
     if (options.tools) await registerFunctions(core, readTools(options.tools))
     await core.sync.settled()
     warnOfDownSources(core)
+    await warmSearch(core)
     const caller = { consumer, subject, stage, tags }
     const offers = core.gateway.view(caller).list()
     const cases = resolveCases(written, offers)

@@ -16,6 +16,7 @@ import { readTextFile, shownPath } from '../../config/text-file.ts'
 import type { ConsumerSpec } from '../../registry/specs/consumer.ts'
 import type { Outcome } from '../action.ts'
 import { plain, warn } from '../output.ts'
+import { prepareDefaultModel } from '../search-model.ts'
 import { askToTrustHints, UNTRUSTED_HINTS } from '../trust-hints.ts'
 
 interface InitOptions {
@@ -25,6 +26,8 @@ interface InitOptions {
   readonly force?: boolean
   /** Undefined if the user has not said. */
   readonly trustHints?: boolean
+  /** False with `--no-model`. */
+  readonly model: boolean
 }
 
 const ENV_FILE = 'toolcrib.env'
@@ -36,7 +39,14 @@ const SOURCES_HINT = `# Each source is an MCP server, an OpenAPI document or an 
 
 `
 
-export async function init({ from, config, consumer: wanted, trustHints, force }: InitOptions): Promise<Outcome> {
+export async function init({
+  from,
+  config,
+  consumer: wanted,
+  trustHints,
+  force,
+  model,
+}: InitOptions): Promise<Outcome> {
   const file = resolve(config)
   const isKept = existsSync(file) && !force
   if (isKept && from === undefined) {
@@ -68,6 +78,7 @@ export async function init({ from, config, consumer: wanted, trustHints, force }
     ...(before.envFile === undefined && (secrets.added.size > 0 || existsSync(envFile)) && { envFile: ENV_FILE }),
     ...(added.length > 0 && { sources: Object.fromEntries(added) }),
     ...(isNew && { consumers: { [consumer]: { ...contract, expose: 'search' } } }),
+    ...(model && !isKept && { search: { model: true } }),
   })
   const text = isKept
     ? extendConfig(readTextFile(file), shownPath(file), settings)
@@ -93,6 +104,7 @@ export async function init({ from, config, consumer: wanted, trustHints, force }
       `What may be secret is in ${shownPath(envFile)}, which .gitignore now lists: ${moved.join(', ')}.`,
     added.length > 0 && !isTrusted && UNTRUSTED_HINTS,
     client && 'A secret in an argument or a URL is known only by its look, so read those before you commit the config.',
+    settings.search && (await prepareDefaultModel()),
     `\nPaste this into ${from ? `${from}, in place of those servers` : "your MCP client's config"}:\n`,
   ]
   return {

@@ -28,6 +28,7 @@ export async function stdio(options: Options): Promise<void> {
       tags,
     }
     core.gateway.view(caller)
+    void core.sync.ready().then(() => core.gateway.search.preloadModel())
     // Many clients list tools once, so the first list must be whole.
     await Promise.race([stopped, core.sync.ready().then(() => serveMcpStdio(core, caller))])
   } finally {

@@ -18,6 +18,7 @@ export function addInitCommand(program: Command): void {
     )
     .option('--no-trust-hints', 'count every tool as a write')
     .option('--force', 'replace the file if it exists, and not add to it')
+    .option('--no-model', 'search by keywords alone, and download no embedding model')
     .action(lazy(async () => (await import('../commands/init.ts')).init))
 }
 

@@ -1,9 +1,9 @@
 import * as z from 'zod'
-import { messageOf, ToolcribError } from '../base/errors.ts'
-import { outboundFetch } from '../base/outbound.ts'
-import { fitted, type Embed } from '../search/embedder.ts'
-import { RetryLater } from '../search/retry-schedule.ts'
-import { retryAfterMs } from './http/headers.ts'
+import { messageOf, ToolcribError } from '../../base/errors.ts'
+import { outboundFetch } from '../../base/outbound.ts'
+import { fitted, type Embed } from '../../search/embedder.ts'
+import { RetryLater } from '../../search/retry-schedule.ts'
+import { retryAfterMs } from '../http/headers.ts'
 
 export interface EmbeddingsEndpoint {
   /** The API's base, such as `https://api.openai.com/v1`, or the whole `…/embeddings` address. */
@@ -16,6 +16,8 @@ const answerSpec = z.object({
   data: z.array(z.object({ index: z.number().optional(), embedding: z.array(z.number()) })),
 })
 
+const AZURE_HOST = /\.azure(?:-api)?\.(?:com|net|us|cn)$/
+const JWT = /^ey[\w-]+\.[\w-]+\.[\w-]+$/
 const TOO_MUCH = new Set([400, 413, 422])
 /** No model refuses a text this short for its length. */
 const SHORT_TEXT = 250
@@ -28,6 +30,11 @@ export function embeddingsClient({ url, model, apiKey }: EmbeddingsEndpoint): Em
   }
   const key = apiKey?.trim()
   if (key && /[^ -~]/.test(key)) throw invalid('apiKey holds a line break or another character that a header cannot.')
+  // Azure OpenAI takes a key in a header of its own, and as a bearer token only one of Entra ID, which is a JWT.
+  const isAzure = AZURE_HOST.test(address.hostname) || address.pathname.includes('/openai/deployments/')
+  const headers: Record<string, string> = { 'content-type': 'application/json' }
+  if (key && isAzure && !JWT.test(key)) headers['api-key'] = key
+  else if (key) headers.authorization = `Bearer ${key}`
   address.pathname = address.pathname.replace(/(\/embeddings)?\/*$/, '/embeddings')
 
   // Endpoints take from 10 to 2,048 texts, each of 512 tokens or more, and say so in no common way.
@@ -44,7 +51,7 @@ export function embeddingsClient({ url, model, apiKey }: EmbeddingsEndpoint): Em
   const embed: Embed = async (texts, signal) => {
     const response = await outboundFetch(address, {
       method: 'POST',
-      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
+      headers,
       body: JSON.stringify({ model, input: texts }),
       redirect: 'error',
       signal,
