@@ -266,6 +266,7 @@ test('the answer to a question goes to the version that asked, and to no other a
     consumers: consumer('app', { 'up.*': '*' }),
   })
   await api('POST /v1/rollouts', { target: 'up.ask@1.0.1', steps: [50, 100], advance: 'manual' })
+  await api('POST /v1/rollouts/{id}/promote', { id: 'up.ask' })
   let meanwhile = async () => {}
   const clients = await Promise.all(
     [MODERN, LEGACY].map(async (revision) => {

@@ -39,7 +39,9 @@ test('a new major needs an admin, and the command steers a rollout', { timeout: 
   expect((await server.cli('rollout', 'start', 'orders.*@2.0.0', '--steps', 'canary,5')).stderr).toContain(
     'or a percentage',
   )
-  expect((await server.cli('rollout', 'start', 'orders.*@2.0.0', '--steps', '5%,50', '--json')).json.percent).toBe(5)
+  expect(
+    (await server.cli('rollout', 'start', 'orders.*@2.0.0', '--steps', '5%,50', '--auto', '--json')).json.percent,
+  ).toBe(5)
   await expect(team('POST /v1/rollouts/{id}/promote', { id: 'orders.*', full: true })).rejects.toThrow('a new major')
   expect((await team('POST /v1/rollouts/{id}/abort', { id: 'orders.get' })).state).toBe('rolled-back')
   expect(await server.cli('rollout', 'status', 'orders.*', '--watch', '--json')).toMatchObject({

@@ -95,7 +95,7 @@ function impactOf(control: Control, { steps, step, percent, pool }: RolloutDetai
     case 'cancel':
       return `${back}The candidate is held again, with no mark against it.`
     case 'abort':
-      return `${back}The candidate is marked as rolled back, and stays out until a person releases it.`
+      return `${back}The candidate is marked as rolled back, and stays out of the pool ${pool} until a person releases it.`
     case 'promote':
       if (!next) return `The candidate is released to the pool ${pool}, for every consumer whose constraint admits it.`
       return next.percent

@@ -40,7 +40,13 @@ export function Rollout({ name: id }: { name: string }): ReactNode {
             <div className="stack">
               {rollout.state !== 'running' && <Notice tone={toneOf(rollout.state)}>{rollout.reason}</Notice>}
               <Funnel {...rollout} />
-              {rollout.state === 'running' && rollout.waiting && <p className="muted">{rollout.waiting}</p>}
+              {rollout.state === 'running' &&
+                rollout.waiting &&
+                (rollout.stalled ? (
+                  <Notice tone="wait">{rollout.waiting}</Notice>
+                ) : (
+                  <p className="muted">{rollout.waiting}</p>
+                ))}
               {rollout.untried && !rollout.reason.includes(rollout.untried) && (
                 <Notice tone="wait">{rollout.untried}</Notice>
               )}

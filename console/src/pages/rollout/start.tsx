@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react'
+import { roughly } from '../../../../src/base/duration.ts'
 import { request, useApi, type ApiInput } from '../../api.ts'
 import { count, parsePairs } from '../../format.ts'
 import { hrefOf, navigate } from '../../router.tsx'
@@ -54,7 +55,7 @@ export function StartRollout({
               <Facts
                 of={{
                   Tools: tools.length > 1 && count(tools.length),
-                  Steps: planned.map(({ name, skipped }) => (skipped ? `${name} (skipped)` : name)).join(' → '),
+                  Steps: planned.map(stepText).join(' → '),
                   Consumers: consumers.length > 0 && <Names of={consumers} />,
                 }}
               />
@@ -70,6 +71,11 @@ export function StartRollout({
       </div>
     </Confirm>
   )
+}
+
+function stepText({ name, skipped, estimatedMs }: { name: string; skipped?: string; estimatedMs?: number }): string {
+  if (skipped) return `${name} (skipped)`
+  return estimatedMs ? `${name} (about ${roughly(estimatedMs)})` : name
 }
 
 /** The server says what is wrong with a step. */
