@@ -2,6 +2,7 @@ import type { Server } from 'node:http'
 import { Server as Listener, type Socket } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { waitAtMost } from '../base/wait.ts'
+import { closeIdleConnectionsSafely } from './idle-connections.ts'
 
 const DRAIN_MS = 25_000
 /** A load balancer that closes idle connections sooner than this never finds one closed under a request. */
@@ -14,8 +15,9 @@ interface Ending {
   readonly endStreams: () => Promise<void>
 }
 
-/** Call it before the server listens. It returns how to stop. */
+/** Has a server close no connection under a request. Call it before the server listens. It returns how to stop. */
 export function drainable(server: Server): (ending: Ending) => Promise<void> {
+  closeIdleConnectionsSafely(server)
   const sockets = new Set<Socket>()
   server.on('connection', (socket: Socket) => sockets.add(socket.on('close', () => sockets.delete(socket))))
   return (ending) => drain(server, sockets, ending)

@@ -100,7 +100,7 @@ describe('login', () => {
     const { mount, login, state } = await prepare()
     const { file } = await login()
     const saved = JSON.parse(readFileSync(file, 'utf8'))
-    writeFileSync(file, JSON.stringify({ ...saved, token: { ...saved.token, renewAt: 0 } }))
+    writeFileSync(file, JSON.stringify({ ...saved, token: { ...saved.token, renewAt: 0, expiresAt: 1 } }))
     await many(mount().call)
     expect(state.grants).toEqual(['authorization_code', 'refresh_token'])
     expect(state.used).not.toContain(saved.token.accessToken)

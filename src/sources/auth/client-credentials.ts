@@ -1,13 +1,14 @@
 import type { ClientCredentialsSpec } from '../../registry/specs/source.ts'
 import type { Headers } from '../http/headers.ts'
 import type { Credentials } from '../source.ts'
-import { bearer, headersOf, isDue, requestToken, type Token } from './token.ts'
+import { bearer, EarlyRenewal, headersOf, requestToken, type Token } from './token.ts'
 
 /** OAuth for a service: tokens are got with the client's own secret, and kept in memory only. */
 export class ClientCredentials implements Credentials {
   readonly #spec: ClientCredentialsSpec
   readonly #mcpUrl: string | undefined
   readonly #onToken: (token: string) => void
+  readonly #renewal = new EarlyRenewal()
   #token: Token | undefined
   #resource: string | undefined
   #fetching: Promise<Token> | undefined
@@ -21,9 +22,10 @@ export class ClientCredentials implements Credentials {
 
   async headers(): Promise<Headers> {
     const token = this.#token
-    if (token && !isDue(token)) return headersOf(token)
-    // A token is due before it expires, so it may outlast a short failure of the token endpoint.
-    return headersOf(await (token ? this.#fetch().catch(() => token) : this.#fetch()))
+    if (!token) return headersOf(await this.#fetch())
+    const renewing = this.#renewal.before(token, () => this.#fetch())
+    // The upstream's clock decides whether a token has expired, so the old one is still worth a try.
+    return headersOf(renewing ? await renewing.catch(() => token) : token)
   }
 
   async renew({ authorization: rejected }: Headers): Promise<boolean> {

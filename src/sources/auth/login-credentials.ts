@@ -2,7 +2,7 @@ import type { OAuthSpec } from '../../registry/specs/source.ts'
 import type { Headers } from '../http/headers.ts'
 import type { Credentials } from '../source.ts'
 import type { Login, LoginFile } from './login-file.ts'
-import { bearer, headersOf, isDue, requestToken, TokenRefused } from './token.ts'
+import { bearer, EarlyRenewal, headersOf, requestToken, TokenRefused } from './token.ts'
 
 export interface LoginCredentialsOptions {
   readonly file: LoginFile
@@ -21,6 +21,7 @@ export class LoginCredentials implements Credentials {
   needsLogin = false
   readonly #options: LoginCredentialsOptions
   readonly #unwatch: () => void
+  readonly #renewal = new EarlyRenewal()
   #login: Promise<Login | undefined>
   #refreshing: Promise<Login | undefined> | undefined
   #secondChance: NodeJS.Timeout | undefined
@@ -33,9 +34,9 @@ export class LoginCredentials implements Credentials {
 
   async headers(): Promise<Headers> {
     const saved = await this.#login
-    const isStale = saved?.token.refreshToken && isDue(saved.token)
-    // A token is due before it expires, so it may outlast a short failure of the token endpoint.
-    const login = isStale ? await this.#refresh(bearer(saved.token)).catch(() => saved) : saved
+    const renewing = saved?.token.refreshToken && this.#renewal.before(saved.token, () => this.#refresh(bearer(saved.token)))
+    // The upstream's clock decides whether a token has expired, so the old one is still worth a try.
+    const login = renewing ? await renewing.catch(() => saved) : saved
     if (login) this.#options.onToken(login.token.accessToken)
     return headersOf(login?.token)
   }

@@ -1,3 +1,4 @@
+import { Backoff } from '../../base/backoff.ts'
 import { objectOf } from '../../base/json.ts'
 import type { Headers } from '../http/headers.ts'
 import { oauthFetch } from './oauth-fetch.ts'
@@ -9,6 +10,8 @@ export interface Token {
   readonly refreshToken?: string
   /** When to get another: a little before it expires. */
   readonly renewAt?: number
+  /** A login that toolcrib 0.1 saved has none. */
+  readonly expiresAt?: number
 }
 
 export interface OAuthClient {
@@ -36,8 +39,26 @@ export function headersOf(token: Token | undefined): Headers {
   return token ? { authorization: `Bearer ${token.accessToken}` } : {}
 }
 
-export function isDue({ renewAt = Infinity }: Token): boolean {
-  return Date.now() >= renewAt
+/** Decides when a call waits for a new token. One that is due but still valid is used while the next is fetched. */
+export class EarlyRenewal {
+  readonly #backoff = new Backoff(1000, MAX_MARGIN_MS / 4)
+  #notBefore = 0
+
+  /** Gives what to wait for, if the token cannot be used as it is. That rejects if `renew` does. */
+  before<Renewed>(token: Token, renew: () => Promise<Renewed>): Promise<Renewed> | undefined {
+    const { renewAt = Infinity, expiresAt = renewAt } = token
+    const now = Date.now()
+    if (now < renewAt) {
+      this.#backoff.reset()
+      return undefined
+    }
+    // A token must also last for its way to the upstream.
+    if (now >= expiresAt - Math.min((expiresAt - renewAt) / 4, 1000)) return renew()
+    if (now < this.#notBefore) return undefined
+    this.#notBefore = now + this.#backoff.next()
+    renew().catch(() => {})
+    return undefined
+  }
 }
 
 type Grant = Readonly<Record<string, string | undefined>>
@@ -75,6 +96,7 @@ async function post(url: string, form: Grant, headers: Record<string, string> = 
       accessToken: answer.access_token,
       refreshToken: typeof answer.refresh_token === 'string' ? answer.refresh_token : form.refresh_token,
       renewAt: lifeMs > 0 ? Date.now() + lifeMs - Math.min(lifeMs / 4, MAX_MARGIN_MS) : undefined,
+      expiresAt: lifeMs > 0 ? Date.now() + lifeMs : undefined,
     }
   }
   if (status === 401 || (typeof answer.error === 'string' && status < 500 && status !== 429)) {
