@@ -7,13 +7,14 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
 import { connect, send } from './client.mjs'
 import { measureCalls, measureList } from './load.mjs'
-import { VERSIONS } from './packages.mjs'
+import { OTHER_VERSIONS, VERSIONS } from './packages.mjs'
 import { freePort, processTree, startNode, stopAll } from './processes.mjs'
 import { TARGETS, UPSTREAM } from './targets.mjs'
 import { LEGACY, MODERN } from './tools.mjs'
 
 const START_TIMEOUT_MS = 30_000
 const ENOUGH_WARM_UP_CALLS = 5000
+const MOST_WARM_UPS = 4
 const USAGE = `usage: node bench.mjs [${Object.keys(TARGETS).join('|')} ...] [--checkout DIR] [--node PATH]
   [--seconds 5] [--upstream http|stdio] [--protocol ${LEGACY}|${MODERN}] [--list 10000] [--page-size 0] [--json]`
 
@@ -36,11 +37,14 @@ function readOptions() {
     if (value >= min && value <= max) return value
     throw new Error(`--${flag} must be from ${min} to ${max}`)
   }
-  const everyTarget = Object.keys(TARGETS).filter((name) => name !== 'toolcrib' || flags.checkout)
+  const everyTarget = Object.keys(TARGETS).filter((name) => !name.startsWith('toolcrib') || flags.checkout)
   const names = positionals.length > 0 ? positionals : everyTarget
   const unknown = names.find((name) => !Object.hasOwn(TARGETS, name))
   if (unknown) throw new Error(`unknown target ${unknown}`)
-  if (names.includes('toolcrib') && !(flags.checkout && existsSync(join(flags.checkout, 'dist/cli.js')))) {
+  if (
+    names.some((name) => name.startsWith('toolcrib')) &&
+    !(flags.checkout && existsSync(join(flags.checkout, 'dist/cli.js')))
+  ) {
     throw new Error('toolcrib needs --checkout DIR with a built dist/cli.js')
   }
   const plan = (flags.upstream ? [flags.upstream] : ['http', 'stdio'])
@@ -111,7 +115,7 @@ function usageOf(rootPid) {
 /** Starts a fresh upstream and gateway, runs `measure` on them, and stops both. */
 async function withTarget({ name, kind, fillers }, measure) {
   const { node, protocol, checkout, pageSize } = options
-  const { launch, sse, readyPath } = TARGETS[name]
+  const { launch, sse, path, readyPath } = TARGETS[name]
   const dir = mkdtempSync(join(scratch, `${name}-`))
   const upstreamArgs = [UPSTREAM, '--tools', String(fillers), '--page-size', String(pageSize)]
   const rigs = []
@@ -132,8 +136,8 @@ async function withTarget({ name, kind, fillers }, measure) {
     }
     if (launch) {
       const port = await freePort()
-      const { args, env, token } = launch({ port, dir, upstream, checkout })
-      await bringUp({ name, args, env }, { port, sse, token }, readyPath)
+      const { token, ...command } = launch({ port, dir, upstream, checkout })
+      await bringUp({ name, ...command }, { port, path, sse, token }, readyPath)
     }
     return await measure(rigs.at(-1))
   } finally {
@@ -144,12 +148,14 @@ async function withTarget({ name, kind, fillers }, measure) {
 
 async function measureRow({ name, kind }) {
   const { seconds, list } = options
-  const row = { target: name, version: VERSIONS[name], upstream: kind }
+  const row = { target: name, version: VERSIONS[name] ?? OTHER_VERSIONS[name], upstream: kind }
   console.error(`measuring ${name} (${kind} upstream)`)
   try {
     await withTarget({ name, kind, fillers: 0 }, async (rig) => {
       row.protocol = rig.client.protocol
-      row.warmUpCalls = (await measureCalls(rig, { concurrency: 32, seconds })).calls
+      row.warmUpCalls = 0
+      for (let round = 0; round < MOST_WARM_UPS && row.warmUpCalls < ENOUGH_WARM_UP_CALLS; round++)
+        row.warmUpCalls += (await measureCalls(rig, { concurrency: 32, seconds })).calls
       row.c32 = await measureCalls(rig, { concurrency: 32, seconds })
       row.c1 = await measureCalls(rig, { concurrency: 1, seconds: seconds / 2 })
     })

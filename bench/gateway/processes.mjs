@@ -43,11 +43,11 @@ export function processTree(rootPid) {
   }))
 }
 
-/** Runs Node with a bare environment and `dir` as home, so no local setting or secret reaches it. */
-export function startNode({ name, node, args, env, dir }) {
+/** Runs Node, or another program, with a bare environment and `dir` as home, so no local setting or secret reaches it. */
+export function startNode({ name, node, program = node, args, env, dir }) {
   const logFile = join(dir, `${name}.log`)
   const log = openSync(logFile, 'w')
-  const child = spawn(node, args, {
+  const child = spawn(program, args, {
     cwd: dir,
     env: { PATH: `${dirname(node)}:${process.env.PATH}`, HOME: dir, NODE_ENV: 'production', ...env },
     stdio: ['pipe', log, log],

@@ -13,6 +13,7 @@ export const ADMIN_TOKEN = 'admin-token-for-benchmarks'
 
 export interface BenchServer {
   readonly url: string
+  readonly pid: number
   readonly api: Api
   /** When the process was started, by `performance.now()`. */
   readonly began: number
@@ -33,10 +34,10 @@ export function folderWith(config: object): string {
 }
 
 /** Starts the built command. */
-export async function serve(folder: string): Promise<BenchServer> {
+export async function serve(folder: string, nodeOptions: readonly string[] = []): Promise<BenchServer> {
   const began = performance.now()
   const env = { ...process.env, TOOLCRIB_ADMIN_TOKEN: ADMIN_TOKEN, TOOLCRIB_LOG: 'error' }
-  const child = spawn(process.execPath, [CLI, 'serve', '--port', '0', '--json'], {
+  const child = spawn(process.execPath, [...nodeOptions, CLI, 'serve', '--port', '0', '--json'], {
     cwd: folder,
     env,
     stdio: ['ignore', 'pipe', 'inherit'],
@@ -48,6 +49,7 @@ export async function serve(folder: string): Promise<BenchServer> {
   while (!(await fetch(`${url}/readyz`)).ok) await sleep(10)
   return {
     url,
+    pid: child.pid!,
     api: createApi({ url, token: ADMIN_TOKEN }),
     began,
     startMs: performance.now() - began,

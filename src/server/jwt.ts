@@ -29,7 +29,10 @@ export class JwtVerifier {
   }
 
   async #check(token: string, hash: string): Promise<JWTPayload> {
-    const [{ jwtVerify }, { ProviderKeys, KeysUnavailable }] = await Promise.all([import('jose'), import('./provider-keys.ts')])
+    const [{ jwtVerify }, { ProviderKeys, KeysUnavailable }] = await Promise.all([
+      import('jose'),
+      import('./provider-keys.ts'),
+    ])
     this.#keys ??= new ProviderKeys(this.#spec, () => this.#verified.clear())
     const { issuer, audience } = this.#spec
     try {

@@ -19,7 +19,9 @@ function controlDate() {
 async function startProvider() {
   const { publicKey, privateKey } = await generateKeyPair('ES256')
   const state = { status: 200, keys: [{ ...(await exportJWK(publicKey)), kid: 'one' }] }
-  const { url, requests } = await startService((_, response) => reply(response, state.status, {}, JSON.stringify(state)))
+  const { url, requests } = await startService((_, response) =>
+    reply(response, state.status, {}, JSON.stringify(state)),
+  )
   const verifier = new JwtVerifier({ issuer: url, audience: 'toolcrib', jwksUrl: url })
   let serial = 0
   async function verify(kid = 'one') {

@@ -34,7 +34,8 @@ export class LoginCredentials implements Credentials {
 
   async headers(): Promise<Headers> {
     const saved = await this.#login
-    const renewing = saved?.token.refreshToken && this.#renewal.before(saved.token, () => this.#refresh(bearer(saved.token)))
+    const renewing =
+      saved?.token.refreshToken && this.#renewal.before(saved.token, () => this.#refresh(bearer(saved.token)))
     // The upstream's clock decides whether a token has expired, so the old one is still worth a try.
     const login = renewing ? await renewing.catch(() => saved) : saved
     if (login) this.#options.onToken(login.token.accessToken)
