@@ -138,6 +138,34 @@ const policies: Story = async ({ step }) => {
   })
 }
 
+const bridges: Story = async ({ step }) => {
+  const written = [{ name: 'ahead', tool: 'desk.*', from: '^1', to: '^2', arguments: [{ set: 'page', value: 1 }] }]
+  const files = () => ({ 'bridges.yaml': written })
+  await step('bridge suggest', {
+    api: ['POST /v1/bridges/suggest', { tool: 'desk.*' }],
+    cli: 'bridge suggest desk.*',
+    holds: 'suggestions',
+  })
+  await step('bridge replay', {
+    api: ['POST /v1/bridges/replay', { bridges: written }],
+    cli: 'bridge replay bridges.yaml',
+    files,
+    holds: 'ahead',
+  })
+  await step('bridge set', {
+    api: ['POST /v1/bridges', { bridges: written }],
+    cli: 'bridge set bridges.yaml',
+    files,
+    holds: CHANGED,
+  })
+  await step('bridge list', { api: ['GET /v1/bridges', {}], cli: 'bridge list', holds: 'ahead' })
+  await step('bridge remove', {
+    api: ['DELETE /v1/bridges/{name}', { name: 'ahead' }],
+    cli: 'bridge remove ahead',
+    holds: CHANGED,
+  })
+}
+
 const sources: Story = async ({ step, upstream }) => {
   const [name, spec] = ['another', { http: { url: upstream } }]
   await step('source set', {
@@ -159,4 +187,4 @@ const sources: Story = async ({ step, upstream }) => {
   })
 }
 
-export const OPERATOR_STORIES = [looking, consumers, tokens, signingIn, policies, sources]
+export const OPERATOR_STORIES = [looking, consumers, tokens, signingIn, policies, bridges, sources]

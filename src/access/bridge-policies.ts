@@ -3,6 +3,7 @@ import { sampleOf } from '../bridge/find-value.ts'
 import { isWithin, parsePath, type Path } from '../bridge/path.ts'
 import { holding } from '../bridge/slots.ts'
 import { badStep, follow, nameStep, type Step, subjectOf } from '../bridge/steps.ts'
+import { comparableOf } from '../registry/acceptance.ts'
 import type { Link } from '../registry/bridges.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { topLevelKeys } from '../schema/declared-keys.ts'
@@ -16,7 +17,7 @@ export function wayRoundPolicy(catalog: Catalog, { bridge, from, tool, to }: Lin
   const all = [...catalog.policies.values()]
   const policies = new Policies(all)
   const steps = bridge.spec.arguments ?? []
-  const schema = from.definition.inputSchema
+  const schema = comparableOf(from).inputSchema
   for (const consumer of new Set([undefined, ...all.flatMap(({ spec }) => spec.consumers ?? [])])) {
     const before = policies.for(consumer).rulesFor(catalog.tools.get(from.tool)!, from)
     const after = policies.for(consumer).rulesFor(tool, to)

@@ -8,10 +8,11 @@ import {
 } from '../schema/compare-tools.ts'
 import { withBump } from '../schema/compat/changes/change.ts'
 import { lostPath } from '../schema/declared-keys.ts'
+import { withReadSchemas } from '../schema/loose/read-tool.ts'
 import { parsePath } from './path.ts'
 import { Proof } from './proof.ts'
 import { slotsAt } from './slots.ts'
-import type { BridgeSide, BridgeSteps } from './steps.ts'
+import { type BridgeSide, type BridgeSteps, follow } from './steps.ts'
 import { BridgeFailure, type Fill, type StepKeys, Translation } from './translation.ts'
 
 /** Which calls and results get through a bridge. */
@@ -38,7 +39,8 @@ export class PreparedBridge {
   readonly #leaks: readonly [image: JsonObject, target: JsonObject] | undefined
 
   /** Throws `invalid_bridge` if a step names a missing path, would overwrite a value, or makes a circle. */
-  constructor(oldTool: ComparableTool, newTool: ComparableTool, steps: BridgeSteps = {}) {
+  constructor(before: ComparableTool, after: ComparableTool, steps: BridgeSteps = {}) {
+    const [oldTool, newTool] = [withReadSchemas(before), withReadSchemas(after)]
     const [source, target] = [oldTool.inputSchema, newTool.inputSchema]
     const written = new Translation('arguments', source, steps.arguments ?? [])
     const proof = new Proof(written, source, target)
@@ -58,6 +60,16 @@ export class PreparedBridge {
   /** The top-level keys that each step for the arguments reads and writes, in order. */
   get keys(): readonly StepKeys[] {
     return this.#arguments.keys
+  }
+
+  /** A schema for what the steps make of an old call. */
+  get image(): JsonObject {
+    return this.#arguments.image
+  }
+
+  /** The top-level key that holds, in a new call, what an old call has under this one. Undefined if it is dropped. */
+  keyAfter(key: string): string | undefined {
+    return follow(this.#arguments.steps, [key])?.[0] as string | undefined
   }
 
   get changesResults(): boolean {

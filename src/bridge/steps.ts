@@ -4,7 +4,7 @@ import { stringifyJson } from '../base/json.ts'
 import { truncate } from '../base/truncate.ts'
 import { EACH_ITEM, isWithin, parsePath, type Path } from './path.ts'
 
-const MOST_STEPS = 200
+export const MOST_STEPS = 200
 
 const pathField = z
   .string()
@@ -93,7 +93,9 @@ export function isBlank(step: Step): boolean {
 /** A step as it is written in a file, on one line: `{ move: amount, to: amount_cents }`. */
 export function writeStep(step: Step): string {
   const write = (value: unknown, key: string) =>
-    key !== 'value' && typeof value === 'string' && /^[a-z_][\w.-]*$/i.test(value) ? value : stringifyJson(value)
+    key !== 'value' && typeof value === 'string' && /^(?!(?:null|true|false)$)[a-z_][\w.-]*$/i.test(value)
+      ? value
+      : stringifyJson(value)
   const fields = Object.entries(step).filter(([, value]) => value !== undefined)
   return `{ ${fields.map(([key, value]) => `${key}: ${write(value, key)}`).join(', ')} }`
 }

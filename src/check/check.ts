@@ -2,6 +2,7 @@ import { DEFAULT_LIMITS } from '../base/limits.ts'
 import { definitionProblem } from '../registry/definition.ts'
 import { digestOf } from '../registry/digest.ts'
 import { type Approval, judgeApproval, type ReviewsOf } from './approval.ts'
+import { throughBridges } from './bridges.ts'
 import { bumpFindings } from './bump-rules.ts'
 import { type Comparison, type Group, qualifiedId } from './comparison.ts'
 import { type Diff, diffTools, isSameLine, summarize, versionsById } from './diff.ts'
@@ -32,15 +33,16 @@ export interface CheckReport {
 
 /** The three checks: the bump covers each change, a break is approved, and a wide one is staged. */
 export async function runChecks(
-  { base, groups, files, warnings, locks = [] }: Comparison,
+  { base, groups, files, warnings, locks = [], bridges = [] }: Comparison,
   options: CheckOptions,
 ): Promise<CheckReport> {
   const mended = new Set(groups.flatMap(mendedIn))
   const compared = groups.map((whole) => {
     const group = { ...whole, before: whole.before.filter((entry) => !mended.has(entry)) }
-    return { group, diff: diffTools(group.before, group.after) }
+    const direct = diffTools(group.before, group.after)
+    return { group, direct, diff: throughBridges(direct, group, bridges) }
   })
-  const findings = compared.flatMap(({ group, diff }) => bumpFindings(group, diff, options.acceptUnknown))
+  const findings = compared.flatMap(({ group, direct }) => bumpFindings(group, direct, options.acceptUnknown))
   const breaks = compared.flatMap(({ group, diff }) => breaksIn(group, diff))
 
   let approval: Approval | undefined
@@ -99,8 +101,14 @@ export function breaksIn(group: Group, { tools }: Diff): Break[] {
 /** A new line needs no approval where it accepts the old calls, but no constraint on the old line picks it. */
 function linesLeftBehind(group: Group, { tools }: Diff): string[] {
   const news = versionsById(group.after)
-  return tools.flatMap(({ id, before, after, verdict }) => {
-    if (!before || !after || verdict !== 'compatible' || news.get(id)?.some((kept) => isSameLine(kept, before)))
+  return tools.flatMap(({ id, before, after, verdict, bridge }) => {
+    if (
+      !before ||
+      !after ||
+      bridge ||
+      verdict !== 'compatible' ||
+      news.get(id)?.some((kept) => isSameLine(kept, before))
+    )
       return []
     return `${labelOf(after)} takes the place of ${before.version}. Callers that ask for ^${before.version} do not get it, and "apply --prune" may retire what they have.`
   })

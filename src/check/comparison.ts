@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs'
 import { basename, dirname, resolve, sep } from 'node:path'
 import { ToolcribError } from '../base/errors.ts'
+import { bridgesHere } from '../config/bridge-file.ts'
 import { CONFIG_FILE } from '../config/file-names.ts'
 import { readTextFile, shownPath } from '../config/text-file.ts'
 import type { RegisteredLock } from '../registry/model.ts'
+import type { BridgeSpec } from '../registry/specs/bridge.ts'
 import { labelOf, type ToolEntry } from './entry.ts'
 import {
   findTools,
@@ -39,6 +41,8 @@ export interface Comparison {
   readonly warnings: readonly string[]
   /** Those that consumers have registered, where the base is a registry. */
   readonly locks?: readonly Pick<RegisteredLock, 'consumer' | 'label' | 'tools'>[]
+  /** Those that come with the change, and those that the registry has. */
+  readonly bridges?: readonly BridgeSpec[]
 }
 
 export interface ComparisonOptions extends Selection {
@@ -96,6 +100,7 @@ export async function compareWithGit(ref: string, options: ComparisonOptions): P
     base: `${ref} (${tree.commit.slice(0, 7)})`,
     groups: [{ before, after: head.manifests, unprefixed: base.settings.unprefixed }, ...groups],
     files: [...head.files.keys()],
+    bridges: bridgesHere(options.config),
     warnings,
   }
 }

@@ -18,6 +18,8 @@ export interface ToolDiff extends Pick<ToolComparison, 'verdict' | 'bump' | 'cha
   readonly after?: ToolEntry
   readonly input?: ToolComparison['input']
   readonly output?: ToolComparison['output']
+  /** Set where the verdict is that on calls through a bridge. `to` is the tool that it leads to. */
+  readonly bridge?: { readonly name: string; readonly to: string; readonly lossy: boolean }
 }
 
 export interface Diff {

@@ -2,6 +2,7 @@ import { Command } from 'commander'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
 import { addAccessCommands } from './groups/access.ts'
 import { addAuthoringCommands, addInitCommand } from './groups/authoring.ts'
+import { addBridgeCommands } from './groups/bridges.ts'
 import { addCallerCommands } from './groups/callers.ts'
 import { addCatalogCommands } from './groups/catalog.ts'
 import { addGitopsCommands } from './groups/gitops.ts'
@@ -23,6 +24,7 @@ const GROUPS: Readonly<Record<string, (program: Command) => void>> = {
   'Work from a repository': addGitopsCommands,
   Catalog: addCatalogCommands,
   Lifecycle: addLifecycleCommands,
+  'Bridge a break': addBridgeCommands,
   'Roll out': addRolloutCommands,
   Access: addAccessCommands,
   'Act as a consumer': addCallerCommands,

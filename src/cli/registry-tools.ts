@@ -3,6 +3,7 @@ import { firstFew } from '../base/first-few.ts'
 import { type Comparison, type ComparisonOptions, currentTools, type Group, namespaceFor } from '../check/comparison.ts'
 import { isSameLine, versionsById } from '../check/diff.ts'
 import { labelOf, type ToolEntry } from '../check/entry.ts'
+import { bridgesHere } from '../config/bridge-file.ts'
 import type { ApiOutput, Api } from '../operations/table.ts'
 import type { Binding } from '../registry/model.ts'
 import { namespaceOf } from '../registry/names.ts'
@@ -62,7 +63,9 @@ export async function compareWithRegistry(
   warnings.push(...linesWithoutFiles(manifests, histories))
   if (options.paths.length === 0) warnings.push(...(await namespacesWithoutFiles(api, namespaces)))
   const locks = await readPages((page) => api('GET /v1/locks', page))
-  return { base: 'the registry', groups, files: [...files.keys()], warnings, locks }
+  const stored = await readPages((page) => api('GET /v1/bridges', page))
+  const bridges = [...bridgesHere(options.config), ...stored.map(({ spec }) => spec)]
+  return { base: 'the registry', groups, files: [...files.keys()], warnings, locks, bridges }
 }
 
 async function manifestGroup(api: Api, manifests: readonly ToolEntry[], histories: readonly History[]): Promise<Group> {

@@ -1,5 +1,6 @@
 import type * as z from 'zod'
 import type { DeepReadonly } from '../base/schema-types.ts'
+import { bridgeOperations } from './bridges/bridges.ts'
 import { callerOperations } from './calling/callers.ts'
 import { turnOperations } from './calling/turns.ts'
 import { reachOperations } from './catalog/consumer-tools.ts'
@@ -37,6 +38,7 @@ export const operations = {
   ...trialOperations,
   ...explainOperations,
   ...settingsOperations,
+  ...bridgeOperations,
   ...gitopsOperations,
   ...impactOperations,
   ...lockOperations,

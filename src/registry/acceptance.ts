@@ -1,5 +1,5 @@
-import { compareTools, type ToolComparison } from '../schema/compare-tools.ts'
-import { readSchema } from '../schema/loose/read-schema.ts'
+import { type ComparableTool, compareTools, type ToolComparison } from '../schema/compare-tools.ts'
+import { withReadSchemas } from '../schema/loose/read-tool.ts'
 import { withUnreadParts } from '../schema/loose/unread-parts.ts'
 import { statedMajorBetween } from './meaning.ts'
 import type { Binding, Edge, PublishedVersion, Tool, ToolVersion } from './model.ts'
@@ -10,15 +10,16 @@ export type VersionContent = Pick<PublishedVersion, 'definition' | 'traits'> & {
 export function compareVersions(from: VersionContent, to: VersionContent): ToolComparison {
   // Another path or source is taken for the same action at a new address, as a second deployment has.
   const areRoutes = from.binding?.kind === 'http' && to.binding?.kind === 'http'
-  const comparable = ({ definition, traits, binding }: VersionContent) => ({
-    ...definition,
-    inputSchema: readSchema(definition.inputSchema).schema,
-    outputSchema: definition.outputSchema && readSchema(definition.outputSchema).schema,
-    ...traits,
-    effect: traits.effect ?? 'write',
-    ...(areRoutes && binding?.kind === 'http' && { http: { method: binding.method } }),
+  const comparable = (version: VersionContent) => ({
+    ...comparableOf(version),
+    ...(areRoutes && version.binding?.kind === 'http' && { http: { method: version.binding.method } }),
   })
   return withUnreadParts(compareTools(comparable(from), comparable(to)), from.definition, to.definition)
+}
+
+/** A version as a comparison or a bridge reads it. */
+export function comparableOf({ definition, traits }: VersionContent): ComparableTool {
+  return { ...withReadSchemas(definition), ...traits, effect: traits.effect ?? 'write' }
 }
 
 export function isCompatible(edge: Edge): boolean {

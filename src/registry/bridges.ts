@@ -4,7 +4,7 @@ import type { JsonObject } from '../base/json.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import { type Coverage, PreparedBridge } from '../bridge/prepared-bridge.ts'
 import { BridgeFailure } from '../bridge/translation.ts'
-import { accepts } from './acceptance.ts'
+import { accepts, comparableOf } from './acceptance.ts'
 import type { Catalog } from './catalog.ts'
 import { parseConstraint } from './constraint.ts'
 import type { Bridge, Tool, ToolVersion } from './model.ts'
@@ -138,7 +138,7 @@ export function prepareLink({ bridge, from, to }: Link): Hop | Misfit {
   prepared.set(bridge.spec, bySource.set(from.definition, byTarget))
   let outcome = byTarget.get(to.definition)
   try {
-    outcome ??= new PreparedBridge(from.definition, to.definition, bridge.spec)
+    outcome ??= new PreparedBridge(comparableOf(from), comparableOf(to), bridge.spec)
   } catch (error) {
     if (!(error instanceof ToolcribError)) throw error
     outcome = error

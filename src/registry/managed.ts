@@ -1,16 +1,21 @@
 import type { Catalog } from './catalog.ts'
 import { versionOf, type Item, type ToolVersion } from './model.ts'
 import { splitReference } from './pattern.ts'
+import { type SettingKind, settingsOf } from './settings.ts'
 
 export function versionNamed(catalog: Catalog, { name }: Item): ToolVersion | undefined {
   const { tool, version = '' } = splitReference(name)
   return versionOf(catalog.tools.get(tool), version)
 }
 
+export function isSetting(kind: Item['kind']): kind is Item['kind'] & SettingKind {
+  return kind === 'consumer' || kind === 'policy' || kind === 'bridge'
+}
+
 /** What the registry has for an item, if anything. Nothing counts of a version that is retired. */
 export function liveValue(catalog: Catalog, item: Item): unknown {
-  if (item.kind === 'consumer' || item.kind === 'policy') {
-    const setting = (item.kind === 'consumer' ? catalog.consumers : catalog.policies).get(item.name)
+  if (isSetting(item.kind)) {
+    const setting = settingsOf(catalog, item.kind).get(item.name)
     return setting?.owner === 'api' ? setting.spec : undefined
   }
   const version = versionNamed(catalog, item)

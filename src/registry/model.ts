@@ -181,8 +181,8 @@ export interface RegisteredLock extends Lock {
 
 /** One thing that a git repository can put in the registry. */
 export interface Item {
-  readonly kind: 'version' | 'release' | 'deprecation' | 'consumer' | 'policy'
-  /** Of a consumer or policy, or else `ID@VERSION`. */
+  readonly kind: 'version' | 'release' | 'deprecation' | 'consumer' | 'policy' | 'bridge'
+  /** Of a consumer, policy or bridge, or else `ID@VERSION`. */
   readonly name: string
   /** Of a release. */
   readonly pool?: string

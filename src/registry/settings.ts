@@ -19,7 +19,7 @@ export type SettingKind = keyof SettingByKind
 
 const TABLES = { consumer: 'consumers', policy: 'policies', bridge: 'bridges', source: 'sources' } as const
 
-function settingsOf<Kind extends SettingKind>(catalog: Catalog, kind: Kind): Table<SettingByKind[Kind]> {
+export function settingsOf<Kind extends SettingKind>(catalog: Catalog, kind: Kind): Table<SettingByKind[Kind]> {
   return catalog[TABLES[kind]] as Table<SettingByKind[Kind]>
 }
 

@@ -64,7 +64,7 @@ export function comparisonOf(
   }
 }
 
-function assertTool(tool: unknown, age: 'old' | 'new'): void {
+export function assertTool(tool: unknown, age: 'old' | 'new'): void {
   if (!isJsonObject(tool) || !isJsonObject(tool.inputSchema)) {
     throw new ToolcribError('invalid', 'invalid_schema', `The ${age} tool needs an inputSchema, which is an object.`)
   }
@@ -98,7 +98,7 @@ function schemaVerdict(changes: readonly ToolChange[]): SchemaVerdict {
   return { verdict: changes.some(({ verdict }) => verdict === 'unknown') ? 'unknown' : 'compatible' }
 }
 
-function worstVerdict(changes: readonly ToolChange[]): Verdict {
+export function worstVerdict(changes: readonly ToolChange[]): Verdict {
   const present = (verdict: Verdict) => changes.some((change) => change.verdict === verdict)
   return (['breaking', 'unknown'] as const).find(present) ?? 'compatible'
 }

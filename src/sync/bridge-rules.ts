@@ -2,8 +2,9 @@ import intersects from 'semver/ranges/intersects.js'
 import subset from 'semver/ranges/subset.js'
 import { wayRoundPolicy } from '../access/bridge-policies.ts'
 import { locateErrors, ToolcribError } from '../base/errors.ts'
-import { canonicalJson } from '../base/json.ts'
+import { canonicalJson, type JsonObject } from '../base/json.ts'
 import { Translation } from '../bridge/translation.ts'
+import { comparableOf } from '../registry/acceptance.ts'
 import { linksOf, prepareLink, toolsOf } from '../registry/bridges.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { parseConstraint } from '../registry/constraint.ts'
@@ -54,7 +55,7 @@ function problemsWith(catalog: Catalog, bridge: Bridge, tool: Tool): (ToolcribEr
   const sources = tool.versions.filter(({ semver }) => parseConstraint(bridge.spec.from).admits(semver))
   return sources.map((from) => {
     const [link] = linksOf(catalog, bridge, from)
-    if (!link) return problemOfSteps(from.definition.inputSchema, bridge.spec)
+    if (!link) return problemOfSteps(comparableOf(from).inputSchema, bridge.spec)
     const hop = prepareLink(link)
     if ('problem' in hop) return hop.problem
     const wayRound = wayRoundPolicy(catalog, link)
@@ -63,7 +64,7 @@ function problemsWith(catalog: Catalog, bridge: Bridge, tool: Tool): (ToolcribEr
   })
 }
 
-function problemOfSteps(schema: Record<string, unknown>, spec: BridgeSpec): ToolcribError | undefined {
+function problemOfSteps(schema: JsonObject, spec: BridgeSpec): ToolcribError | undefined {
   try {
     new Translation('arguments', schema, spec.arguments ?? [])
     return undefined

@@ -2,15 +2,19 @@ import SemVer from 'semver/classes/semver.js'
 import type { Scope } from '../../access/scope.ts'
 import { activeLocks } from '../../analysis/locks.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
+import type { PreparedBridge } from '../../bridge/prepared-bridge.ts'
 import type { RegistryState } from '../../call/visibility.ts'
 import { compareVersions } from '../../registry/acceptance.ts'
 import { lineOf } from '../../registry/bump.ts'
 import { versionOf, type Tool, type ToolVersion } from '../../registry/model.ts'
+import type { BridgeSpec } from '../../registry/specs/bridge.ts'
 import type { Traits } from '../../registry/specs/fields.ts'
 import type { ToolChange } from '../../schema/compare-tools.ts'
+import { topLevelKeys } from '../../schema/declared-keys.ts'
 import { readSchema } from '../../schema/loose/read-schema.ts'
 import type { RecordedCall } from '../../store/recordings.ts'
 import { keyAsCounted, type Usage } from '../../store/usage.ts'
+import { type End, findBridge, type FoundBridge } from '../bridges.ts'
 import { REMOVAL } from '../diff.ts'
 import { reachesOf } from './reach.ts'
 import { type Replay, validateRecordings } from './replay.ts'
@@ -24,6 +28,10 @@ export interface ProposedChange {
   /** Without one, the tool is removed. */
   readonly definition?: ToolDefinition
   readonly traits?: Traits
+  /** Those that come with it, and those that the registry has. */
+  readonly bridges?: readonly BridgeSpec[]
+  /** The other tools that come with it, to which a bridge may lead. */
+  readonly successors?: readonly End[]
 }
 
 /** What is on record of one tool. */
@@ -42,6 +50,7 @@ export interface ConsumerImpact extends ImpactJudgement {
   readonly version: string
   readonly constraint: string
   readonly exposed: boolean
+  readonly bridge?: string
   readonly calls: number
   readonly changes: readonly { message: string; least: number; most: number }[]
   readonly replay?: Replay
@@ -59,9 +68,12 @@ export function predictImpact(
   const { definition, traits } = proposal
   const number = definition && proposal.version !== undefined ? new SemVer(proposal.version) : undefined
   const compared = new Map<ToolVersion, ToolChange[]>()
+  const ways = new Map(tool.versions.map((old) => [old, bridgeFrom(old, proposal)]))
   const breaksFrom = (old: ToolVersion): ToolChange[] => {
-    if (!definition) return [REMOVAL]
-    const changes = compared.get(old) ?? compareVersions(old, { definition, traits: traits ?? old.traits }).changes
+    const changes =
+      compared.get(old) ??
+      ways.get(old)?.prepared.comparison.changes ??
+      (definition ? compareVersions(old, { definition, traits: traits ?? old.traits }).changes : [REMOVAL])
     compared.set(old, changes)
     return changes.filter(({ verdict }) => verdict !== 'compatible')
   }
@@ -80,8 +92,14 @@ export function predictImpact(
       const locked = lock.consumer === consumer ? versionOf(tool, lock.tools[tool.id]?.version ?? '') : undefined
       return locked?.wireName === version.wireName && breaksFrom(locked).length > 0
     })
-    const about = { consumer, version: version.version, constraint: route.constraint.text, exposed }
-    const weighed = weigh(use, breaksFrom(version), definition, history)
+    const about = {
+      consumer,
+      version: version.version,
+      constraint: route.constraint.text,
+      exposed,
+      bridge: ways.get(version)?.name,
+    }
+    const weighed = weigh(use, breaksFrom(version), definition, ways.get(version), history)
     // A spread that is added to costs many times as much, and there is one of these for each consumer of each tool.
     return [Object.assign(about, weighed, { locks: broken.map(({ label }) => label) })]
   })
@@ -92,7 +110,23 @@ export function predictImpact(
   return { verdict: consumers[0]?.verdict ?? withNobody, consumers }
 }
 
-function weigh(use: Use, breaks: readonly ToolChange[], definition: ToolDefinition | undefined, history: History) {
+function bridgeFrom(
+  old: ToolVersion,
+  { definition, version, traits = old.traits, bridges = [], successors = [] }: ProposedChange,
+) {
+  if (old.version === version) return undefined
+  const ends = definition ? [{ id: old.tool, version, definition, traits }] : successors
+  return findBridge(bridges, { ...old, id: old.tool }, ends)
+}
+
+function weigh(
+  use: Use,
+  breaks: readonly ToolChange[],
+  proposed: ToolDefinition | undefined,
+  way: FoundBridge | undefined,
+  history: History,
+) {
+  const [definition, bridge] = [way?.to.definition ?? proposed, way?.prepared]
   const { consumer, version, route } = use
   const isOwn = (row: { consumer?: string; version?: string }): boolean =>
     row.consumer === consumer && versionOf(route.tool, row.version ?? '')?.wireName === version.wireName
@@ -107,12 +141,18 @@ function weigh(use: Use, breaks: readonly ToolChange[], definition: ToolDefiniti
     readSchema(version.definition.inputSchema).schema,
     definition && readSchema(definition.inputSchema).schema,
   ]
+  // Through a bridge, a break names a key of the new version, and the calls were counted by the keys of the old one.
+  const sentThrough = (steps: PreparedBridge) => (key: string) =>
+    Math.max(0, ...[...topLevelKeys(before)].filter((old) => steps.keyAfter(old) === key).map(sent)) ||
+    (steps.keys.some(({ kind, writes }) => (kind === 'set' || kind === 'compute') && writes.includes(key)) ? calls : 0)
   const changes = after
-    ? reachesOf(breaks, before, after, { calls, sent })
+    ? reachesOf(breaks, bridge?.image ?? before, after, { calls, sent: bridge ? sentThrough(bridge) : sent })
     : [{ change: REMOVAL, least: calls, most: calls }]
   const recorded = breaks.some(({ side }) => side === 'input') ? history.recordings.filter(isOwn) : []
   const replayed =
-    after && recorded.length > 0 ? validateRecordings(recorded, { before, after, changes: breaks, bound }) : undefined
+    after && recorded.length > 0
+      ? validateRecordings(recorded, { before, after, changes: breaks, bound, bridge })
+      : undefined
   const judgement = judge({
     who: consumer ?? 'the host',
     window: history.window,

@@ -1,4 +1,6 @@
 import { isJsonObject, stringifyJson, type JsonObject } from '../../base/json.ts'
+import type { PreparedBridge } from '../../bridge/prepared-bridge.ts'
+import { BridgeFailure } from '../../bridge/translation.ts'
 import type { ToolChange } from '../../schema/compare-tools.ts'
 import { declares, undeclaredPaths } from '../../schema/declared-keys.ts'
 import { createValidator, type Validator } from '../../schema/validate.ts'
@@ -22,6 +24,8 @@ interface Schemas {
   readonly changes: readonly ToolChange[]
   /** Arguments that a policy sets, and that no recording therefore has. */
   readonly bound: readonly string[]
+  /** What each call goes through on its way to `after`. */
+  readonly bridge?: PreparedBridge | undefined
 }
 
 /** Checks recorded arguments against a new input schema. It runs no tool. */
@@ -35,7 +39,7 @@ export function validateRecordings(calls: readonly RecordedCall[], schemas: Sche
 
 type Outcome = 'unaffected' | 'undecided' | { readonly fault: string }
 
-function createJudge({ before, after, changes, bound }: Schemas): (call: RecordedCall) => Outcome {
+function createJudge({ before, after, changes, bound, bridge }: Schemas): (call: RecordedCall) => Outcome {
   const inputChanges = changes.filter(({ side }) => side === 'input')
   const touched = new Set(inputChanges.map((change) => argumentOf(change)?.key))
   const losing = new Set(inputChanges.filter((each) => each.class === 'removed').map((each) => argumentOf(each)?.key))
@@ -48,25 +52,31 @@ function createJudge({ before, after, changes, bound }: Schemas): (call: Recorde
       (key) => call.redacted && stringifyJson(call.arguments[key]).includes('"[redacted]"'),
     )
     const unseen = [...bound, ...redacted]
+    const unseenAfter = bridge ? unseen.flatMap((key) => bridge.keyAfter(key) ?? []) : unseen
     const pair = validators.get(stringifyJson(unseen)) ?? [
       createValidator(withoutKeys(before, unseen)),
-      createValidator(withoutKeys(after, unseen)),
+      createValidator(withoutKeys(after, unseenAfter)),
     ]
     validators.set(stringifyJson(unseen), pair)
     const seen = Object.fromEntries(Object.entries(call.arguments).filter(([key]) => !unseen.includes(key)))
-    const [[oldFault], [newFault]] = [pair[0](seen), pair[1](seen)]
+    const [oldFault] = pair[0](seen)
     // A call that the old version refused as well is not broken by the change.
     if (oldFault) return oldFault.undecided || unseen.length > 0 ? 'undecided' : 'unaffected'
+    const sent = bridge ? bridge.arguments(seen) : seen
+    // The failure's own message may quote a value.
+    if (sent instanceof BridgeFailure)
+      return { fault: sent.step ? `the step ${sent.step} fails` : 'it sends a key that no step takes' }
+    const [newFault] = pair[1](sent)
     if (newFault?.undecided) return 'undecided'
     if (newFault) return { fault: `${argumentIn(newFault.path)}: ${newFault.message}` }
 
     const [lost] = undeclaredPaths(
       after,
       call.arguments,
-      (path) => losing.has(String(path[0])) && declares(before, path),
+      (path) => !bridge && losing.has(String(path[0])) && declares(before, path),
     )
     if (lost) return { fault: `${lost[0]}: uses ${JSON.stringify(lost.at(-1))}, which is no longer declared` }
-    return unseen.some((key) => touched.has(key) || touched.has(undefined)) ? 'undecided' : 'unaffected'
+    return unseenAfter.some((key) => touched.has(key) || touched.has(undefined)) ? 'undecided' : 'unaffected'
   }
 
   // Deeper in a free-form value, a key may itself be a user's data.

@@ -1,11 +1,12 @@
-import { statSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { WEB_ADDRESS } from '../../base/addresses.ts'
 import { ToolcribError } from '../../base/errors.ts'
 import { type Diff, diffTools } from '../../check/diff.ts'
 import type { ToolEntry } from '../../check/entry.ts'
 import { isApiDocument, parseToolFile } from '../../check/tool-file.ts'
-import { decodeText, readBytes, shownPath } from '../../config/text-file.ts'
+import { CONFIG_FILE, REPOSITORY_FILE } from '../../config/file-names.ts'
+import { decodeText, readBytes, readTextFile, shownPath } from '../../config/text-file.ts'
 import type { Outcome } from '../action.ts'
 import type { PlaceOptions } from '../data-folder.ts'
 import { isPublishedVersion } from '../operands.ts'
@@ -15,6 +16,7 @@ import { markdownComment } from '../reports/markdown.ts'
 interface DiffOptions extends PlaceOptions {
   readonly format: 'text' | 'markdown' | 'json'
   readonly failOn: keyof typeof FAILS
+  readonly bridge?: string
 }
 
 const FAILS = {
@@ -25,12 +27,22 @@ const FAILS = {
 
 export async function diff(oldSide: string, newSide: string, options: DiffOptions): Promise<Outcome> {
   const [before, after] = alike(...(await Promise.all([readSide(oldSide, options), readSide(newSide, options)])))
-  const result = diffTools(before, after)
+  const direct = diffTools(before, after)
+  const result = direct.verdict === 'compatible' && !options.bridge ? direct : await withBridges(direct, after, options)
   const text =
     options.format === 'markdown'
       ? markdownComment([`**${diffSummary(result)}**`, '', ...diffMarkdown(result)])
       : [...diffLines(result), diffSummary(result)].join('\n')
   return { data: diffData(result), text, failed: FAILS[options.failOn](result) }
+}
+
+/** The bridges are those of the named file, or else of toolcrib.yaml and registry.yaml. */
+async function withBridges(direct: Diff, after: ToolEntry[], { bridge: file, config }: DiffOptions): Promise<Diff> {
+  if (!file && ![config ?? CONFIG_FILE, REPOSITORY_FILE].some(existsSync)) return direct
+  const { looseBridgeSpec, throughBridges } = await import('../../check/bridges.ts')
+  const { bridgesHere, parseBridgeFile } = await import('../../config/bridge-file.ts')
+  const bridges = file ? parseBridgeFile(readTextFile(file), file, looseBridgeSpec) : bridgesHere(config)
+  return throughBridges(direct, { after }, bridges, file !== undefined)
 }
 
 async function readSide(side: string, place: PlaceOptions): Promise<ToolEntry[]> {

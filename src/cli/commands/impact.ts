@@ -3,7 +3,9 @@ import { type Comparison, qualifiedId } from '../../check/comparison.ts'
 import { diffTools } from '../../check/diff.ts'
 import { filesToScan } from '../../check/scan.ts'
 import { sitesOfBreaks } from '../../check/staging.ts'
+import { bridgesHere } from '../../config/bridge-file.ts'
 import { CONFIG_FILE } from '../../config/file-names.ts'
+import { destinationOf } from '../../registry/specs/bridge.ts'
 import type { Outcome } from '../action.ts'
 import { badUsage } from '../bad-usage.ts'
 import { connectToServer, type ConnectionOptions } from '../connection.ts'
@@ -25,13 +27,20 @@ const FAILING = { breaks: ['breaks'], unknown: ['breaks', 'unknown'], never: [''
 export async function impact(paths: string[], options: Options): Promise<Outcome> {
   const scan = options.scan && filesToScan(options.scan)
   const { groups, files, warnings } = await proposed(paths, options)
+  const bridges = bridgesHere(options.config)
+  const ends = new Set(bridges.map(({ to }) => destinationOf(to).tool))
   const compared = groups.map((group) => {
     const diff = diffTools(group.before, group.after)
     // Naming some manifests does not say that the others are gone.
     const keepsOthers = paths.length > 0 && group.namespace === undefined
     return {
       group,
-      diff: { ...diff, tools: diff.tools.filter(({ before, after }) => before && (after || !keepsOthers)) },
+      diff: {
+        ...diff,
+        tools: diff.tools.filter(({ id, before, after }) =>
+          before ? after || !keepsOthers : ends.has(qualifiedId(group, id)),
+        ),
+      },
     }
   })
   const changes = compared.flatMap(({ group, diff }) =>
@@ -44,7 +53,11 @@ export async function impact(paths: string[], options: Options): Promise<Outcome
   )
   // A tool that is removed comes once for each of its versions.
   const distinct = [...new Map(changes.map((change) => [`${change.id}@${change.version}`, change])).values()]
-  const predicted = await connectToServer(options)('POST /v1/impact', { changes: distinct, window: options.window })
+  const predicted = await connectToServer(options)('POST /v1/impact', {
+    changes: distinct,
+    bridges,
+    window: options.window,
+  })
 
   const breaks = compared.flatMap(({ group, diff }) => breaksIn(group, diff))
   const found = scan && [...sitesOfBreaks(breaks, scan, files)]

@@ -37,6 +37,10 @@ export function addAuthoringCommands(program: Command): void {
       'manifests, a tools/list dump, a provider tool array, an OpenAPI document or its URL, a folder, ID@VERSION, or - for stdin',
     )
     .argument('<new>', 'the same')
+    .option(
+      '--bridge <file>',
+      'judge old calls through its bridges (default: those of toolcrib.yaml and registry.yaml)',
+    )
     .addOption(formatOption('markdown'))
     .addOption(
       new Option('--fail-on <level>', 'when to exit 1').choices(['breaking', 'unknown', 'any']).default('unknown'),

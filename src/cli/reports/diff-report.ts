@@ -17,7 +17,7 @@ export function diffData({ tools, ...totals }: Diff) {
 
 export function diffSummary({ tools, unchanged, bump }: Diff): string {
   if (tools.length === 0) return `No changes in ${count(unchanged, 'tool')}.`
-  const amounts = ['breaking', 'unknown', 'compatible', 'added'].map(
+  const amounts = ['breaking', 'unknown', 'bridged', 'compatible', 'added'].map(
     (word) => [tools.filter((tool) => wordFor(tool) === word).length, word] as const,
   )
   const parts = [...amounts, [unchanged, 'unchanged'] as const].filter(([amount]) => amount > 0)
@@ -45,13 +45,17 @@ export function diffMarkdown({ tools }: Diff): string[] {
   ])
 }
 
-function wordFor({ status, verdict }: ToolDiff): string {
+function wordFor({ status, verdict, bridge }: ToolDiff): string {
+  if (bridge && verdict === 'compatible') return 'bridged'
   return status === 'added' ? status : verdict
 }
 
-function stepOf({ before, after, status, bump }: ToolDiff): string {
+function stepOf({ before, after, status, bump, bridge }: ToolDiff): string {
   const versions = [before?.version, after?.version].filter(Boolean).join(' → ')
-  return status === 'changed' && bump !== 'none' ? `${versions} (${bump})`.trim() : versions
+  const step = status === 'changed' && bump !== 'none' ? `${versions} (${bump})`.trim() : versions
+  if (!bridge) return step
+  const way = `through ${bridge.lossy ? 'a lossy' : 'a'} bridge${after ? '' : ` to ${oneLine(bridge.to)}`}`
+  return `${step} ${way}`.trim()
 }
 
 function witnessOf({ side, witness }: ToolChange): [label: string, json: string][] {

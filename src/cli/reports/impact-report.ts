@@ -30,14 +30,18 @@ export function impactOutline(report: Report): Outline {
 function entriesOf({ verdict, consumers, sites = [] }: ToolImpact): Entry[] {
   const label = (text: keyof typeof STYLES) => ({ text, style: STYLES[text] })
   const entries = consumers.map((each): Entry => {
-    const { version, constraint, exposed, changes, locks } = each
+    const { version, constraint, exposed, changes, locks, bridge } = each
     const when = exposed ? 'gets the change without asking' : 'meets the change only when it moves'
     const details = [
       ...changes.map(({ message }) => message),
       `It has ${version} under ${constraint}, and ${when}.`,
       ...locks.map((name) => `Its lock "${name}" would not hold for this change.`),
     ]
-    return { label: label(each.verdict), text: each.message, details: changes.length + locks.length > 0 ? details : [] }
+    return {
+      label: label(each.verdict),
+      text: bridge ? `${each.message} That is through the bridge ${bridge}.` : each.message,
+      details: changes.length + locks.length > 0 ? details : [],
+    }
   })
   const nobody = verdict === 'compatible' ? 'Compatible.' : 'Breaking, and no contract or counted call tells for whom.'
   const places = sites.map(placeText)

@@ -27,7 +27,7 @@ const planInput = z.strictObject({
 })
 
 const itemShape = z.object({
-  kind: z.enum(['version', 'release', 'deprecation', 'consumer', 'policy']),
+  kind: z.enum(['version', 'release', 'deprecation', 'consumer', 'policy', 'bridge']),
   name: z.string(),
   pool: z.string().optional(),
 })
@@ -57,7 +57,7 @@ const planShape = z.object({
 export const gitopsOperations = {
   'POST /v1/plan': operation({
     name: 'plan',
-    summary: "What applying a repository's manifests, pools, consumers and policies would change",
+    summary: "What applying a repository's manifests, pools, consumers, policies and bridges would change",
     role: 'viewer',
     input: planInput,
     output: planShape,

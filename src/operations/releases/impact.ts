@@ -10,6 +10,7 @@ import { GAPS, IMPACT_VERDICTS, type Gap } from '../../check/impact/verdict.ts'
 import { definitionProblem } from '../../registry/definition.ts'
 import { requireTool } from '../../registry/lookup.ts'
 import type { Tool } from '../../registry/model.ts'
+import { bridgeSpec, destinationOf } from '../../registry/specs/bridge.ts'
 import { durationField, toolIdField, traitsSpec, versionField } from '../../registry/specs/fields.ts'
 import type { RecordedCall } from '../../store/recordings.ts'
 import type { Usage } from '../../store/usage.ts'
@@ -26,6 +27,7 @@ const consumerImpactShape = z.object({
   version: z.string().describe('The version that it has now.'),
   constraint: z.string(),
   exposed: z.boolean().describe('Whether it gets the change without changing its contract.'),
+  bridge: z.string().optional().describe('The bridge through which the verdict is given.'),
   verdict: verdictShape,
   message: z.string(),
   calls: z.int(),
@@ -56,6 +58,11 @@ export const impactOperations = {
           }),
         )
         .max(10_000),
+      bridges: z
+        .array(bridgeSpec)
+        .max(1000)
+        .default([])
+        .describe("Those that come with the changes. The registry's own count too."),
       window: durationField
         .refine((text) => !(toMilliseconds(text) < 1 || toMilliseconds(text) > 3650 * DAY_MS), 'Use 1ms to 3650d.')
         .default('30d'),
@@ -72,13 +79,25 @@ export const impactOperations = {
         }),
       ),
     }),
-    async handler({ changes, window }, { core }) {
+    async handler({ changes, window, bridges: given }, { core }) {
       const { catalog, gateway, limits } = core
       const proposals: (ProposedChange & { id: string; tool: Tool })[] = []
+      const bridges = [...given, ...[...catalog.bridges.values()].map(({ spec }) => spec)]
+      const ends = new Set(bridges.map(({ to }) => destinationOf(to).tool))
+      const successors = [
+        ...[...ends]
+          .flatMap((id) => catalog.tools.get(id ?? '')?.versions.toReversed() ?? [])
+          .map((each) => ({ ...each, id: each.tool })),
+        ...changes.flatMap(({ definition, traits = {}, ...change }) =>
+          definition && ends.has(change.id) ? { ...change, definition, traits } : [],
+        ),
+      ]
       await forEachPaced(changes, (change) => {
         const problem = change.definition && definitionProblem(change.definition, limits, change.version === undefined)
         if (problem) throw new ToolcribError('invalid', 'invalid_definition', `${change.id}: ${problem}.`)
-        proposals.push({ ...change, tool: requireTool(catalog, change.id) })
+        // A new tool has no callers. It is only here because a bridge leads to it.
+        if (ends.has(change.id) && !catalog.tools.get(change.id)) return
+        proposals.push({ ...change, bridges, successors, tool: requireTool(catalog, change.id) })
       })
       const historyOf = await readHistories(
         core,

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { splitReference } from '../pattern.ts'
+import { bridgeSpec } from './bridge.ts'
 import { consumerSpec } from './consumer.ts'
 import { nameField, toolPatternField, versionField } from './fields.ts'
 import { deprecationSpec, manifestSpec } from './manifest.ts'
@@ -28,6 +29,7 @@ export const repositorySpec = z.strictObject({
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'Two policies have the same name.')
     .optional()
     .describe('Rules that set or check the arguments of calls.'),
+  bridges: z.array(bridgeSpec).optional().describe('Steps through which new code serves callers of an old version.'),
 })
 
 export type Repository = z.infer<typeof repositorySpec>

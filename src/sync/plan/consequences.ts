@@ -30,8 +30,9 @@ export function consequencesOf(
 }
 
 /** The tool patterns on which an item bears. */
-function reachOf({ consumers, policies }: Catalog, { kind, name }: Item): string[] {
+function reachOf({ consumers, policies, bridges }: Catalog, { kind, name }: Item): string[] {
   if (kind === 'consumer') return Object.keys(consumers.get(name)?.spec.tools ?? {})
+  if (kind === 'bridge') return [bridges.get(name)?.spec.tool ?? []].flat()
   const references = kind === 'policy' ? (policies.get(name)?.spec.tools ?? []) : [name]
   return references.map((reference) => splitReference(reference).tool)
 }

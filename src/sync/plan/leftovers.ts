@@ -1,7 +1,7 @@
 import { lineOf } from '../../registry/bump.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
-import { liveValue, versionNamed } from '../../registry/managed.ts'
+import { isSetting, liveValue, versionNamed } from '../../registry/managed.ts'
 import { setDeprecation, setRetired, unrelease } from '../../registry/marks.ts'
 import { keyOf, type Item, type Managed } from '../../registry/model.ts'
 import { removeSetting } from '../../registry/settings.ts'
@@ -33,7 +33,7 @@ export function leftoversOf(catalog: Catalog, repository: string, wanted: Readon
 
 /** A version is never deleted, so it is retired. */
 export function prune(draft: Draft, item: Item): void {
-  if (item.kind === 'consumer' || item.kind === 'policy') return removeSetting(draft, item.kind, item.name, 'api')
+  if (isSetting(item.kind)) return removeSetting(draft, item.kind, item.name, 'api')
   const version = versionNamed(draft.catalog, item)
   if (!version) return
   if (item.pool !== undefined) unrelease(draft, version, item.pool)

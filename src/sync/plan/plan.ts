@@ -3,7 +3,7 @@ import type { RegistryState } from '../../call/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { digestOf, digestOfText } from '../../registry/digest.ts'
 import type { Draft } from '../../registry/draft.ts'
-import { liveValue, versionNamed } from '../../registry/managed.ts'
+import { isSetting, liveValue, versionNamed } from '../../registry/managed.ts'
 import { DEFAULT_POOL, keyOf, rollbackOf, type Item, type Managed, type Stamp } from '../../registry/model.ts'
 import type { Repository } from '../../registry/specs/repository.ts'
 import { consequencesOf } from './consequences.ts'
@@ -94,10 +94,17 @@ function stepFor(item: WantedItem, before: Catalog, after: Catalog, repository: 
   const { kind, name, pool, notes, opensNewLine } = item
   const [was, is] = [liveValue(before, item), liveValue(after, item)]
   const action = actionFor(was, is, before.managed.get(keyOf(item)), repository)
-  const isSetting = kind === 'consumer' || kind === 'policy'
-  const values = action !== 'adopt' && (isSetting || kind === 'deprecation') && { before: was, after: is }
+  const values = action !== 'adopt' && (isSetting(kind) || kind === 'deprecation') && { before: was, after: is }
   return (
-    action && { action, kind, name, pool, role: isSetting || opensNewLine ? 'admin' : 'publisher', notes, ...values }
+    action && {
+      action,
+      kind,
+      name,
+      pool,
+      role: isSetting(kind) || opensNewLine ? 'admin' : 'publisher',
+      notes,
+      ...values,
+    }
   )
 }
 

@@ -11,6 +11,7 @@ import type { PublishOptions } from '../../registry/publish.ts'
 import { rolloutOf, settleRollout } from '../../registry/rollouts.ts'
 import { putSetting } from '../../registry/settings.ts'
 import type { Repository } from '../../registry/specs/repository.ts'
+import { putBridges } from '../bridge-rules.ts'
 
 /** An item of the repository, once the draft has been given it. */
 export interface WantedItem extends Item {
@@ -29,6 +30,10 @@ export function addWanted(
   const directory = known.after(draft)
   const select = (target: string): ToolVersion[] => selectVersions(draft.catalog, directory, target)
   items.push(...addReleases(draft, repository, select), ...addDeprecations(draft, repository, select))
+  // Bridges come last, so that they are proved for the versions that come with them.
+  items.push(
+    ...putBridges(draft, 'api', repository.bridges ?? []).map(({ name }) => ({ kind: 'bridge', name }) as const),
+  )
   // Of an item that is written twice, only the first saw the registry without it.
   const wanted = new Map<string, WantedItem>()
   for (const item of items) if (!wanted.has(keyOf(item))) wanted.set(keyOf(item), item)
