@@ -42,11 +42,15 @@ export class UnacceptedChanges {
       binding.source === low.binding.source && semver.compare(low.semver) > 0 && semver.compare(high.semver) <= 0
     const path = [...new Set([low, ...tool.versions.filter(isBetween).reverse(), high])]
     const accepted = tool.versions.filter(({ meaningAccepted }) => meaningAccepted)
+    // An upgrade of toolcrib must not stop callers who have been served across a change all along.
+    const alreadyServed = new Set(
+      tool.edges.flatMap((edge) => (!edge.wordsCount && edge.verdict === 'compatible' ? edge.to : [])),
+    )
     for (const [index, to] of path.slice(1).entries()) {
       const from = path[index]!
       const covers = (version: ToolVersion): boolean =>
         version === to || (version.semver.compare(to.semver) > 0 && lineOf(version.semver) === lineOf(from.semver))
-      if (accepted.some(covers)) continue
+      if (alreadyServed.has(to.version) || accepted.some(covers)) continue
       const last = this.#spans.at(-1)
       if (last?.[1] === from) last[1] = to
       else this.#spans.push([from, to])

@@ -84,6 +84,8 @@ export interface Edge {
   readonly bump: Bump
   /** Set where its source stated a new major with this change, which makes it `breaking` whatever the proof says. */
   readonly statedMajor?: true
+  /** Set where other words in this step hold writes up. The first release let them pass, so its steps lack this. */
+  readonly wordsCount?: true
   /** An admin's word that an `unknown` is compatible. */
   readonly accepted?: Stamp
 }

@@ -170,6 +170,7 @@ function gate(draft: Draft, submission: Submission, step: Step, { acceptUnknown 
     verdict: comparison.verdict,
     bump,
     accepted: accepted ? draft.stamp : undefined,
+    ...(submission.binding.kind === 'listed' && { wordsCount: true }),
   }
 }
 

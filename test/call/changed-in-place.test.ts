@@ -1,4 +1,7 @@
 import { describe, expect, test } from 'vitest'
+import { emptyCatalog } from '../../src/registry/catalog.ts'
+import { applyRevision } from '../../src/registry/fold.ts'
+import { UnacceptedChanges } from '../../src/registry/meaning.ts'
 import { answerOf, openCrib } from '../support/crib.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -137,6 +140,32 @@ describe('words', () => {
       expect((await call(consumer, { amount: 50 })).code).toBe(code)
     }
   })
+
+  test.for([
+    ['compatible', undefined],
+    ['breaking', { argument: 'amount', version: '2.0.0' }],
+  ] as const)(
+    'that the first release logged with a %s change count only if it refused the calls',
+    ([verdict, expected]) => {
+      const catalog = emptyCatalog()
+      const published = (version, unit, edges = []) => ({
+        type: 'published',
+        tool: id,
+        version,
+        wireName: 'refund',
+        definition: amount(unit),
+        binding: { kind: 'listed', source: 'billing' },
+        edges,
+      })
+      const changes = [
+        published('1.0.0', 'dollars'),
+        published('2.0.0', 'cents', [{ from: '1.0.0', to: '2.0.0', verdict }]),
+      ]
+      applyRevision(catalog, { revision: 1, time: 0, actor: 'sync:billing', changes })
+      const tool = catalog.tools.get(id)
+      expect(new UnacceptedChanges(tool, ...tool.versions).rewordingFor({ amount: 5 })).toEqual(expected)
+    },
+  )
 
   test('of an exact lock are not kept when other code serves its version', async () => {
     const { crib, upgrade } = await deploy(amount('dollars'))
