@@ -1,4 +1,3 @@
-import { groupBy } from '../base/group-by.ts'
 import { accepts, compareVersions } from '../registry/acceptance.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { versionOf } from '../registry/model.ts'
@@ -16,25 +15,20 @@ export interface MoveVerdict {
   readonly consumers: string[]
 }
 
-/** One verdict for each pair of versions that somebody moves between. Those that may break callers come first. */
-export function verdictsOn(catalog: Catalog, moves: readonly Move[]): MoveVerdict[] {
-  const alike = groupBy(moves, ({ tool, from, to }) => `${tool} ${from} ${to}`)
-  const verdicts = [...alike.values()].flatMap((group): MoveVerdict[] => {
-    const [move] = group
-    const tool = move && catalog.tools.get(move.tool)
-    const [from, to] = [versionOf(tool, move?.from ?? ''), versionOf(tool, move?.to ?? '')]
-    if (!tool || !from || !to) return []
-    const logged = tool.edges.find((edge) => edge.from === from.version && edge.to === to.version)
-    return [
-      {
-        tool: tool.id,
-        from: from.version,
-        to: to.version,
-        verdict: (logged ?? compareVersions(from, to)).verdict,
-        compatible: accepts(tool, to, from),
-        consumers: [...new Set(group.map(({ consumer }) => consumer))],
-      },
-    ]
-  })
-  return verdicts.sort((a, b) => Number(a.compatible) - Number(b.compatible))
+/** The verdict on moves that are all between the same two versions. There is none if a side has no version. */
+export function verdictOn(catalog: Catalog, moves: readonly Move[]): MoveVerdict | undefined {
+  const [move] = moves
+  const tool = move && catalog.tools.get(move.tool)
+  const [from, to] = [versionOf(tool, move?.from ?? ''), versionOf(tool, move?.to ?? '')]
+  if (!tool || !from || !to) return undefined
+  const logged = tool.edges.find((edge) => edge.from === from.version && edge.to === to.version)
+  const { verdict } = logged ?? compareVersions(from, to)
+  return {
+    tool: tool.id,
+    from: from.version,
+    to: to.version,
+    verdict,
+    compatible: verdict === 'unknown' ? accepts(tool, to, from) : verdict === 'compatible',
+    consumers: [...new Set(moves.map(({ consumer }) => consumer))],
+  }
 }

@@ -1,13 +1,16 @@
 import * as z from 'zod'
 import type { Operator } from '../../access/principal.ts'
 import { locksBrokenBy } from '../../analysis/locks.ts'
-import { verdictsOn } from '../../analysis/move-verdicts.ts'
+import { verdictOn, type MoveVerdict } from '../../analysis/move-verdicts.ts'
 import { movesTo, stateAfter, usersOf, type Move } from '../../analysis/moves.ts'
 import { ToolcribError } from '../../base/errors.ts'
+import { groupBy } from '../../base/group-by.ts'
+import type { Catalog } from '../../registry/catalog.ts'
 import { digestOf } from '../../registry/digest.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { referenceOf, type ToolVersion } from '../../registry/model.ts'
 import type { Core } from '../core.ts'
+import { forEachPaced } from '../pace.ts'
 import { movesShape, reasonField, targetField, verdictShape } from '../shapes.ts'
 import { commit, forceNeeded, versionsToChange } from '../writing.ts'
 import { withoutCallCount } from './recent-use.ts'
@@ -59,14 +62,14 @@ interface Action {
 }
 
 /** Does something to the versions that a target names, and says what that means for their consumers. */
-export function act(
+export async function act(
   core: Core,
   operator: Operator,
   { target, reason, plan: seen, dryRun = false, force = false }: z.output<typeof targetInput> & { force?: boolean },
   { apply, object, yieldsToLocks, tells }: Action,
 ): Promise<z.output<typeof outcomeShape>> {
   const { gateway } = core
-  return commit(core, operator, { reason, dryRun }, (draft) => {
+  const { catalog, ...outcome } = await commit(core, operator, { reason, dryRun }, (draft) => {
     const versions = versionsToChange(core, draft.catalog, operator, target)
     const tools = versions.map(({ tool }) => tool)
     const notes = [...new Set(versions.flatMap((version) => apply(draft, version) ?? []))]
@@ -84,10 +87,20 @@ export function act(
     }
     if (objections.length > 0 && !force && !dryRun) throw forceNeeded([...notes, ...objections], moves)
     if (objections.length > 0) draft.markForced()
-    const verdicts = verdictsOn(draft.catalog, moves)
     const told = tells ? usersOf(gateway, versions) : undefined
-    return { versions: versions.map(referenceOf), changed, dryRun, plan, moves, verdicts, told, objections, notes }
+    return { catalog: draft.catalog, versions: versions.map(referenceOf), changed, dryRun, plan, moves, told, objections, notes }
   })
+  // Comparing the versions of a large namespace takes time, and a rollback must not wait for that.
+  return { ...outcome, verdicts: await verdictsOn(catalog, outcome.moves) }
+}
+
+async function verdictsOn(catalog: Catalog, moves: readonly Move[]): Promise<MoveVerdict[]> {
+  const verdicts: MoveVerdict[] = []
+  await forEachPaced(groupBy(moves, ({ tool, from, to }) => `${tool} ${from} ${to}`).values(), (alike) => {
+    const verdict = verdictOn(catalog, alike)
+    if (verdict) verdicts.push(verdict)
+  })
+  return verdicts.sort((a, b) => Number(a.compatible) - Number(b.compatible))
 }
 
 /** Traffic goes on while a person decides, so the number of calls is no part of a plan. */

@@ -1,10 +1,14 @@
+import type { Scope } from '../../access/scope.ts'
+import { mayReach } from '../../analysis/contract-key.ts'
 import { everyScope } from '../../analysis/moves.ts'
 import { DAY_MS } from '../../base/duration.ts'
+import { groupBy } from '../../base/group-by.ts'
 import { canonicalJson } from '../../base/json.ts'
 import { routeOf } from '../../call/visibility.ts'
 import { accepts } from '../../registry/acceptance.ts'
 import { coversBump } from '../../registry/bump.ts'
 import { referenceOf, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
+import { namespaceOf } from '../../registry/names.ts'
 import { readCounts } from '../../rollout/statistics/counters.ts'
 import { wasGradual } from '../../rollout/statistics/coverage.ts'
 import type { Core } from '../core.ts'
@@ -132,13 +136,16 @@ export const drilledRollback: Rule = {
 /** A drill is refused for a version that no consumer gets. */
 async function firstInUse({ catalog, gateway }: Core, versions: ToolVersion[]): Promise<ToolVersion | undefined> {
   const scopes = everyScope(catalog)
-  const isInUse = (version: ToolVersion): boolean =>
-    scopes.some((scope) => {
+  const isInUse = (version: ToolVersion, near: readonly Scope[]): boolean =>
+    near.some((scope) => {
       const route = routeOf(gateway, scope, version.tool)
       return typeof route === 'object' && route.version === version
     })
   let found: ToolVersion | undefined
-  await forEachPaced(versions, (version) => (found ??= isInUse(version) ? version : undefined))
+  await forEachPaced(groupBy(versions, ({ tool }) => namespaceOf(tool)), ([namespace, own]) => {
+    const near = found ? [] : scopes.filter((scope) => mayReach(scope, namespace))
+    found ??= own.find((version) => isInUse(version, near))
+  })
   return found
 }
 
