@@ -11,7 +11,11 @@ export const reasonField = z.string().min(1).max(1000).optional().describe('Why,
 export const forceField = z.boolean().optional().describe('Go ahead in spite of the objections.')
 export const targetField = z.string().describe('ID@VERSION, or NAMESPACE.*@VERSION for all of them together.')
 /** Text that is copied from a page often brings a blank along. */
-export const filterField = z.string().trim().transform((text) => text || undefined).optional()
+export const filterField = z
+  .string()
+  .trim()
+  .transform((text) => text || undefined)
+  .optional()
 export const poolField = nameField.default(DEFAULT_POOL)
 export const acceptUnknownField = z
   .boolean()

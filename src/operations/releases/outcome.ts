@@ -88,7 +88,17 @@ export async function act(
     if (objections.length > 0 && !force && !dryRun) throw forceNeeded([...notes, ...objections], moves)
     if (objections.length > 0) draft.markForced()
     const told = tells ? usersOf(gateway, versions) : undefined
-    return { catalog: draft.catalog, versions: versions.map(referenceOf), changed, dryRun, plan, moves, told, objections, notes }
+    return {
+      catalog: draft.catalog,
+      versions: versions.map(referenceOf),
+      changed,
+      dryRun,
+      plan,
+      moves,
+      told,
+      objections,
+      notes,
+    }
   })
   // Comparing the versions of a large namespace takes time, and a rollback must not wait for that.
   return { ...outcome, verdicts: await verdictsOn(catalog, outcome.moves) }

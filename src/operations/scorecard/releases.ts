@@ -142,10 +142,13 @@ async function firstInUse({ catalog, gateway }: Core, versions: ToolVersion[]): 
       return typeof route === 'object' && route.version === version
     })
   let found: ToolVersion | undefined
-  await forEachPaced(groupBy(versions, ({ tool }) => namespaceOf(tool)), ([namespace, own]) => {
-    const near = found ? [] : scopes.filter((scope) => mayReach(scope, namespace))
-    found ??= own.find((version) => isInUse(version, near))
-  })
+  await forEachPaced(
+    groupBy(versions, ({ tool }) => namespaceOf(tool)),
+    ([namespace, own]) => {
+      const near = found ? [] : scopes.filter((scope) => mayReach(scope, namespace))
+      found ??= own.find((version) => isInUse(version, near))
+    },
+  )
   return found
 }
 
