@@ -45,6 +45,7 @@ const locking: Story = async ({ step, given }) => {
   })
   const lock = await given('POST /v1/lock', { consumer, only })
   await step('lock --check', { api: ['POST /v1/lock/check', { lock }], cli: 'lock --check', holds: '"same"' })
+  await step('types', { cli: 'types --lock', holds: 'desk.' })
   await step('lock --register', {
     api: ['PUT /v1/locks/{label}', { label, lock }],
     cli: `lock --register ${label}`,

@@ -10,8 +10,12 @@ import { readTextFile, shownPath } from './text-file.ts'
 // Files that one command writes and a later one reads, perhaps after git or an editor has had them.
 
 export function writeRecordFile(file: string, value: unknown): void {
+  writeTextFile(file, `${stringifyJson(value, 2)}\n`)
+}
+
+export function writeTextFile(file: string, text: string): void {
   try {
-    writeFileSync(file, `${stringifyJson(value, 2)}\n`)
+    writeFileSync(file, text)
   } catch (cause) {
     throw new ToolcribError('invalid', 'unwritable_file', `${file} cannot be written: ${messageOf(cause)}`, { cause })
   }

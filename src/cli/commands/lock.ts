@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs'
 import { count } from '../../base/count.ts'
 import { readRecordFile, writeRecordFile } from '../../config/record-file.ts'
-import { nameField, tagsField } from '../../registry/specs/fields.ts'
-import { lockSpec } from '../../registry/specs/lock.ts'
+import { lockFileSpec } from '../../registry/specs/lock.ts'
 import type { Outcome } from '../action.ts'
 import { badUsage } from '../bad-usage.ts'
 import { connectToServer, readPages, type ConnectionOptions } from '../connection.ts'
@@ -18,9 +17,6 @@ interface LockOptions extends ConnectionOptions {
   readonly reason?: string
 }
 
-/** It keeps what the command stated, so that a later check asks as the same caller. */
-const fileSpec = lockSpec.extend({ stage: nameField.optional(), tags: tagsField.optional() })
-
 export async function lock(selectors: string[], options: LockOptions): Promise<Outcome> {
   const { check, register, unregister, list } = options
   if (!check && !list && register === undefined && unregister === undefined) return write(selectors, options)
@@ -28,7 +24,7 @@ export async function lock(selectors: string[], options: LockOptions): Promise<O
   if (list) return listLocks(options)
   if (unregister !== undefined) return unregisterLock(unregister, options)
 
-  const { stage, tags, ...saved } = readRecordFile(options.file, fileSpec)
+  const { stage, tags, ...saved } = readRecordFile(options.file, lockFileSpec)
   const api = connectToServer({ consumer: saved.consumer, stage, tags, ...options })
   if (register !== undefined) {
     const data = await api('PUT /v1/locks/{label}', { label: register, lock: saved, reason: options.reason })
@@ -46,7 +42,7 @@ export async function lock(selectors: string[], options: LockOptions): Promise<O
 
 async function write(selectors: string[], options: LockOptions): Promise<Outcome> {
   // Also refuses to overwrite a file that is no lock.
-  const earlier = existsSync(options.file) ? readRecordFile(options.file, fileSpec) : undefined
+  const earlier = existsSync(options.file) ? readRecordFile(options.file, lockFileSpec) : undefined
   const kept = !options.consumer || options.consumer === earlier?.consumer ? earlier : undefined
   const { consumer = kept?.consumer, stage = kept?.stage, tags = kept?.tags } = options
   const only = selectors.length > 0 ? selectors : kept?.only
@@ -64,7 +60,7 @@ async function write(selectors: string[], options: LockOptions): Promise<Outcome
 
 async function unregisterLock(label: string, options: LockOptions): Promise<Outcome> {
   const { file, reason } = options
-  const consumer = options.consumer ?? (existsSync(file) ? readRecordFile(file, fileSpec).consumer : undefined)
+  const consumer = options.consumer ?? (existsSync(file) ? readRecordFile(file, lockFileSpec).consumer : undefined)
   const data = await connectToServer(options)('DELETE /v1/locks/{label}', { label, consumer, reason })
   return { data, text: `${paint('green', 'unregistered')} the lock "${label}"` }
 }

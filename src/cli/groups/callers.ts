@@ -21,4 +21,9 @@ export function addCallerCommands(program: Command): void {
   asCaller(onServer(program, 'call <id>', 'Call a tool by its id, wire name or handle'))
     .option('--args <json>', 'the arguments')
     .action(lazy(async () => (await commands()).call))
+
+  asCaller(onServer(program, 'types [tools...]', "Write TypeScript declarations for a consumer's tools, for task.call"))
+    .option('--lock [file]', 'of the versions in a lock (default: toolcrib.lock)')
+    .option('--out <file>', 'write them to this file, and not to standard output')
+    .action(lazy(async () => (await import('../commands/types.ts')).types))
 }

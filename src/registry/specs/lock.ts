@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { tryConstraint } from '../constraint.ts'
 import { splitReference } from '../pattern.ts'
-import { nameField, toolIdField, toolPatternField, versionField } from './fields.ts'
+import { nameField, tagsField, toolIdField, toolPatternField, versionField } from './fields.ts'
 
 const MOST_TOOLS = 10_000
 
@@ -29,5 +29,8 @@ export const lockSpec = z.strictObject({
     .refine((tools) => Object.keys(tools).length > 0, 'A lock needs at least one tool.')
     .refine((tools) => Object.keys(tools).length <= MOST_TOOLS, `A lock holds at most ${MOST_TOOLS} tools.`),
 })
+
+/** The file also keeps what the command stated, so that a later one asks as the same caller. */
+export const lockFileSpec = lockSpec.extend({ stage: nameField.optional(), tags: tagsField.optional() })
 
 export type Lock = z.infer<typeof lockSpec>

@@ -2,7 +2,7 @@ import { needsNode22 } from '../../support/needs.ts'
 import { examplesOf } from '../markdown.ts'
 import { startModel } from '../model.ts'
 import type { Setting } from '../walk.ts'
-import { holds, serve } from './shop.ts'
+import { holds, serve, serveOrders } from './shop.ts'
 
 /** The guide's first example, which makes `crib` and `task`. */
 const FIRST_AGENT = examplesOf('docs/agents.md')[0].code
@@ -25,6 +25,14 @@ export const agentDeveloper: Record<string, Setting> = {
       'new OpenAI()': { given: FIRST_AGENT },
       'task.save()': { given: `${FIRST_AGENT} await task.turn({ format: 'openai-chat', query: 'parcel' }) ${MESSAGE}` },
     }
+  },
+
+  async 'docs/runtimes.md'(project) {
+    await serveOrders(project)
+    // Every example is compiled before the first is run, so the declarations must be there already.
+    await project.run('toolcrib types --consumer support --out tools.ts')
+    project.setVariables({ TOOLCRIB_TOKEN: 'the-token-of-support' })
+    return {}
   },
 
   async 'docs/providers.md'(project) {
