@@ -105,6 +105,9 @@ export const operator: Record<string, Setting> = {
       '0.0.0.0': '127.0.0.1',
     })
     project.write({ 'toolcrib.yaml': { consumers: { support: { tools: { '*': 'latest-stable' } } } } })
-    return { 'toolcrib serve': { until: /listening/ } }
+    return {
+ 'toolcrib serve': { until: /listening/ },
+ 'kubectl create': { notRun: 'It needs a cluster.' },
+ 'helm upgrade': { notRun: 'It needs a cluster. test/package/helm.test.ts checks the chart.' } }
   },
 }
