@@ -110,5 +110,8 @@ function objectType(schema: JsonObject, indent: string, named: Named, unlisted: 
 /** A description as a comment on a line of its own. It is someone else's text, and cannot end the comment. */
 export function docComment(text: unknown, indent: string): string {
   if (typeof text !== 'string' || text.trim() === '') return ''
-  return `${indent}/** ${text.trim().replaceAll('*/', '*\\/').replace(/[\s\p{Cc}]+/gu, ' ')} */\n`
+  return `${indent}/** ${text
+    .trim()
+    .replaceAll('*/', '*\\/')
+    .replace(/[\s\p{Cc}]+/gu, ' ')} */\n`
 }

@@ -28,7 +28,9 @@ const tree = {
       by: { anyOf: [object({ id: number }), object({ name: string })] },
       tags: { type: 'object', additionalProperties: string },
     }),
-    $defs: { Record: object({ name: string, children: { type: 'array', items: { $ref: '#/$defs/Record' } } }, ['name']) },
+    $defs: {
+      Record: object({ name: string, children: { type: 'array', items: { $ref: '#/$defs/Record' } } }, ['name']),
+    },
   },
   run: () => '',
 }

@@ -12,6 +12,7 @@ import { walk } from './walk.ts'
 const SETTINGS = { ...frontPages, ...agentDeveloper, ...clientUser, ...toolAuthor, ...operator }
 
 const NOT_RUN = {
+  'docs/python.md': 'python/tests/test_guide.py runs them.',
   'README.zh-CN.md': 'pages.test.ts holds its examples equal to those of README.md.',
   'bench/gateway/README.md': 'Its commands install peers from npm, and need a quiet machine.',
 }

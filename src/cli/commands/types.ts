@@ -43,7 +43,11 @@ async function lockedTools(file: string, options: ConnectionOptions): Promise<Of
   )
   const gone = targets.filter(({ id }, index) => `${found[index]?.id}@${found[index]?.version}` !== id)
   if (gone.length === 0) return found.filter((offer) => offer !== null)
-  const listed = firstFew(gone.map(({ id }) => id), 10, ', ')
+  const listed = firstFew(
+    gone.map(({ id }) => id),
+    10,
+    ', ',
+  )
   throw new ToolcribError('refused', 'lock_broken', `${consumer} no longer gets ${listed}. Run "toolcrib lock" again.`)
 }
 

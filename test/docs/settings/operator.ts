@@ -106,8 +106,9 @@ export const operator: Record<string, Setting> = {
     })
     project.write({ 'toolcrib.yaml': { consumers: { support: { tools: { '*': 'latest-stable' } } } } })
     return {
- 'toolcrib serve': { until: /listening/ },
- 'kubectl create': { notRun: 'It needs a cluster.' },
- 'helm upgrade': { notRun: 'It needs a cluster. test/package/helm.test.ts checks the chart.' } }
+      'toolcrib serve': { until: /listening/ },
+      'kubectl create': { notRun: 'It needs a cluster.' },
+      'helm upgrade': { notRun: 'It needs a cluster. test/package/helm.test.ts checks the chart.' },
+    }
   },
 }

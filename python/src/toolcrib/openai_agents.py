@@ -1,0 +1,70 @@
+"""Gives an agent of the OpenAI Agents SDK a task's tools."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from agents import Agent, FunctionTool, RunContextWrapper, ToolOutputImage, ToolOutputText, TResponseInputItem
+from agents import Tool as AgentTool
+from agents.tool_context import ToolContext
+
+from ._adapter import AnyTask, Step, Tool, aopen_step
+from .types import AdapterOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["with_tools"]
+
+Context = TypeVar("Context")
+
+
+def with_tools(
+    agent: Agent[Context],
+    task: AnyTask,
+    *,
+    history: Sequence[TResponseInputItem] = (),
+    **options: Unpack[AdapterOptions],
+) -> Agent[Context]:
+    """A copy of the agent that also has a task's tools, read again before each model call.
+
+    ``history`` is the run's input. The tools that it called or found are loaded again, and ``query=True`` reads it.
+    """
+    copy = agent.clone()
+    own_tools = copy.get_all_tools
+
+    async def get_all_tools(run_context: RunContextWrapper[Context]) -> list[AgentTool]:
+        own = await own_tools(run_context)
+        step = await aopen_step(task, options, history, _latest_request(history))
+        taken = {tool.name for tool in own}
+        return [*own, *(_expose(tool, step) for tool in step.tools if tool.name not in taken)]
+
+    copy.get_all_tools = get_all_tools  # type: ignore[method-assign]
+    return copy
+
+
+def _latest_request(history: Sequence[Any]) -> str | None:
+    content = next((item["content"] for item in reversed(history) if item.get("role") == "user"), None)
+    return content if content is None or isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
+
+
+def _expose(tool: Tool, step: Step) -> FunctionTool:
+    async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+        reply = await step.acall(context.tool_call_id, tool.name, _parsed(arguments))
+        if not reply.images:
+            return reply.text
+        images = [ToolOutputImage(image_url=f"data:{each.media_type};base64,{each.base64}") for each in reply.images]
+        return [ToolOutputText(text=reply.text), *images] if reply.text else images
+
+    # Strict mode would rewrite the schema, and forbid some calls that the tool takes.
+    return FunctionTool(tool.name, tool.description, tool.schema, invoke, strict_json_schema=False)
+
+
+def _parsed(arguments: str) -> Any:
+    """Text that is not JSON stays text, which the server answers with ``invalid_arguments``."""
+    try:
+        return json.loads(arguments.strip() or "{}")
+    except ValueError:
+        return arguments
