@@ -15,6 +15,8 @@ export interface Upstream {
   readonly speaksMcp?: boolean
   /** Whether toolcrib starts it as a process. */
   readonly isCommand?: boolean
+  /** Whether a caller's first call waits for a process of its own to start. */
+  readonly startsPerCaller?: boolean
   /** That process's arguments. */
   readonly args?: readonly string[]
   /** Whether toolcrib reads its description from a file on this machine. */
@@ -34,7 +36,12 @@ const KINDS: { readonly [Kind in SourceKind]: Describe<Kind> } = {
     spec,
     speaksMcp: true,
     ...('command' in spec
-      ? { isCommand: true, args: spec.args, secrets: Object.entries(spec.env ?? {}) }
+      ? {
+          isCommand: true,
+          startsPerCaller: spec.perCaller !== false,
+          args: spec.args,
+          secrets: Object.entries(spec.env ?? {}),
+        }
       : { address: spec.url, secrets: secretsIn(spec.headers, spec.url) }),
     open: async (context) => new (await import('./mcp/mcp-source.ts')).McpSource(spec, context),
   }),

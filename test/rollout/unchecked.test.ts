@@ -2,6 +2,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest'
 import { DAY_MS, HOUR_MS } from '../../src/base/duration.ts'
 import { openCrib, takes } from '../support/crib.ts'
 import { reply, startService } from '../support/http-service.ts'
+import { startUpstream } from '../support/upstream.ts'
 import { ANY_LATENCY, driverOf, openShop, order, PATIENT, statuses, TARGET, TOOL, version } from './shop.ts'
 import { seeded } from './simulation.ts'
 
@@ -122,6 +123,20 @@ describe('a write', () => {
     await waitsFor(shop, 'The first live caller waits for `promote`.')
     expect(shop.refundedLive()).toBeUndefined()
   })
+})
+
+test("the start of a caller's process is not held against the candidate", async () => {
+  const deployment = async (number: string) => {
+    const { mcp } = await startUpstream({ tools: [{ name: 'get', description: number }] })
+    return { mcp, namespace: 'orders', version: number, overrides: { '*': { effect: 'read' as const } } }
+  }
+  const sources = { old: await deployment('1.0.0'), next: await deployment('1.1.0') }
+  const shop = driverOf(await openCrib({ sources, consumers: { app: { tools: { 'orders.*': '^1' } } } }))
+  await shop.start({ steps: [100] })
+  for (const subject of ['ann', 'bob']) await shop.calls(1, { subject })
+  expect((await shop.status()).figures.candidate).toMatchObject({ calls: 2, p50Ms: undefined })
+  await shop.calls(1, { subject: 'bob' })
+  expect((await shop.status()).figures.candidate.p50Ms).toBeDefined()
 })
 
 test('a rollout for some tags is released to everyone only by promote', async () => {

@@ -7,6 +7,7 @@ import { candidatesOf, overtaken } from '../../registry/rollouts.ts'
 import { isUnavailable } from '../../store/backend.ts'
 import type { RolloutContext } from '../context.ts'
 import { Outages } from '../statistics/availability.ts'
+import { ColdStarts } from '../statistics/cold-starts.ts'
 import { RolloutCounters } from '../statistics/counters.ts'
 import { countEarlierCalls } from '../statistics/earlier-calls.ts'
 import type { TallyPart } from '../statistics/populations.ts'
@@ -28,6 +29,7 @@ export class RolloutController {
   readonly #board: RolloutCounters
   readonly #mirror: Mirror
   readonly #outages: Outages
+  readonly #coldStarts: ColdStarts
   readonly #logs = new Map<TallyPart, TrialLog>()
   readonly #timer: NodeJS.Timeout
   readonly #exemplified = new Set<string>()
@@ -45,6 +47,7 @@ export class RolloutController {
     this.#rollout = rollout
     this.#board = new RolloutCounters(context.store, rollout)
     this.#outages = new Outages(context.gateway)
+    this.#coldStarts = new ColdStarts(context)
     this.#mirror = new Mirror(context, this.#board, (part) => this.#logFor(part))
     this.#timer = setInterval(() => this.#tick(), TICK_MS).unref()
     this.#tick()
@@ -97,7 +100,7 @@ export class RolloutController {
       tally: (tool) => this.#board.tally(part, tool),
       count: (tool, side, ending) => {
         if (side === 'candidate' && this.#outages.excuses(this.#rollout, tool, ending, Date.now())) return
-        this.#board.count(part, tool, side, ending)
+        this.#board.count(part, tool, side, this.#coldStarts.discount(ending))
         // Calls that were under way at the verdict end after the last tick, and belong in the figures too.
         if (this.#closed) void this.flush()
         if (side === 'candidate' && (ending.code || ++this.#calls % CALLS_PER_LOOK === 0)) this.#look()
