@@ -134,7 +134,8 @@ test("the start of a caller's process is not held against the candidate", async 
   const shop = driverOf(await openCrib({ sources, consumers: { app: { tools: { 'orders.*': '^1' } } } }))
   await shop.start({ steps: [100] })
   for (const subject of ['ann', 'bob']) await shop.calls(1, { subject })
-  expect((await shop.status()).figures.candidate).toMatchObject({ calls: 2, p50Ms: undefined })
+  const { calls, p50Ms } = (await shop.status()).figures.candidate
+  expect([calls, p50Ms]).toEqual([2, undefined])
   await shop.calls(1, { subject: 'bob' })
   expect((await shop.status()).figures.candidate.p50Ms).toBeDefined()
 })
