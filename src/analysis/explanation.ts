@@ -2,8 +2,9 @@ import type { Caller } from '../access/caller.ts'
 import { Scope, type Denial } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
 import type { CallCode } from '../base/tool.ts'
-import { place } from '../call/placement.ts'
-import { noVersion } from '../call/refusal.ts'
+import { place, servedByOf, type Placement } from '../call/placement.ts'
+import { refusalOfEveryCall } from '../call/stages/bridge.ts'
+import { noVersion } from '../call/version-refusals.ts'
 import { routeOf, type Route, type RegistryState } from '../call/visibility.ts'
 import { parseConstraint } from '../registry/constraint.ts'
 import { requireTool } from '../registry/lookup.ts'
@@ -26,6 +27,8 @@ export interface Explanation {
   readonly version?: string
   /** What a call would be refused with, whatever its arguments. */
   readonly code?: CallCode
+  /** Set where the code that runs does not accept every call of that version as it is. */
+  readonly served?: 'bridged' | 'partly-served'
   /** The router's reason, or why there is no version. */
   readonly reason: string
   readonly steps: readonly Step[]
@@ -48,7 +51,7 @@ const OUTCOMES: Readonly<Record<Rejection | 'chosen' | 'outranked', string>> = {
   'rolled-back': 'It was rolled back.',
   'not-configured': 'Its function or source is not configured in this process.',
   absent: 'Its source no longer lists the tool.',
-  drifted: 'Its source now runs code that does not accept it.',
+  drifted: 'Its source now runs code that can take none of its calls.',
   uncovered: 'It lost an argument that a policy guards, and no policy covers it yet',
   held: 'It is not released.',
   'other-pool': "It is released, but not in the caller's pool.",
@@ -130,13 +133,12 @@ function describeCaller({ caller: { consumer, subject, stage }, tags }: Scope): 
   return `${parts.filter(Boolean).join(', ')}.`
 }
 
-type Ending = Pick<Explanation, 'code' | 'reason'> & { readonly steps?: Step[] }
+type Ending = Pick<Explanation, 'code' | 'served' | 'reason'> & { readonly steps?: Step[] }
 
 function afterResolver(state: RegistryState, scope: Scope, route: Route, version: ToolVersion): Ending {
   const { rollout, resolved, reason } = route
   const { bind, conditions } = route.rulesFor(version)
   const placement = place(route, version, reason)
-  const { runner } = placement
   const rules = [
     ...bind.filter(({ declared }) => declared).map(({ key, identity }) => `${key} is bound to ${identity}.`),
     ...conditions.map(({ policy, condition }) => `${policy} requires ${condition.text}.`),
@@ -147,14 +149,31 @@ function afterResolver(state: RegistryState, scope: Scope, route: Route, version
       ? `The rollout ${rollout.id} keeps this caller on the baseline; without a subject, single calls may still be split.`
       : `The rollout ${rollout.id} sends this caller to ${version.version}, by ${reason}.`
   const down = route.isDown(version)
-  const runs = `${version.binding.source ?? 'A local function'} runs it${runner === version ? '' : `, with the code of ${runner.version}`}`
+  const changed = refusalOfEveryCall({ state, placement })
+  const runs = [describeRunner(placement), down && 'It is down.', changed?.message].filter(Boolean).join(' ')
   const refusal = identityRefusal(state, scope, placement)
   if (refusal) rules.push(`${refusal.policy} refuses this caller: ${refusal.message}`)
   const steps: Step[] = [
     { step: 'router', ok: true, message: routing },
     { step: 'policy', ok: !refusal, message: rules.join(' ') || 'No policy applies.' },
-    { step: 'source', ok: !down, message: down ? `${runs}, but is down.` : `${runs}.` },
+    { step: 'source', ok: !down && !changed, message: runs },
   ]
   if (down) return { steps, code: 'unavailable', reason: 'source-down' }
-  return refusal ? { steps, code: refusal.code, reason: 'policy' } : { steps, reason }
+  if (refusal) return { steps, code: refusal.code, reason: 'policy' }
+  if (changed) return { steps, code: changed.code, reason: 'source-changed' }
+  return { steps, reason, served: SERVED[placement.serving.how] }
+}
+
+const SERVED = { directly: undefined, bridged: 'bridged', partly: 'partly-served' } as const
+
+function describeRunner(placement: Placement): string {
+  const { runner, serving } = placement
+  const servedBy = servedByOf(placement)
+  const runs = `${runner.binding.source ?? 'A local function'} runs it${servedBy ? `, with the code of ${servedBy}` : ''}.`
+  if (serving.how === 'directly') return runs
+  if (serving.how === 'partly')
+    return `${runs} It is partly served: only a call that fits both versions runs. ${serving.change.describe()}`.trimEnd()
+  const names = serving.bridge.hops.map(({ bridge }) => bridge.name).join(', then ')
+  const isProved = serving.bridge.coverage.extent === 'proved'
+  return `${runs} It is bridged by ${names}${isProved ? '' : ', which may refuse some calls'}.`
 }

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { createApi } from '../../src/client/api.ts'
 import { statementHeaders } from '../../src/client/statement-headers.ts'
 import { answerOf } from '../support/crib.ts'
+import { startUpstream } from '../support/upstream.ts'
 import { openServer, tool } from '../telemetry/support.ts'
 
 const sometimes = <Value>(...values: Value[]) => fc.constantFrom<Value | undefined>(undefined, undefined, ...values)
@@ -102,4 +103,48 @@ test("Explain, an operator's call and the explanation of a record all agree with
     'unavailable',
     'unknown_tool',
   ])
+})
+
+test('Explain agrees with calls after a source has changed in place', async () => {
+  const taking = (name: string, key: string, schema: object = {}, description = 'Refunds dollars.') => ({
+    name,
+    description,
+    inputSchema: { type: 'object', properties: { [key]: { type: 'integer', ...schema } }, required: [key] },
+  })
+  const names = ['bridged', 'guarded', 'narrowed', 'reworded', 'broken']
+  const upstream = await startUpstream({ transport: 'http', tools: names.map((name) => taking(name, 'amount')) })
+  const { api, call } = await openServer({
+    sources: { pay: { mcp: upstream.mcp } },
+    consumers: { range: { tools: { 'pay.*': '^1' } }, pinned: { tools: { 'pay.*': '=1.0.0' } } },
+    policies: [{ tools: ['pay.guarded@^2'], require: 'caller.consumer == "pinned"' }],
+    bridges: names
+      .slice(0, 2)
+      .map((name) => ({ tool: `pay.${name}`, from: '^1', to: '^2', arguments: [{ move: 'amount', to: 'sum' }] })),
+  })
+  const renamed = ['bridged', 'guarded', 'broken'].map((name) => taking(name, 'sum'))
+  upstream.update({
+    tools: [
+      ...renamed,
+      taking('narrowed', 'amount', { maximum: 9 }),
+      taking('reworded', 'amount', {}, 'Refunds cents.'),
+    ],
+  })
+  await api('POST /v1/sources/{name}/sync', { name: 'pay' })
+
+  const explained: Record<string, unknown[]> = {}
+  for (const name of names) {
+    for (const consumer of ['range', 'pinned']) {
+      const { code, version, served } = await api('POST /v1/explain', { tool: `pay.${name}`, consumer })
+      const real = await call(consumer, `pay.${name}`, { amount: 5 })
+      expect([name, code, version]).toEqual([name, real.code, real.code ? undefined : real.offer?.version])
+      ;(explained[name] ??= []).push(code ?? served ?? version)
+    }
+  }
+  expect(explained).toEqual({
+    bridged: ['bridged', 'bridged'],
+    guarded: ['forbidden', 'bridged'],
+    narrowed: ['partly-served', 'partly-served'],
+    reworded: ['1.0.1', 'stale_definition'],
+    broken: ['unavailable', 'unavailable'],
+  })
 })

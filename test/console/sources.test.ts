@@ -58,6 +58,25 @@ test('Explain refuses while a source is down, and Sync tries a mended command at
   await textOf(page.locator('tbody')).toContain('demo up')
 })
 
+test('Explain says that a version is only partly served, and why', async (context) => {
+  const page = await newPage(context)
+  const list = (limit: object) => [{ name: 'list', inputSchema: { type: 'object', properties: { limit } } }]
+  const upstream = await startUpstream({ transport: 'http', tools: list({ type: 'integer' }) })
+  const { url, token, api } = await openServer({
+    sources: { demo: { mcp: upstream.mcp, release: 'manual' } },
+    consumers: { app: { tools: { '*': '^1' } } },
+  })
+  await api('POST /v1/release', { target: 'demo.list@1.0.0' })
+  upstream.update({ tools: list({ type: 'integer', maximum: 50 }) })
+  await api('POST /v1/sources/{name}/sync', { name: 'demo' })
+  await signIn(page, `${url}/consumers/app?tool=demo.list`, token)
+  await textOf(page.getByRole('region', { name: 'Explain' })).toMatch(
+    /Gets demo.list@1.0.0 \(range\) partly served.*only a call that fits both versions runs.*limit/,
+  )
+  await visit(page, '/tools')
+  await textOf(page.locator('tbody')).toContain('demo.list 1.0.0 partly served 2.0.0')
+})
+
 test("a JWT signs an operator in with its role, and acts for a consumer as that one's JWT would", async (context) => {
   const page = await newPage(context)
   const { publicKey, privateKey } = await generateKeyPair('ES256')

@@ -4,7 +4,20 @@ import type { ReactNode } from 'react'
 export type Tone = 'good' | 'live' | 'wait' | 'bad' | 'idle'
 
 const WORDS: Readonly<Record<Tone, readonly string[]>> = {
-  good: ['ok', 'up', 'released', 'compatible', 'accepted', 'pass', 'passed', 'promoted', 'active', 'chosen', 'ready'],
+  good: [
+    'ok',
+    'up',
+    'released',
+    'compatible',
+    'accepted',
+    'bridged',
+    'pass',
+    'passed',
+    'promoted',
+    'active',
+    'chosen',
+    'ready',
+  ],
   live: ['candidate', 'running', 'current', 'starting'],
   wait: ['held', 'paused', 'deprecated', 'unknown', 'wait', 'degraded', 'needs-login', 'drifted', 'partly-served'],
   bad: ['breaking', 'down', 'fail', 'failed', 'failing', 'rolled-back', 'revoked', 'absent'],

@@ -28,17 +28,31 @@ export function bridge(call: Call): Call | Refusal {
   return checkWords(call, VersionChange.between(route.tool, version, serving.runner), call.args) ?? call
 }
 
+/** What this stage refuses whatever the arguments are, which `explain` can therefore tell. */
+export function refusalOfEveryCall(call: Pick<Call, 'state' | 'placement'>): Refusal | undefined {
+  const { route, version, serving } = call.placement
+  if (serving.how === 'bridged') return checkBridges(call, serving.bridge)
+  if (serving.runner === version || (serving.how === 'directly' && !route.wantsSameWords(version))) return undefined
+  return checkWords(call, VersionChange.between(route.tool, version, serving.runner), {})
+}
+
 function throughBridges(call: Call, chain: BridgeChain): Call | Refusal {
   const { route, version } = call.placement
-  const evading = chain.hops.find((hop) => getsRoundPolicy(call.state, hop))
-  if (evading) {
-    const advice = 'Nothing was run. Tell the user that the operator of this gateway must mend the bridge.'
-    return new Refusal('forbidden', `The bridge of ${version.tool} would get round a policy. ${advice}`).by(
-      evading.bridge.name,
-    )
-  }
+  const refusal = checkBridges(call, chain)
+  if (refusal) return refusal
   const args = chain.arguments(call.args)
   return args instanceof BridgeFailure ? misfitCall(route, version, args.message) : arrive(call, args)
+}
+
+function checkBridges(
+  { state, placement }: Pick<Call, 'state' | 'placement'>,
+  chain: BridgeChain,
+): Refusal | undefined {
+  const evading = chain.hops.find((hop) => getsRoundPolicy(state, hop))
+  if (!evading) return undefined
+  const advice = 'Nothing was run. Tell the user that the operator of this gateway must mend the bridge.'
+  const message = `The bridge of ${placement.version.tool} would get round a policy. ${advice}`
+  return new Refusal('forbidden', message).by(evading.bridge.name)
 }
 
 const judged = new WeakMap<Hop, { readonly policies: Policies; readonly evades: boolean }>()
@@ -54,7 +68,11 @@ function getsRoundPolicy({ catalog, policies }: RegistryState, hop: Hop): boolea
 }
 
 /** Words carry units: "in dollars" can become "in cents" while the shape stays. So a write waits for a person. */
-function checkWords({ placement }: Call, change: VersionChange, args: JsonObject): Refusal | undefined {
+function checkWords(
+  { placement }: Pick<Call, 'placement'>,
+  change: VersionChange,
+  args: JsonObject,
+): Refusal | undefined {
   const rewording = placement.offer.effect === 'read' ? undefined : change.rewordingFor(args)
   return rewording && rewordedCall(placement.route, placement.version, rewording)
 }

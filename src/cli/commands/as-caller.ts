@@ -41,7 +41,9 @@ export async function explainTool(tool: string, options: ConnectionOptions & { p
   ])
   const versions = data.versions.map(({ version, outcome, message }) => [version, outcome, message])
   const head = oneLine(
-    data.version ? `${data.tool}@${data.version} (${data.reason})` : `${data.tool}: nothing (${data.reason})`,
+    data.version
+      ? `${data.tool}@${data.version} (${[data.reason, data.served].filter(Boolean).join(', ')})`
+      : `${data.tool}: nothing (${data.reason})`,
   )
   return { data, text: [head, table(steps), table(versions)].filter(Boolean).join('\n\n') }
 }

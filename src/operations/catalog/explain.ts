@@ -31,6 +31,10 @@ export const explainOperations = {
       tool: z.string(),
       version: z.string().optional().describe('The version that a call would run. Absent if it would be refused.'),
       code: z.enum(CALL_CODES).optional().describe('What a call would be refused with, whatever its arguments.'),
+      served: z
+        .enum(['bridged', 'partly-served'])
+        .optional()
+        .describe('Where its source has changed in place, so that some calls may be refused.'),
       reason: z.string(),
       steps: z.array(z.object({ step: z.enum(STEPS), ok: z.boolean(), message: z.string() })),
       versions: z.array(z.object({ version: z.string(), outcome: z.string(), message: z.string() })),

@@ -14,6 +14,8 @@ export interface ToolCounts {
   readonly served: Map<string, number>
 }
 
+const SERVED: readonly Standing[] = ['released', 'deprecated', 'bridged', 'partly-served']
+
 interface Head {
   readonly version: ToolVersion
   readonly standing: Standing
@@ -67,7 +69,7 @@ export function standingIn(catalog: Catalog, tool: Tool, version: ToolVersion): 
 /** The version that stands for a tool, and those that wait for a decision, the highest first. */
 export function headsOf(catalog: Catalog, tool: Tool): [current: Head, waiting: Head[]] {
   const all = tool.versions.map((version) => ({ version, standing: standingIn(catalog, tool, version) }))
-  const current = all.find(({ standing }) => standing === 'released' || standing === 'deprecated')
+  const current = all.find(({ standing }) => SERVED.includes(standing))
   if (!current) return [all[0] as Head, []]
   return [current, all.filter((head) => isUndecided(head) && !isOvertaken(head, all))]
 }

@@ -77,7 +77,7 @@ export function Explain({ consumer, spec }: { consumer: string; spec: Spec }): R
         <p className="muted">Name a tool, or pick one below, to see each step from grant to version.</p>
       ) : (
         <Loaded query={explanation} rows={7}>
-          {({ tool: id, version, code, reason, steps, versions }) => (
+          {({ tool: id, version, code, served, reason, steps, versions }) => (
             <ol className="lines">
               <li>
                 <strong className="lead-in">{version ? 'Gets' : 'Refused'}</strong>
@@ -85,6 +85,7 @@ export function Explain({ consumer, spec }: { consumer: string; spec: Spec }): R
                   <ToolLink id={id} version={version} />{' '}
                   <span className="muted">({code ? `${code}: ${reason}` : reason})</span>
                 </span>
+                {served && <State is={served} />}
               </li>
               {steps.map(({ step, ok, message }) => (
                 <li key={step}>
