@@ -10,7 +10,7 @@ import { startServer } from '../../src/server/server.ts'
 import { ADMIN_TOKEN } from '../support/server.ts'
 import { useBrowser, visit } from './support.ts'
 
-/** One server in this process and one browser, for all the tests of a file. Each test keeps to a namespace of its own. */
+/** One server in this process and one browser, for all the tests of a file or suite. Each test keeps to a namespace of its own. */
 export function useSharedConsole(config: object = {}) {
   const newPage = useBrowser()
   let started: ReturnType<typeof start> | undefined

@@ -6,10 +6,14 @@ import { reply, startService } from '../support/http-service.ts'
 import { needs } from '../support/needs.ts'
 import { startServer } from '../support/server.ts'
 
+let browser: Promise<Browser> | undefined
+let hasOwner = false
+
 /** One browser for the file that calls this. Each page has storage of its own, and fails its test on a script error. */
 export function useBrowser() {
-  let browser: Promise<Browser> | undefined
-  afterAll(async () => (await browser)?.close())
+  // The first to ask closes it, so a file can keep it open for all of its suites.
+  if (!hasOwner) afterAll(async () => (await browser)?.close())
+  hasOwner = true
   return async (context) => {
     needs(context, CHROMIUM, 'chromium on the PATH')
     const page = await (await (browser ??= launchChromium())).newPage()

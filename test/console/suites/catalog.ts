@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { takes } from '../support/crib.ts'
-import { inDays, tool } from '../telemetry/support.ts'
-import { useSharedConsole } from './shared-console.ts'
-import { textOf } from './support.ts'
+import { takes } from '../../support/crib.ts'
+import { inDays, tool } from '../../telemetry/support.ts'
+import { useSharedConsole } from '../shared-console.ts'
+import { textOf } from '../support.ts'
 
 const openConsole = useSharedConsole()
 

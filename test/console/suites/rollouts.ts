@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
-import { ANY_LATENCY } from '../rollout/shop.ts'
-import { usePostgres } from '../store/support.ts'
-import { openServer, tool } from '../telemetry/support.ts'
-import { useSharedConsole } from './shared-console.ts'
-import { signIn, textOf } from './support.ts'
+import { ANY_LATENCY } from '../../rollout/shop.ts'
+import { usePostgres } from '../../store/support.ts'
+import { openServer, tool } from '../../telemetry/support.ts'
+import { useSharedConsole } from '../shared-console.ts'
+import { signIn, textOf } from '../support.ts'
 
 const openConsole = useSharedConsole({ rollouts: ANY_LATENCY })
 const postgres = usePostgres()

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest'
-import { runCli } from '../support/cli.ts'
-import { takes } from '../support/crib.ts'
-import { reply, startService } from '../support/http-service.ts'
-import { ADMIN_TOKEN } from '../support/server.ts'
-import { tool } from '../telemetry/support.ts'
-import { useSharedConsole } from './shared-console.ts'
-import { manifest, textOf } from './support.ts'
+import { runCli } from '../../support/cli.ts'
+import { takes } from '../../support/crib.ts'
+import { reply, startService } from '../../support/http-service.ts'
+import { ADMIN_TOKEN } from '../../support/server.ts'
+import { tool } from '../../telemetry/support.ts'
+import { useSharedConsole } from '../shared-console.ts'
+import { manifest, textOf } from '../support.ts'
 
 const openConsole = useSharedConsole()
 
