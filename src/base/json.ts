@@ -14,13 +14,10 @@ export function objectOf(value: unknown): JsonObject {
 // 2^53 has 16 digits, so a text with no such number token loses nothing in `JSON.parse`.
 const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16,}(?:\.0+)?\s*(?:[,\]}]|$)/
 
-// Spelled out, unlike `\d{16}`, this lets the regex engine skip ahead, and rules out most texts several times faster.
-const SIXTEEN_DIGITS = new RegExp('\\d'.repeat(16))
-
 /** Like `JSON.parse`, but an integer that a double would round becomes a `bigint`. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text)
-  if (!SIXTEEN_DIGITS.test(text) || !LONG_INTEGER.test(text)) return value
+  if (!LONG_INTEGER.test(text)) return value
   const exact = parseLossless(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue })
   return withBigints(value, exact)
 }
@@ -95,34 +92,14 @@ export function stringifyInput(value: unknown): string {
 
 /** JSON with every object's keys sorted: equal values give equal text. */
 export function canonicalJson(value: unknown): string {
-  if (typeof value === 'string') return jsonString(value)
   if (typeof value === 'bigint') return String(value)
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`
   if (!isJsonObject(value)) return JSON.stringify(value) ?? 'null'
   let members = ''
-  for (const key of sortedKeys(value)) {
-    if (value[key] !== undefined) members += `${members && ','}${jsonString(key)}:${canonicalJson(value[key])}`
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined) members += `${members && ','}${JSON.stringify(key)}:${canonicalJson(value[key])}`
   }
   return `{${members}}`
-}
-
-// Every definition is digested, and on short texts and lists `JSON.stringify` and `sort` spend most of their time starting.
-const NEEDS_ESCAPE = /["\\]|[^ -\ud7ff]/
-
-function jsonString(text: string): string {
-  return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`
-}
-
-function sortedKeys(object: JsonObject): string[] {
-  const keys = Object.keys(object)
-  if (keys.length > 16) return keys.sort()
-  for (let next = 1; next < keys.length; next++) {
-    const key = keys[next]!
-    let at = next
-    for (; at > 0 && keys[at - 1]! > key; at--) keys[at] = keys[at - 1]!
-    keys[at] = key
-  }
-  return keys
 }
 
 /** Stops descending at the limit, so it is safe on cyclic and very deep values. */

@@ -3,7 +3,6 @@
 exports.loadAnyAscii = () => require('any-ascii')
 exports.loadCel = () => require('@bufbuild/cel')
 exports.loadRefa = () => require('refa')
-exports.loadUndici = () => require('undici')
 
 // In an ES module, esbuild turns a dependency's `require('node:net')` into a call of the global `require`, and Node has
 // none. Anywhere else this succeeds, and nothing is changed.

@@ -1,10 +1,8 @@
 import type * as Cel from '@bufbuild/cel' with { 'resolution-mode': 'import' }
 import type * as Refa from 'refa'
-import type * as Undici from 'undici'
 
 export type RefaLibrary = typeof Refa
 
 export function loadAnyAscii(): { default: (text: string) => string }
 export function loadCel(): typeof Cel
 export function loadRefa(): RefaLibrary
-export function loadUndici(): typeof Undici

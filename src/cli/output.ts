@@ -54,12 +54,12 @@ export function jsonText(value: unknown): string {
   return stringifyJson(value ?? null, 2).replace(UNPRINTABLE, escape)
 }
 
-/** On standard error, so that it never mixes with a command's result. */
 /** Says how far a long step is. Standard output is for the result. */
 export function progress(message: string): void {
   process.stderr.write(`${plain(message)}\n`)
 }
 
+/** On standard error, so that it never mixes with a command's result. */
 export function warn(message: string): void {
   process.stderr.write(`${paint('yellow', 'warning:', process.stderr)} ${plain(message)}\n`)
 }

@@ -1,7 +1,7 @@
-import { Agent, request, RetryAgent } from 'undici'
+import { request, RetryAgent } from 'undici'
 import * as z from 'zod'
 import { messageOf, ToolcribError } from '../../base/errors.ts'
-import { proxyAgent } from '../../sources/http/proxy.ts'
+import { newAgent } from '../../sources/http/agent.ts'
 import type { ChatTool } from '../formats/openai-chat.ts'
 
 export interface ModelEndpoint {
@@ -33,7 +33,7 @@ export function chatClient({ url, model, apiKey }: ModelEndpoint): Chat {
   const address = new URL(url)
   address.pathname = address.pathname.replace(/(\/chat\/completions)?\/*$/, '/chat/completions')
   // One rate limit in a long run must not throw away what was already paid for.
-  const dispatcher = new RetryAgent(proxyAgent() ?? new Agent(), {
+  const dispatcher = new RetryAgent(newAgent(), {
     methods: ['POST'],
     errorCodes: ['ECONNRESET'],
     throwOnError: false,

@@ -1,7 +1,6 @@
 import { type Exchange, type SourceContext, SourceError } from '../source.ts'
-import { Agent } from './dispatchers.ts'
+import { newAgent } from './agent.ts'
 import { firstValueOf, type Headers, normalized, USER_AGENT } from './headers.ts'
-import { NO_TIMEOUTS, proxyAgent } from './proxy.ts'
 import { type HttpRequest, type HttpResponse, type Reading, transfer } from './transfer.ts'
 
 const MAX_REDIRECTS = 5
@@ -22,7 +21,8 @@ export interface SendOptions extends Reading, Pick<Exchange, 'caller'> {
 export class HttpSender {
   protected readonly context: SourceContext
   readonly #headers: Headers
-  readonly #agent = proxyAgent(NO_TIMEOUTS) ?? new Agent(NO_TIMEOUTS)
+  // Calls have deadlines of their own, and a stream of notifications may be silent for days.
+  readonly #agent = newAgent({ headersTimeout: 0, bodyTimeout: 0 })
 
   constructor(headers: Headers | undefined, context: SourceContext) {
     this.context = context
