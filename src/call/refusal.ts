@@ -3,7 +3,6 @@ import type { CallCode, ToolResult } from '../base/tool.ts'
 import type { Violation } from '../schema/validate.ts'
 import { toHit, type Offer } from './offer.ts'
 import type { CallOutcome, Target } from './request.ts'
-import type { ResolvedTarget } from './version-check.ts'
 
 /** A call that fails, with all that the model needs: what was wrong, where, and what to do next. */
 export class Refusal {
@@ -63,21 +62,6 @@ export function callAgain({ name }: Offer): string {
 export function staleDefinition(replacement: Offer, cause: string): Refusal {
   const advice = `Nothing was run. ${callAgain(replacement)}, with arguments that fit its current definition:`
   return new Refusal('stale_definition', `${cause} ${advice}\n${stringifyJson(toHit(replacement))}`, replacement)
-}
-
-/** For a granted tool of which no version can answer this call. */
-export function noVersion({ route, seen }: ResolvedTarget): Refusal {
-  const { id, versions } = route.tool
-  if (route.version) {
-    return staleDefinition(route.present(route.version).offer, `The definition of ${id} has changed since you saw it.`)
-  }
-  const wanted = seen?.[0] ?? versions.find((version) => route.rejects(version) !== 'outside-constraint')
-  if (!wanted || route.rejects(wanted) !== 'retired') return unavailable(id, 'has no version that you can use now')
-  const replacement = wanted.deprecation?.replacement
-  return new Refusal(
-    'retired',
-    `${id} is retired. ${replacement ? `Use ${replacement} instead.` : 'Search for another tool.'}`,
-  )
 }
 
 export function unavailable(id: string, state: string): Refusal {

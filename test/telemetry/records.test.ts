@@ -161,3 +161,23 @@ test('a function that still runs at closing has its answer and its record', asyn
   const { api } = await openServer({}, { store })
   expect((await api('GET /v1/calls', {})).items).toHaveLength(2)
 })
+
+test('an MCP call that `asserts` refuses is recorded under the tool that its handle names', async () => {
+  const { url, api } = await withTraffic()
+  const { token } = await api('POST /v1/tokens', { grant: { consumer: 'billing' } })
+  const { handle } = await api('POST /v1/resolve', { tool: 'orders.get' })
+  const { status } = await fetch(`${url}/mcp`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', 'toolcrib-tags': 'tenant=acme' },
+    body: JSON.stringify({
+      jsonrpc: '2.0',
+      id: 1,
+      method: 'tools/call',
+      params: { name: 'call_tool', arguments: { handle } },
+    }),
+  })
+  expect(status).toBe(403)
+  expect((await api('GET /v1/calls', { tool: 'orders.get', via: 'mcp' })).items).toMatchObject([
+    { consumer: 'billing', code: 'forbidden', policy: 'consumers.billing.asserts', tags: { tenant: 'acme' } },
+  ])
+})
