@@ -10,8 +10,16 @@ const INLINED = /^(?:gpt-tokenizer|@scalar\/.+|pathe|lru-cache|sql\.js|@opentele
 // It is copied whole: joined to an ES module, its `require` would need `import.meta`, which a user's CommonJS bundle lacks.
 const SQLITE_WASM = 'sql.js/dist/sql-wasm-inline.js'
 
-const { dependencies, peerDependencies, imports } = JSON.parse(readFileSync('package.json', 'utf8'))
-const outside = Object.keys({ ...dependencies, ...peerDependencies, ...imports, [SQLITE_WASM]: true })
+const { dependencies, optionalDependencies, peerDependencies, imports } = JSON.parse(
+  readFileSync('package.json', 'utf8'),
+)
+const outside = Object.keys({
+  ...dependencies,
+  ...optionalDependencies,
+  ...peerDependencies,
+  ...imports,
+  [SQLITE_WASM]: true,
+})
 
 rmSync('dist/chunks', { recursive: true, force: true })
 

@@ -1,8 +1,11 @@
-import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
 import { Worker } from 'node:worker_threads'
+import { workerScript } from '../../base/worker-script.ts'
 import type { WorkerData, WorkerReply, WorkerRequest } from './model-worker.ts'
 import { SafeStop } from './safe-stop.ts'
+
+const CANNOT_BE_BUNDLED =
+  'search.model runs in a thread, which cannot be bundled. Install toolcrib beside the bundle, and keep it out: ' +
+  "--external:toolcrib for esbuild, or serverExternalPackages: ['toolcrib'] for Next.js."
 
 interface Pending {
   resolve(vectors: Float32Array[]): void
@@ -18,13 +21,14 @@ export class ModelThread {
 
   /** The signal ends the thread. */
   constructor(folder: string, signal: AbortSignal) {
+    const script = workerScript('model-worker')
+    if (!script) throw new Error(CANNOT_BE_BUNDLED)
     const safeStop = new SafeStop()
     const close = () => void safeStop.stop().then(() => this.#worker.terminate())
     process.on('exit', safeStop.stopNow)
     const workerData: WorkerData = { folder, stopState: safeStop.state }
     signal.addEventListener('abort', close)
-    const root = dirname(createRequire(import.meta.url).resolve('toolcrib/package.json'))
-    this.#worker = new Worker(join(root, 'dist/model-worker.js'), { workerData, execArgv: [] })
+    this.#worker = new Worker(script, { workerData, execArgv: [] })
       .on('message', (reply: WorkerReply) => this.#settle(reply))
       .on('error', (error: Error) => this.#fail(error))
       .on('exit', () => {

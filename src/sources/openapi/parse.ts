@@ -1,9 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { once } from 'node:events'
-import { existsSync } from 'node:fs'
-import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
 import { parseJson } from '../../base/json.ts'
+import { workerScript } from '../../base/worker-script.ts'
 import { parseYamlDocument } from './yaml.ts'
 
 /** Up to this length, YAML is parsed sooner than a thread starts. */
@@ -14,7 +12,8 @@ export async function parseDocument(bytes: Buffer, signal?: AbortSignal): Promis
   if (!isUtf8(bytes)) throw new Error('This is not UTF-8 text. Save it as UTF-8.')
   const text = new TextDecoder().decode(bytes)
   if (/^\s*\{\s*"/.test(text)) return parseJson(text)
-  const script = text.length > MAX_INLINE_YAML && workerScript()
+  // In a user's bundle there is no script, and calls wait while a large document is parsed.
+  const script = text.length > MAX_INLINE_YAML && workerScript('yaml-worker')
   if (!script) return parseYamlDocument(text)
   const { Worker } = await import('node:worker_threads')
   const worker = new Worker(script, { workerData: text, execArgv: [] })
@@ -23,15 +22,5 @@ export async function parseDocument(bytes: Buffer, signal?: AbortSignal): Promis
     return messages[0]
   } finally {
     await worker.terminate()
-  }
-}
-
-/** Nothing inside a user's bundle, which leaves the script behind. Calls then wait while a large document is parsed. */
-function workerScript(): string | undefined {
-  try {
-    const script = join(dirname(createRequire(import.meta.url).resolve('toolcrib/package.json')), 'dist/yaml-worker.js')
-    return existsSync(script) ? script : undefined
-  } catch {
-    return undefined
   }
 }
