@@ -44,6 +44,7 @@ tests:
       - { series: 'toolcrib_resolve_duration_seconds_bucket{le="0.01"}', values: 0+5x90 }
       - { series: 'toolcrib_resolve_duration_seconds_bucket{le="0.05"}', values: 0+10x90 }
       - { series: 'toolcrib_resolve_duration_seconds_bucket{le="+Inf"}', values: 0+10x90 }
+      - { series: 'toolcrib_version_broken{consumer="c",tool="t",version="1",state="absent"}', values: 1x90 }
       - { series: 'toolcrib_version_drifted{source="s",tool="t",version="1"}', values: 1x90 }
       - { series: 'toolcrib_deprecated_calls_total{consumer="c",tool="t",version="1"}', values: 0+1x90 }
       - { series: 'toolcrib_version_sunset_timestamp_seconds{tool="t",version="1"}', values: 86400x90 }
@@ -57,4 +58,4 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 80m
-        exp_samples: [{ labels: '{}', value: 16 }]
+        exp_samples: [{ labels: '{}', value: 17 }]

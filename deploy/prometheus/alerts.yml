@@ -56,6 +56,11 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: 'The source {{ $labels.source }} changed in place, and no longer accepts calls to a released version.'
+      - alert: ToolcribConsumerHit
+        expr: count by (consumer) (max by (consumer, tool, version) (toolcrib_version_broken{consumer!=""})) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: 'A tool of {{ $labels.consumer }} was changed or dropped. "toolcrib status" suggests a bridge.'
       - alert: ToolcribInvalidOutputs
         expr: sum by (tool, version) (rate(toolcrib_calls_total{result="invalid_output"}[10m])) > 0
         for: 10m

@@ -13,6 +13,7 @@ import type { Directory } from '../registry/directory.ts'
 import { referenceOf, runningOn, type Tool, type ToolVersion } from '../registry/model.ts'
 import type { BridgeSpec } from '../registry/specs/bridge.ts'
 import { topLevelKeys } from '../schema/declared-keys.ts'
+import type { Break } from './breaks.ts'
 
 /** A version that callers saw, and the one that is to serve them. */
 export interface VersionPair {
@@ -29,7 +30,7 @@ export interface SuggestedBridge {
 }
 
 /** The bridge that a released version lacks. Where bridges already lead part of the way, it starts at their end. */
-export function missingBridge(catalog: Catalog, directory: Directory, version: ToolVersion): VersionPair | undefined {
+function missingBridge(catalog: Catalog, directory: Directory, version: ToolVersion): VersionPair | undefined {
   const passed = new Set<ToolVersion>()
   for (let from = version; !passed.has(from);) {
     const tool = catalog.tools.get(from.tool)!
@@ -39,7 +40,7 @@ export function missingBridge(catalog: Catalog, directory: Directory, version: T
     if (onward instanceof BridgeChain) {
       passed.add(from)
       from = onward.target
-    } else if (to) return onward || !accepts(tool, to, from) ? { from, to } : undefined
+    } else if (to) return tool.versions.includes(to) && (onward || !accepts(tool, to, from)) ? { from, to } : undefined
     else {
       const successor = successorOf(catalog, directory, from)
       return successor && { from, to: successor }
@@ -103,6 +104,18 @@ export function suggestFor(pair: VersionPair): SuggestedBridge | undefined {
   const renamed =
     from.tool === to.tool ? [] : [`That ${from.tool} has become ${to.tool} is a guess. Check that it does the same.`]
   return { bridge: { ...rangesOf(pair), ...written }, serves: [referenceOf(from)], warnings: [...renamed, ...warnings] }
+}
+
+/** The bridge to offer for a break. Where only the words changed it has no steps, and a person adds what they call for. */
+export function suggestionFor(
+  catalog: Catalog,
+  directory: Directory,
+  { tool, version, state, runner }: Break,
+): SuggestedBridge | undefined {
+  if (state === 'bridged') return undefined
+  const isReworded = state === 'reworded' && runner && tool.versions.includes(runner)
+  const pair = isReworded ? { from: version, to: runner } : missingBridge(catalog, directory, version)
+  return pair && suggestFor(pair)
 }
 
 /** Puts one bridge with a pattern in place of several that are alike, where the pattern would catch no other tool. */

@@ -73,9 +73,13 @@ export function editAt(value: unknown, path: Path, edit: Edit, depth = 0): unkno
 
 /** A copy with one member set, or left out if it is undefined. */
 export function withMember(object: JsonObject, key: string, member: unknown): JsonObject {
-  if (member !== undefined) return { ...object, [key]: member }
-  const { [key]: _, ...others } = object
-  return others
+  // Assigning to "__proto__" would set a prototype. For every other key, the loop is several times quicker than a spread.
+  if (key === '__proto__' || Object.hasOwn(object, '__proto__'))
+    return Object.fromEntries(Object.entries({ ...object, [key]: member }).filter(([, each]) => each !== undefined))
+  const copy: JsonObject = {}
+  for (const name of Object.keys(object)) if (name !== key || member !== undefined) copy[name] = object[name]
+  if (member !== undefined) copy[key] = member
+  return copy
 }
 
 export function valueAt(value: unknown, keys: readonly string[]): unknown {

@@ -19,9 +19,12 @@ export function toDecimal(value: Numeric): { digits: bigint; exponent: number } 
 
 /** Exact on the numbers as they are written, so 19.99 times 100 is 1999. An integer that a double would round is a `bigint`. */
 export function multiply(value: Numeric, factor: Numeric): Numeric {
-  if (Number.isSafeInteger(value) && Number.isSafeInteger(factor)) {
-    const product = Number(value) * Number(factor)
-    if (Number.isSafeInteger(product)) return product
+  if (typeof value === 'number' && typeof factor === 'number') {
+    // Whole numbers of up to 15 digits are exact in a double, and their quotient is rounded once. That spares the text.
+    const ours = shiftOf(value)
+    const theirs = shiftOf(factor)
+    const product = Math.round(value * ours) * Math.round(factor * theirs)
+    if (Math.abs(product) < 1e15) return product / (ours * theirs)
   }
   const [a, b] = [toDecimal(value), toDecimal(factor)]
   const [digits, exponent] = [a.digits * b.digits, a.exponent + b.exponent]
@@ -29,4 +32,10 @@ export function multiply(value: Numeric, factor: Numeric): Numeric {
   if (Math.abs(nearest) <= Number.MAX_SAFE_INTEGER) return nearest
   const scale = 10n ** BigInt(Math.abs(exponent))
   return exponent < 0 ? digits / scale : digits * scale
+}
+
+/** The least power of ten that makes a number whole, or NaN if it has more than nine decimal places. */
+function shiftOf(value: number): number {
+  for (let shift = 1; shift <= 1e9; shift *= 10) if (Math.round(value * shift) / shift === value) return shift
+  return Number.NaN
 }

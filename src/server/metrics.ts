@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache'
 import type { Principal } from '../access/principal.ts'
+import { byGravity } from '../analysis/breaks.ts'
 import { weighAll } from '../analysis/definition-tokens.ts'
 import { TOOLCRIB_VERSION } from '../base/version.ts'
 import { waitAtMost } from '../base/wait.ts'
+import { allBreaks } from '../operations/bridges/breaks.ts'
 import type { Core } from '../operations/core.ts'
 import { operations, type ApiOutput } from '../operations/table.ts'
 import { isUnderWay } from '../registry/model.ts'
@@ -14,6 +16,7 @@ import { MOST_ROLLOUTS, RolloutMetrics, type RolloutStanding } from '../telemetr
 import { estimateTokens, SearchMetrics } from '../telemetry/search-metrics.ts'
 
 const STORE_WAIT_MS = 2000
+const MOST_BREAKS = 1000
 
 /** Starts counting, and gives the function that writes /metrics. */
 export function collectMetrics(core: Core): (reader: Principal) => Promise<string> {
@@ -39,7 +42,14 @@ export function collectMetrics(core: Core): (reader: Principal) => Promise<strin
   core.ledger.onRevision((revision) => registry.follow(revision))
   return async (reader) => {
     const underWay = await readRollouts(core, reader)
-    return calls.render() + rollouts.render(underWay) + searches.render() + registry.render() + nodeMetrics(core)
+    return (
+      calls.render() +
+      rollouts.render(underWay) +
+      searches.render() +
+      registry.render() +
+      (await breakMetrics(core)) +
+      nodeMetrics(core)
+    )
   }
 }
 
@@ -55,6 +65,20 @@ async function readRollouts(core: Core, principal: Principal): Promise<RolloutSt
     })
   await waitAtMost(STORE_WAIT_MS, Promise.allSettled(reading))
   return read
+}
+
+async function breakMetrics(core: Core): Promise<string> {
+  const samples = (await allBreaks(core))
+    .filter(({ state, consumers, isLatest }) => state !== 'bridged' && (consumers.length > 0 || isLatest))
+    .sort(byGravity)
+    .flatMap(({ tool, version: { version }, state, consumers }) =>
+      (consumers.length > 0 ? consumers : [undefined]).map((consumer): Sample => [
+        { tool: tool.id, version, state, consumer },
+        1,
+      ]),
+    )
+  const help = 'A released version that its source changed or dropped, for each consumer that this hits.'
+  return gauge('toolcrib_version_broken', help, samples.slice(0, MOST_BREAKS))
 }
 
 function nodeMetrics({ catalog, sources, ledger, calls, configError }: Core): string {

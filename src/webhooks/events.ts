@@ -5,8 +5,8 @@ import type { Catalog } from '../registry/catalog.ts'
 import { referenceOf, type Rollout, type Stamp } from '../registry/model.ts'
 import { stepName } from '../registry/rollouts.ts'
 import type { EVENT_TYPES } from '../registry/specs/rollout.ts'
-import { standingOf } from '../resolver/standing.ts'
 import type { LoggedChange } from '../store/entry.ts'
+import { breakNews } from './break-news.ts'
 
 type EventType = (typeof EVENT_TYPES)[number]
 
@@ -45,13 +45,17 @@ export function eventsOf({ revision, time, actor, reason, changes }: Logged, cat
     // The rollout's own event says so.
     if (change.type === 'rolled-back' && rollouts.some(({ tools }) => tools[change.tool]?.candidate === change.version))
       continue
-    const [type, names = []] = newsOf(change, catalog) ?? []
+    const [type, names = []] = newsOf(change) ?? []
     for (const name of names) if (type) named.set(type, (named.get(type) ?? new Set<string>()).add(name))
   }
+  const broken = breakNews(changes, catalog)
+  if (broken) named.set('source.drift', new Set(broken.names))
   const lists = Array.from(named, ([type, all]) => {
     const names = [...all]
     const text = `${HEADLINES[type]}: ${firstFew(names, MOST_NAMED)} (${actor}${reason ? `: ${reason}` : ''}).`
-    return { type, text, data: { names: names.slice(0, MOST_LISTED), total: names.length, reason } }
+    const more = type === 'source.drift' ? broken : undefined
+    const data = { names: names.slice(0, MOST_LISTED), total: names.length, reason, ...more?.data }
+    return { type, text: more ? `${text} ${more.advice}` : text, data }
   })
   return [...rollouts.flatMap(rolloutNews), ...lists].map(({ type, text, data }, index) => ({
     id: `evt_${time}_${revision}_${index}`,
@@ -62,26 +66,13 @@ export function eventsOf({ revision, time, actor, reason, changes }: Logged, cat
   }))
 }
 
-function newsOf(change: LoggedChange, catalog: Catalog): [Headline, string[]] | undefined {
+function newsOf(change: LoggedChange): [Headline, string[]] | undefined {
   switch (change.type) {
     case 'rolled-back':
       return ['version.rolled-back', [referenceOf(change)]]
     case 'published': {
       const breaks = change.edges.some((edge) => edge.to === change.version && !isCompatible(edge))
       return breaks && change.binding.kind === 'listed' ? ['source.breaking-change', [referenceOf(change)]] : undefined
-    }
-    case 'running':
-    case 'running-unnumbered':
-    case 'absent': {
-      const tool = catalog.tools.get(change.tool)
-      const lost = tool?.versions.filter(
-        (version) =>
-          version.binding.source === change.source &&
-          version.pools.length > 0 &&
-          !version.retired &&
-          ['drifted', 'partly-served', 'absent'].includes(standingOf(catalog, tool, version)),
-      )
-      return ['source.drift', lost?.map(referenceOf) ?? []]
     }
     case 'consumer-revoked':
       return ['consumer.revoked', [change.name]]

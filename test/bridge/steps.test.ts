@@ -1,7 +1,9 @@
+import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { compareTools } from '../../src/bridge/compare.ts'
 import { PreparedBridge } from '../../src/bridge/prepared-bridge.ts'
 import { BridgeFailure } from '../../src/bridge/translation.ts'
+import { multiply } from '../../src/schema/decimal.ts'
 import { independent, object } from '../compat/support.ts'
 
 const [text, number, integer] = ['string', 'number', 'integer'].map((type) => ({ type }))
@@ -58,6 +60,24 @@ test('scale is exact in decimals, and keeps integers that a double would round',
   expect([scaled(100, 1.1), scaled(100, 0.07), scaled(0.01, 57), scaled(100, 2n ** 62n)]).toEqual(
     [110, 7, 0.57, 2n ** 62n * 100n].map((n) => ({ n })),
   )
+})
+
+test('the quick way to multiply agrees with whole-number arithmetic', () => {
+  const decimal = fc.tuple(fc.integer({ min: -(10 ** 9), max: 10 ** 9 }), fc.integer({ min: -11, max: 0 }))
+  const property = fc.property(decimal, decimal, ([a, m], [b, n]) => {
+    const exact = Number(`${BigInt(a) * BigInt(b % 1000)}e${m + n}`)
+    expect(Number(multiply(Number(`${a}e${m}`), Number(`${b % 1000}e${n}`))) + 0).toBe(exact + 0)
+  })
+  fc.assert(property, { seed: 1, numRuns: 2000 })
+})
+
+test('a key named __proto__ is moved like any other', () => {
+  const before = JSON.parse('{"type":"object","properties":{"__proto__":{"type":"object"},"a":{}}}')
+  const moved = prepare(before, object({ b: {}, c: {} }), [
+    { move: 'a', to: 'c' },
+    { move: '__proto__', to: 'b' },
+  ])
+  expect(JSON.stringify(moved.arguments(JSON.parse('{"a":1,"__proto__":{"x":1}}')))).toBe('{"c":1,"b":{"x":1}}')
 })
 
 // prettier-ignore

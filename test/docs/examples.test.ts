@@ -3,13 +3,14 @@ import { expect, test } from 'vitest'
 import { examplesOf, pages } from './markdown.ts'
 import { createProject } from './project.ts'
 import { agentDeveloper } from './settings/agent-developer.ts'
+import { bridges } from './settings/bridges.ts'
 import { clientUser } from './settings/client-user.ts'
 import { frontPages } from './settings/front-pages.ts'
 import { operator } from './settings/operator.ts'
 import { toolAuthor } from './settings/tool-author.ts'
 import { walk } from './walk.ts'
 
-const SETTINGS = { ...frontPages, ...agentDeveloper, ...clientUser, ...toolAuthor, ...operator }
+const SETTINGS = { ...frontPages, ...agentDeveloper, ...clientUser, ...toolAuthor, ...bridges, ...operator }
 
 const NOT_RUN = {
   'docs/python.md': 'python/tests/test_guide.py runs them.',

@@ -155,6 +155,8 @@ test('a source that changes in place cannot be rolled out or drilled, and its br
   await expect
     .poll(() => eventsAt(hook).map(({ type, data }) => [type, ...data.names]), PATIENT)
     .toEqual([
+      // Under `release: manual`, a write with a new description waits for a person.
+      ['source.drift', `${TOOL}@1.0.0`],
       ['drill.failed', TARGET],
       ['source.breaking-change', `${TOOL}@2.0.0`],
       ['source.drift', `${TOOL}@1.0.0`],

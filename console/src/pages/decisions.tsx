@@ -5,16 +5,17 @@ import { hrefOf, Link } from '../router.tsx'
 import { Empty, Loaded } from '../ui/loaded.tsx'
 import { Section } from '../ui/page.tsx'
 import { State } from '../ui/state.tsx'
+import { BreakItem } from './bridges/breaks.tsx'
 
 const MOST_SHOWN = 5
 const NEWS_MS = 86_400_000
 
-/** Held versions, those that break first; drifted tools, and rollouts that are under way or were rolled back today. */
+/** Changes in place; held versions, those that break first; and rollouts that are under way or were rolled back today. */
 export function Decisions(): ReactNode {
   const held = useApi('GET /v1/tools', { standing: 'held', limit: MOST_SHOWN })
   const breaking =
     useApi('GET /v1/tools', { standing: 'held', waiting: 'breaking', limit: MOST_SHOWN }).data?.items ?? []
-  const drifted = useApi('GET /v1/tools', { standing: 'drifted', limit: MOST_SHOWN }).data?.items ?? []
+  const { breaks = [], totalBreaks = 0 } = useApi('GET /v1/status', {}).data ?? {}
   const paused = useApi('GET /v1/rollouts', { state: 'paused', limit: MOST_SHOWN }).data?.items ?? []
   const running = useApi('GET /v1/rollouts', { state: 'running', limit: MOST_SHOWN }).data?.items ?? []
   const ended = useApi('GET /v1/rollouts', { state: 'rolled-back', limit: MOST_SHOWN })
@@ -26,10 +27,14 @@ export function Decisions(): ReactNode {
     <Section title="Waiting for a decision" aside={total > MOST_SHOWN && all}>
       <Loaded query={held} rows={2}>
         {({ items }) =>
-          items.length + failed.length + drifted.length + paused.length + running.length === 0 ? (
-            <Empty title="Nothing waits.">Held versions and rollouts that are under way appear here.</Empty>
+          items.length + failed.length + breaks.length + paused.length + running.length === 0 ? (
+            <Empty title="Nothing waits.">Breaks, held versions and rollouts that are under way appear here.</Empty>
           ) : (
             <ul className="lines roomy">
+              {breaks.slice(0, MOST_SHOWN).map((each) => (
+                <BreakItem key={`${each.tool}@${each.version}`} {...each} />
+              ))}
+              {totalBreaks > MOST_SHOWN && <li>And {count(totalBreaks - MOST_SHOWN)} more that changed in place.</li>}
               {failed.map(({ id, target, state, reason }) => (
                 <Decision key={id} state={state} href={hrefOf('rollouts', id)} name={target}>
                   {reason}
@@ -41,11 +46,6 @@ export function Decisions(): ReactNode {
                 .map((each) => (
                   <Held key={`${each.id}@${each.version}`} {...each} />
                 ))}
-              {drifted.map(({ id, version }) => (
-                <Decision key={id} state="drifted" href={hrefOf('tools', id)} name={`${id}@${version}`}>
-                  Its source now runs code that does not accept this version.
-                </Decision>
-              ))}
               {[...paused, ...running].map(({ id, target, state, steps, step, percent }) => (
                 <Decision key={id} state={state} href={hrefOf('rollouts', id)} name={target} verb="Watch">
                   Rollout at step {step + 1} of {steps.length} ({steps[step]?.name}); the candidate answers{' '}

@@ -53,7 +53,11 @@ function judge(from: Field, to: Field, isAlone: boolean): Rename | undefined {
   const spellings = (field: Field, keys: readonly string[]) =>
     [field.path.at(-1) as string, keys.join(' ')].map(wordsOf).flatMap((words) => [words, withoutUnit(words)])
   const name = Math.max(...spellings(from, source).flatMap((a) => spellings(to, target).map((b) => nameLikeness(a, b))))
-  const text = textLikeness(from.description, to.description)
+  // What follows the first sentence is mostly advice, which changes more freely than the meaning.
+  const text = Math.max(
+    textLikeness(from.description, to.description),
+    textLikeness(firstSentence(from), firstSentence(to)),
+  )
   const isDescribed = from.description !== '' && to.description !== ''
   const respelled =
     from.values.length > 1 ? (2 * replacements(from, to).length) / (from.values.length + to.values.length) : 0
@@ -83,6 +87,10 @@ function isOnlyCandidate(inner: Field, outer: Field): boolean {
   const fitting = inner.parent!.children.filter((child) => typeFit(child, outer) === 1)
   const best = fitting.length > 1 ? fitting.filter(({ required }) => required) : fitting
   return best.length === 1 && best[0] === inner
+}
+
+function firstSentence({ description }: Field): string {
+  return description.split('. ', 1)[0]!
 }
 
 function withoutUnit(words: readonly string[]): readonly string[] {

@@ -79,21 +79,29 @@ function checkWords(
 
 /** Policies hold on both sides, so the new call is bound, validated and judged like a call to the running version. */
 function arrive(call: Call, translated: JsonObject): Call | Refusal {
-  const { route, version, runner } = call.placement
+  const { route, runner } = call.placement
   const rules = route.rulesFor(runner)
   const bound = bindArguments(translated, rules, call.scope)
   if (bound instanceof Refusal) return bound
-  const checked = checkArguments(runner, bound.args, rules)
+  const isValid = violationsOf(runner.definition.inputSchema, bound.args).length === 0
+  const checked = isValid ? bound : checkLoosely(call, bound.args, rules)
+  if (checked instanceof Refusal) return checked
+  const arrived = { ...call, args: checked.args }
+  if (rules.conditions.length === 0) return arrived
+  return conditionRefusal(conditionsAfter(call, rules), () => factsOf(arrived)) ?? arrived
+}
+
+/** Only the schema says whether the new code takes this call. It is read loosely only if the old one had to be. */
+function checkLoosely(call: Call, sent: JsonObject, rules: Rules): { args: JsonObject } | Refusal {
+  const { route, version, runner } = call.placement
+  const checked = checkArguments(runner, sent, rules)
   if (checked instanceof Refusal && checked.code !== 'invalid_arguments') return checked
-  const { args } = checked instanceof Refusal ? bound : checked
-  // Only the schema says whether the new code takes this call. It is read loosely only if the old one had to be.
+  const args = checked instanceof Refusal ? sent : checked.args
   const violations = violationsOf(runner.definition.inputSchema, args)
   const fits =
     violations.length === 0 ||
     (!(checked instanceof Refusal) && violationsOf(version.definition.inputSchema, call.args).length > 0)
-  if (!fits) return misfitCall(route, version, describeViolations(violations))
-  const arrived = { ...call, args }
-  return conditionRefusal(conditionsAfter(call, rules), () => factsOf(arrived)) ?? arrived
+  return fits ? { args } : misfitCall(route, version, describeViolations(violations))
 }
 
 /** A condition that reads a key which the new version lacks has been judged on the old side, and cannot be again. */

@@ -4,6 +4,7 @@ import type { ApiOutput } from '../../operations/table.ts'
 import type { Outcome } from '../action.ts'
 import { connectToServer, type ConnectionOptions } from '../connection.ts'
 import { oneLine, paint, plain, table, type Style } from '../output.ts'
+import { breaksText } from '../reports/break-report.ts'
 
 type SourceStatus = DeepReadonly<ApiOutput<'GET /v1/status'>['sources'][number]>
 
@@ -29,7 +30,12 @@ export async function serverStatus(options: ConnectionOptions): Promise<Outcome>
   ].filter((note) => typeof note === 'string')
   const facts = `toolcrib ${data.version}, revision ${data.revision}, ${count(data.tools, 'tool')}, ${count(data.consumers, 'consumer')}`
   const head = `${paint(state === 'ok' ? 'green' : 'red', state)}  ${oneLine(facts)}`
-  return { data, text: [head, sourcesText(data.sources), plain(notes.join('\n'))].filter(Boolean).join('\n\n') }
+  return {
+    data,
+    text: [head, sourcesText(data.sources), breaksText(data.breaks, data.totalBreaks), plain(notes.join('\n'))]
+      .filter(Boolean)
+      .join('\n\n'),
+  }
 }
 
 export function sourcesText(sources: readonly SourceStatus[]): string {

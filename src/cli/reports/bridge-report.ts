@@ -16,18 +16,21 @@ export function suggestionLines({ bridge, serves, warnings }: Suggestion): strin
   const fields = (['name', 'tool', 'from', 'to'] as const).flatMap((key) =>
     bridge[key] ? `${key}: ${quoted(bridge[key])}` : [],
   )
-  const steps = (['arguments', 'result'] as const).flatMap((side) => [
-    ...(bridge[side] ? [`${side}:`] : []),
-    ...(bridge[side] ?? []).map((step) => {
-      const mark = isBlank(step) ? ' # needs a value' : 'drop' in step && side === 'arguments' ? ' # lossy' : ''
-      return `  - ${writeStep(step)}${mark}`
-    }),
-  ])
   const comments = [...(serves.length > 1 ? [`For ${firstFew(serves, 20)}.`] : []), ...warnings]
   return [
     ...comments.map((comment) => paint('yellow', `# ${oneLine(comment)}`)),
-    ...[...fields, ...steps].map((line, index) => plain(`${index === 0 ? '-' : ' '} ${line}`)),
+    ...[...fields, ...stepLines(bridge)].map((line, index) => plain(`${index === 0 ? '-' : ' '} ${line}`)),
   ]
+}
+
+export function stepLines(bridge: Suggestion['bridge']): string[] {
+  return (['arguments', 'result'] as const).flatMap((side) => [
+    ...(bridge[side] ? [`${side}:`] : []),
+    ...(bridge[side] ?? []).map((step) => {
+      const mark = isBlank(step) ? ' # needs a value' : 'drop' in step && side === 'arguments' ? ' # lossy' : ''
+      return plain(`  - ${writeStep(step)}${mark}`)
+    }),
+  ])
 }
 
 export function bridgeLines({ name, owner, spec, uses }: StoredBridge): string[] {

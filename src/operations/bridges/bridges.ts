@@ -1,9 +1,11 @@
 import * as z from 'zod'
+import { breaksOf, callersOf } from '../../analysis/breaks.ts'
 import {
   missingBridges,
   shareSuggestions,
   type SuggestedBridge,
   suggestFor,
+  suggestionFor,
   type VersionPair,
 } from '../../analysis/bridge-suggestions.ts'
 import { usesOf } from '../../analysis/bridge-uses.ts'
@@ -28,11 +30,14 @@ import { forEachPaced } from '../pace.ts'
 import { pageInput, pageOf, pageShape } from '../paging.ts'
 import { reasonField } from '../shapes.ts'
 import { commit } from '../writing.ts'
+import { breakOperations } from './breaks.ts'
 import { type bridgeUseShape, storedBridgeShape, suggestionShape } from './shapes.ts'
 
 const bridgesField = z.array(bridgeSpec).min(1).max(1000)
 
 export const bridgeOperations = {
+  ...breakOperations,
+
   'GET /v1/bridges': operation({
     name: 'listBridges',
     summary: 'List bridges, and say of each whether it is proved, partial, or has stopped fitting',
@@ -65,7 +70,10 @@ export const bridgeOperations = {
         if (isPattern && [from, to].some((version) => version !== undefined && !versionOf(tool, version))) return
         const pairs =
           (from ?? to) ? [namedPair(catalog, tool, from, to)] : missingBridges(catalog, gateway.directory, tool)
-        suggestions.push(...pairs.flatMap((pair) => suggestFor(pair) ?? []))
+        const own = pairs.flatMap((pair) => suggestFor(pair) ?? [])
+        // With the same shapes nothing lacks a bridge, but other words may call for one.
+        const reworded = own.length > 0 || isPattern ? [] : breaksOf(catalog, tool, () => callersOf(catalog))
+        suggestions.push(...own, ...reworded.flatMap((each) => suggestionFor(catalog, gateway.directory, each) ?? []))
       })
       return { suggestions: shareSuggestions(catalog, suggestions) }
     },

@@ -1,7 +1,7 @@
 import { lineOf } from '../../registry/bump.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { DEFAULT_POOL, runningOn, type Tool, type ToolVersion } from '../../registry/model.ts'
-import { standingOf, type Standing } from '../../resolver/standing.ts'
+import { hasDrifted, standingOf, type Standing } from '../../resolver/standing.ts'
 import type { Core } from '../core.ts'
 import { perNamespace } from './namespace-cache.ts'
 
@@ -31,11 +31,23 @@ export function toolCountsOf(core: Core, namespace: string): Promise<ToolCounts>
 
 export function labelsOf(catalog: Catalog, tool: Tool): Label[] {
   const [current, waiting] = headsOf(catalog, tool)
-  if (waiting.length === 0) return ['any', current.standing]
+  if (tool.versions.length === 1 && current.standing === 'released') return ['any', current.standing]
   // A version keeps the wire name of one that it accepts, so this needs no comparison.
   const breaks = waiting.some(({ version }) => version.wireName !== baselineOf(tool, version)?.wireName)
-  const standings = new Set([current, ...waiting].map(({ standing }) => standing))
+  const standings = new Set([
+    ...[current, ...waiting].map(({ standing }) => standing),
+    ...changedInPlace(catalog, tool),
+  ])
   return ['any', ...standings, ...(breaks ? ['breaking' as const] : [])]
+}
+
+/** How a change in place has left the released versions. One that is partly served counts as drifted too. */
+function changedInPlace(catalog: Catalog, tool: Tool): Standing[] {
+  return tool.versions.flatMap((version) => {
+    const standing = version.pools.length > 0 && standingIn(catalog, tool, version)
+    if (standing && hasDrifted(standing)) return [standing, 'drifted']
+    return standing === 'bridged' ? [standing] : []
+  })
 }
 
 /** The version that consumers move from when they get this one: the next lower one in its pool, or in the default pool. */

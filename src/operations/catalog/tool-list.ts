@@ -38,7 +38,11 @@ export const toolListOperations = {
         .trim()
         .optional()
         .describe('Part of an id, or a request in words. Gives one page, the best first, whether released or not.'),
-      standing: standingShape.optional().describe('Only tools whose current or waiting version stands so.'),
+      standing: standingShape
+        .optional()
+        .describe(
+          'Only tools whose current or waiting version stands so, or of which a released one is drifted, partly served or bridged.',
+        ),
       waiting: z.enum(['breaking']).optional().describe('Only tools whose waiting version breaks callers, or may.'),
       ...pageInput,
     }),

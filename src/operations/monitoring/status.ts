@@ -4,6 +4,7 @@ import { TOOLCRIB_VERSION } from '../../base/version.ts'
 import type { SourceSettings } from '../../registry/model.ts'
 import { SOURCE_KINDS } from '../../registry/specs/source.ts'
 import { isDown } from '../../sources/source.ts'
+import { breakShape, reportBreaks } from '../bridges/breaks.ts'
 import { toolCountsOf } from '../catalog/tool-counts.ts'
 import type { Core } from '../core.ts'
 import { operation } from '../operation.ts'
@@ -11,6 +12,7 @@ import { configWarnings } from '../settings/config-warnings.ts'
 
 /** How long a node may go without confirming its revision before it calls itself degraded. */
 const DEGRADED_AFTER_MS = 5000
+const MOST_BREAKS = 10
 
 export const sourceStatusShape = z.object({
   name: z.string(),
@@ -67,6 +69,8 @@ export const statusOperations = {
       tools: z.int(),
       consumers: z.int(),
       sources: z.array(sourceStatusShape),
+      breaks: z.array(breakShape).describe('The gravest changes in place that wait for a person.'),
+      totalBreaks: z.int(),
     }),
     async handler(_, { core }) {
       const { catalog, ledger, config, gateway } = core
@@ -74,8 +78,13 @@ export const statusOperations = {
       const configError = core.configError ?? core.configHistory.held
       const { semantic, dictionary } = gateway.search.status
       const reachable = Date.now() - ledger.confirmedAt < DEGRADED_AFTER_MS
+      const breaks = await reportBreaks(core, { limit: MOST_BREAKS, withBridged: false })
+      const isHit = breaks.items.some(({ consumers, refused }) => consumers.length > 0 || refused > 0)
       const isWell =
-        reachable && !configError && !sources.some(({ state }) => state !== 'not-configured' && isDown({ state }))
+        reachable &&
+        !isHit &&
+        !configError &&
+        !sources.some(({ state }) => state !== 'not-configured' && isDown({ state }))
       return {
         state: isWell ? ('ok' as const) : ('degraded' as const),
         version: TOOLCRIB_VERSION,
@@ -96,6 +105,8 @@ export const statusOperations = {
         tools: gateway.directory.size,
         consumers: [...catalog.consumers.keys()].length,
         sources,
+        breaks: breaks.items,
+        totalBreaks: breaks.total,
       }
     },
   }),

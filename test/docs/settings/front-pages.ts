@@ -12,6 +12,7 @@ export const frontPages: Record<string, Setting> = {
     return {
       'npm start': { notRun: 'It installs from npm. order-service.test.ts runs the start script.' },
       'npm test': { notRun: 'It installs from npm, and runs this test.' },
+      'bridge suggest': { notRun: 'It is part of what the example prints, and upgrade.test.ts holds it to that.' },
       createCrib: {
         given: `
           const question = 'What is the total of order A-1001?'
