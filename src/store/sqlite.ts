@@ -101,7 +101,8 @@ async function loadSqlite(): Promise<Sqlite> {
     const message =
       `On Node ${process.versions.node}, a store file needs the addon @photostructure/sqlite, which did not load. Install it, and keep it ` +
       "out of a bundle: --external:@photostructure/sqlite for esbuild, or serverExternalPackages: ['@photostructure/sqlite'] " +
-      'for Next.js. The latest Node 24, and a PostgreSQL store, need no addon.'
+      "for Next.js, with the addon's prebuilds folder in outputFileTracingIncludes. " +
+      'The latest Node 24, and a PostgreSQL store, need no addon.'
     throw new ToolcribError('invalid', 'store_unusable', message, { cause })
   }
 }
