@@ -2,6 +2,7 @@ import { dirname, join } from 'node:path'
 import type * as z from 'zod'
 import type { Operator } from './access/principal.ts'
 import { localBackend } from './agent/backend.ts'
+import type { HostOptions } from './agent/host-questions.ts'
 import { callerOf, createTask, type Task, type TaskOptions } from './agent/task.ts'
 import { ToolcribError } from './base/errors.ts'
 import { copyJson, parseJson, stringifyJson } from './base/json.ts'
@@ -18,8 +19,10 @@ import type { Api, ApiOutput, ApiRoute } from './operations/table.ts'
 import type { Publication } from './registry/publish.ts'
 import type { Embed } from './search/tool-index.ts'
 
+type Sections = DeepReadonly<z.input<typeof configSpec>>
+
 /** All that toolcrib.yaml can say, with paths relative to the working folder, and what only code can give. */
-export interface CribOptions<Context = unknown> extends DeepReadonly<z.input<typeof configSpec>> {
+export interface CribOptions<Context = unknown> extends Omit<Sections, 'authorize'> {
   /** A toolcrib.yaml to read, in place of giving its sections here. */
   readonly configFile?: string
   /** A SQLite file or a postgres:// URL. Without one, nothing outlives the process. */
@@ -27,7 +30,7 @@ export interface CribOptions<Context = unknown> extends DeepReadonly<z.input<typ
   /** Where `toolcrib source login` keeps its tokens. With `configFile`, by default `.toolcrib` beside it. */
   readonly dataDir?: string
   /** Asked before each call that passed every other check, for what needs a lookup: is this order this user's? */
-  readonly authorize?: Authorize<Context>
+  readonly authorize?: Authorize<Context> | Sections['authorize']
   /** Adds semantic search. */
   readonly embed?: Embed
   /** Lets a store keep the vectors of several models side by side. */
@@ -42,7 +45,7 @@ export interface Crib<Context = unknown> {
   /** The version of `id`, or of `id@constraint`, that a caller gets. Throws where it gets none. */
   resolve(reference: string, caller?: Omit<TaskOptions, 'context' | 'state'>): Resolution
   /** Begins one conversation. */
-  task(options?: TaskOptions & { readonly context?: Context }): Task
+  task(options?: TaskOptions & HostOptions & { readonly context?: Context }): Task
   /** Any operation of the HTTP API, in this process and as an admin: `crib.api('GET /v1/status', {})`. */
   readonly api: Api
   /** Ends when search has caught up with the catalog, vectors included. Throws if the embedding model fails. */
@@ -62,11 +65,11 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
     )
   const { configFile, store, dataDir, authorize, embed, embeddingModel, logger = warningLogger, ...config } = options
   const core = await openCore({
-    config: await configOf(configFile, config),
+    config: await configOf(configFile, typeof authorize === 'object' ? { ...config, authorize } : config),
     store,
     dataDir: dataDir ?? (configFile && join(dirname(configFile), '.toolcrib')),
     logger,
-    authorize: authorize as Authorize | undefined,
+    authorize: typeof authorize === 'object' ? undefined : (authorize as Authorize | undefined),
     search: embed && { embed, model: embeddingModel },
   })
   for (const warning of core.config.warnings) logger.warn({}, warning)
@@ -86,7 +89,15 @@ export async function createCrib<Context = unknown>(options: CribOptions<Context
   return {
     register: register as Crib<Context>['register'],
     resolve: (reference, caller = {}) => copyJson(gateway.resolve(callerOf(caller), reference)),
-    task: (given = {}) => createTask(localBackend(gateway, callerOf(given), given.context), given),
+    task: (given = {}) =>
+      createTask(
+        localBackend(gateway, callerOf(given), given.context, {
+          via: 'library',
+          elicit: given.elicit,
+          onProgress: given.onProgress,
+        }),
+        given,
+      ),
     async api<Route extends ApiRoute>(route: Route, input: unknown) {
       const { operations } = await import('./operations/table.ts')
       const output = await operations[route].invoke(input, { core, principal: HOST, caller: {} })

@@ -1,4 +1,5 @@
 import { pendingOf } from './access/pending-config.ts'
+import type { Approval } from './base/approval.ts'
 import type { CallRecord, ToolError } from './base/call-record.ts'
 import { toMilliseconds } from './base/duration.ts'
 import { canonicalJson } from './base/json.ts'
@@ -9,6 +10,7 @@ import type { SearchRecord } from './base/search-record.ts'
 import { waitAtMost } from './base/wait.ts'
 import type { Authorize, Deployment } from './call/deployment.ts'
 import { Gateway } from './call/gateway.ts'
+import { Limiter } from './call/limits/limiter.ts'
 import type { LoadedConfig } from './config/load.ts'
 import type { Core } from './operations/core.ts'
 import type { Catalog } from './registry/catalog.ts'
@@ -19,8 +21,11 @@ import type { EmbeddingModel } from './search/embedder.ts'
 import { FunctionSet } from './sources/function-set.ts'
 import { SourceSet, type WantedSource } from './sources/source-set.ts'
 import type { Notification } from './sources/source.ts'
+import { Approvals } from './store/approvals.ts'
 import { CallLog } from './store/call-log.ts'
+import { IdempotencyKey } from './store/idempotency-keys.ts'
 import { Ledger } from './store/ledger.ts'
+import { LimitCounts } from './store/limit-counts.ts'
 import { Nodes } from './store/nodes.ts'
 import { openStore, type Store } from './store/store.ts'
 import { ConfigHistory } from './sync/config-history.ts'
@@ -30,6 +35,8 @@ import { keySourcesOf } from './sync/encryption-keys.ts'
 import { searchOptionsOf } from './sync/search-options.ts'
 import { SourceSync } from './sync/source-sync.ts'
 import { callLogger, logRevision } from './telemetry/logs.ts'
+import { approvalEvent } from './webhooks/approval-event.ts'
+import { authorizeOf } from './webhooks/authorize-hook.ts'
 
 /** How long a call waits for a store that may hang, before it is answered from the Catalog as it is. */
 const CATCH_UP_MS = 2000
@@ -71,6 +78,7 @@ class WiredCore implements Core {
   readonly catalog: Catalog
   readonly logger: Logger
   readonly calls: CallLog
+  readonly approvals: Approvals
   readonly nodes: Nodes
   readonly configHistory: ConfigHistory
   readonly gateway: Gateway
@@ -82,6 +90,7 @@ class WiredCore implements Core {
   readonly limits: Limits
   config: LoadedConfig
   configError: string | undefined
+  url: string | undefined
 
   readonly #options: CoreOptions
   readonly #changed = new Listeners()
@@ -90,6 +99,7 @@ class WiredCore implements Core {
   readonly #searched = new Listeners<[SearchRecord]>()
   #connections: ReadonlyMap<string, WantedSource> = new Map()
   #searchSection: string | undefined
+  #authorize: Authorize | undefined
   #closing: Promise<void> | undefined
 
   readonly onChange = this.#changed.add
@@ -108,6 +118,7 @@ class WiredCore implements Core {
     this.config = config
     this.limits = limitsOf(config.config)
     this.calls = new CallLog(store, { logger })
+    this.approvals = new Approvals(store, ledger)
     const nodes = (this.nodes = new Nodes(store, { logger }))
     const onPending = (): void => {
       this.gateway.updatePolicies()
@@ -137,7 +148,7 @@ class WiredCore implements Core {
   async applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void> {
     const keys = keySourcesOf(config, this.#options.adminToken)
     await this.configHistory.record(config, () => this.#take(config, onTaken))
-    this.store.sealed.start(keys)
+    this.store.sealed.keys.sources = keys
     await this.rollouts.resume()
   }
 
@@ -145,6 +156,7 @@ class WiredCore implements Core {
     if (canonicalJson(config.config.limits) !== canonicalJson(this.config.config.limits))
       this.logger.warn({}, 'The "limits" section changed. It holds from the next start on.')
     this.config = config
+    this.#authorize = authorizeOf(config, this.#options.authorize, this.logger)
     onTaken?.()
     this.calls.retain(retentionOf(config.config))
     this.#connections = connectionsOf(config)
@@ -172,18 +184,21 @@ class WiredCore implements Core {
     this.gateway.suspended.close()
     await this.rollouts.close()
     await Promise.all([this.sources.close(), this.functions.close()])
-    await Promise.all([this.calls.close(), this.nodes.close(), searchClosed])
+    await Promise.all([this.calls.close(), this.nodes.close(), searchClosed, this.gateway.deployment.limiter.close()])
     await this.ledger.close()
     await this.store.close()
   }
 
   #deployment(timeoutMs: number): Deployment {
     const maxStaleMs = toMilliseconds(this.config.config.limits?.maxStale ?? '5m')
+    const authorize = () => this.#authorize
     return {
       limits: this.limits,
       timeoutMs,
       logger: this.logger,
-      authorize: this.#options.authorize,
+      get authorize() {
+        return authorize()
+      },
       source: (name) => this.sources.get(name),
       functionsUnderWay: this.functions.underWay,
       localFunction: (tool, version) => this.functions.get(tool, version),
@@ -196,12 +211,24 @@ class WiredCore implements Core {
         return this.configHistory.displaced ? "has another program's config in force" : undefined
       },
       isStale: (now) => now - this.ledger.confirmedAt > maxStaleMs,
-      nodeCount: () => this.nodes.count,
+      limiter: new Limiter({
+        counts: this.store.shared ? new LimitCounts(this.store) : undefined,
+        nodeCount: () => this.nodes.count,
+      }),
+      approvals: this.approvals,
+      idempotencyKey: (caller, key, call) => new IdempotencyKey(this.store, caller, key, call),
+      linkTo: (approval) => this.#linkTo(approval),
+      announce: (approval) => this.rollouts.announce(approvalEvent(approval, this.#linkTo(approval))),
       claim: (name, forMs) => this.nodes.claim(name, forMs),
       record: this.#recorded.emit,
       mirror: (call) => this.rollouts.watch(call),
       searched: this.#searched.emit,
     }
+  }
+
+  #linkTo({ id }: Approval): string | undefined {
+    const base = this.config.config.server?.url ?? this.url
+    return base && `${base.replace(/\/+$/, '')}/approvals/${id}`
   }
 
   #follow(revision: Revision): void {

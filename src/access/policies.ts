@@ -1,4 +1,6 @@
 import SemVer from 'semver/classes/semver.js'
+import type { ApprovalNeed } from '../base/approval.ts'
+import { toMilliseconds } from '../base/duration.ts'
 import { parseConstraint, type Constraint } from '../registry/constraint.ts'
 import type { Policy, Tool, ToolVersion } from '../registry/model.ts'
 import { compilePattern, splitReference } from '../registry/pattern.ts'
@@ -16,16 +18,29 @@ export interface Rules {
     readonly declared: boolean
   }[]
   readonly conditions: readonly { readonly policy: string; readonly condition: Condition; readonly message?: string }[]
+  readonly approvals: readonly ApprovalRule[]
   /** A guarded argument that this version lost. Until a policy covers that, the version is not served. */
   readonly uncovered?: string
 }
 
-const NO_RULES: Rules = { bind: [], conditions: [] }
+/** A person must approve a call: any call, any of a destructive tool, or any for which `unless` does not hold. */
+export interface ApprovalRule {
+  readonly need: ApprovalNeed
+  readonly ifDestructive: boolean
+  readonly unless: Condition | undefined
+  /** This version lost an argument that `unless` reads, so that cannot judge its calls. */
+  readonly isBlind: boolean
+}
+
+const DESTRUCTIVE = 'destructive'
+const NO_RULES: Rules = { bind: [], conditions: [], approvals: [] }
 
 interface Compiled {
   readonly name: string
   readonly spec: PolicySpec
   readonly condition: Condition | undefined
+  /** The opposite of `approve`, so that an error in that asks a person too. */
+  readonly exemption: Condition | undefined
   readonly targets: readonly {
     readonly pattern: string
     readonly fits: (id: string) => boolean
@@ -81,7 +96,10 @@ export function compilePolicy(spec: PolicySpec): Omit<Compiled, 'name'> {
     fits: compilePattern(tool),
     range: version === undefined ? undefined : parseConstraint(version),
   }))
-  return { spec, targets, condition: spec.require === undefined ? undefined : compileCondition(spec.require) }
+  const [condition, approval] = [spec.require, spec.approve !== DESTRUCTIVE && spec.approve].map((text) =>
+    typeof text === 'string' ? compileCondition(text) : undefined,
+  )
+  return { spec, targets, condition, exemption: approval && compileCondition(`!(${approval.text}\n)`) }
 }
 
 function appliesTo({ targets }: Compiled, { tool, semver }: ToolVersion): boolean {
@@ -109,8 +127,27 @@ function decideRules(policies: readonly Compiled[], tool: Tool, version: ToolVer
     conditions: applying.flatMap(({ name, condition, spec }) =>
       condition ? [{ policy: name, condition, message: spec.message }] : [],
     ),
+    approvals: applying.filter(({ spec }) => spec.approve).map((policy) => approvalRule(policy, tool, version)),
     uncovered: policies.map((policy) => lostKey(policy, applying, tool, version)).find((key) => key !== undefined),
   }
+}
+
+function approvalRule(policy: Compiled, tool: Tool, version: ToolVersion): ApprovalRule {
+  const { by = 'operator', approvers = [], expires = '24h', message } = policy.spec
+  const earlier = tool.versions.filter((other) => isEarlier(other, version) && appliesTo(policy, other))
+  const isLost = (key: string): boolean =>
+    !declaresKey(version, key) && earlier.some((other) => declaresKey(other, key))
+  const unless = policy.exemption
+  return {
+    need: { by, approvers, lifeMs: Math.ceil(toMilliseconds(expires)), message },
+    unless,
+    isBlind: unless?.keys.some(isLost) === true,
+    ifDestructive: policy.spec.approve === DESTRUCTIVE,
+  }
+}
+
+function isEarlier(other: ToolVersion, version: ToolVersion): boolean {
+  return other.semver.compare(version.semver) < 0 || other.published.revision < version.published.revision
 }
 
 function lostKey(
@@ -119,9 +156,7 @@ function lostKey(
   tool: Tool,
   version: ToolVersion,
 ): string | undefined {
-  const isEarlier = (other: ToolVersion): boolean =>
-    other.semver.compare(version.semver) < 0 || other.published.revision < version.published.revision
-  const earlier = tool.versions.filter((other) => isEarlier(other) && appliesTo(policy, other))
+  const earlier = tool.versions.filter((other) => isEarlier(other, version) && appliesTo(policy, other))
   // A policy that names the tool exactly expects its keys even where no earlier version is on record.
   const namesTool = applying.includes(policy) && policy.targets.some(({ pattern }) => pattern === tool.id)
 

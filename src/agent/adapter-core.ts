@@ -1,8 +1,10 @@
+import type { ApprovalNotice } from '../base/approval.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { copyJson, type JsonObject } from '../base/json.ts'
+import { canonicalJson, copyJson, type JsonObject } from '../base/json.ts'
 import type { Effect, ToolResult } from '../base/tool.ts'
+import type { Offer } from '../call/offer.ts'
 import type { RunContext } from '../sources/functions.ts'
-import { openAdapterTurn } from './adapter-turn.ts'
+import { openAdapterTurn, type AdapterTurn } from './adapter-turn.ts'
 import { anthropicSchemas } from './formats/anthropic-schema.ts'
 import { latestRequestIn } from './history.ts'
 import { projector, type Projection } from './projection/project.ts'
@@ -55,6 +57,8 @@ export interface StepCall<Native> {
   readonly arguments: unknown
   readonly signal: AbortSignal | undefined
   readonly native: Native
+  /** A person has approved this call in the framework. */
+  readonly isApproved?: boolean
 }
 
 export interface StepOutcome {
@@ -63,7 +67,14 @@ export interface StepOutcome {
   readonly returned?: { readonly value: unknown }
 }
 
+/** What a framework is told of the tool behind a name. */
+export type ToolFacts = Pick<Offer, 'id' | 'version' | 'effect'>
+
 export interface StepTool<Original> {
+  /** Absent for `search_tools`. */
+  readonly facts: ToolFacts | undefined
+  /** Present where a policy asks for approvals. It says who must approve a call, if anyone. */
+  readonly ask: ((sent: unknown) => Promise<Partial<ApprovalNotice> | undefined>) | undefined
   readonly name: string
   readonly description: string
   readonly schema: Projection['schema']
@@ -137,7 +148,8 @@ export class AdapterCore<Original, Native> {
       ...(originals.get(name) ? projectOwn : anthropicSchemas.project)(inputSchema),
     }))
     return {
-      tools: shown.map(({ name, description, schema }) => ({
+      tools: shown.map(({ name, description, schema, restore }) => ({
+        ...approvalPartsOf(turn, offers.get(name), restore),
         name,
         description,
         schema: copyJson(schema),
@@ -147,14 +159,32 @@ export class AdapterCore<Original, Native> {
           return offer && turn.argumentsFor(offer, sent)
         },
       })),
-      call: async ({ signal, native, ...call }) => {
+      call: async ({ signal, native, isApproved, ...call }) => {
         const frame: Frame<Original, Native> = { original: originals.get(call.name), native }
         const args = shown.find(({ name }) => name === call.name)?.restore(call.arguments) ?? call.arguments
-        const result = await turn.run({ ...call, arguments: args }, signal, frame.original ? frame : undefined)
+        // A conversation that is resumed twice from one saved state runs its approved call once.
+        const idempotencyKey = isApproved && call.id ? keyFor(canonicalJson([call.id, call.name, args])) : undefined
+        const options = { signal, idempotencyKey: await idempotencyKey, userApproves: isApproved }
+        const result = await turn.run({ ...call, arguments: args }, options, frame.original ? frame : undefined)
         return { result, returned: frame.returned }
       },
     }
   }
+}
+
+function approvalPartsOf(
+  turn: AdapterTurn,
+  offer: Offer | undefined,
+  restore: Projection['restore'],
+): Pick<StepTool<unknown>, 'facts' | 'ask'> {
+  if (!offer) return { facts: undefined, ask: undefined }
+  const ask = turn.mayNeedApproval(offer) ? (sent: unknown) => turn.ask(offer, restore(sent)) : undefined
+  return { facts: { id: offer.id, version: offer.version, effect: offer.effect }, ask }
+}
+
+// The adapters also run where there is no `node:crypto`.
+async function keyFor(text: string): Promise<string> {
+  return new Uint32Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text))).join('-')
 }
 
 export function approvalIsMissing(name: string, framework: string): Error {

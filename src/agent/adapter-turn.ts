@@ -1,8 +1,10 @@
+import type { ApprovalNotice } from '../base/approval.ts'
 import { ToolcribError } from '../base/errors.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { ToolResult } from '../base/tool.ts'
 import type { Offer } from '../call/offer.ts'
 import type { McpCall } from './formats/mcp.ts'
+import type { LoopRunOptions } from './runner.ts'
 import type { Turn, TurnOptions } from './turn.ts'
 
 /** The tools that a framework made, which keep their own names in its loop. */
@@ -18,8 +20,11 @@ export interface AdapterTurn extends Pick<Turn<'mcp'>, 'tools' | 'loaded'> {
   functionOf(offer: Offer): object | undefined
   /** What that function would get for these arguments. Nothing if they would be refused. */
   argumentsFor(offer: Offer, sent: unknown): JsonObject | undefined
+  mayNeedApproval(offer: Offer): boolean
+  /** Who must approve this call, if anyone. An operator is asked now, and nothing runs. */
+  ask(offer: Offer, sent: unknown): Promise<Partial<ApprovalNotice> | undefined>
   /** A function in this process gets `frame` as its third argument. */
-  run(call: McpCall, signal: AbortSignal | undefined, frame: object | undefined): Promise<ToolResult>
+  run(call: McpCall, options: LoopRunOptions, frame: object | undefined): Promise<ToolResult>
 }
 
 export type OpenAdapterTurn = (options: TurnOptions<'mcp'>, own: OwnTools) => Promise<AdapterTurn>

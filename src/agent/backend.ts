@@ -1,10 +1,14 @@
 import type { Caller } from '../access/caller.ts'
+import { noticeIn, unknownApproval, userOf, type ApprovalNotice, type Verdict } from '../base/approval.ts'
 import type { Cancellation } from '../base/cancellation.ts'
+import { ToolcribError } from '../base/errors.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Gateway } from '../call/gateway.ts'
 import type { Offer } from '../call/offer.ts'
+import { approvalsNeeded } from '../call/pipeline.ts'
 import type { CallOutcome, CallRequest, Target } from '../call/request.ts'
 import type { SearchRequest, SearchResult, View } from '../call/view.ts'
+import { callWithHost, type HostOptions } from './host-questions.ts'
 
 export interface LoadRequest {
   readonly targets: readonly Target[]
@@ -22,13 +26,19 @@ export interface LoadResult {
   readonly namespaces: readonly string[]
 }
 
-export type TaskCall = Pick<CallRequest, 'target' | 'arguments' | 'id'>
+export type TaskCall = Pick<CallRequest, 'target' | 'arguments' | 'id' | 'idempotencyKey' | 'userApproves'>
 
 /** The registry as one caller's task sees it. */
 export interface TaskBackend {
   search(request: SearchRequest): Promise<SearchResult>
   load(request: LoadRequest): Promise<LoadResult>
   call(call: TaskCall, cancellation?: Cancellation): Promise<CallOutcome>
+  /** Whether a policy asks for the approval of any call of this tool. */
+  mayNeedApproval(offer: Offer): boolean
+  /** Who must approve this call, if anyone. An operator is asked now, and nothing runs. */
+  ask(call: TaskCall): Promise<Partial<ApprovalNotice> | undefined>
+  /** The answer of the user for whom this task's calls are made. */
+  decide(approval: string, verdict: Omit<Verdict, 'actor'>): Promise<void>
   /** The same caller in another stage. */
   atStage(stage: string): TaskBackend
   /** The function that was registered for a version, where that is in this process. */
@@ -41,14 +51,38 @@ export function localBackend(
   gateway: Gateway,
   caller: Caller,
   context?: unknown,
-  { via, meta }: Pick<CallRequest, 'via' | 'meta'> = { via: 'library' },
+  way: Pick<CallRequest, 'via' | 'meta'> & HostOptions = { via: 'library' },
 ): TaskBackend {
+  const { via, meta } = way
   return {
     search: async (request) => gateway.view(caller).search(request),
     load: async (request) => loadFrom(gateway.view(caller), request),
-    call: ({ target, arguments: args, id }, cancellation) =>
-      gateway.call(caller, { target, arguments: args, id, via, meta, context, cancellation }),
-    atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, { via, meta }),
+    call({ target, arguments: args, id, idempotencyKey, userApproves }, cancellation) {
+      const request = { target, arguments: args, id, via, meta, context, cancellation, idempotencyKey, userApproves }
+      return way.elicit || way.onProgress ? callWithHost(gateway, caller, request, way) : gateway.call(caller, request)
+    },
+    mayNeedApproval({ id }) {
+      const tool = gateway.catalog.tools.get(id)
+      const policies = gateway.policies.for(caller.consumer)
+      return tool?.versions.some((version) => policies.rulesFor(tool, version).approvals.length > 0) === true
+    },
+    async ask(call) {
+      const request = { ...call, via, meta, context, onlyAsk: true }
+      const needs = await approvalsNeeded(gateway, caller, request)
+      if (needs?.[0]?.by === 'user') return { by: 'user' }
+      const outcome = needs && (await gateway.call(caller, request))
+      return outcome?.code === 'approval_required' ? noticeIn(outcome.result) : undefined
+    },
+    async decide(id, verdict) {
+      const { approvals } = gateway.deployment
+      const approval = await approvals.get(id)
+      if (!approval || approval.consumer !== caller.consumer || approval.subject !== caller.subject)
+        throw unknownApproval(id)
+      if (approval.by !== 'user')
+        throw new ToolcribError('forbidden', 'forbidden', 'Only an operator may decide this call.')
+      await approvals.decide(approval, { ...verdict, actor: userOf(approval) })
+    },
+    atStage: (stage) => localBackend(gateway, { ...caller, stage }, context, way),
     functionOf: ({ id, version }) => gateway.deployment.localFunction(id, version)?.registered,
     argumentsFor: ({ handle }, sent) => gateway.view(caller).argumentsFor({ handle }, sent),
   }

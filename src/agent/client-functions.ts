@@ -67,6 +67,7 @@ export function withClientFunctions(
       ])
       return { ...result, found, matched, preloaded: [...result.preloaded.filter(isLeft), ...offers] }
     },
+    mayNeedApproval: (offer) => !offers.includes(offer) && backend.mayNeedApproval(offer),
     async call(call, cancellation) {
       const offer = find(call.target)
       if (!offer) return backend.call(call, cancellation)

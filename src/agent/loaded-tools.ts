@@ -1,5 +1,7 @@
 import * as z from 'zod'
+import { APPROVERS } from '../base/approval.ts'
 import { ToolcribError } from '../base/errors.ts'
+import { EFFECTS } from '../base/tool.ts'
 import type { Offer } from '../call/offer.ts'
 
 /** No format shows more in one turn. */
@@ -17,9 +19,32 @@ const loadedToolSpec = z.object({
   deferred: z.boolean(),
 })
 
+const MAX_WAITING = 100
+
+const waitingCallSpec = z.object({
+  approval: z.string(),
+  by: z.enum(APPROVERS),
+  url: z.string().optional(),
+  callId: z.string().optional(),
+  name: z.string(),
+  tool: z.object({ id: z.string(), version: z.string(), effect: z.enum(EFFECTS) }),
+  handle: z.string(),
+  /** As JSON text, since they may hold integers that `JSON.stringify` refuses. So is the provider's own `item`. */
+  arguments: z.string(),
+  item: z.string(),
+  /** The idempotency key under which it runs, from whichever copy of the state. */
+  key: z.string(),
+})
+
+export type SavedCall = z.infer<typeof waitingCallSpec>
+
 export const stateSpec = z.object({
   tools: z.array(loadedToolSpec).max(2 * MAX_LOADED),
   referenced: z.array(z.string()).max(MAX_REFERENCED),
+  waiting: z
+    .array(waitingCallSpec)
+    .max(2 * MAX_WAITING)
+    .optional(),
 })
 
 export type LoadedTool = z.infer<typeof loadedToolSpec>
@@ -32,10 +57,13 @@ export class LoadedTools {
   #entries: Map<string, LoadedTool>
   /** Names that the conversation holds a provider's reference to. */
   readonly referenced: Set<string>
+  /** The calls that wait for approval, oldest first. */
+  waiting: readonly SavedCall[]
   #clock: number
 
   constructor(saved: TaskState | undefined) {
-    const { tools, referenced } = saved === undefined ? { tools: [], referenced: [] } : parseState(saved)
+    const { tools, referenced, waiting = [] } = parseState(saved === undefined ? { tools: [], referenced: [] } : saved)
+    this.waiting = waiting
     this.#entries = new Map(tools.map((entry) => [entry.id, entry]))
     this.referenced = new Set(referenced)
     this.#clock = Math.max(0, ...tools.map(({ used }) => used))
@@ -62,6 +90,12 @@ export class LoadedTools {
     if (this.referenced.size < MAX_REFERENCED) this.referenced.add(name)
   }
 
+  /** Notes how a call ended: it waits, or it no longer does. A newer call for the same request takes the older one's place. */
+  noteCall(before: SavedCall | undefined, now: SavedCall | undefined): void {
+    const others = this.waiting.filter((each) => each !== before && each.approval !== now?.approval)
+    this.waiting = now ? [...others, now].slice(-MAX_WAITING) : others
+  }
+
   touch(id: string): void {
     const entry = this.#entries.get(id)
     if (entry) entry.used = this.tick()
@@ -79,7 +113,11 @@ export class LoadedTools {
   }
 
   save(): TaskState {
-    return { tools: this.entries.map((entry) => ({ ...entry })), referenced: [...this.referenced] }
+    return {
+      tools: this.entries.map((entry) => ({ ...entry })),
+      referenced: [...this.referenced],
+      ...(this.waiting.length > 0 && { waiting: structuredClone([...this.waiting]) }),
+    }
   }
 }
 

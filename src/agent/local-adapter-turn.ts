@@ -24,8 +24,10 @@ export async function localAdapterTurn(
     loaded: turn.loaded,
     functionOf,
     argumentsFor: (offer, sent) => backend.argumentsFor(offer, sent),
-    async run(call, signal, frame) {
-      const run = (): Promise<ToolResult[]> => turn.run([call], { signal })
+    mayNeedApproval: (offer) => backend.mayNeedApproval(offer),
+    ask: ({ handle }, sent) => backend.ask({ target: { handle }, arguments: sent }),
+    async run(call, runOptions, frame) {
+      const run = (): Promise<ToolResult[]> => turn.run([call], runOptions)
       const [result] = (await (frame ? frames.run(frame, run) : run())) as [ToolResult]
       return result
     },

@@ -1,5 +1,6 @@
+import { noticeIn } from '../base/approval.ts'
 import { Cancellation } from '../base/cancellation.ts'
-import { copyJson } from '../base/json.ts'
+import { canonicalJson, copyJson, parseJson, stringifyJson } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { readArguments } from '../call/arguments.ts'
@@ -7,18 +8,27 @@ import { parseSearchArguments } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { askedFor, Refusal, refusedOutright } from '../call/refusal.ts'
 import type { SearchResult } from '../call/view.ts'
-import type { TaskBackend } from './backend.ts'
+import type { TaskBackend, TaskCall } from './backend.ts'
 import type { ModelCall, ShownTool } from './formats/format.ts'
 import { readCalls } from './formats/formats.ts'
 import type { Layout } from './layout.ts'
-import type { LoadedTools } from './loaded-tools.ts'
+import type { LoadedTools, SavedCall } from './loaded-tools.ts'
 import { loadedReply, SEARCH_TOOL } from './search-tool.ts'
 import { unanswered } from './unanswered.ts'
 
 export interface RunOptions {
   /** Stops the calls that are under way. Each still gets its result, `cancelled`. */
   readonly signal?: AbortSignal
+  /** Given again with the same calls, as after a crash, it keeps each write from running twice. */
+  readonly idempotencyKey?: string
 }
+
+/** What the adapters add, whose framework has asked the user. */
+export interface LoopRunOptions extends RunOptions {
+  readonly userApproves?: boolean
+}
+
+type Extras = Pick<TaskCall, 'idempotencyKey' | 'userApproves'>
 
 /** What a turn showed under one name. */
 export interface Callable {
@@ -43,19 +53,20 @@ type Answer = { readonly result: ToolResult } | { readonly found: SearchResult }
 export async function runCalls(
   turnContext: TurnContext,
   items: unknown,
-  { signal }: RunOptions = {},
+  { signal, idempotencyKey: key, userApproves }: LoopRunOptions = {},
 ): Promise<unknown[]> {
   const calls = readCalls(turnContext.layout.format, items)
   const ids = calls.length > 1 ? new Set<string>() : undefined
-  const start = (call: ModelCall, cancellation: Cancellation | undefined): Promise<Answer> | Answer => {
+  const start = (call: ModelCall, index: number, cancellation: Cancellation | undefined): Promise<Answer> | Answer => {
     // Some endpoints send every call with an empty id, which says nothing of whether it is the same call.
     if (call.id && ids?.has(call.id)) return failure(call, 'invalid_arguments', REPEATED_ID)
     if (call.id) ids?.add(call.id)
     if (call.isUnfinished) return failure(call, 'invalid_arguments', UNFINISHED)
-    return answer(turnContext, call, cancellation)
+    const idempotencyKey = key === undefined ? undefined : `${key} ${index}`
+    return answer(turnContext, call, cancellation, { idempotencyKey, userApproves })
   }
   const answers = await Cancellation.during(signal, (cancellation) =>
-    Promise.all(calls.map(async (call) => start(call, cancellation))),
+    Promise.all(calls.map(async (call, index) => start(call, index, cancellation))),
   )
   // Tools are loaded in the order of the calls, whichever search ended first.
   const promised: Offer[] = []
@@ -76,9 +87,10 @@ async function answer(
   turnContext: TurnContext,
   call: ModelCall,
   cancellation: Cancellation | undefined,
+  extras: Extras,
 ): Promise<Answer> {
   try {
-    return await dispatch(turnContext, call, cancellation)
+    return await dispatch(turnContext, call, cancellation, extras)
   } catch (error) {
     return refusedOutright(unanswered(error, cancellation?.reason !== undefined), call.id)
   }
@@ -88,15 +100,40 @@ function dispatch(
   turnContext: TurnContext,
   call: ModelCall,
   cancellation: Cancellation | undefined,
+  extras: Extras,
 ): Promise<Answer> | Answer {
   if (turnContext.search && call.name === SEARCH_TOOL)
     return search(turnContext.backend, turnContext.search, call, cancellation)
   const id = call.id ? String(call.id).slice(0, MAX_RECORDED_ID) : undefined
-  const tool = turnContext.callable.get(call.name)
-  if (!tool) return refuseUnloaded(turnContext, call, id)
-  turnContext.loaded.touch(tool.id)
-  const args = tool.restore ? tool.restore(call.arguments) : call.arguments
-  return turnContext.backend.call({ target: { handle: tool.handle }, arguments: args, id }, cancellation)
+  const { backend, loaded, callable } = turnContext
+  const tool = callable.get(call.name)
+  const restored = tool?.restore ? tool.restore(call.arguments) : call.arguments
+  const waiting = loaded.waiting.find((each) => isSameCall(each, call, restored))
+  // A call that waited stays on the version that the model saw, whatever later turns have shown.
+  const handle = waiting?.handle ?? tool?.handle
+  if (handle === undefined) return refuseUnloaded(turnContext, call, id)
+  if (tool) loaded.touch(tool.id)
+  const args = waiting ? parseJson(waiting.arguments) : restored
+  const sent = { target: { handle }, arguments: args, id, ...extras, ...(waiting && { idempotencyKey: waiting.key }) }
+  return backend.call(sent, cancellation).then((outcome) => {
+    const { code, offer } = outcome
+    const notice = code === 'approval_required' ? noticeIn(outcome.result) : undefined
+    if (notice && offer) {
+      const { id: toolId, version, effect } = offer
+      const texts = { arguments: canonicalJson(args), item: stringifyJson(call.item) }
+      const about = { callId: id, name: call.name, tool: { id: toolId, version, effect }, handle }
+      loaded.noteCall(waiting, { ...notice, ...about, ...texts, key: waiting?.key ?? notice.approval })
+    } else if (waiting && !MAY_PASS.has(code)) loaded.noteCall(waiting, undefined)
+    return outcome
+  })
+}
+
+/** After these a call still has its approval, and may be tried again. */
+const MAY_PASS: ReadonlySet<CallCode | undefined> = new Set(['rate_limited', 'unavailable', 'cancelled'] as const)
+
+/** A model that is told of an approval makes the call again under a new id. A host gives the very same item. */
+function isSameCall(waiting: SavedCall, { name, item }: ModelCall, args: unknown): boolean {
+  return waiting.name === name && (waiting.item === stringifyJson(item) || waiting.arguments === canonicalJson(args))
 }
 
 /** The registry records the call and gives its code, but only the turn knows what the model can do instead. */

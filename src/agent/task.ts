@@ -17,6 +17,7 @@ import { localAdapterTurn } from './local-adapter-turn.ts'
 import { countField, optionsLike } from './options.ts'
 import { runCalls, type RunOptions } from './runner.ts'
 import { openTurn, recallTurn, turnSpec, type Turn, type TurnOptions } from './turn.ts'
+import { itemsIn, waitingIn, type WaitingCall } from './waiting-calls.ts'
 
 export interface TaskOptions {
   /** The agent's identity. Without one, the task sees every tool at `latest-stable`. */
@@ -54,6 +55,15 @@ export interface Task {
    * the result's data, whole, or throws a ToolcribError with the call's code. `toolcrib types` writes the types.
    */
   call<Id extends ToolId>(id: Id, args: ToolInput<Id>, options?: RunOptions): Promise<ToolOutput<Id>>
+  /** The model's calls that wait for a person's approval. They are part of what `save` gives. */
+  readonly waiting: readonly WaitingCall[]
+  /** Runs the waiting calls again, and gives one reply for each. Those that were approved run once, however often this is done. */
+  resume<Name extends FormatName>(
+    options: LayoutOptions<Name> & Pick<TurnOptions, 'stage'> & RunOptions,
+  ): Promise<ReplyIn<Name>[]>
+  /** Gives the user's answer to a request that is theirs to decide, by its `approval`. */
+  approve(approval: string): Promise<void>
+  reject(approval: string, reason?: string): Promise<void>
   /** What is loaded, as plain JSON for the `state` option. It holds no identity. */
   save(): TaskState
 }
@@ -69,6 +79,8 @@ const taskSpec = z.strictObject(
     tools: contractField.optional(),
     context: z.unknown().optional(),
     state: z.unknown().optional(),
+    elicit: z.function().optional(),
+    onProgress: z.function().optional(),
   },
   optionsLike("{ consumer: 'support' }"),
 )
@@ -86,7 +98,11 @@ const searchSpec = z.strictObject({
   load: z.boolean().default(true),
 })
 
-const runSpec = turnSpec.extend({ signal: z.unknown().optional() })
+const runSpec = turnSpec.extend({
+  signal: z.unknown().optional(),
+  idempotencyKey: z.string().min(1).optional(),
+  userApproves: z.boolean().optional(),
+})
 
 export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 'state'> = {}): Task {
   const loaded = new LoadedTools(state)
@@ -101,7 +117,7 @@ export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 's
     async turn<Name extends FormatName>(options: TurnOptions<Name>) {
       const turn = (await openTurn(at(options?.stage), loaded, options)) as Turn<Name>
       // Every consumer is shown the same definitions, so the host gets copies that it is free to change.
-      return { ...turn, tools: copyJson(turn.tools), loaded: copyJson(turn.loaded) }
+      return Object.assign(turn, { tools: copyJson(turn.tools), loaded: copyJson(turn.loaded) })
     },
     async run<Name extends FormatName>(
       calls: unknown,
@@ -111,10 +127,16 @@ export function createTask(backend: TaskBackend, { state }: Pick<TaskOptions, 's
       const turnContext = await recallTurn(at(options.stage), loaded, await createLayout(options))
       return (await runCalls(turnContext, calls, options)) as ReplyIn<Name>[]
     },
-    async call(id, args, { signal } = {}) {
-      const call = { target: { id: parseInput(z.string(), id) }, arguments: args }
+    async call(id, args, { signal, idempotencyKey } = {}) {
+      const call = { target: { id: parseInput(z.string(), id) }, arguments: args, idempotencyKey }
       return dataOfCall(await Cancellation.during(signal, (cancellation) => backend.call(call, cancellation))) as never
     },
+    get waiting() {
+      return waitingIn(loaded.save())
+    },
+    resume: (options) => task.run(itemsIn(loaded.save()) as never, options),
+    approve: (approval) => backend.decide(approval, { approved: true }),
+    reject: (approval, reason) => backend.decide(approval, { approved: false, reason }),
     save: () => loaded.save(),
   }
   ADAPTER_TURNS.set(task, (options, own) => localAdapterTurn(at(options.stage), loaded, options, own))

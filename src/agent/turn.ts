@@ -13,6 +13,7 @@ import { MAX_LOADED, type LoadedTools } from './loaded-tools.ts'
 import { countField } from './options.ts'
 import { runCalls, type RunOptions, type TurnContext } from './runner.ts'
 import { arrange } from './selection.ts'
+import { waitingIn, type WaitingCall } from './waiting-calls.ts'
 
 export interface TurnOptions<Name extends FormatName = FormatName> extends LayoutOptions<Name> {
   /** Loads the tools that best fit this text, usually the user's latest message. A destructive one must be asked for. */
@@ -34,6 +35,8 @@ export interface Turn<Name extends FormatName = FormatName> {
   /** The versions behind `tools`, in the same order, without `search_tools`. */
   readonly loaded: readonly Offer[]
   readonly omitted: readonly Omission[]
+  /** The task's calls that wait for a person's approval. `run` adds to it. */
+  readonly waiting: readonly WaitingCall[]
   /** Runs the calls against the versions that this turn showed. Each gets one reply, in order, errors included. */
   run(calls: CallsIn<Name>, options?: RunOptions): Promise<ReplyIn<Name>[]>
 }
@@ -105,6 +108,9 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
     tools: layout.tools(search, [...shown.map(({ tool }) => tool), ...placeholders(turnContext)]) as Turn['tools'],
     loaded: kept.map(({ offer }) => offer),
     omitted: [...[...new Set(gone)].map((id): Omission => ({ id, reason: 'unavailable' })), ...overflow],
+    get waiting() {
+      return waitingIn({ waiting: [...loaded.waiting] })
+    },
     run: (calls, runOptions) => runCalls(turnContext, calls, runOptions) as Promise<ReplyIn<FormatName>[]>,
   }
 }

@@ -1,12 +1,14 @@
 import type { Caller } from '../access/caller.ts'
 import type { Scope } from '../access/scope.ts'
+import type { Approval, ApprovalNeed, ApprovalNotice } from '../base/approval.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
 import type { Source } from '../sources/source.ts'
 import type { Placement } from './placement.ts'
 import type { Refusal } from './refusal.ts'
-import type { CallRequest, OnEnd } from './request.ts'
+import type { CallOutcome, CallRequest, OnEnd } from './request.ts'
+import type { Resumption } from './suspended-calls.ts'
 import type { RegistryState, Route } from './visibility.ts'
 
 /** What has happened to a call so far. It outlives the decisions, which are taken again after each wait. */
@@ -29,10 +31,19 @@ export interface CallProgress {
   ran: boolean
   /** The source that it was sent to, which a new config may have replaced by the time that it answers. */
   source: Source | undefined
-  /** Frees its places under the caller's concurrency limits. */
-  leaveLimits: (() => void) | undefined
+  /** What the call had done when it was suspended, if it has been resumed. */
+  readonly earlier: Resumption | undefined
+  /** The request for approval that it last met, as its caller is told of it. */
+  approval: ApprovalNotice | undefined
+  /** The digest of the call for which approvals were used up. */
+  spentOn: string | undefined
+  /** What the gates have taken, and must keep or give back. */
+  readonly settlements: Settlement[]
   onEnd: OnEnd | undefined
 }
+
+/** Runs before the caller is answered. It gets no outcome where the call is about to go through the gates again. */
+export type Settlement = (outcome: CallOutcome | undefined) => Promise<void> | undefined
 
 /** A call whose version is known, as one stage hands it to the next. */
 export interface Call {
@@ -44,6 +55,9 @@ export interface Call {
   readonly args: JsonObject
   /** Sent upstream with the call. */
   readonly headers: Record<string, string> | undefined
+  /** The approvals that it does not have yet, and those that it has. */
+  readonly needs?: readonly ApprovalNeed[]
+  readonly approvals?: readonly Approval[]
 }
 
 /** A stage that reads only the Catalog. It gives the call for the next stage, or refuses it. */

@@ -1,3 +1,5 @@
+import type { Caller } from '../access/caller.ts'
+import type { Approval } from '../base/approval.ts'
 import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
@@ -7,6 +9,9 @@ import type { Effect, ToolDefinition } from '../base/tool.ts'
 import type { Stop } from '../sources/deadline.ts'
 import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
+import type { Approvals } from '../store/approvals.ts'
+import type { IdempotencyKey } from '../store/idempotency-keys.ts'
+import type { Limiter } from './limits/limiter.ts'
 import type { OnEnd } from './request.ts'
 import type { SuspensionHost } from './suspended-calls.ts'
 import type { WatchedCall } from './watched-call.ts'
@@ -47,8 +52,16 @@ export interface Deployment extends SuspensionHost {
   isStale(now: number): boolean
   /** Why this process runs no call, if it runs none. It reads on from "The registry". */
   stopped(): string | undefined
-  /** How many nodes share each rate limit. */
-  nodeCount(): number
+  /** @internal */
+  readonly limiter: Limiter
+  /** @internal */
+  readonly approvals: Approvals
+  /** @internal */
+  idempotencyKey(caller: Caller, key: string, call: unknown): IdempotencyKey
+  /** Where a person decides a request, if this process knows the console's address. */
+  linkTo(approval: Approval): string | undefined
+  /** Tells the webhooks that a request waits. They hear of each one once. */
+  announce(approval: Approval): void
   /** Shown each call that is about to run, for recording and rollouts. */
   mirror(call: WatchedCall): OnEnd | undefined
   searched(search: SearchRecord): void

@@ -1,5 +1,4 @@
 import type { Caller } from '../access/caller.ts'
-import { Limiter } from '../access/limiter.ts'
 import { pendingOf } from '../access/pending-config.ts'
 import { Policies } from '../access/policies.ts'
 import { Scope } from '../access/scope.ts'
@@ -23,7 +22,6 @@ export class Gateway implements RegistryState {
   readonly catalog: Catalog
   readonly deployment: Deployment
   readonly directory: Directory
-  readonly limiter = new Limiter()
   readonly suspended: SuspendedCalls
   policies: Policies
   offers: Offers

@@ -11,12 +11,16 @@ import type { CallProgress } from './call.ts'
 import { recordOf, type FailureCause } from './record.ts'
 import { effectWarning, errorResult, invalidArguments, Refusal, unavailable } from './refusal.ts'
 import type { CallOutcome, CallRequest } from './request.ts'
+import type { FirstOutcome } from './stages/once.ts'
 import type { RegistryState } from './visibility.ts'
 
 export type RecordedOutcome = CallOutcome & { readonly record: CallRecord }
 
 const ID_PREFIX = `call_${randomBytes(6).toString('hex')}`
 let lastSerial = 0
+
+/** Unless its source says that it was sent, a call that ends with one of these has had no effect. */
+const UNSENT: ReadonlySet<CallCode> = new Set(['unavailable', 'cancelled', 'rate_limited', 'invalid_arguments'])
 
 /** A resumed call goes on under the id, and with the time, that it had. */
 export function beginCall(caller: Caller, request: CallRequest, isResumed: boolean): CallProgress {
@@ -31,10 +35,13 @@ export function beginCall(caller: Caller, request: CallRequest, isResumed: boole
     resolveMs: 0,
     route: undefined,
     placement: undefined,
-    counted: isResumed,
+    counted: earlier?.counted ?? false,
     ran: false,
     source: undefined,
-    leaveLimits: undefined,
+    earlier,
+    approval: undefined,
+    spentOn: earlier?.spentOn,
+    settlements: [],
     onEnd: undefined,
   }
 }
@@ -51,10 +58,21 @@ export function endCall(
   return ending.replacement ? { ...outcome, offer: ending.replacement } : outcome
 }
 
+/** A repeat is recorded as a duplicate, which costs nothing, and its caller gets what the first call gave. */
+export function endRepeat(
+  state: RegistryState,
+  progress: CallProgress,
+  first: FirstOutcome | Refusal,
+): RecordedOutcome {
+  if (first instanceof Refusal) return endCall(state, progress, first)
+  return { ...endCall(state, progress, new Refusal('duplicate', 'It was sent already.')), ...first }
+}
+
 /** Ends a call in which a stage threw. */
 export function failCall(state: RegistryState, progress: CallProgress, error: unknown): RecordedOutcome {
   const refusal = refusalFor(state, progress, error)
   if (!(error instanceof SourceError)) return endCall(state, progress, refusal)
+  if (!error.sent && UNSENT.has(error.code)) progress.ran = false
   const { status, rpc, message, causeText = message } = error
   const detail = causeText === message ? message : `${message} ${causeText}`
   return { ...endCall(state, progress, refusal, { status, detail }), rpc }
@@ -74,6 +92,7 @@ function finish(
   // The record names a tool that the caller may not see, and the caller must not learn that it exists.
   const call: JsonObject = { id: record.id, tool: progress.route?.tool.id, version: record.version }
   if (code) call.code = code
+  if (progress.approval) Object.assign(call, progress.approval)
   if (record.servedBy !== undefined) call.servedBy = record.servedBy
   if (progress.placement?.serving.how === 'bridged') call.bridged = true
   // A literal that opens with a spread and then adds a key takes V8 a microsecond.
@@ -88,17 +107,22 @@ function toolErrorOf({ request }: CallProgress, { content }: ToolResult, cause?:
 }
 
 function suspend(state: RegistryState, progress: CallProgress, suspension: Suspension): RecordedOutcome {
-  const { request, placement } = progress
+  const { request, placement, counted, ran, earlier, spentOn } = progress
   const refusal = new Refusal(suspension.code, suspension.message)
   if (!request.client || !placement) return endCall(state, progress, refusal)
   progress.onEnd?.()
   const result = errorResult(refusal)
   const record = recordOf(state.catalog, progress, result, 'cancelled')
-  const suspended = state.suspended.hold(suspension, placement.version.version, record)
+  const suspended = state.suspended.hold(suspension, record, {
+    version: placement.version.version,
+    counted,
+    ran: ran || earlier?.ran,
+    spentOn: ran ? spentOn : earlier?.spentOn,
+  })
   return { result, offer: placement.offer, record, suspended }
 }
 
-function refusalFor(state: RegistryState, { placement }: CallProgress, error: unknown): Refusal {
+function refusalFor(state: RegistryState, { ran, placement }: CallProgress, error: unknown): Refusal {
   if (error instanceof SourceError) {
     const { code, message, sent } = error
     if (!placement) {
@@ -110,6 +134,13 @@ function refusalFor(state: RegistryState, { placement }: CallProgress, error: un
     return new Refusal(code, isUncertain ? message + effectWarning(placement.offer) : message)
   }
   if (error instanceof ToolcribError && error.kind === 'forbidden') return new Refusal('forbidden', error.message)
+  if (error instanceof ToolcribError && error.kind === 'unavailable' && !ran) {
+    state.deployment.logger.warn(
+      { error: error.message, tool: placement?.offer.id },
+      'a call needed the store, and was refused',
+    )
+    return unavailable('The registry', 'cannot use its store, which this call needs')
+  }
   state.deployment.logger.error({ err: error, tool: placement?.offer.id }, 'a call failed inside toolcrib')
   return new Refusal(
     'unavailable',

@@ -1,12 +1,16 @@
 import type { Caller } from '../access/caller.ts'
+import { messageOf } from '../base/errors.ts'
+import { canonicalJson } from '../base/json.ts'
 import { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
+import { waitAtMost } from '../base/wait.ts'
 import { sameJson } from '../schema/same-json.ts'
 import { OutdatedCall } from '../sources/source.ts'
 import type { Call, CallProgress, Decision, Gate, ResultStage } from './call.ts'
-import { beginCall, endCall, failCall, type RecordedOutcome } from './outcome.ts'
+import { beginCall, endCall, endRepeat, failCall, type RecordedOutcome } from './outcome.ts'
 import { Refusal, unavailable } from './refusal.ts'
 import type { CallRequest } from './request.ts'
+import { approve, completeApprovers, findApprovers, spendApprovals } from './stages/approve.ts'
 import { bind, validate } from './stages/arguments.ts'
 import { authorize } from './stages/authorize.ts'
 import { bridgeBack } from './stages/bridge-back.ts'
@@ -16,37 +20,76 @@ import { keepClientMarks } from './stages/client-marks.ts'
 import { confirm } from './stages/confirm.ts'
 import { limit } from './stages/limit.ts'
 import { maskSecrets } from './stages/mask.ts'
+import { claimKey, recall } from './stages/once.ts'
 import { checkPolicies } from './stages/policy.ts'
 import { resolve } from './stages/resolve.ts'
 import { run } from './stages/run.ts'
 import type { RegistryState } from './visibility.ts'
 
 // The row of stages is: resolve, the decisions, the gates, run, the result stages, and one record.
-const DECISIONS: readonly Decision[] = [keepClientMarks, bind, validate, checkPolicies, bridge]
-const GATES: readonly Gate[] = [limit, authorize, confirm]
+const DECISIONS: readonly Decision[] = [
+  keepClientMarks,
+  bind,
+  validate,
+  checkPolicies,
+  findApprovers,
+  bridge,
+  completeApprovers,
+]
+// The last two use up what a call has only once, so no other gate may refuse it after them.
+const GATES: readonly Gate[] = [limit, authorize, approve, confirm, claimKey, spendApprovals]
 const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkJson, bridgeBack, checkOutput, checkContent]
 
 /** How often a call may go through the gates, where each time the Catalog changed it while it waited at one. */
 const MOST_ATTEMPTS = 3
+/** A result is not held back for long by a store that hangs. */
+const SETTLE_PATIENCE_MS = 3000
 
 /** The one way that a tool is called. It never rejects: the outcome is a result, a refusal or a suspension. */
 export async function callTool(state: RegistryState, caller: Caller, request: CallRequest): Promise<RecordedOutcome> {
   // A client can send the same resumption twice. Only the first goes on with the call; the second is a new one.
   const isResumed = request.resume !== undefined && (await state.suspended.resume(request.resume))
   const progress = beginCall(caller, request, isResumed)
+  let outcome: RecordedOutcome
   try {
     const { turnedAway } = request
     if (turnedAway) return endCall(state, progress, new Refusal('forbidden', turnedAway.message).by(turnedAway.setting))
-    return endCall(state, progress, await passStages(state, progress))
+    const first = request.idempotencyKey === undefined ? undefined : await recall(state, progress)
+    outcome = first ? endRepeat(state, progress, first) : endCall(state, progress, await passStages(state, progress))
   } catch (error) {
-    return failCall(state, progress, error)
-  } finally {
-    progress.leaveLimits?.()
+    outcome = failCall(state, progress, error)
   }
+  const settling = progress.settlements.length > 0 && settle(state, progress, outcome)
+  if (settling) await settling
+  return outcome
+}
+
+/** The approvals that a call would need. It runs nothing and leaves no record. A call that would be refused needs none. */
+export async function approvalsNeeded(
+  state: RegistryState,
+  caller: Caller,
+  request: CallRequest,
+): Promise<Call['needs']> {
+  const decided = await (async () => decide(state, beginCall(caller, request, false)))().catch(() => undefined)
+  return decided instanceof Refusal ? undefined : decided?.needs
+}
+
+/** What cannot be written stays as it is in the store, where it can only keep a call from running again. */
+function settle(
+  { deployment }: RegistryState,
+  progress: CallProgress,
+  outcome?: RecordedOutcome,
+): Promise<void> | undefined {
+  const writes = progress.settlements.splice(0).flatMap((settlement) => settlement(outcome) ?? [])
+  if (writes.length === 0) return undefined
+  const report = (error: unknown): void =>
+    deployment.logger.warn({ error: messageOf(error) }, 'the end of a call was not stored')
+  return waitAtMost(SETTLE_PATIENCE_MS, Promise.all(writes.map((write) => write.catch(report))))
 }
 
 async function passStages(state: RegistryState, progress: CallProgress): Promise<ToolResult | Refusal | Suspension> {
   attempts: for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    if (attempt > 0) await settle(state, progress)
     // An `await` takes a turn of the microtask queue, so a call waits only where a stage gives a promise.
     const deciding = decide(state, progress)
     const decided = deciding instanceof Promise ? await deciding : deciding
@@ -96,13 +139,14 @@ function decide(state: RegistryState, progress: CallProgress, waits = 0): Call |
 }
 
 /** Whether deciding again gave the same call, so that the gates which it has passed need not be asked again. */
-function isSameCall({ placement, args, headers }: Call, fresh: Call | Refusal): boolean {
+function isSameCall({ needs, placement, args, headers }: Call, fresh: Call | Refusal): boolean {
   return (
     !(fresh instanceof Refusal) &&
     fresh.placement.offer.handle === placement.offer.handle &&
     fresh.placement.offer.effect === placement.offer.effect &&
     fresh.placement.runner.digest === placement.runner.digest &&
     sameJson(fresh.args, args) &&
-    sameJson(fresh.headers, headers)
+    sameJson(fresh.headers, headers) &&
+    canonicalJson(fresh.needs) === canonicalJson(needs)
   )
 }

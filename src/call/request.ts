@@ -44,6 +44,12 @@ export interface CallRequest {
   readonly resume?: Resumption
   /** An MCP client called the tool by its own name, and so has seen the marks on its definition. */
   readonly isDirect?: boolean
+  /** A write runs at most once for each key of a caller. */
+  readonly idempotencyKey?: string
+  /** The host has asked the user, who approves this call. */
+  readonly userApproves?: boolean
+  /** Only ask for the approvals that the call needs, and never run it. */
+  readonly onlyAsk?: boolean
   /** Refuse any tool that is not a read. */
   readonly readOnly?: boolean
   /** Handed to local functions and to `authorize`. */

@@ -16,6 +16,12 @@ export interface Resumption extends Pick<CallRecord, 'id' | 'time' | 'durationMs
   readonly key: string
   /** No other version may run the call. */
   readonly version: string
+  /** As in `CallProgress`. */
+  readonly counted: boolean
+  readonly ran?: boolean
+  readonly spentOn?: string
+  /** It comes from a row of the store, which only one node goes on with, and not from a client. */
+  readonly isStored?: boolean
 }
 
 export interface SuspendedCall {
@@ -51,19 +57,23 @@ export class SuspendedCalls {
   }
 
   /** `record` is written if the call is abandoned. */
-  hold(suspension: Suspension, version: string, record: CallRecord): SuspendedCall {
+  hold(
+    suspension: Suspension,
+    record: CallRecord,
+    passed: Omit<Resumption, 'key' | keyof CallRecord> & { version: string },
+  ): SuspendedCall {
     const key = randomUUID()
     const { id, time, durationMs } = record
     this.#held.set(key, record)
     const abandon = (): void => void (this.#held.delete(key) && this.#recordAbandoned(key, record))
-    return { suspension, resumption: { key, version, id, time, durationMs }, abandon }
+    return { suspension, resumption: { ...passed, key, id, time, durationMs }, abandon }
   }
 
   /** Whether this is the first time that the call is resumed from there. */
-  async resume({ key }: Resumption): Promise<boolean> {
+  async resume({ key, isStored }: Resumption): Promise<boolean> {
     // Without the store, a node knows only of its own calls.
     const isHeldHere = this.#held.delete(key)
-    return (await this.#claim(key)) ?? isHeldHere
+    return ((await this.#claim(key)) ?? isHeldHere) || isStored === true
   }
 
   /** Another node may still resume the calls, so they are not recorded. */

@@ -1,4 +1,3 @@
-import type { Limiter } from '../access/limiter.ts'
 import type { Policies, PolicySet, Rules } from '../access/policies.ts'
 import type { Denial, Scope } from '../access/scope.ts'
 import type { RouteReason } from '../base/call-record.ts'
@@ -23,7 +22,6 @@ export interface RegistryState {
   readonly deployment: Deployment
   readonly policies: Policies
   readonly offers: Offers
-  readonly limiter: Limiter
   readonly suspended: SuspendedCalls
 }
 

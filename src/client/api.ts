@@ -19,8 +19,12 @@ export interface ApiOptions {
   readonly fetch?: ApiFetch
 }
 
+/** Each of these gets a key, so that a write runs once even if `fetch` or a proxy sends its request again. */
+const RUNS_CALLS: ReadonlySet<ApiRoute> = new Set(['POST /v1/calls', 'POST /v1/turns/run'] as const)
+
 /** The HTTP API as a typed function. A problem document becomes a ToolcribError. */
 export function createApi({ url, token, headers, signal, fetch = globalThis.fetch }: ApiOptions): Api {
+  const hasKey = Object.keys(headers ?? {}).some((name) => name.toLowerCase() === 'idempotency-key')
   const failure =
     (problem: string) =>
     (cause: unknown): never => {
@@ -34,6 +38,7 @@ export function createApi({ url, token, headers, signal, fetch = globalThis.fetc
     const response = await fetch(url.replace(/\/+$/, '') + path, {
       method,
       headers: {
+        ...(RUNS_CALLS.has(route) && !hasKey && { 'idempotency-key': newKey() }),
         ...headers,
         ...(body && { 'content-type': 'application/json' }),
         ...(token && { authorization: `Bearer ${token}` }),
@@ -53,6 +58,11 @@ export function createApi({ url, token, headers, signal, fetch = globalThis.fetc
       `${url} answered HTTP ${response.status}, and not as a toolcrib server does.`,
     )
   }
+}
+
+// A page that is served without TLS has no `randomUUID`.
+function newKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join('-')
 }
 
 function requestFor(route: string, input: JsonObject): { method: string; path: string; body?: string } {

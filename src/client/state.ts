@@ -39,5 +39,20 @@ function joined(base: TaskState, other: TaskState, sent: TaskState): TaskState {
     const known = tools.get(tool.id)
     tools.set(tool.id, known ? { ...known, used: Math.max(known.used, tool.used) } : { ...tool, shown: false })
   }
-  return { ...base, tools: [...tools.values()], referenced: [...new Set([...base.referenced, ...other.referenced])] }
+  const referenced = [...new Set([...base.referenced, ...other.referenced])]
+  const waiting = joinedWaiting(base, other, sent)
+  return { tools: [...tools.values()], referenced, ...(waiting.length > 0 && { waiting }) }
+}
+
+/** The calls that wait in `base`, less those that have ended in `other` since it was `sent`, and with its new ones. */
+function joinedWaiting(
+  ...states: [base: TaskState, other: TaskState, sent: TaskState]
+): NonNullable<TaskState['waiting']> {
+  const [base = [], other = [], sent = []] = states.map(({ waiting }) => waiting)
+  const isIn =
+    (list: typeof base) =>
+    ({ approval }: (typeof base)[number]) =>
+      list.some((each) => each.approval === approval)
+  const added = other.filter((call) => !isIn(sent)(call) || !sent.some(({ item }) => item === call.item))
+  return [...base.filter((call) => !isIn(added)(call) && (isIn(other)(call) || !isIn(sent)(call))), ...added]
 }

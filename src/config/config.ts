@@ -1,10 +1,10 @@
 import * as z from 'zod'
 import { bridgeSpec } from '../registry/specs/bridge.ts'
 import { consumerSpec } from '../registry/specs/consumer.ts'
-import { durationField, nameField, schemaUrlField, timerField } from '../registry/specs/fields.ts'
+import { durationField, nameField, schemaUrlField, timerField, toolPatternField } from '../registry/specs/fields.ts'
 import { policySpec } from '../registry/specs/policy.ts'
 import { recordingSpec, rolloutSpec, webhookSpec } from '../registry/specs/rollout.ts'
-import { sourceSpec } from '../registry/specs/source.ts'
+import { sourceSpec, urlField } from '../registry/specs/source.ts'
 import { claimsField, operatorFields, PUBLISHER_HAS_NAMESPACES } from '../registry/specs/token.ts'
 
 const limitsSpec = z.strictObject({
@@ -91,6 +91,17 @@ const serverSpec = z.strictObject({
     .describe('The origins of web pages that may call this server from a browser (CORS).'),
 })
 
+const authorizeSpec = z.strictObject({
+  url: urlField.describe('Gets a POST of caller, tool and args. Only the answer { "allow": true } lets the call run.'),
+  headers: z.record(z.string(), z.string()).optional().describe('Sent with each request, such as Authorization.'),
+  tools: z
+    .array(toolPatternField)
+    .min(1)
+    .optional()
+    .describe('Patterns of the tools that it is asked about. By default, all.'),
+  timeout: timerField.optional().describe('A call that gets no answer within this time is refused. Default: 5s.'),
+})
+
 /** toolcrib.yaml, and equally the options of `createCrib`. */
 export const configSpec = z.strictObject({
   $schema: schemaUrlField,
@@ -118,6 +129,7 @@ export const configSpec = z.strictObject({
   oidc: oidcSpec.optional().describe('Accept JWTs from this provider.'),
   policies: z.array(policySpec).optional().describe('Rules that set or check the arguments of calls.'),
   bridges: z.array(bridgeSpec).optional().describe('Steps through which new code serves callers of an old version.'),
+  authorize: authorizeSpec.optional().describe('A service that is asked before each call, for what needs a lookup.'),
   rollouts: rolloutSpec.optional().describe('Defaults for every rollout.'),
   recording: z.array(recordingSpec).optional().describe('The tools whose arguments are kept, for replay and impact.'),
   webhooks: z.array(webhookSpec).optional().describe('Where events are posted.'),

@@ -9,6 +9,7 @@ import type { Rollouts } from '../rollout/rollouts.ts'
 import type { FunctionSet } from '../sources/function-set.ts'
 import type { SourceSet } from '../sources/source-set.ts'
 import type { Notification } from '../sources/source.ts'
+import type { Approvals } from '../store/approvals.ts'
 import type { CallLog } from '../store/call-log.ts'
 import type { Ledger } from '../store/ledger.ts'
 import type { Nodes } from '../store/nodes.ts'
@@ -25,6 +26,7 @@ export interface Core {
   readonly ledger: Ledger
   readonly store: Store
   readonly calls: CallLog
+  readonly approvals: Approvals
   readonly nodes: Nodes
   readonly sources: SourceSet
   readonly functions: FunctionSet
@@ -37,6 +39,8 @@ export interface Core {
   readonly config: LoadedConfig
   /** Why the file as it now stands was not taken. */
   configError: string | undefined
+  /** Where this process's server listens, if it has one. */
+  url: string | undefined
   /** Takes all of a config in one revision, or throws and changes nothing. `onTaken` runs before it is announced. */
   applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void>
   /** The Catalog, or a source's health, changed. */

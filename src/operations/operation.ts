@@ -23,6 +23,8 @@ export interface Invocation {
   readonly caller: Caller
   readonly credential?: Credential
   readonly cancellation?: Cancellation
+  /** The request's `Idempotency-Key`. */
+  readonly idempotencyKey?: string
   /** The request's trace context. */
   readonly meta?: JsonObject
 }

@@ -1,6 +1,7 @@
 import type * as z from 'zod'
 import type { DeepReadonly } from '../base/schema-types.ts'
 import { bridgeOperations } from './bridges/bridges.ts'
+import { approvalOperations } from './calling/approvals.ts'
 import { callerOperations } from './calling/callers.ts'
 import { turnOperations } from './calling/turns.ts'
 import { reachOperations } from './catalog/consumer-tools.ts'
@@ -29,6 +30,7 @@ import { tokenOperations } from './settings/tokens.ts'
 export const operations = {
   ...callerOperations,
   ...turnOperations,
+  ...approvalOperations,
   ...statusOperations,
   ...toolListOperations,
   ...toolOperations,

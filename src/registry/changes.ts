@@ -26,6 +26,17 @@ interface Forced {
   readonly forced?: true
 }
 
+/** For the audit trail. The request itself is in a table of its own, and changes nothing in the Catalog. */
+interface DecidedCall {
+  readonly id: string
+  readonly by: 'operator' | 'user'
+  readonly tool: string
+  readonly version: string
+  /** The consumer's. */
+  readonly name?: string
+  readonly subject?: string
+}
+
 interface Applied extends Origin {
   /** The repository's. */
   readonly name: string
@@ -61,6 +72,9 @@ export type Change =
   | { readonly type: 'bridge-removed'; readonly name: string }
   | ({ readonly type: 'source-set' } & SourceSettings)
   | { readonly type: 'consumer-removed' | 'policy-removed' | 'source-removed'; readonly name: string }
+  /** Comes with a policy that asks for approvals, so that a release which would run those calls unasked stops. */
+  | { readonly type: 'approval-required'; readonly name: string }
+  | ({ readonly type: 'call-approved' | 'call-rejected' } & DecidedCall)
   | { readonly type: 'consumer-revoked' | 'consumer-restored'; readonly name: string }
   | ({ readonly type: 'token-set' } & IssuedToken)
   | ({ readonly type: 'holder-set' } & Holder)
@@ -95,6 +109,9 @@ export const CHANGE_TYPES = Object.keys({
   'consumer-revoked': true,
   'consumer-restored': true,
   'policy-set': true,
+  'approval-required': true,
+  'call-approved': true,
+  'call-rejected': true,
   'policy-removed': true,
   'bridge-set': true,
   'bridge-removed': true,
@@ -119,5 +136,6 @@ export interface Revision extends Stamp {
 
 export function toolsChangedBy(change: Change): string[] {
   if (change.type === 'rollout-set') return Object.keys(change.rollout.tools)
+  if (change.type === 'call-approved' || change.type === 'call-rejected') return []
   return 'tool' in change ? [change.tool] : []
 }

@@ -90,6 +90,10 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
       return catalog.revoked.delete(change.name)
     case 'policy-set':
       return catalog.policies.set(change.name, withoutType(change))
+    case 'approval-required':
+    case 'call-approved':
+    case 'call-rejected':
+      return undefined
     case 'policy-removed':
       return catalog.policies.delete(change.name)
     case 'bridge-set':

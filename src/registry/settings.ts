@@ -26,7 +26,10 @@ export function settingsOf<Kind extends SettingKind>(catalog: Catalog, kind: Kin
 export function putSetting<Kind extends SettingKind>(draft: Draft, kind: Kind, setting: SettingByKind[Kind]): void {
   const current = ownedBy(setting.owner, draft, kind, setting.name)
   if (kind === 'consumer' && isNamesake(draft, setting as Consumer)) revokeTokens(draft, setting.name)
-  if (canonicalJson(current) !== canonicalJson(setting)) draft.add({ type: `${kind}-set`, ...setting } as Change)
+  if (canonicalJson(current) === canonicalJson(setting)) return
+  draft.add({ type: `${kind}-set`, ...setting } as Change)
+  if (kind === 'policy' && (setting as Policy).spec.approve)
+    draft.add({ type: 'approval-required', name: setting.name })
 }
 
 export function removeSetting(draft: Draft, kind: SettingKind, name: string, owner: Owner): void {

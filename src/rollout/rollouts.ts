@@ -4,7 +4,7 @@ import type { OnEnd } from '../call/request.ts'
 import type { WatchedCall } from '../call/watched-call.ts'
 import type { Revision } from '../registry/changes.ts'
 import { isUnderWay } from '../registry/model.ts'
-import { eventsOf } from '../webhooks/events.ts'
+import { eventsOf, type Event } from '../webhooks/events.ts'
 import type { Webhooks } from '../webhooks/webhooks.ts'
 import type { RolloutContext } from './context.ts'
 import type { RolloutController } from './control/controller.ts'
@@ -57,6 +57,11 @@ export class Rollouts {
     const events = eventsOf(revision, ledger.catalog)
     for (const { type, text } of events) this.#context.logger.info({ event: type, revision: revision.revision }, text)
     if (events.length > 0 && config.config.webhooks) void this.#hooks().then((hooks) => hooks.add(events))
+  }
+
+  /** For an event that is in no revision. Its id keeps it from being sent twice. */
+  announce(event: Event): void {
+    if (this.#context.config.config.webhooks) void this.#hooks().then((hooks) => hooks.add([event]))
   }
 
   async controllerOf(id: string): Promise<RolloutController | undefined> {

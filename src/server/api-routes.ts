@@ -17,6 +17,7 @@ import { withTraceContext } from './trace-context.ts'
 
 /** Levels that a request may wrap around a definition or arguments, which are measured on their own. */
 const ENVELOPE_DEPTH = 8
+const MOST_KEY_CHARACTERS = 300
 
 /** A route for each operation, and the document that describes them. */
 export function apiRoutes(core: Core, authenticator: Authenticator): Routes {
@@ -39,7 +40,17 @@ export function apiRoutes(core: Core, authenticator: Authenticator): Routes {
       // The admin token is the node's own, so no revocation of it can have been missed.
       if (!operation.forConsumers && route !== 'GET /v1/status' && principal !== ADMIN) refuseIfStale(core)
       const meta = withTraceContext(undefined, request.headers)
-      return jsonAnswer(await operation.invoke(input, { core, principal, caller, credential, cancellation, meta }))
+      return jsonAnswer(
+        await operation.invoke(input, {
+          core,
+          principal,
+          caller,
+          credential,
+          cancellation,
+          meta,
+          idempotencyKey: idempotencyKeyOf(request),
+        }),
+      )
     }
   }
 
@@ -49,6 +60,13 @@ export function apiRoutes(core: Core, authenticator: Authenticator): Routes {
     ...Object.fromEntries(routes),
     'GET /openapi.json': () => (document ??= jsonAnswer(openApiDocument(operations))),
   }
+}
+
+/** The standard puts a key in quotes, and most clients do not. */
+function idempotencyKeyOf({ headers }: IncomingMessage): string | undefined {
+  const key = headers['idempotency-key']?.toString().replace(/^"(.*)"$/, '$1')
+  if (key === undefined || (key.length > 0 && key.length <= MOST_KEY_CHARACTERS)) return key
+  throw new ToolcribError('invalid', 'invalid_input', `An Idempotency-Key has 1 to ${MOST_KEY_CHARACTERS} characters.`)
 }
 
 async function bodyOf(request: IncomingMessage, { requestBytes, nesting }: Limits): Promise<JsonObject> {

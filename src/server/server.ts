@@ -75,8 +75,9 @@ export async function startServer(options: StartOptions): Promise<Server> {
     throw new ToolcribError('invalid', 'cannot_listen', message, { cause })
   })
 
+  core.url = urlOf(server.address() as AddressInfo)
   return {
-    url: urlOf(server.address() as AddressInfo),
+    url: core.url,
     core,
     warm,
     async reload(config) {

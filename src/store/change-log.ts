@@ -62,7 +62,10 @@ async function* readParts(
  * Appends an entry, and is safe to repeat. `taken` means that another writer has the revision's number;
  * `unknown` that the store failed while committing, so that the entry may be there or not.
  */
-export async function append(backend: Backend, { row, parts }: LogEntry): Promise<'written' | 'taken' | 'unknown'> {
+export async function append(
+  backend: Backend,
+  { row, parts, alongside }: LogEntry,
+): Promise<'written' | 'taken' | 'unknown'> {
   let committing = false
   try {
     return await backend.db.transaction().execute(async (transaction) => {
@@ -77,6 +80,7 @@ export async function append(backend: Backend, { row, parts }: LogEntry): Promis
       }
       for (const chunk of chunksOf(parts, PARTS_PER_STATEMENT))
         await transaction.insertInto('revision_parts').values(chunk).execute()
+      await alongside?.(transaction)
       await backend.announce(transaction)
       committing = true
       return 'written'

@@ -4,7 +4,7 @@ import { ToolcribError } from '../base/errors.ts'
 import { parseJson, stringifyJson } from '../base/json.ts'
 import type { Change, Revision } from '../registry/changes.ts'
 import type { RecordedConfig, Stamp } from '../registry/model.ts'
-import type { StoreSchema } from './schema.ts'
+import type { Database, StoreSchema } from './schema.ts'
 
 /** A part ends at either. A row for each change would take longer to write and to read than all else in a large revision. */
 const PART_CHANGES = 250
@@ -20,6 +20,7 @@ export type RevisionPart = StoreSchema['revision_parts']
 export interface LogEntry {
   readonly row: StoreSchema['revisions']
   readonly parts: readonly RevisionPart[]
+  readonly alongside?: (transaction: Database) => Promise<void>
 }
 
 export function entryOf({ changes, revision, time, actor, reason, config }: Revision): LogEntry {

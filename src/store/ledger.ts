@@ -24,6 +24,8 @@ interface Author {
 interface CommitOptions {
   /** The changes hold only JSON that nobody will alter, so the Catalog needs no copy of them. */
   readonly handOver?: boolean
+  /** Other writes, which happen if and only if the revision does. What it throws stops both. */
+  readonly alongside?: LogEntry['alongside']
 }
 
 /** Keeps a Catalog equal to the fold of the store's change log, and is the only way to add to that log. */
@@ -119,7 +121,7 @@ export class Ledger {
   async #write<Result>(
     { actor, reason }: Author,
     decide: (draft: Draft) => Result,
-    { handOver }: CommitOptions,
+    { handOver, alongside }: CommitOptions,
   ): Promise<Result> {
     const author = { actor: storable(actor), ...(reason !== undefined && { reason: storable(reason) }) }
     const deadline = performance.now() + RACE_PATIENCE_MS
@@ -129,7 +131,7 @@ export class Ledger {
       const result = decide(draft)
       if (draft.changes.length === 0) return result
       const revision = { ...draft.stamp, changes: draft.changes, config: draft.config }
-      const entry = entryOf(revision)
+      const entry = { ...entryOf(revision), alongside }
       if (await this.#append(entry)) {
         // Folding the stored text, as every other node does, keeps the caller's own objects out of the Catalog.
         if (handOver) this.#fold(revision, entry.row.nonce, draft)

@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto'
 import { sql, type Expression, type SqlBool } from 'kysely'
-import { MINUTE_MS } from '../base/duration.ts'
-import { messageOf, ToolcribError } from '../base/errors.ts'
+import { ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import type { Backend } from './backend.ts'
 import { decrypt, encrypt, NONCE_BYTES } from './cipher.ts'
-import type { Keyring, KeySources } from './keyring.ts'
+import type { Keyring } from './keyring.ts'
 import type { StoreSchema } from './schema.ts'
 
 /** Whom a row belongs to. A `Caller` is one. With neither field it belongs to the registry itself. */
@@ -33,7 +32,7 @@ type Row = StoreSchema['sealed_rows']
 type RowKey = Pick<Row, 'kind' | 'consumer' | 'subject' | 'name'>
 
 const KEY_COLUMNS = ['kind', 'consumer', 'subject', 'name'] as const
-const ROWS_PER_SWEEP_STEP = 10
+const ROWS_PER_STEP = 10
 
 /**
  * Texts that belong to one caller: they work on every node, expire, and are of no use to someone who has only the
@@ -43,7 +42,6 @@ export class SealedRows {
   readonly keys: Keyring
   readonly #store: Backend
   readonly #logger: Logger
-  #timer: NodeJS.Timeout | undefined
 
   constructor(store: Backend, keys: Keyring, logger: Logger) {
     this.#store = store
@@ -51,25 +49,11 @@ export class SealedRows {
     this.#logger = logger
   }
 
-  /** Takes this process's keys, and from now on sweeps once a minute. */
-  start(sources: KeySources): void {
-    this.keys.sources = sources
-    const sweep = () =>
-      this.sweep().catch((error: unknown) =>
-        this.#logger.debug({ error: messageOf(error) }, 'sealed rows were not swept'),
-      )
-    this.#timer ??= setInterval(() => void sweep(), MINUTE_MS).unref()
-  }
-
-  close(): void {
-    clearInterval(this.#timer)
-  }
-
   /** Writes over any row at this address. `expires` may be `Infinity`. */
-  async put(address: Address, text: string, expires: number): Promise<void> {
+  async put(address: Address, text: string, expires: number, db = this.#store.db): Promise<void> {
     const key = keyOf(address)
     const content = await this.#seal(key, text, expires)
-    await this.#store.db
+    await db
       .insertInto('sealed_rows')
       .values({ ...key, ...content })
       .onConflict((conflict) => conflict.columns(KEY_COLUMNS).doUpdateSet(content))
@@ -111,22 +95,21 @@ export class SealedRows {
       .execute()
   }
 
-  async delete(address: Address): Promise<void> {
-    await this.#store.db
+  async delete(address: Address, db = this.#store.db): Promise<void> {
+    await db
       .deleteFrom('sealed_rows')
       .where(at(keyOf(address)))
       .execute()
   }
 
-  /** Deletes what has expired, and encrypts under the first key what is still under another. */
-  async sweep(): Promise<void> {
+  /** Encrypts under the first key what is still under another. */
+  async rotate(): Promise<void> {
     const { db } = this.#store
-    await db.deleteFrom('sealed_rows').where('expires', '<=', Date.now()).execute()
     if (!(await db.selectFrom('sealed_rows').select('kind').limit(1).executeTakeFirst())) return
     const [first, ...earlier] = await this.keys.all()
     const ids = earlier.map(({ id }) => id).filter((id) => id !== first?.id)
     if (ids.length === 0) return
-    const step = db.selectFrom('sealed_rows').selectAll().where('key_id', 'in', ids).limit(ROWS_PER_SWEEP_STEP)
+    const step = db.selectFrom('sealed_rows').selectAll().where('key_id', 'in', ids).limit(ROWS_PER_STEP)
     let count = 0
     for (let rows = await step.execute(); rows.length > 0; rows = await step.execute()) {
       for (const row of rows) await this.#reseal(row)

@@ -1,4 +1,5 @@
 import { sql, type Expression, type SqlBool } from 'kysely'
+import type { Database, SqlDialect } from './schema.ts'
 
 /** Keeps a statement well below both databases' limits on parameters. */
 const ROWS_PER_STATEMENT = 500
@@ -26,4 +27,9 @@ export function matchesName(wanted: string, name: string | undefined): boolean {
 /** What JSON holds wherever it holds a string that `matchesName`. */
 export function jsonOfName(wanted: string): string {
   return wanted.endsWith('*') ? JSON.stringify(wanted.slice(0, -1)).slice(0, -1) : JSON.stringify(wanted)
+}
+
+/** Makes transactions that name the same thing take turns. In SQLite all writers do so anyway. */
+export async function takeTurn(transaction: Database, dialect: SqlDialect, name: string): Promise<void> {
+  if (dialect === 'postgres') await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(transaction)
 }

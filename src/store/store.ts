@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
-import { ToolcribError } from '../base/errors.ts'
+import { MINUTE_MS } from '../base/duration.ts'
+import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import { findRevisions, type RevisionFilter, type RevisionPage } from './audit.ts'
 import type { Backend } from './backend.ts'
@@ -13,6 +14,8 @@ import { openSqlite } from './sqlite.ts'
 import { Tickets } from './tickets.ts'
 import { Vectors } from './vectors.ts'
 
+const EXPIRING = ['sealed_rows', 'approvals', 'idempotency_keys', 'limit_buckets', 'limit_places'] as const
+
 /** The tables, in SQLite or PostgreSQL. Close whatever uses it first. */
 export interface Store extends Backend {
   readonly vectors: Vectors
@@ -22,6 +25,8 @@ export interface Store extends Backend {
   readonly sealed: SealedRows
   /** 32 random bytes, made once and the same on every node. */
   secret(): Promise<Uint8Array>
+  /** Deletes what has expired, and moves sealed rows to the first key, as happens every minute. */
+  sweep(): Promise<void>
   /** The audit trail. */
   revisions(filter?: RevisionFilter): Promise<RevisionPage>
 }
@@ -38,6 +43,12 @@ export async function openStore(location: string | undefined, { logger }: { logg
   let known: Uint8Array | undefined
   const secret = async () => (known ??= await readSecret(backend.db))
   const sealed = new SealedRows(backend, new Keyring(backend, secret), logger)
+  async function sweep(): Promise<void> {
+    for (const table of EXPIRING) await backend.lazyDb.deleteFrom(table).where('expires', '<=', Date.now()).execute()
+    await sealed.rotate()
+  }
+  const report = (error: unknown): void => logger.debug({ error: messageOf(error) }, 'the store was not swept')
+  const sweeping = setInterval(() => void sweep().catch(report), MINUTE_MS).unref()
   return {
     ...backend,
     recordings: new Recordings(backend.lazyDb),
@@ -47,8 +58,9 @@ export async function openStore(location: string | undefined, { logger }: { logg
     sealed,
     secret,
     revisions: (filter = {}) => findRevisions(backend.db, filter),
+    sweep,
     close() {
-      sealed.close()
+      clearInterval(sweeping)
       return backend.close()
     },
   }

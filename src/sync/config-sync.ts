@@ -27,7 +27,7 @@ export function recordConfig(draft: Draft, { config, manifests, locate, locateMa
     ([name, { token: _, ...spec }]) => ({ name, owner, spec }) as const,
   )
   const policies = (config.policies ?? []).map((spec, index) => {
-    locateErrors(locate(['policies', index, 'require']), () => compilePolicy(spec))
+    locateErrors(locate(['policies', index, spec.require ? 'require' : 'approve']), () => compilePolicy(spec))
     return { name: spec.name ?? `policies[${index}]`, owner, spec } as const
   })
   const sources = settingsOfSources(config, draft.catalog)

@@ -1,5 +1,4 @@
 import { describe, expect, test, vi } from 'vitest'
-import { Limiter } from '../../src/access/limiter.ts'
 import { load, openCrib, takes } from '../support/crib.ts'
 
 const id = 'orders.get'
@@ -147,13 +146,5 @@ describe('limits', () => {
       'rate_limited',
       'tool_error',
     ])
-  })
-
-  test('a bucket refills with time, and each node takes its share', () => {
-    const limiter = new Limiter()
-    const scope: any = { caller: { consumer: 'agent' }, spec: { limits: [{ rate: '6/m' }] } }
-    const passed = (now) =>
-      Array.from({ length: 10 }, () => limiter.enter(scope, id, now, 2)).filter(({ ok }) => ok).length
-    expect([0, 19_000, 21_000, 600_000].map(passed)).toEqual([3, 0, 1, 3])
   })
 })

@@ -44,7 +44,7 @@ test('three nodes that start together behave as one registry', async (context) =
   const session = { 'mcp-session-id': opened.headers.get('mcp-session-id') }
   expect(await callOn(second.url, 'listed__echo', session)).toBe('1.0.0')
 
-  // Each node lets through its third of a limit.
+  // The nodes share one limit.
   const metered: unknown[] = []
   for (let round = 0; round < 3; round++) {
     metered.push(...(await onAll(({ url }) => callOn(url, 'listed__echo', { authorization: 'Bearer metered' }))))

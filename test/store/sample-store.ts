@@ -9,6 +9,8 @@ import { recordListing } from '../../src/registry/listing.ts'
 import { putSetting, removeSetting, sourceSettings } from '../../src/registry/settings.ts'
 import { RolloutCounters } from '../../src/rollout/statistics/counters.ts'
 import { exportStore } from '../../src/store/backup.ts'
+import { IdempotencyKey } from '../../src/store/idempotency-keys.ts'
+import { LimitCounts } from '../../src/store/limit-counts.ts'
 import { Outbox } from '../../src/store/outbox.ts'
 import { recordingOf } from '../../src/store/recordings.ts'
 import { putBridges } from '../../src/sync/bridge-rules.ts'
@@ -109,6 +111,15 @@ export async function writeSampleStore(stem: string): Promise<void> {
   await counters.write()
   await new Outbox(core.store.db).add([{ id: 'event_1', hook: 'hook', body: '{}', time: 1, attempts: 0, due: 1 }])
   await core.store.sealed.put({ kind: 'note', owner: { consumer: 'support' }, name: 'one' }, 'text', Infinity)
+
+  const refund = { consumer: 'support', tool: 'shop.get', version: '1.0.0', effect: 'write', by: 'operator' } as const
+  await run('PUT /v1/policies/{name}', { name: 'refunds', spec: { tools: ['shop.list'], approve: true } })
+  for (const approved of [true, false]) {
+    const waiting = await core.approvals.join(`call ${approved}`, { ...refund, approvers: [], lifeMs: 60_000 }, '{}')
+    await core.approvals.decide(waiting!, { approved, actor: 'ada' })
+  }
+  await new IdempotencyKey(core.store, refund, 'key', {}).claim()
+  await new LimitCounts(core.store).exchange('limit', { amount: 5, periodMs: 1000 }, { back: 0, need: 1, want: 1 })
 
   await exportStore(core.store, `${stem}.db`)
   writeFileSync(`${stem}.json`, `${stringifyJson(plainCatalog(core.catalog))}\n`)

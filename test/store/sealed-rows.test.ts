@@ -10,7 +10,7 @@ const address = { kind: 'login', owner, name: 'crm' }
 
 async function open(location, ...stated: string[]) {
   const { store } = await openNode(location)
-  store.sealed.start({ stated })
+  store.sealed.keys.sources = { stated }
   return store
 }
 
@@ -27,7 +27,7 @@ onBothDatabases(postgres, (place) => {
     for (const other of [{ consumer: 'desk' }, { subject: owner.subject }, { ...owner, subject: 'ada\uFFFD' }])
       expect(await two.sealed.get({ ...address, owner: other })).toBeUndefined()
 
-    await one.sealed.sweep()
+    await one.sweep()
     const file = sqliteFile()
     expect((await exportStore(one, file)).sealed_rows).toBe(1)
     expect(readFileSync(file, 'latin1')).not.toContain('the-token')
@@ -56,9 +56,9 @@ onBothDatabases(postgres, (place) => {
     for (let index = 0; index < 12; index++)
       await sealed.put({ ...address, name: `${index}` }, `text ${index}`, Infinity)
     const before = await sealed.get({ ...address, name: '11' })
-    sealed.start({ stated: ['new', 'old'] })
-    await sealed.sweep()
-    sealed.start({ stated: ['new'] })
+    sealed.keys.sources = { stated: ['new', 'old'] }
+    await sealed.rotate()
+    sealed.keys.sources = { stated: ['new'] }
     expect(await sealed.get({ ...address, name: '11' })).toEqual(before)
   })
 })
@@ -66,7 +66,7 @@ onBothDatabases(postgres, (place) => {
 test('a SQLite store gets a private key file when it first needs one', async () => {
   const file = sqliteFile()
   const [one, two] = [await open(file), await open(file)]
-  await one.sealed.sweep()
+  await one.sweep()
   expect(statSync(`${file}.key`, { throwIfNoEntry: false })).toBeUndefined()
   await one.sealed.put(address, 'text', Infinity)
   expect(statSync(`${file}.key`).mode & 0o777).toBe(0o600)
@@ -76,9 +76,9 @@ test('a SQLite store gets a private key file when it first needs one', async () 
 test('on PostgreSQL the admin token serves as the key, and with none the error says what to set', async (context) => {
   const { sealed } = await open(await (await postgres(context)).createDatabase())
   await expect(sealed.put(address, 'text', Infinity)).rejects.toThrow(/Set TOOLCRIB_ENCRYPTION_KEY/)
-  sealed.start({ stated: [], adminToken: 'admin' })
+  sealed.keys.sources = { stated: [], adminToken: 'admin' }
   await sealed.put(address, 'text', Infinity)
-  sealed.start({ stated: ['key'], adminToken: 'admin' })
+  sealed.keys.sources = { stated: ['key'], adminToken: 'admin' }
   expect(await sealed.get(address)).toMatchObject({ text: 'text' })
 })
 

@@ -1,4 +1,5 @@
 import type { ComponentType } from 'react'
+import { Approval, Approvals } from '../pages/approvals.tsx'
 import { Audit } from '../pages/audit.tsx'
 import { Calls } from '../pages/calls.tsx'
 import { Catalog } from '../pages/catalog.tsx'
@@ -29,6 +30,7 @@ export const PAGES: readonly PageEntry[] = [
   { path: 'consumers', label: 'Consumers', key: 'c', List: Consumers, Item: Consumer },
   { path: 'playground', label: 'Playground', key: 'p', List: Playground },
   { path: 'sources', label: 'Sources', key: 's', List: Sources },
+  { path: 'approvals', label: 'Approvals', key: 'v', List: Approvals, Item: Approval },
   { path: 'calls', label: 'Calls', key: 'l', List: Calls },
   { path: 'audit', label: 'Audit', key: 'a', List: Audit },
   { path: 'scorecard', label: 'Scorecard', key: 'd', List: Scorecard },

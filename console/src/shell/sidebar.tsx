@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react'
 import { useApi } from '../api.ts'
 import { roughly } from '../format.ts'
+import { useWaitingCount } from '../pages/approvals.tsx'
 import { hrefOf, Link, usePath } from '../router.tsx'
 import { signOut } from '../session.ts'
 import { useStore } from '../store.ts'
@@ -18,6 +19,7 @@ export function Sidebar(): ReactNode {
   const counts: Record<string, number | undefined> = {
     tools: status?.tools,
     consumers: status?.consumers,
+    approvals: useWaitingCount(),
     sources: status?.sources.length,
   }
   return (
@@ -30,7 +32,7 @@ export function Sidebar(): ReactNode {
         {PAGES.map(({ path, label }) => (
           <Link key={path} href={hrefOf(path)} aria-current={path === current && 'page'}>
             {label}
-            <span aria-hidden>{counts[path] ? roughly(counts[path]) : undefined}</span>
+            <span aria-hidden={path !== 'approvals'}>{counts[path] ? roughly(counts[path]) : undefined}</span>
           </Link>
         ))}
       </nav>

@@ -127,9 +127,20 @@ function withoutImages(message: ModelMessage): ModelMessage {
 type ModelOutput = Awaited<ReturnType<NonNullable<AnyTool['toModelOutput']>>>
 
 function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, CallOptions>): AnyTool {
-  const { name, description, schema, original, argumentsFor } = shown
+  const { name, description, schema, original, argumentsFor, facts, ask } = shown
+  const metadata = facts && { ...original?.metadata, toolcrib: { ...facts } }
+  // The SDK asks again about a call that was approved, which must not make a second request.
+  const policyAsks =
+    ask && (async (sent: unknown, call: Answered) => isApproved(call) || (await ask(sent)) !== undefined)
   const execute = async (sent: unknown, native: CallOptions): Promise<unknown> => {
-    const call = { id: native.toolCallId, name, arguments: sent, signal: native.abortSignal, native }
+    const call = {
+      id: native.toolCallId,
+      name,
+      arguments: sent,
+      signal: native.abortSignal,
+      native,
+      isApproved: ask && isApproved(native),
+    }
     const { result, returned } = await step.call(call)
     if (result.isError) throw new Error(resultText(result))
     if (returned) return returned.value
@@ -137,7 +148,16 @@ function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, CallOptions>):
     return parts.images.length > 0 ? parts : parts.text
   }
   if (!original)
-    return { type: 'dynamic', description, inputSchema: jsonSchema(schema), strict: false, execute, toModelOutput }
+    return {
+      type: 'dynamic',
+      description,
+      inputSchema: jsonSchema(schema),
+      strict: false,
+      metadata,
+      needsApproval: policyAsks,
+      execute,
+      toModelOutput,
+    }
 
   // The loop's approval rules must judge the parsed input, while the pipeline takes what the model sent.
   const sentByInput = new Map<unknown, unknown>()
@@ -156,8 +176,10 @@ function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, CallOptions>):
     description: typeof original.description === 'function' ? original.description : description,
     inputSchema: jsonSchema(schema, { validate }),
     deferLoading: false,
+    metadata,
     async needsApproval(input, call) {
       const sent = await sentFor(input, call)
+      if (sent !== undefined && (await policyAsks?.(sent, call))) return true
       return needsApproval(original, sent === undefined ? undefined : argumentsFor(sent), call)
     },
     async execute(input, call) {
@@ -183,11 +205,27 @@ async function loopInput(tool: AnyTool, sent: unknown, args: JsonObject | undefi
 }
 
 /** A call that was approved in a later request comes back parsed. The SDK keeps what was sent in the request for approval. */
-function sentBeforeApproval({ messages, toolCallId }: CallOptions): unknown {
+function sentBeforeApproval(call: CallOptions): unknown {
+  return approvalRequestFor(call)?.inputSchemaInput
+}
+
+function approvalRequestFor({ messages, toolCallId }: Answered) {
   const parts = messages.flatMap(({ role, content }) => (role === 'assistant' && Array.isArray(content) ? content : []))
   return parts
     .filter((part) => part.type === 'tool-approval-request')
-    .findLast((part) => part.toolCallId === toolCallId)?.inputSchemaInput
+    .findLast((part) => part.toolCallId === toolCallId)
+}
+
+type Answered = Pick<CallOptions, 'messages' | 'toolCallId'>
+
+/** Only the latest message counts, since an endpoint may give a later call the id of an earlier one. */
+function isApproved({ messages, toolCallId }: Answered): boolean {
+  const last = messages.at(-1)
+  if (last?.role !== 'tool') return false
+  const { approvalId } = approvalRequestFor({ messages, toolCallId }) ?? {}
+  return last.content.some(
+    (part) => part.type === 'tool-approval-response' && part.approvalId === approvalId && part.approved,
+  )
 }
 
 function toModelOutput({ output }: { output: unknown }): ModelOutput {

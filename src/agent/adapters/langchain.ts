@@ -6,7 +6,14 @@ import {
   type ToolRunnableConfig,
 } from '@langchain/core/tools'
 import { toJsonSchema } from '@langchain/core/utils/json_schema'
-import { createMiddleware, MiddlewareError, type AgentMiddleware, type Runtime, type ToolCallRequest } from 'langchain'
+import {
+  createMiddleware,
+  MiddlewareError,
+  type AgentMiddleware,
+  type HITLResponse,
+  type Runtime,
+  type ToolCallRequest,
+} from 'langchain'
 import { messageOf } from '../../base/errors.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { SourceError } from '../../sources/source.ts'
@@ -121,8 +128,13 @@ export function toolcribMiddleware<Context = unknown>(
       )
       const step = steps.get(current) ?? (await core.step(current, options, before))
       const { id, name, args } = request.toolCall
+      const decision = await askPerson(step, request)
+      if (decision && decision.type !== 'approve') {
+        const content = `rejected: The user rejected this call. Nothing was run. ${decision.message ?? ''}`.trim()
+        return new ToolMessage({ tool_call_id: id ?? '', name, status: 'error', content })
+      }
       const run = (native: ToolRunnableConfig): Promise<unknown> =>
-        answer(step, { id, name, arguments: args, signal: native.signal, native })
+        answer(step, { id, name, arguments: args, signal: native.signal, native, isApproved: decision !== undefined })
       const runner = tool((_input, config) => run(config), { name, description: name, schema: { type: 'object' } })
       // One of LangChain's own tools reports to the run's callbacks itself, and must not be reported twice.
       if (originalNamed(step, name))
@@ -130,6 +142,29 @@ export function toolcribMiddleware<Context = unknown>(
       return handler({ ...request, tool: runner })
     },
   })
+}
+
+/** Interrupts the run as `humanInTheLoopMiddleware` does, if a policy asks for approval, and gives the person's decision. */
+async function askPerson(
+  step: AnyStep,
+  { toolCall: { name, args }, runtime }: ToolCallRequest,
+): Promise<{ type: string; message?: string } | undefined> {
+  const { facts, ask } = step.tools.find((shown) => shown.name === name) ?? {}
+  const notice = await ask?.(args)
+  if (!notice || !facts) return undefined
+  const description = `${facts.id} (${facts.effect}) needs the approval of ${notice.by === 'user' ? 'the user' : 'an operator'}.`
+  const request = {
+    actionRequests: [{ name, args, description, toolcrib: { ...facts, ...notice } }],
+    reviewConfigs: [{ actionName: name, allowedDecisions: ['approve', 'reject'] }],
+  }
+  try {
+    const answer = runtime.interrupt?.(request) as Partial<HITLResponse> | undefined
+    return answer && (answer.decisions?.[0] ?? { type: 'reject' })
+  } catch (error) {
+    // An agent with no checkpointer cannot pause, so its model is told that the call waits.
+    if (isPause(error)) throw error
+    return undefined
+  }
 }
 
 /** Once any middleware wraps tool calls, the agent lets a tool's error end the run. This keeps what it does without. */

@@ -1,4 +1,11 @@
-import { RunContext, type Agent, type AgentInputItem, type AgentOutputType, type FunctionTool } from '@openai/agents'
+import {
+  RunContext,
+  type Agent,
+  type AgentInputItem,
+  type AgentOutputType,
+  type FunctionTool,
+  type RunToolApprovalItem,
+} from '@openai/agents'
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { ToolcribError } from '../../base/errors.ts'
 import { objectOf, stringifyJson, type JsonObject } from '../../base/json.ts'
@@ -10,6 +17,7 @@ import {
   type AdoptionOptions,
   type LoopStep,
   type StepTool,
+  type ToolFacts,
 } from '../adapter-core.ts'
 import { dataUrlOf, partsOf } from '../formats/content.ts'
 import { parseArguments } from '../formats/format.ts'
@@ -111,8 +119,10 @@ function mayJudgeArguments(tool: AnyTool, shown: JsonObject): boolean {
 
 // Not made with the SDK's `tool()`, which would rewrite the name and force the schema into strict mode.
 function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, Invocation>): AnyTool {
-  const { name, description, schema, original, argumentsFor } = shown
-  return {
+  const { name, description, schema, original, argumentsFor, facts, ask } = shown
+  const isApproved = (runContext: RunContext, callId = ''): boolean =>
+    runContext.isToolApproved({ toolName: name, callId }) === true
+  const exposed: AnyTool = {
     type: 'function',
     strict: false,
     needsApproval: UNGUARDED.needsApproval,
@@ -122,6 +132,13 @@ function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, Invocation>): 
       mayJudgeArguments(original, schema) && {
         needsApproval: (runContext, sent, callId) => needsApproval(original, runContext, argumentsFor(sent), callId),
       }),
+    ...(ask && {
+      async needsApproval(runContext, sent, callId) {
+        // The SDK asks again about a call that was approved, which must not make a second request.
+        if (isApproved(runContext, callId) || (await ask(sent))) return true
+        return original !== undefined && needsApproval(original, runContext, argumentsFor(sent), callId)
+      },
+    }),
     name,
     description,
     parameters: schema as AnyTool['parameters'],
@@ -137,6 +154,7 @@ function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, Invocation>): 
         arguments: parseArguments(input),
         signal: details?.signal,
         native,
+        isApproved: ask && isApproved(runContext, id),
       })
       if (returned && !result.isError) return returned.value
       const { text, images } = partsOf(result)
@@ -147,4 +165,14 @@ function expose(shown: StepTool<AnyTool>, step: LoopStep<AnyTool, Invocation>): 
       ]
     },
   }
+  FACTS.set(exposed, facts)
+  return exposed
+}
+
+const FACTS = new WeakMap<object, ToolFacts | undefined>()
+
+/** The id, version and effect of the tool that an interruption asks about, if it is one of a task's. */
+export function toolOf({ agent, name }: Pick<RunToolApprovalItem, 'agent' | 'name'>): ToolFacts | undefined {
+  const tool = agent.tools.find((each) => each.name === name)
+  return tool && FACTS.get(tool)
 }

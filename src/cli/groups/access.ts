@@ -3,6 +3,7 @@ import { lazy } from '../action.ts'
 import { onServer, pairs, repeated, wholeNumber, withPlace, withReason } from '../options.ts'
 
 const settings = () => import('../commands/settings.ts')
+const approvals = () => import('../commands/approvals.ts')
 const tokens = () => import('../commands/tokens.ts')
 
 export function addAccessCommands(program: Command): void {
@@ -38,6 +39,16 @@ export function addAccessCommands(program: Command): void {
   const policy = program.command('policy').description('List, set and remove policies')
   onServer(policy, 'list', 'List policies').action(lazy(async () => (await settings()).listPolicies))
   addWrites(policy, 'policies')
+
+  onServer(program, 'approvals [id]', 'List the calls that wait for your approval, or show one whole').action(
+    lazy(async () => (await approvals()).listApprovals),
+  )
+  withReason(onServer(program, 'approve <id>', 'Let a waiting call run once')).action(
+    lazy(async () => (await approvals()).decide('approve')),
+  )
+  withReason(onServer(program, 'reject <id>', 'Refuse a waiting call; its caller is told the reason')).action(
+    lazy(async () => (await approvals()).decide('reject')),
+  )
 
   const source = program.command('source').description('List, set, sync and log in to sources')
   onServer(source, 'list', 'List sources and their health').action(lazy(async () => (await settings()).listSources))

@@ -94,7 +94,10 @@ export const callerOperations = {
       code: z.enum(CALL_CODES).optional(),
       replacement: offerShape.optional().describe('With stale_definition: the definition to use instead.'),
     }),
-    async handler({ handle, name, tool = '', unloaded, arguments: args, id }, { core, caller, cancellation, meta }) {
+    async handler(
+      { handle, name, tool = '', unloaded, arguments: args, id },
+      { core, caller, cancellation, meta, idempotencyKey },
+    ) {
       const target: Target =
         handle !== undefined
           ? { handle }
@@ -108,6 +111,7 @@ export const callerOperations = {
         arguments: args,
         id,
         via: 'http',
+        idempotencyKey,
         cancellation,
         meta,
       })

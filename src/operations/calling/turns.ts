@@ -10,6 +10,7 @@ import { formatNamed, readCalls, type CallIn, type FormatName } from '../../agen
 import { stateSpec } from '../../agent/loaded-tools.ts'
 import { createTask } from '../../agent/task.ts'
 import { turnSpec } from '../../agent/turn.ts'
+import { APPROVERS } from '../../base/approval.ts'
 import { ToolcribError } from '../../base/errors.ts'
 import { MAX_SEARCH_LIMIT } from '../../call/meta-tools.ts'
 import { jsonObjectField } from '../../registry/specs/manifest.ts'
@@ -59,14 +60,27 @@ export const turnOperations = {
       tools: z.array(z.unknown()).describe('Goes to the model as it is.'),
       handles: z.array(z.string()),
       loaded: z.array(offerShape).optional().describe('The versions behind `tools`, without search_tools.'),
+      mayNeedApproval: z
+        .array(z.string())
+        .optional()
+        .describe('The ids of those for which a policy asks for approvals.'),
       omitted: z.array(z.object({ id: z.string(), reason: z.string() })),
       state: stateSpec,
     }),
     async handler({ state, functions, definitions, query, ...options }, invocation) {
-      const task = createTask(backendOf(invocation, functions), { state })
+      const backend = backendOf(invocation, functions)
+      const task = createTask(backend, { state })
       const { tools, loaded, omitted } = await task.turn({ ...options, query: query ?? undefined })
       const handles = loaded.map(({ handle }) => handle)
-      return { tools, handles, loaded: definitions ? loaded : undefined, omitted, state: task.save() }
+      const guarded = loaded.filter((offer) => backend.mayNeedApproval(offer)).map(({ id }) => id)
+      return {
+        mayNeedApproval: guarded.length > 0 ? guarded : undefined,
+        tools,
+        handles,
+        loaded: definitions ? loaded : undefined,
+        omitted,
+        state: task.save(),
+      }
     },
   }),
 
@@ -78,6 +92,7 @@ export const turnOperations = {
       calls: z
         .union([z.array(z.unknown()).max(MOST_CALLS), jsonObjectField])
         .describe("The model's tool calls as the provider gave them, or Anthropic's or Bedrock's whole answer."),
+      userApproves: z.boolean().optional().describe('You have asked the user, who approves these calls.'),
     }),
     output: z.object({
       replies: z.array(z.unknown()).describe('One for each call, in order.'),
@@ -98,9 +113,20 @@ export const turnOperations = {
       const replies = await task.run(calls as CallIn<FormatName>[], {
         ...options,
         signal: invocation.cancellation?.signal,
+        idempotencyKey: invocation.idempotencyKey,
       })
       return { replies, local: functions && local, state: task.save() }
     },
+  }),
+
+  'POST /v1/approvals': callerOperation({
+    name: 'askApproval',
+    summary: 'Who must approve a call, if anyone. An operator is asked now, and nothing runs',
+    role: 'admin',
+    input: z.strictObject({ handle: z.string(), arguments: z.unknown().optional() }),
+    output: z.object({ by: z.enum(APPROVERS).optional(), approval: z.string().optional(), url: z.string().optional() }),
+    handler: async ({ handle, arguments: args }, invocation) =>
+      (await backendOf(invocation).ask({ target: { handle }, arguments: args })) ?? {},
   }),
 
   'POST /v1/load': callerOperation({

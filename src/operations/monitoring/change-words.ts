@@ -32,6 +32,8 @@ function detailsOf(change: LoggedChange): (string | false | undefined)[] {
     const { sunset, replacement } = change.deprecation
     return [sunset && `ends on ${sunset}`, replacement && `replaced by ${replacement}`]
   }
+  if (change.type === 'call-approved' || change.type === 'call-rejected')
+    return [change.id, change.name && `by ${change.name}`, change.subject && `for ${change.subject}`]
   if (change.type === 'drilled') return [change.ok ? 'passed' : 'failed']
   if (change.type === 'edge-accepted') return [`from ${change.from}`]
   if (change.type === 'lock-set') return [change.lock.label]

@@ -14,13 +14,24 @@ const limitSpec = z
       .regex(/^[1-9]\d{0,8}\/(?:[1-9]\d{0,3})?[smhd]$/, 'Write calls and a period, such as 10/s, 600/m or 100/15m.')
       .optional()
       .describe('Calls and a period, such as 10/s, 600/m or 100/15m.'),
+    cost: z
+      .string()
+      .regex(
+        /^(?=[\d.]*[1-9])\d{1,12}(?:\.\d{1,6})?\/(?:[1-9]\d{0,3})?[smhd]$/,
+        'Write an amount and a period, such as 50/d or 2.5/12h.',
+      )
+      .optional()
+      .describe("A budget in the unit of the tools' `cost`, and a period, such as 50/d."),
     concurrency: z.int().positive().optional().describe('How many calls may run at once.'),
     per: z
       .array(z.enum(['tool', 'subject']))
       .optional()
       .describe('Count each of these apart.'),
   })
-  .refine(({ rate, concurrency }) => rate ?? concurrency, 'A limit needs a rate or a concurrency.')
+  .refine(
+    ({ rate, cost, concurrency }) => rate ?? cost ?? concurrency,
+    'A limit needs a rate, a cost or a concurrency.',
+  )
 
 export type LimitSpec = z.infer<typeof limitSpec>
 

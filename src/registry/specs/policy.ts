@@ -1,7 +1,8 @@
 import * as z from 'zod'
+import { APPROVERS } from '../../base/approval.ts'
 import { tryConstraint } from '../constraint.ts'
 import { splitReference } from '../pattern.ts'
-import { identityField, nameField, toolPatternField } from './fields.ts'
+import { identityField, nameField, timerField, toolPatternField } from './fields.ts'
 
 const versionedPatternField = z.string().refine((reference) => {
   const { tool, version } = splitReference(reference)
@@ -19,8 +20,33 @@ export const policySpec = z
       .optional()
       .describe("Arguments that come from the caller's identity, such as customer_id: caller.subject."),
     require: z.string().min(1).optional().describe('A CEL expression over caller, tool and args that must be true.'),
-    message: z.string().optional().describe('What the model is told when `require` fails.'),
+    approve: z
+      .union([z.literal(true), z.string().min(1)], 'Write true, destructive, or a CEL expression in quotes.')
+      .optional()
+      .describe(
+        'The calls that a person must approve: true for all, `destructive`, or those for which a CEL expression is not false.',
+      ),
+    by: z
+      .enum(APPROVERS)
+      .optional()
+      .describe('Who approves: an operator, or the user for whom the call is made. Default: operator.'),
+    approvers: z
+      .array(z.string().min(1))
+      .optional()
+      .describe("Operators who may approve, besides admins and the namespace's publishers."),
+    expires: timerField
+      .optional()
+      .describe('How long a request waits, and how long its approval then lasts. Default: 24h.'),
+    message: z.string().optional().describe('What the model is told when `require` fails, or why a person is asked.'),
   })
-  .refine((policy) => policy.bind ?? policy.require, 'A policy needs bind or require.')
+  .refine((policy) => policy.bind ?? policy.require ?? policy.approve, 'A policy needs bind, require or approve.')
+  .refine(
+    ({ approve, by, approvers, expires }) => approve ?? !(by ?? approvers ?? expires),
+    'by, approvers and expires go with approve.',
+  )
+  .refine(
+    ({ by, approvers }) => !approvers || by !== 'user',
+    'With "by: user" only that user approves, so leave out approvers.',
+  )
 
 export type PolicySpec = z.infer<typeof policySpec>

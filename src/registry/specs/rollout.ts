@@ -99,6 +99,7 @@ export const EVENT_TYPES = [
   'consumer.revoked',
   'token.revoked',
   'drill.failed',
+  'approval.requested',
 ] as const
 
 export const webhookSpec = z.strictObject({
