@@ -25,7 +25,8 @@ export function apiRoutes(core: Core, authenticator: Authenticator): Routes {
     try {
       return await authenticator.authenticate(request.headers)
     } catch (error) {
-      if (route === 'POST /v1/calls') await recordRefusedCall(core, request, error, 'http')
+      if (route === 'POST /v1/calls' || route === 'POST /v1/turns/run')
+        await recordRefusedCall(core, request, error, 'http')
       throw error
     }
   }

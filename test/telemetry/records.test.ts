@@ -181,3 +181,15 @@ test('an MCP call that `asserts` refuses is recorded under the tool that its han
     { consumer: 'billing', code: 'forbidden', policy: 'consumers.billing.asserts', tags: { tenant: 'acme' } },
   ])
 })
+
+test("each call of a revoked consumer's turn is recorded", async () => {
+  const { url, api } = await withTraffic()
+  const { token } = await api('POST /v1/tokens', { grant: { consumer: 'support' } })
+  await api('POST /v1/consumers/{name}/revoke', { name: 'support' })
+  const calls = ['orders__get', 'orders__list'].map((name) => ({ type: 'tool_use', id: name, name, input: {} }))
+  await expect(createApi({ url, token })('POST /v1/turns/run', { format: 'anthropic', calls })).rejects.toThrow(
+    'revoked',
+  )
+  const { items } = await api('GET /v1/calls', { result: 'forbidden' })
+  expect(items.map(({ tool }) => tool)).toEqual(['orders.list', 'orders.get'])
+})
