@@ -11,8 +11,10 @@ declare global {
 
 type Declared = keyof ToolcribTools
 
-/** Any id, until tools are declared. */
-export type ToolId = [Declared] extends [never] ? string : Declared
+/** Any id, until tools are declared. With a constraint, it may be another version than was declared, and has no types. */
+export type ToolId = [Declared] extends [never] ? string : WithConstraint<Declared>
+
+type WithConstraint<Id extends string> = Id | `${Id}@${string}`
 
 export type ToolInput<Id> = Id extends Declared ? ToolcribTools[Id]['input' & keyof ToolcribTools[Id]] : JsonObject
 

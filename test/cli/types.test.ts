@@ -41,6 +41,7 @@ const { total, state, note } = await task.call('orders.get', { id: '7' })
 export const read: [number, 'open' | 'paid', string | null] = [total, state, note]
 const put = { node: { name: 'a', children: [{ name: 'b' }] }, at: [1, 2], by: { name: 'x' }, tags: { a: 'b' } } as const
 await task.call('files.put', put)
+await task.call('files.put@^1', {})
 // @ts-expect-error
 await task.call('files.put', { ...put, node: { name: 'a', children: [{ name: 1 }] } })
 // @ts-expect-error

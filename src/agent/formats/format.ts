@@ -61,7 +61,7 @@ export function readItems(format: Format, items: readonly unknown[]): ModelCall[
   const calls: ModelCall[] = []
   for (const item of items) {
     const call = typeof item === 'object' && item !== null ? format.read(item) : undefined
-    if (call) calls.push({ ...call, item })
+    if (call) calls.push(Object.assign(call, { item }))
   }
   return calls
 }
