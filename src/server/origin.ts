@@ -1,10 +1,16 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import { isIP } from 'node:net'
 import { ToolcribError } from '../base/errors.ts'
 
 const LOOPBACK = /^(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?$/i
 
 export function isLoopback(host: string): boolean {
   return host === '::1' || LOOPBACK.test(host)
+}
+
+/** A scraper reaches a pod by its address, through a sidecar. DNS rebinding needs a name, so an address is safe. */
+export function isScrape(url: string, { host = '', origin }: IncomingHttpHeaders): boolean {
+  return /^\/metrics(?:\?|$)/.test(url) && origin === undefined && isIP(host.replace(/:\d+$/, '').replace(/^\[|\]$/g, '')) !== 0
 }
 
 /** Keeps web pages of other sites out, also those whose name was pointed at this machine (DNS rebinding). */

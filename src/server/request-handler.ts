@@ -4,7 +4,7 @@ import type { Core } from '../operations/core.ts'
 import type { Authentication, Authenticator } from './authenticator.ts'
 import { answerCors } from './cors.ts'
 import type { McpEndpoint } from './mcp/http-endpoint.ts'
-import { checkOrigin } from './origin.ts'
+import { checkOrigin, isScrape } from './origin.ts'
 import { sendProblem } from './problem.ts'
 import { recordRefusedCall } from './refused-calls.ts'
 import { challengeFor } from './resource-metadata.ts'
@@ -38,7 +38,7 @@ export function requestHandler({ core, authenticator, mcp, route, onLoopback }: 
     const { url = '', headers } = request
     try {
       const { server } = core.config.config
-      if (url !== '/healthz' && url !== '/readyz') checkOrigin(headers, onLoopback, server?.hosts, server?.origins)
+      if (url !== '/healthz' && url !== '/readyz' && !isScrape(url, headers)) checkOrigin(headers, onLoopback, server?.hosts, server?.origins)
       if (answerCors(request, response, server?.origins)) return
       if (url !== '/mcp' && !/^\/mcp\/?(?:\?|$)/.test(url))
         return void route(request, response).catch((error: unknown) => fail(response, error))

@@ -10,7 +10,7 @@ import type { Notification, Relay } from './mcp/relay.ts'
 
 export type { Notification }
 
-/** `idle` is a lazy source that has not been needed yet. Tools are offered unless it is `down` or `needs-login`. */
+/** `idle` is a source that starts at its next call. Tools are offered unless it is `down` or `needs-login`. */
 export interface SourceHealth {
   readonly state: 'idle' | 'starting' | 'up' | 'down' | 'needs-login'
   /** For the operator only: what went wrong, with the source's own error output. */

@@ -16,8 +16,6 @@ const UNSAYABLE = [
   'input-required-result-ignore-extra-params:sep-2322-ignore-unexpected-params',
   // It is not told each request's capabilities, so it cannot choose its questions by them.
   'input-required-result-capability-check:sep-2322-respect-client-capabilities',
-  // A command's roots hold for all its callers, so none may set them.
-  'input-required-result-basic-list-roots:sep-2322-list-roots-incomplete',
   'input-required-result-multiple-input-requests:sep-2322-multiple-inputs-incomplete',
 ]
 

@@ -282,7 +282,7 @@ describe('questions from an older upstream', () => {
 
   test("a caller cannot set a shared process's roots", async () => {
     const tools = [{ name: 'ask', does: { ask: { method: 'roots/list' } } }]
-    const { upstream, call } = await mountUpstream({ revision: 'legacy', tools })
+    const { upstream, call } = await mountUpstream({ revision: 'legacy', tools }, { mcp: { perCaller: false } })
     expect(said(await call('ask', {}, { relay: CAN_ANSWER })).code).toBe(-32601)
     expect(upstream.received('initialize')[0].params.capabilities).not.toHaveProperty('roots')
   })

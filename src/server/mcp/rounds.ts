@@ -9,6 +9,7 @@ import type { SuspendedCall } from '../../call/suspended-calls.ts'
 import type { Core } from '../../operations/core.ts'
 import type { Relay } from '../../sources/mcp/relay.ts'
 import { SourceError, type Notification } from '../../sources/source.ts'
+import { isLoopback } from '../origin.ts'
 import type { Era } from './protocol.ts'
 import { openState, sealState, type RequestState } from './request-state.ts'
 
@@ -52,7 +53,7 @@ export async function answerInRounds(core: Core, request: ClientRequest, attempt
   const { requestState, inputResponses } = request
   const state = requestState === undefined ? undefined : openState(await core.secret(), request, requestState)
   const ended = request.ask && new Cancellation()
-  let round = await attempt(relayOf(request, ended, state?.upstream, inputResponses), state?.resume)
+  let round = await attempt(relayOf(core, request, ended, state?.upstream, inputResponses), state?.resume)
   if (round.result.resultType !== 'input_required') return round.result
   if (request.era === 'modern')
     return { ...round.result, requestState: sealState(await core.secret(), request, stateAfter(round)) }
@@ -62,7 +63,7 @@ export async function answerInRounds(core: Core, request: ClientRequest, attempt
       if (count > MOST_ROUNDS) throw new SourceError('tool_error', `It asked for input more than ${MOST_ROUNDS} times.`)
       const answers = await askAll(request, objectOf(round.result.inputRequests))
       const { upstream, resume } = stateAfter(round)
-      round = await attempt(relayOf(request, ended, upstream, answers), resume)
+      round = await attempt(relayOf(core, request, ended, upstream, answers), resume)
     }
     return round.result
   } finally {
@@ -76,6 +77,7 @@ function stateAfter({ result: { requestState }, suspended }: Round): RequestStat
 }
 
 function relayOf(
+  core: Core,
   request: ClientRequest,
   ended: Cancellation | undefined,
   requestState: string | undefined,
@@ -86,12 +88,18 @@ function relayOf(
   return {
     clientCapabilities: capabilities,
     namesLackingCapability: era === 'modern',
+    isLocal: servesOnlyThisMachine(core),
     logLevel,
     inputResponses,
     requestState,
     ended,
     notify: wantsNotices ? (notification) => passOn(request, notification) : undefined,
   }
+}
+
+/** A server on loopback that answers to other names stands behind a proxy. */
+function servesOnlyThisMachine({ url, config }: Core): boolean {
+  return url === undefined || (isLoopback(url.slice(url.indexOf('//') + 2)) && !config.config.server?.hosts?.length)
 }
 
 function passOn(request: ClientRequest, { method, params }: Notification): void {
@@ -108,7 +116,9 @@ async function askAll({ ask }: ClientRequest, questions: JsonObject): Promise<Js
     const { method, params } = question as Notification
     // The older revision names each URL that it asks the user to open.
     const named = params?.mode === 'url' ? { elicitationId: randomUUID(), ...params } : params
-    return [key, await ask({ method, params: named })] as const
+    const answer = ask({ method, params: named })
+    // Some clients declare roots and cannot list any, and most calls do not need them.
+    return [key, await (method === 'roots/list' ? answer.catch(() => ({ roots: [] })) : answer)] as const
   })
   try {
     return Object.fromEntries(await Promise.all(asking))

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache'
+import { toMilliseconds } from '../../base/duration.ts'
 import { callerReferencesIn, type RemoteSpec, type StdioSpec } from '../../registry/specs/source.ts'
 import { type Exchange, type SourceContext, SourceError } from '../source.ts'
 import { safeNameOf } from './caller-command.ts'
@@ -20,6 +21,7 @@ export class CallerLinks {
   readonly #open: (exchange: Exchange) => Link
   readonly #context: SourceContext
   readonly #isProcessEach: boolean
+  readonly #idleMs: number
   readonly #references: readonly string[]
   readonly #links: LRUCache<string, Link>
   readonly #requestsUnderWay = new WeakMap<Link, number>()
@@ -31,12 +33,13 @@ export class CallerLinks {
     this.#open = open
     this.#context = context
     this.#isProcessEach = 'command' in spec && spec.perCaller !== false
+    this.#idleMs = 'command' in spec && spec.idle ? toMilliseconds(spec.idle) : IDLE_MS
     this.#references = 'command' in spec ? callerReferencesIn(spec) : []
     this.#links = new LRUCache<string, Link>({
       // `max` would allocate every slot at once, for each source.
       maxSize: MAX_SESSIONS,
       sizeCalculation: () => 1,
-      ttl: IDLE_MS,
+      ttl: this.#idleMs,
       ttlAutopurge: true,
       updateAgeOnGet: true,
       dispose: (link) => link.retire(),
@@ -76,7 +79,7 @@ export class CallerLinks {
       // A subscriber is never idle.
       const isSubscriber = link.subscribers.size > 0
       if (isSubscriber !== wasSubscriber && this.#links.peek(key) === link)
-        this.#links.set(key, link, { ttl: isSubscriber ? 0 : IDLE_MS })
+        this.#links.set(key, link, { ttl: isSubscriber ? 0 : this.#idleMs })
     })
   }
 

@@ -37,12 +37,16 @@ export interface Question {
   readonly id: unknown
   readonly method: string
   readonly params: unknown
+  /** Takes out of the client's answer what the upstream must not be given. */
+  readonly screen?: (result: JsonObject) => JsonObject
 }
 
 export interface SessionEvents {
   onNotification(notification: Notification): void
   /** `asker` is a request of the one caller that the question can be for, if there is just one. */
   onQuestion(channel: Channel, question: Question, asker: OpenRequest | undefined): void
+  /** Set where `onQuestion` itself decides which roots the upstream may have. */
+  readonly screensRoots?: boolean
   onInterrupted(): void
   onDoubt(): void
   onLost(fault: ConnectionFault): void
@@ -219,12 +223,12 @@ export class Channel implements Receiver {
     if (!isJsonObject(message) || this.#fault) return
     this.received++
     const { id, method, params } = message
-    if (typeof method !== 'string') this.#settle(Number(id ?? carrier), message)
+    if (typeof method !== 'string') this.#settle(answeredId(message, carrier), message)
     else if (id === undefined) this.#notice(method, isJsonObject(params) ? params : undefined, carrier)
     else if (method === 'ping') void this.post({ id, result: {} })
     else {
       // Roots may widen what a server can reach for the whole session, so only a call's own stream may ask for them.
-      const placeable = method !== 'roots/list' || carrier !== undefined
+      const placeable = method !== 'roots/list' || carrier !== undefined || this.#events.screensRoots
       this.#events.onQuestion(this, { id, method, params }, placeable ? this.#attribute(carrier) : undefined)
     }
   }
@@ -270,4 +274,10 @@ export class Channel implements Receiver {
     if (owners.size !== 1) return undefined
     return candidates.findLast(({ exchange }) => exchange?.relay) ?? candidates.at(-1)
   }
+}
+
+/** A server that fails before it has read a request gives its error no id, or one of its own such as "server-error". */
+function answeredId({ id, error }: JsonObject, carrier: number | undefined): number {
+  const stated = Number(id ?? carrier)
+  return error !== undefined && Number.isNaN(stated) ? Number(carrier) : stated
 }

@@ -3,7 +3,8 @@ import { retryAfterOf, type SourceContext } from '../source.ts'
 import { commandFor } from './caller-command.ts'
 import { Channel, type SessionEvents } from './channel.ts'
 import type { Endpoint } from './endpoint.ts'
-import { discover, initialize } from './handshake.ts'
+import { discover, initialize, type RootsOffer } from './handshake.ts'
+import { takesRoots } from './roots.ts'
 import { Session } from './session.ts'
 import { ConnectionFault, detailOf, type Receiver, type SessionUser, type Transport } from './transport.ts'
 
@@ -48,10 +49,11 @@ export class Connector {
     const dial: Dial = (receiver) => new StdioTransport(spec, this.#context, receiver)
     const isLegacy = this.#last?.modern === false
     if (isLegacy) this.#last = undefined
-    return this.#open(dial, events, isLegacy).catch((error: unknown) => {
+    const roots = takesRoots(spec) ? ({ listChanged: true } as const) : undefined
+    return this.#open(dial, events, isLegacy, roots).catch((error: unknown) => {
       // Some older servers exit when their first message is not `initialize`, so one that exits gets a second start.
       if (isLegacy || !(error instanceof ConnectionFault && error.kind === 'exited')) throw error
-      return this.#open(dial, events, true)
+      return this.#open(dial, events, true, roots)
     })
   }
 
@@ -67,7 +69,7 @@ export class Connector {
     if (spec.transport === 'sse' || (user && this.#last?.kind === 'sse')) return overSse()
     // Only the older revisions have sessions, so only they give a user one of its own, in which it may have roots.
     const isOwn = user !== undefined
-    return this.#open((receiver) => new HttpTransport(endpoint, receiver, user), events, isOwn, isOwn).catch(
+    return this.#open((receiver) => new HttpTransport(endpoint, receiver, user), events, isOwn, isOwn ? {} : undefined).catch(
       (error: unknown) => {
         const mayBeSse = error instanceof ConnectionFault && [400, 404, 405].includes(error.status ?? 0)
         if (!mayBeSse || spec.transport === 'http') throw error
@@ -79,7 +81,7 @@ export class Connector {
   }
 
   /** Unless the upstream is known to speak an older revision, it is first asked in the newest. */
-  async #open(dial: Dial, events: SessionEvents, isLegacy: boolean, offersRoots = false): Promise<Session> {
+  async #open(dial: Dial, events: SessionEvents, isLegacy: boolean, roots?: RootsOffer): Promise<Session> {
     if (this.#closed) throw new ConnectionFault('unreachable', 'The source was closed.')
     let greeted = false
     const channel = new Channel(dial, { ...events, onLost: (fault) => greeted && events.onLost(fault) }, this.#context)
@@ -88,7 +90,7 @@ export class Connector {
     const limitMs = channel.transport.kind === 'stdio' ? START_TIMEOUT_MS : CONNECT_TIMEOUT_MS
     const timer = setTimeout(() => channel.lose(channel.silence(limitMs)), limitMs)
     try {
-      const greeting = (isLegacy ? undefined : await discover(channel)) ?? (await initialize(channel, offersRoots))
+      const greeting = (isLegacy ? undefined : await discover(channel)) ?? (await initialize(channel, roots))
       if (channel.closed)
         throw new ConnectionFault('unreachable', 'The server closed the connection as soon as it was made.')
       greeted = true

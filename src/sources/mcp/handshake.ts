@@ -4,7 +4,7 @@ import { listOf } from '../../schema/keywords.ts'
 import { memberOf } from '../../schema/pointer.ts'
 import { SourceError } from '../source.ts'
 import type { Channel } from './channel.ts'
-import { CLIENT_INFO, LEGACY_VERSIONS, MODERN_VERSION, RPC } from './protocol.ts'
+import { APPS_EXTENSION, CLIENT_INFO, LEGACY_VERSIONS, MODERN_VERSION, RPC } from './protocol.ts'
 import { metaMembers } from './request-text.ts'
 import { serverVersionIn } from './results.ts'
 import { ConnectionFault } from './transport.ts'
@@ -17,6 +17,8 @@ export interface Greeting {
   readonly serverVersion?: string
 }
 
+const HTTP_SILENCE_MS = 10_000
+
 /** Asks in the newest revision. Undefined means that the upstream speaks an older one. */
 export async function discover(channel: Channel): Promise<Greeting | undefined> {
   const ask = (method: string): Promise<JsonObject> => {
@@ -24,18 +26,17 @@ export async function discover(channel: Channel): Promise<Greeting | undefined> 
     return channel.request({ method, params: {}, meta: metaMembers(true), headers })
   }
   const answered = new AbortController()
-  // Some older commands never answer a method that they do not know. A ping tells that from a slow start.
+  const pause = (ms: number): Promise<undefined> => sleep(ms, undefined, { signal: answered.signal })
+  // Some older servers never answer a method that they do not know. A ping tells that from a slow start.
   const ignored = async (): Promise<undefined> => {
-    const pause = (ms: number): Promise<undefined> => sleep(ms, undefined, { signal: answered.signal })
     await pause(1000)
     await Promise.race([ask('ping').catch(() => {}), pause(20_000)])
     return pause(500)
   }
   try {
     const asking = ask('server/discover')
-    const result = await (channel.transport.kind === 'stdio' ? Promise.race([asking, ignored()]) : asking).catch(
-      supportedAfter,
-    )
+    const silence = channel.transport.kind === 'stdio' ? ignored() : pause(HTTP_SILENCE_MS)
+    const result = await Promise.race([asking, silence]).catch(supportedAfter)
     const versions = listOf(result?.supportedVersions).map(String)
     if (result && versions.includes(MODERN_VERSION)) return greetingOf(MODERN_VERSION, result)
     if (versions.length > 0 && !versions.some((version) => LEGACY_VERSIONS.includes(version)))
@@ -49,7 +50,8 @@ export async function discover(channel: Channel): Promise<Greeting | undefined> 
 /** Older servers refuse the question in many ways. Only a newer one says which revisions it does speak. */
 function supportedAfter(error: unknown): JsonObject {
   if (!(error instanceof SourceError) || error.code === 'rate_limited' || error.retryAfterMs) throw error
-  if (error instanceof ConnectionFault && error.kind !== 'refused' && error.kind !== 'expired') throw error
+  const hungUp = error instanceof ConnectionFault && error.kind === 'unreachable' && error.sent
+  if (error instanceof ConnectionFault && !hungUp && error.kind !== 'refused' && error.kind !== 'expired') throw error
   const supported = error.rpc?.code === RPC.unsupportedVersion ? memberOf(error.rpc.data, 'supported') : undefined
   return { supportedVersions: listOf(supported).filter((version) => version !== MODERN_VERSION) }
 }
@@ -61,12 +63,14 @@ function unknownRevision(version: string): ConnectionFault {
   )
 }
 
+/** What a session offers of roots, if anything. */
+export type RootsOffer = { readonly listChanged?: true } | undefined
+
 /** Opens a session in one of the older revisions. */
-export async function initialize(channel: Channel, offersRoots: boolean): Promise<Greeting> {
+export async function initialize(channel: Channel, roots: RootsOffer): Promise<Greeting> {
   const { transport } = channel
-  const result = await askToInitialize(channel, offersRoots)
-  const version = String(result.protocolVersion)
-  if (!LEGACY_VERSIONS.includes(version)) throw unknownRevision(version)
+  const result = await askToInitialize(channel, roots)
+  const version = revisionFor(result.protocolVersion)
   const greeting = greetingOf(version, result)
   transport.headers['mcp-protocol-version'] = version
   await channel.post({ method: 'notifications/initialized' })
@@ -74,12 +78,38 @@ export async function initialize(channel: Channel, offersRoots: boolean): Promis
   return greeting
 }
 
-/** By itself, this tells what an older server without sessions now says of itself. */
-export function askToInitialize(channel: Channel, offersRoots = false): Promise<JsonObject> {
+/** Hand-written servers name a date that was never a revision, a version of their own, or nothing, and work all the same. */
+function revisionFor(stated: unknown): string {
+  const oldest = LEGACY_VERSIONS.at(-1)!
+  if (typeof stated !== 'string' || !/^\d{4}-\d\d-\d\d$/.test(stated)) return '2025-03-26'
+  if (stated < oldest || stated > MODERN_VERSION) throw unknownRevision(stated)
+  return stated === MODERN_VERSION ? LEGACY_VERSIONS[0]! : stated
+}
+
+/**
+ * By itself, this tells what an older server without sessions now says of itself. A server should answer with a revision
+ * that it knows, but some refuse a later one, or a capability of a later one. Those are asked again in earlier terms.
+ */
+export async function askToInitialize(channel: Channel, roots?: RootsOffer): Promise<JsonObject> {
   // These revisions learn once per session what a client can do, so a session offers what any call may bring.
-  const capabilities = { elicitation: { form: {}, url: {} }, sampling: {}, roots: offersRoots ? {} : undefined }
-  const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities, clientInfo: CLIENT_INFO }
-  return channel.request({ method: 'initialize', params, meta: '', headers: channel.transport.headers })
+  const offers = {
+    '2025-11-25': { elicitation: { form: {}, url: {} }, extensions: APPS_EXTENSION },
+    '2025-06-18': { elicitation: {} },
+    '2025-03-26': {},
+    '2024-11-05': {},
+  }
+  let first: unknown
+  for (const [protocolVersion, offer] of Object.entries(offers)) {
+    const params = { protocolVersion, capabilities: { ...offer, sampling: {}, roots }, clientInfo: CLIENT_INFO }
+    try {
+      return await channel.request({ method: 'initialize', params, meta: '', headers: channel.transport.headers })
+    } catch (error) {
+      first ??= error
+      const isRefusal = error instanceof SourceError && (error.rpc !== undefined || error.status === 400 || error.status === 500)
+      if (!isRefusal || error.retryAfterMs) break
+    }
+  }
+  throw first
 }
 
 function greetingOf(version: string, result: JsonObject): Greeting {

@@ -20,6 +20,10 @@ function errorFor(response: HttpResponse, id: number, hasSession: boolean): Sour
   const said = headOf(rpc?.message ?? body, 200).replace(/[\s\p{Cc}]+/gu, ' ')
   const detail = `The server answered HTTP ${status}${said.trim() && !said.startsWith('<') ? `: ${said}` : '.'}`
   if (status === 401) return new ConnectionFault('unauthorized', detail)
+  // The protocol says 404 for a session that is gone. Servers built on the SDK's examples say 400, and others name it.
+  const namesSession = !answered && status >= 400 && status < 429 && /session/i.test(said)
+  if (hasSession && (status === 404 || status === 410 || (status === 400 && !answered) || namesSession))
+    return new ConnectionFault('expired', detail, { rpc })
   const scope = status === 403 ? missingScope(headers) : undefined
   if (scope !== undefined) {
     const text = `The gateway's credentials for the tool's source lack a scope${scope && ` (${scope})`}. An operator must add it to auth.`
@@ -36,11 +40,9 @@ function errorFor(response: HttpResponse, id: number, hasSession: boolean): Sour
       retryAfterMs: waitMs,
     })
   }
-  // The protocol says 404 for a session that is gone, but servers built on the SDK's examples say 400.
-  const sessionGone = hasSession && (status === 404 || (status === 400 && !answered))
   const revisionChanged =
     status === 400 && (rpc?.code === RPC.unsupportedVersion || (rpc?.code === RPC.serverError && !answered))
-  if (sessionGone || revisionChanged) return new ConnectionFault('expired', detail, { rpc })
+  if (revisionChanged) return new ConnectionFault('expired', detail, { rpc })
   if (rpc && answered) return rpcFailure(rpc)
   return new ConnectionFault('refused', detail + adviceOnRedirect(headers), {
     sent: status >= 500,

@@ -5,6 +5,7 @@ import type { ToolDefinition } from '../../base/tool.ts'
 import { type Exchange, SourceError } from '../source.ts'
 import type { SessionEvents } from './channel.ts'
 import type { Connector } from './connector.ts'
+import { confirmForgotten, mayBeForgotten } from './forgotten-session.ts'
 import { RPC } from './protocol.ts'
 import type { Session } from './session.ts'
 import { ConnectionFault, type SessionUser } from './transport.ts'
@@ -53,7 +54,16 @@ export class Link {
     const { session } = this
     const send = (to: Session, isRenewed: boolean): Promise<JsonObject> => {
       const confirming = definition && this.#events.confirm(to, definition, isRenewed)
-      const request = (): Promise<JsonObject> => to.request(method, params, exchange, definition)
+      const request = (): Promise<JsonObject> =>
+        to.request(method, params, exchange, definition).then(
+          (result) => {
+            to.hasAnswered = true
+            return result
+          },
+          async (error: unknown) => {
+            throw mayBeForgotten(to, error) ? await confirmForgotten(to, method, error) : error
+          },
+        )
       return confirming ? confirming.then(request) : request()
     }
     const isRenewed = this.#wasConnected

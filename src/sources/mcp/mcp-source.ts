@@ -1,3 +1,4 @@
+import { toMilliseconds } from '../../base/duration.ts'
 import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { Suspension } from '../../base/suspension.ts'
 import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
@@ -18,14 +19,17 @@ import {
   type SourceHealth,
 } from '../source.ts'
 import { CallerLinks } from './caller-links.ts'
+import type { Channel, OpenRequest, Question } from './channel.ts'
 import { Connector } from './connector.ts'
 import { askToInitialize } from './handshake.ts'
+import { IdleTimer } from './idle-timer.ts'
 import { Link } from './link.ts'
 import { findTool, listingOf, toListing, ToolPages } from './listing.ts'
 import { ParkedCalls } from './parked-calls.ts'
 import { META, RPC, rpcCodeOf } from './protocol.ts'
 import { requireAnswerable } from './questions.ts'
 import { serverVersionIn, toToolResult, withoutEnvelope, withoutKey } from './results.ts'
+import { ProcessRoots, takesRoots } from './roots.ts'
 import type { Session } from './session.ts'
 import { Supervisor } from './supervisor.ts'
 import { detailOf } from './transport.ts'
@@ -51,7 +55,9 @@ export class McpSource implements Source {
   readonly #context: SourceContext
   readonly #connector: Connector
   readonly #supervisor: Supervisor
-  readonly #parked = new ParkedCalls()
+  readonly #parked: ParkedCalls
+  readonly #roots: ProcessRoots | undefined
+  readonly #idle: IdleTimer | undefined
   readonly #callerLinks: CallerLinks
   readonly #pages = new ToolPages()
   /** Whether a listing waits for the very first connection, and so will see whatever that brings. */
@@ -60,6 +66,8 @@ export class McpSource implements Source {
   #outlasted = false
   /** Of the last list, which calls are checked against. */
   #listed: Pick<Listing, 'digest' | 'version'> | undefined
+  /** The whole of it, kept for a command that may be stopped while it is idle. */
+  #kept: Listing | undefined
   /** The version that the last result named. */
   #answeringVersion: string | undefined
   #greeted: { readonly session: Session; readonly at: number; version: string | undefined } | undefined
@@ -69,13 +77,17 @@ export class McpSource implements Source {
   constructor(spec: StdioSpec | RemoteSpec, context: SourceContext) {
     const isCommand = 'command' in spec
     this.#context = context
+    this.#parked = new ParkedCalls(isCommand && spec.perCaller === false)
+    this.#roots = isCommand && takesRoots(spec) ? new ProcessRoots(spec, context.baseDir) : undefined
+    this.#idle = isCommand && spec.idle ? new IdleTimer(toMilliseconds(spec.idle), () => this.#rest()) : undefined
     this.#connector = new Connector(spec, context)
     this.#supervisor = new Supervisor(this.#connector, {
       context,
       maxPauseMs: isCommand ? 30_000 : 4000,
       events: {
         onNotification: (notification) => this.#notice({ ...notification, owner: this.#callerLinks.firstOwner }),
-        onQuestion: (...question) => this.#parked.ask(...question),
+        onQuestion: (...question) => this.#ask(...question),
+        screensRoots: this.#roots !== undefined,
         onInterrupted: () => this.#announceChanges(),
         confirm: (session, definition, isRenewed) =>
           isRenewed ? this.#confirmRenewed(session, definition) : undefined,
@@ -95,6 +107,8 @@ export class McpSource implements Source {
   }
 
   async list(): Promise<Listing> {
+    // The call that starts the command again is checked against its new list.
+    if (this.#supervisor.isResting && this.#kept) return this.#kept
     const limitMs = Math.max(this.#context.timeoutMs, MIN_LIST_TIMEOUT_MS)
     try {
       const first = await this.#connectWithin(limitMs)
@@ -106,6 +120,7 @@ export class McpSource implements Source {
       if (this.#listed && this.#listed.version !== listing.version && session.channel.transport.kind === 'stdio')
         this.#callerLinks.clear()
       this.#listed = { digest: listing.digest, version: listing.version }
+      if (this.#idle) this.#kept = listing
       return listing
     } catch (error) {
       throw new SourceError('unavailable', detailOf(error), { retryAfterMs: retryAfterOf(error) })
@@ -143,6 +158,7 @@ export class McpSource implements Source {
 
   async close(): Promise<void> {
     this.#supervisor.stop()
+    this.#idle?.stop()
     const closing = this.#connector.close()
     this.#parked.clear()
     this.#callerLinks.clear()
@@ -217,13 +233,31 @@ export class McpSource implements Source {
   }
 
   #send(method: string, params: JsonObject, exchange: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
-    const resumed = this.#parked.resume(method, params, exchange)
-    if (resumed) return resumed
+    const sending = this.#parked.resume(method, params, exchange) ?? this.#sendAnew(method, params, exchange, definition)
+    return this.#idle?.during(sending) ?? sending
+  }
+
+  #sendAnew(method: string, params: JsonObject, exchange: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
     const { session } = this.#supervisor.link
     if (!session) return this.#sendWhenConnected(method, params, exchange, definition)
-    return this.#callerLinks.use(exchange, session.channel.transport.stateful, (link) =>
-      link.request(method, params, exchange, definition),
-    )
+    const roots = definition && !session.modern ? this.#roots : undefined
+    const question = roots?.questionFor(exchange)
+    if (question) return Promise.resolve(question)
+    return this.#callerLinks.use(exchange, session.channel.transport.stateful, (link) => {
+      const request = (): Promise<JsonObject> => link.request(method, params, exchange, definition)
+      if (!roots?.isAnswered(exchange)) return request()
+      return link.connect().then((own) => roots.give(own, exchange)).then(request)
+    })
+  }
+
+  #ask(channel: Channel, asked: Question, asker: OpenRequest | undefined): void {
+    const question = asked.method === 'roots/list' && this.#roots ? this.#roots.answer(channel, asked, asker) : asked
+    if (question) this.#parked.ask(channel, question, asker)
+  }
+
+  /** Callers' own processes end by themselves, each when its caller has been idle for as long. */
+  #rest(): void {
+    if (this.#kept && this.#supervisor.link.subscribers.size === 0) this.#supervisor.rest()
   }
 
   async #sendWhenConnected(
@@ -235,7 +269,8 @@ export class McpSource implements Source {
     const restarting = this.#supervisor.greeting !== undefined
     const session = await this.#supervisor.connect()
     if ((restarting || this.#outlasted) && definition) await this.#confirmRenewed(session, definition)
-    return this.#send(method, params, exchange, definition)
+    await this.#roots?.awaitQuestion(session, exchange)
+    return this.#sendAnew(method, params, exchange, definition)
   }
 
   /** The older revisions name the server only in the handshake, which one without sessions never asks for again. */
@@ -290,7 +325,8 @@ export class McpSource implements Source {
       this.#connector,
       {
         onNotification: (notification) => this.#notice({ ...notification, owner }),
-        onQuestion: (...question) => this.#parked.ask(...question),
+        onQuestion: (...question) => this.#ask(...question),
+        screensRoots: this.#roots !== undefined,
         onInterrupted: () => {},
         onDoubt: check,
         onLost: check,

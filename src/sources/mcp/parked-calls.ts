@@ -27,13 +27,17 @@ export class ParkedCalls {
     dispose: (conversation, _state, reason) => reason !== 'delete' && conversation.abandon(),
   })
 
+  readonly #isShared: boolean
+
+  /** `isShared`: all callers have one process. */
+  constructor(isShared: boolean) {
+    this.#isShared = isShared
+  }
+
   ask(channel: Channel, question: Question, asker: OpenRequest | undefined): void {
     if (!asker) {
-      return refuse(
-        channel,
-        question,
-        'The gateway cannot tell which of its callers this request is for. For a command, remove perCaller: false.',
-      )
+      const advice = this.#isShared ? ' Remove perCaller: false from its source.' : ' Ask while a call is under way.'
+      return refuse(channel, question, `The gateway cannot tell which call this request is for.${advice}`)
     }
     let conversation = this.#conversations.get(asker)
     if (!conversation) {
@@ -123,7 +127,7 @@ class Conversation {
         const question = this.#questions.get(key)
         if (!question || !isJsonObject(result)) continue
         this.#questions.delete(key)
-        void this.#channel.post({ id: question.id, result })
+        void this.#channel.post({ id: question.id, result: question.screen?.(result) ?? result })
       }
       this.#channel.follow(this.#open, exchange)
       this.#present()

@@ -9,6 +9,9 @@ export const LISTEN = 'subscriptions/listen'
 
 export const CLIENT_INFO = { name: 'toolcrib', version: TOOLCRIB_VERSION }
 
+/** Servers offer the tools and pages of an MCP App only to a client that declares this. */
+export const APPS_EXTENSION = { 'io.modelcontextprotocol/ui': { mimeTypes: ['text/html;profile=mcp-app'] } }
+
 export const META = {
   protocolVersion: 'io.modelcontextprotocol/protocolVersion',
   clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',
@@ -25,6 +28,7 @@ export const RPC = {
   missingCapability: -32021,
   unsupportedVersion: -32022,
   urlElicitationRequired: -32042,
+  invalidRequest: -32600,
   methodNotFound: -32601,
   invalidParams: -32602,
   internal: -32603,

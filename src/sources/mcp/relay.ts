@@ -16,6 +16,8 @@ export interface Relay {
   readonly clientCapabilities?: JsonObject
   /** Whether the client is to get an error that names a capability it lacks, where a call fails for want of one. */
   readonly namesLackingCapability?: boolean
+  /** Whether the client runs on the gateway's own machine. */
+  readonly isLocal?: boolean
   readonly logLevel?: string
   readonly inputResponses?: JsonObject
   /** Exactly as the source gave it. */

@@ -1,11 +1,13 @@
 import { isJsonObject, type JsonObject, stringifyJson } from '../../base/json.ts'
 import type { Exchange } from '../source.ts'
-import { CLIENT_INFO, META, MODERN_VERSION } from './protocol.ts'
+import { APPS_EXTENSION, CLIENT_INFO, META, MODERN_VERSION } from './protocol.ts'
 import { withoutKey } from './results.ts'
 
 // Most of a request is the same every time, and is written as text once.
 const IDENTITY = membersOf({ [META.protocolVersion]: MODERN_VERSION, [META.clientInfo]: CLIENT_INFO })
 const NO_CAPABILITIES = membersOf({ [META.clientCapabilities]: {} })
+/** One list of tools serves all clients, and some of them show apps. */
+const OWN_CAPABILITIES = membersOf({ [META.clientCapabilities]: { extensions: APPS_EXTENSION } })
 
 const TASKS = 'io.modelcontextprotocol/tasks'
 
@@ -26,7 +28,7 @@ export function metaMembers(modern: boolean, exchange?: Exchange, withUser = fal
     members = IDENTITY
     members += clientCapabilities
       ? `,"${META.clientCapabilities}":${stringifyJson(withoutTasks(clientCapabilities))}`
-      : NO_CAPABILITIES
+      : exchange ? NO_CAPABILITIES : OWN_CAPABILITIES
     if (logLevel) members += membersOf({ [META.logLevel]: logLevel })
   }
   if (withUser && exchange?.headers) members += membersOf({ [META.forward]: exchange.headers })

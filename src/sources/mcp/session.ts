@@ -20,6 +20,8 @@ export class Session {
   readonly greeting: Greeting
   readonly modern: boolean
   readonly sendsParamHeaders: boolean
+  /** Whether a request has succeeded since the handshake. */
+  hasAnswered = false
   #logging: Promise<unknown> | undefined
   #relisten: NodeJS.Timeout | undefined
   #filter: JsonObject | undefined

@@ -17,7 +17,7 @@ const MAX_UNAUTHORIZED_PAUSE_MS = 30_000
 
 export interface SupervisorOptions {
   readonly context: SourceContext
-  readonly events: Pick<LinkEvents, 'onNotification' | 'onQuestion' | 'onInterrupted' | 'confirm'>
+  readonly events: Pick<LinkEvents, 'onNotification' | 'onQuestion' | 'screensRoots' | 'onInterrupted' | 'confirm'>
   readonly maxPauseMs: number
 }
 
@@ -38,6 +38,7 @@ export class Supervisor {
   #timer: NodeJS.Timeout | undefined
   #checking = false
   #stopped = false
+  #isResting = false
 
   constructor(connector: Connector, options: SupervisorOptions) {
     this.#options = options
@@ -53,6 +54,7 @@ export class Supervisor {
   /** Rejects at once during a pause. */
   connect(): Promise<Session> {
     if (this.#fault) return Promise.reject(this.#fault)
+    this.#isResting = false
     return (this.#attempt ??= this.link.connect().then(
       (session) => {
         this.#attempt = undefined
@@ -81,6 +83,19 @@ export class Supervisor {
     this.#quickExpiries = 0
     if (session) this.link.drop(session, new ConnectionFault('expired', 'The upstream was upgraded.'))
     await this.connect()
+  }
+
+  get isResting(): boolean {
+    return this.#isResting
+  }
+
+  /** Ends the session, and opens no other until one is asked for. */
+  rest(): void {
+    const { session } = this.link
+    if (!session) return
+    this.#isResting = true
+    this.link.drop(session, new ConnectionFault('expired', 'The source was idle.'))
+    this.#report({ state: 'idle' })
   }
 
   wake(): void {
@@ -113,6 +128,7 @@ export class Supervisor {
   #lost(fault: ConnectionFault): void {
     if (this.#stopped) return
     clearTimeout(this.#timer)
+    if (this.#isResting) return
     const lastedMs = Date.now() - this.#connectedAt
     if (lastedMs > STABLE_MS) for (const backoff of [this.#backoff, this.#loginBackoff]) backoff.reset()
     if (fault.kind === 'expired') {
