@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { ToolcribError } from '../base/errors.ts'
 import { EFFECTS, type Effect, type ToolDefinition } from '../base/tool.ts'
+import { DESCRIBE_TOOL } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import type { Format, ShownTool } from './formats/format.ts'
 import { FORMAT_NAMES, formatNamed, type FormatName } from './formats/formats.ts'
@@ -87,12 +88,16 @@ export class Layout {
       const message = `search_tools alone takes ${this.#maxTokens - tokens} tokens. Raise "maxTokens", or set "search" to false.`
       throw new ToolcribError('invalid', 'invalid_option', message)
     }
-    return ranked.flatMap(({ id, definition }): Omission[] => {
-      if (slots === 0) return [{ id, reason: 'max-tools' }]
-      const cost = this.#count ? this.#tokensOf(this.show(definition, true)) : 0
+    let hasDescribe = false
+    return ranked.flatMap(({ id, definition, wholeSchema }): Omission[] => {
+      // The first abridged schema brings describe_tool with it.
+      const added = wholeSchema && !hasDescribe ? [definition, DESCRIBE_TOOL] : [definition]
+      if (slots < added.length) return [{ id, reason: 'max-tools' }]
+      const cost = this.#count ? added.reduce((sum, each) => sum + this.#tokensOf(this.show(each, true)), 0) : 0
       if (cost > tokens) return [{ id, reason: 'max-tokens' }]
       tokens -= cost
-      slots--
+      slots -= added.length
+      hasDescribe ||= added.length > 1
       return []
     })
   }

@@ -4,7 +4,7 @@ import { canonicalJson, copyJson, parseJson, stringifyJson } from '../base/json.
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { readArguments } from '../call/arguments.ts'
-import { parseSearchArguments } from '../call/meta-tools.ts'
+import { DESCRIBE_TOOL, describeTool, parseSearchArguments } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { askedFor, Refusal, refusedOutright } from '../call/refusal.ts'
 import type { SearchResult } from '../call/view.ts'
@@ -107,6 +107,7 @@ function dispatch(
   const id = call.id ? String(call.id).slice(0, MAX_RECORDED_ID) : undefined
   const { backend, loaded, callable } = turnContext
   const tool = callable.get(call.name)
+  if (!tool && call.name === DESCRIBE_TOOL.name) return describe(turnContext, call)
   const restored = tool?.restore ? tool.restore(call.arguments) : call.arguments
   const waiting = loaded.waiting.find((each) => isSameCall(each, call, restored))
   // A call that waited stays on the version that the model saw, whatever later turns have shown.
@@ -134,6 +135,16 @@ const MAY_PASS: ReadonlySet<CallCode | undefined> = new Set(['rate_limited', 'un
 /** A model that is told of an approval makes the call again under a new id. A host gives the very same item. */
 function isSameCall(waiting: SavedCall, { name, item }: ModelCall, args: unknown): boolean {
   return waiting.name === name && (waiting.item === stringifyJson(item) || waiting.arguments === canonicalJson(args))
+}
+
+/** Describes a tool as this turn showed it. */
+async function describe({ backend, layout, callable }: TurnContext, call: ModelCall): Promise<Answer> {
+  const reply = await describeTool(layout.show(DESCRIBE_TOOL).projection.restore(call.arguments), async (target) => {
+    const shown = [...callable.values()].find(({ id }) => 'id' in target && id === target.id)
+    const { found } = await backend.load({ targets: [shown ? { handle: shown.handle } : target], patterns: [] })
+    return found[0] ?? undefined
+  })
+  return reply instanceof Refusal ? refusedOutright(reply, call.id) : { result: reply }
 }
 
 /** The registry records the call and gives its code, but only the turn knows what the model can do instead. */

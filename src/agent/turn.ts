@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { parseInput } from '../base/problems.ts'
-import { searchToolDefinition } from '../call/meta-tools.ts'
+import { DESCRIBE_TOOL, searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { shorten } from '../search/shorten.ts'
 import type { TaskBackend } from './backend.ts'
@@ -32,7 +32,7 @@ export interface TurnOptions<Name extends FormatName = FormatName> extends Layou
 export interface Turn<Name extends FormatName = FormatName> {
   /** Goes to the model as it is. */
   readonly tools: ToolIn<Name>[]
-  /** The versions behind `tools`, in the same order, without `search_tools`. */
+  /** The versions behind `tools`, in the same order, without `search_tools` and `describe_tool`. */
   readonly loaded: readonly Offer[]
   readonly omitted: readonly Omission[]
   /** The task's calls that wait for a person's approval. `run` adds to it. */
@@ -100,12 +100,17 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
     shown.map(({ offer: { id, name, handle }, tool }) => [name, { id, handle, restore: tool.projection.restore }]),
   )
   const turnContext: TurnContext = { backend, layout, loaded, search, pinned, callable }
+  const describe = kept.some(({ offer }) => offer.wholeSchema) ? [layout.show(DESCRIBE_TOOL)] : []
   const gone = [
     ...before.filter((_, index) => !found[index]).map(({ id }) => id),
     ...preload.filter((_, index) => !matched[index]?.length),
   ]
   return {
-    tools: layout.tools(search, [...shown.map(({ tool }) => tool), ...placeholders(turnContext)]) as Turn['tools'],
+    tools: layout.tools(search, [
+      ...shown.map(({ tool }) => tool),
+      ...describe,
+      ...placeholders(turnContext),
+    ]) as Turn['tools'],
     loaded: kept.map(({ offer }) => offer),
     omitted: [...[...new Set(gone)].map((id): Omission => ({ id, reason: 'unavailable' })), ...overflow],
     get waiting() {

@@ -79,14 +79,14 @@ export class CatalogIndex {
   #put(version: ToolVersion | undefined): void {
     if (!version) return
     const { tool: id, wireName, digest, definition } = version
-    const { categories = [], examples = [] } = traitsOf(this.#catalog, version)
+    const { categories = [], examples = [], description } = traitsOf(this.#catalog, version)
     this.#index?.set({
       key: referenceOf(version),
       id,
       version: version.version,
       wireName,
       digest,
-      definition,
+      definition: description === undefined ? definition : { ...definition, description },
       categories,
       examples,
     })

@@ -3,11 +3,14 @@ import { ToolcribError } from '../base/errors.ts'
 import { firstFew } from '../base/first-few.ts'
 import { objectOf, stringifyJson, type JsonObject } from '../base/json.ts'
 import type { ToolDefinition, ToolResult } from '../base/tool.ts'
+import { wireKey } from '../registry/catalog.ts'
 import { META_TOOL_NAMES } from '../registry/wire-name.ts'
+import { withoutBinaryText } from './binary-text.ts'
 import type { Gateway } from './gateway.ts'
-import { toHit } from './offer.ts'
+import { type Offer, toHit } from './offer.ts'
 import { callAgain, describeViolations, refusedOutright, invalidArguments, Refusal, unknownTool } from './refusal.ts'
 import type { CallOutcome, CallRequest, Target } from './request.ts'
+import { schemaPart } from './schema-part.ts'
 import { nameList } from './search-gap.ts'
 import { traced } from './traced-call.ts'
 import { violationsOf } from './validators.ts'
@@ -42,12 +45,15 @@ const HANDLE_INPUT = { type: 'object', properties: { handle: { type: 'string' },
 const CALL_SHAPE =
   'The shape is {"handle": "…", "arguments": {…}}, with all of the tool\'s own arguments inside "arguments".'
 
-const DESCRIBE_TOOL: ToolDefinition = {
+export const DESCRIBE_TOOL: ToolDefinition = {
   name: 'describe_tool',
-  description: "Gives one tool's current definition and handle.",
+  description: "Gives one tool's current definition and handle, or one part of its input schema.",
   inputSchema: {
     type: 'object',
-    properties: { id: { type: 'string', description: "The tool's id, such as orders.get_order." } },
+    properties: {
+      id: { type: 'string', description: "The tool's id, such as orders.get_order." },
+      path: { type: 'string', description: 'Keys joined by dots, such as filter.range.' },
+    },
     required: ['id'],
   },
   annotations: { readOnlyHint: true },
@@ -78,11 +84,13 @@ export function searchToolDefinition(namespaces: readonly string[]): ToolDefinit
 
 /** What `tools/list` holds for a caller. */
 export function listedTools(view: View): ToolDefinition[] {
-  if (view.expose === 'all') return view.list().map(({ definition }) => definition)
-  const preloaded = [...new Set([...view.preloaded(), ...view.needingInteraction()])].map(
-    ({ definition }) => definition,
-  )
-  return [searchToolDefinition(view.namespaces()), DESCRIBE_TOOL, CALL_TOOL, CALL_READ_TOOL, ...preloaded]
+  const pages = view.pages()
+  const isWhole = view.expose === 'all'
+  const offers = isWhole ? view.list() : [...new Set([...view.preloaded(), ...view.marked()])]
+  const definitions = offers.map(({ definition }) => pages.shown(definition))
+  if (!isWhole)
+    return [searchToolDefinition(view.namespaces()), DESCRIBE_TOOL, CALL_TOOL, CALL_READ_TOOL, ...definitions]
+  return offers.some(({ wholeSchema }) => wholeSchema) ? [...definitions, DESCRIBE_TOOL] : definitions
 }
 
 export function parseSearchArguments(args: unknown): SearchRequest | Refusal {
@@ -107,7 +115,9 @@ export async function callNamed(
 ): Promise<CallOutcome | undefined> {
   const metaTool = META_TOOL_NAMES.find((each) => each === name)
   if (!metaTool) {
-    const outcome = await gateway.call(caller, { target: { name }, isDirect: true, ...request })
+    const meant = gateway.catalog.wireNames.get(wireKey(name)) ? [] : gateway.view(caller).toolsForPages(name)
+    if (meant.length > 1) return refusedOutright(ambiguousName(name, meant), request.id)
+    const outcome = await gateway.call(caller, { target: { name: meant[0]?.name ?? name }, isDirect: true, ...request })
     return outcome.code === 'unknown_tool' ? undefined : outcome
   }
   const args = request.arguments ?? {}
@@ -126,7 +136,18 @@ export async function callNamed(
   const target = /[#.]/.test(handle) ? { handle } : { name: handle }
   const readOnly = metaTool === 'call_read_tool'
   const outcome = await gateway.call(caller, { ...request, target, arguments: inner ?? {}, readOnly })
-  return outcome.code === 'stale_definition' ? withRetryByHandle(outcome, metaTool) : outcome
+  if (outcome.code === 'stale_definition') return withRetryByHandle(outcome, metaTool)
+  // Only a model calls through a meta-tool, and some clients give it the structured result as text.
+  return { ...outcome, result: withoutBinaryText(outcome.result) }
+}
+
+/** A page's call does not say which page made it, and a guess could run it on another server. */
+function ambiguousName(name: string, meant: readonly Offer[]): Refusal {
+  const names = meant.map((offer) => offer.name).join(', ')
+  return new Refusal(
+    'unknown_tool',
+    `Several apps have a tool ${JSON.stringify(name)}, so nothing was run. Call one of ${names}.`,
+  )
 }
 
 /** A hit has a name beside its handle, and models send either. */
@@ -151,13 +172,24 @@ async function search(gateway: Gateway, caller: Caller, args: unknown): Promise<
 }
 
 async function describe(gateway: Gateway, caller: Caller, args: unknown): Promise<ToolResult | Refusal> {
+  return describeTool(args, (target) => gateway.view(caller).find(target))
+}
+
+/** Answers `describe_tool`, for MCP and for a turn. */
+export async function describeTool(
+  args: unknown,
+  find: (target: Target) => Offer | undefined | Promise<Offer | undefined>,
+): Promise<ToolResult | Refusal> {
   const refusal = refusalForInput(DESCRIBE_TOOL.inputSchema, args)
   if (refusal) return refusal
-  const { id } = args as { id: string }
+  const { id, path } = args as { id: string; path?: string }
   // Models mix up a tool's id, name and handle, and each can only mean that tool.
   const target: Target = id.includes('#') ? { handle: id } : id.includes('.') ? { id } : { name: id }
-  const offer = gateway.view(caller).find(target)
-  return offer ? structured({ ...toHit(offer) }) : unknownTool(target)
+  const offer = await find(target)
+  if (!offer) return unknownTool(target)
+  if (!path) return structured({ ...toHit(offer) })
+  const part = schemaPart(offer, path)
+  return part instanceof Refusal ? part : structured({ id: offer.id, handle: offer.handle, path, schema: part.schema })
 }
 
 function refusalForInput(schema: JsonObject, args: unknown): Refusal | undefined {

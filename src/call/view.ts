@@ -4,13 +4,15 @@ import type { JsonObject } from '../base/json.ts'
 import type { Effect } from '../base/tool.ts'
 import type { ToolVersion } from '../registry/model.ts'
 import { parseToolId } from '../registry/names.ts'
+import { namespaceOf } from '../registry/names.ts'
 import { splitReference } from '../registry/pattern.ts'
 import { isBlankQuery } from '../search/query.ts'
 import { actionsAskedBy, soundsDestructive } from '../search/requested-action.ts'
 import { shorten } from '../search/shorten.ts'
+import { hasPage, isForApps, Pages, type SourcedOffer } from './apps.ts'
 import { bindArguments, checkArguments, readArguments } from './arguments.ts'
 import type { CatalogIndex, VersionDocument } from './catalog-index.ts'
-import { isAppOnly, needsInteraction, toolsThatNeedInteraction } from './client-marks.ts'
+import { isAppOnly, markedTools, needsInteraction } from './client-marks.ts'
 import type { Offer } from './offer.ts'
 import { grantedNamespaces, type Reaches } from './reach.ts'
 import { Refusal } from './refusal.ts'
@@ -86,10 +88,22 @@ export class View {
     return this.matching(this.#current.spec.preload ?? [])
   }
 
-  /** The tools before which a client asks its user. It can do so only for those that it was given by name. */
-  needingInteraction(): Offer[] {
-    const offers = toolsThatNeedInteraction(this.#state.catalog).flatMap((id) => this.#offerOf(id) ?? [])
-    return offers.filter(({ definition }) => needsInteraction(definition))
+  /** The tools before which a client asks its user, or for which it shows a page. It does so only for those in its list. */
+  marked(): Offer[] {
+    const offers = markedTools(this.#state.catalog).flatMap((id) => this.#offerOf(id) ?? [])
+    return offers.filter(({ definition }) => needsInteraction(definition) || hasPage(definition))
+  }
+
+  /** Whoever may use a tool may read its page. */
+  pages(): Pages {
+    return new Pages(this.#toolsWithPages())
+  }
+
+  /** The tools that a page may mean by this name of its own server's. */
+  toolsForPages(ownName: string): Offer[] {
+    const namespaces = new Set(this.#toolsWithPages().map(({ offer }) => namespaceOf(offer.id)))
+    const offers = [...namespaces].flatMap((namespace) => this.#anyOfferOf(`${namespace}.${ownName}`) ?? [])
+    return offers.filter(({ definition }) => isForApps(definition))
   }
 
   /** The version that a call to this target would run, else the one that the caller gets now. */
@@ -194,6 +208,14 @@ export class View {
       this.#revision = catalog.revision
     }
     return this.#scope
+  }
+
+  #toolsWithPages(): SourcedOffer[] {
+    return markedTools(this.#state.catalog).flatMap((id) => {
+      const offer = this.#anyOfferOf(id)
+      const source = this.#routeOf(id)?.version?.binding.source
+      return offer && source !== undefined && hasPage(offer.definition) ? { offer, source } : []
+    })
   }
 
   #routeOf(id: string): Route | undefined {

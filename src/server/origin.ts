@@ -10,7 +10,11 @@ export function isLoopback(host: string): boolean {
 
 /** A scraper reaches a pod by its address, through a sidecar. DNS rebinding needs a name, so an address is safe. */
 export function isScrape(url: string, { host = '', origin }: IncomingHttpHeaders): boolean {
-  return /^\/metrics(?:\?|$)/.test(url) && origin === undefined && isIP(host.replace(/:\d+$/, '').replace(/^\[|\]$/g, '')) !== 0
+  return (
+    /^\/metrics(?:\?|$)/.test(url) &&
+    origin === undefined &&
+    isIP(host.replace(/:\d+$/, '').replace(/^\[|\]$/g, '')) !== 0
+  )
 }
 
 /** Keeps web pages of other sites out, also those whose name was pointed at this machine (DNS rebinding). */

@@ -38,7 +38,8 @@ export function requestHandler({ core, authenticator, mcp, route, onLoopback }: 
     const { url = '', headers } = request
     try {
       const { server } = core.config.config
-      if (url !== '/healthz' && url !== '/readyz' && !isScrape(url, headers)) checkOrigin(headers, onLoopback, server?.hosts, server?.origins)
+      if (url !== '/healthz' && url !== '/readyz' && !isScrape(url, headers))
+        checkOrigin(headers, onLoopback, server?.hosts, server?.origins)
       if (answerCors(request, response, server?.origins)) return
       if (url !== '/mcp' && !/^\/mcp\/?(?:\?|$)/.test(url))
         return void route(request, response).catch((error: unknown) => fail(response, error))

@@ -90,3 +90,8 @@ test.for([
 ])('the size of %s is read', ([, data]) => {
   expect(readImage(data)).toContain('3 by 8001 pixels')
 })
+
+test('a notice reaches the model beside a result that is only structured', () => {
+  const content = [{ type: 'text', text: 'Notice: It changed.' }]
+  expect(partsOf({ content, structuredContent: { total: 1 } }).text).toBe('{"total":1}\nNotice: It changed.')
+})

@@ -7,7 +7,9 @@ import { connectHttp, LEGACY, MODERN, textOf, tokenOf } from './support.ts'
 
 const SERVER = `${ROOT}node_modules/@modelcontextprotocol/server-filesystem/dist/index.js`
 const filesystem = (...folders: string[]) => ({ mcp: { command: process.execPath, args: [SERVER, ...folders] } })
-const consumers = Object.fromEntries(['ann', 'bob'].map((name) => [name, { token: tokenOf(name), tools: { '*': '*' } }]))
+const consumers = Object.fromEntries(
+  ['ann', 'bob'].map((name) => [name, { token: tokenOf(name), tools: { '*': '*' } }]),
+)
 
 async function openAs(url: string, revision: string, consumer: string, root: string) {
   const client = await connectHttp(url, revision, consumer, { capabilities: { roots: {} } })
@@ -23,11 +25,17 @@ test("each caller's own process gets its roots, but none outside the folders tha
   const ann = await openAs(url, LEGACY, 'ann', `${folder}/ann`)
   const bob = await openAs(url, MODERN, 'bob', `${folder}/bob`)
   expect([await ann('free', anns), await bob('free', bobs)]).toEqual(["Ann's", "Bob's"])
-  expect([await ann('free', bobs), await bob('free', anns), await ann('kept', anns)]).toEqual(Array(3).fill('Access denied'))
+  expect([await ann('free', bobs), await bob('free', anns), await ann('kept', anns)]).toEqual(
+    Array(3).fill('Access denied'),
+  )
 })
 
 test('the roots of a client that may be on another machine open nothing', async () => {
   const folder = scratchFolder({ 'a.txt': 'Private' })
-  const { url } = await startServer({ server: { hosts: ['tools.example.com'] }, sources: { free: filesystem() }, consumers })
+  const { url } = await startServer({
+    server: { hosts: ['tools.example.com'] },
+    sources: { free: filesystem() },
+    consumers,
+  })
   expect(await (await openAs(url, LEGACY, 'ann', folder))('free', `${folder}/a.txt`)).toBe('Access denied')
 })

@@ -6,7 +6,9 @@ test("a scraper may use the pod's address, which no page of another site can", a
   const { url } = await startServer({})
   const statusOf = (path: string, headers: object) =>
     new Promise((resolve) =>
-      get(url + path, { headers: { authorization: `Bearer ${ADMIN_TOKEN}`, ...headers } }, (response) => resolve(response.resume().statusCode)),
+      get(url + path, { headers: { authorization: `Bearer ${ADMIN_TOKEN}`, ...headers } }, (response) =>
+        resolve(response.resume().statusCode),
+      ),
     )
   const asked = [
     statusOf('/metrics', { host: '10.1.2.3:7420' }),

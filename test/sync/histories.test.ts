@@ -158,12 +158,15 @@ test('a malformed tool is set aside alone', async () => {
     get(takes('twice')),
   ]
   const { crib } = await synced(tools)
-  expect((await crib.api('GET /v1/tools', {})).items.map((tool) => tool.id)).toEqual([id, 'orders.nulls'])
+  expect((await crib.api('GET /v1/tools', {})).items.map((tool) => tool.id)).toEqual([
+    id,
+    'orders.hint',
+    'orders.nulls',
+  ])
   expect((await crib.api('GET /v1/status', {})).sources[0].problems.map(({ name }) => name)).toEqual([
     '#2',
     'list',
     'a@b',
-    'hint',
     'get',
   ])
 })

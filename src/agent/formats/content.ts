@@ -25,7 +25,8 @@ export function partsOf(result: ToolResult, imageTypes: readonly string[] = IMAG
 
 function contentOf(result: ToolResult, imageTypes: readonly string[]): Parts {
   const [first] = result.content
-  if (result.content.length === 1 && first?.type === 'text' && first.text) return { text: first.text, images: [] }
+  if (result.content.length === 1 && first?.type === 'text' && first.text && result.structuredContent === undefined)
+    return { text: first.text, images: [] }
   const { content, structuredContent } = withoutRepeatedData(result)
   const lines: string[] = []
   const images: Image[] = []
@@ -36,8 +37,10 @@ function contentOf(result: ToolResult, imageTypes: readonly string[]): Parts {
       if (!images.some(({ data }) => data === image.data)) images.push(image)
     } else if (!repeatsText(block, content)) lines.push(describe(block))
   }
-  const isSaid = content.some(({ text }) => text) || onlyRepeats(structuredContent, content)
-  if (structuredContent !== undefined && !isSaid) lines.push(stringifyJson(structuredContent))
+  // A notice of toolcrib's comes after the data, and is no part of it.
+  const own = content.filter(({ text }) => !text?.startsWith('Notice: '))
+  const isSaid = own.some(({ text }) => text) || onlyRepeats(structuredContent, own)
+  if (structuredContent !== undefined && !isSaid) lines.unshift(stringifyJson(structuredContent))
   const text = lines.join('\n')
   // Beside an image the text is a block of its own, which must not be blank.
   return { text: images.length > 0 && text.trim() === '' ? '' : text, images }

@@ -77,7 +77,7 @@ export const turnOperations = {
         mayNeedApproval: guarded.length > 0 ? guarded : undefined,
         tools,
         handles,
-        loaded: definitions ? loaded : undefined,
+        loaded: definitions ? loaded.map(({ wholeSchema: _, ...offer }) => offer) : undefined,
         omitted,
         state: task.save(),
       }

@@ -43,11 +43,15 @@ const stdioSpec = z.strictObject({
     .boolean()
     .optional()
     .describe('false lets all callers share one process, and all that it remembers. Default: true.'),
-  idle: timerField.optional().describe('Stop the command after this long without a call. The next call starts it again.'),
+  idle: timerField
+    .optional()
+    .describe('Stop the command after this long without a call. The next call starts it again.'),
   roots: z
     .boolean()
     .optional()
-    .describe("true passes any client's roots to its own process, and false none. By default only those of a client on this machine, within the folders that args name."),
+    .describe(
+      "true passes any client's roots to its own process, and false none. By default only those of a client on this machine, within the folders that args name.",
+    ),
 })
 
 const remoteSpec = z.strictObject({

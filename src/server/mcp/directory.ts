@@ -2,7 +2,7 @@ import type { Caller } from '../../access/caller.ts'
 import type { JsonObject } from '../../base/json.ts'
 import type { Core } from '../../operations/core.ts'
 import { type ListSpec, PROMPTS, RESOURCES, TEMPLATES, type UpstreamLists } from './upstream-lists.ts'
-import { capabilityOf, grantedUpstreams, isServing, type Upstream } from './upstreams.ts'
+import { capabilityOf, findPage, grantedUpstreams, isServing, type Upstream } from './upstreams.ts'
 
 /** Where a prompt, resource or template lives, and its name or URI there. */
 export interface ItemAddress {
@@ -18,10 +18,12 @@ interface Entry extends ItemAddress {
 export class UpstreamDirectory {
   readonly #lists: UpstreamLists
   readonly #upstreams: readonly Upstream[]
+  readonly #findPage: (uri: string) => ItemAddress | undefined
 
   constructor(core: Core, lists: UpstreamLists, caller: Caller) {
     this.#lists = lists
     this.#upstreams = grantedUpstreams(core, caller)
+    this.#findPage = (uri) => findPage(core, caller, uri)
   }
 
   async list(spec: ListSpec): Promise<JsonObject[]> {
@@ -41,7 +43,7 @@ export class UpstreamDirectory {
 
   /** The likeliest first: a URI that a tool's result links to need not be in any list. */
   async findResource(uri: string): Promise<ItemAddress[]> {
-    const qualified = this.#findQualified(RESOURCES, uri)
+    const qualified = this.#findPage(uri) ?? this.#findQualified(RESOURCES, uri)
     if (qualified) return [qualified]
     const upstreams = this.#upstreams.filter((upstream) => capabilityOf(upstream, 'resources'))
     if (upstreams.length < 2) return upstreams.map((upstream) => ({ upstream, key: uri }))

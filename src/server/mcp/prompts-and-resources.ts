@@ -28,9 +28,9 @@ export async function readResource(
       if (!Array.isArray(result.contents)) return result
       // The older revisions let an upstream say so that it has no such resource.
       if (result.contents.length === 0 && places.length > 1) continue
-      const qualifier = uri.slice(0, uri.length - key.length)
+      const qualifier = uri.endsWith(key) ? uri.slice(0, uri.length - key.length) : ''
       const contents = result.contents.map((part: unknown) =>
-        isJsonObject(part) ? { ...part, uri: qualifier + String(part.uri) } : part,
+        isJsonObject(part) ? { ...part, uri: part.uri === key ? uri : qualifier + String(part.uri) } : part,
       )
       // What a caller may read here is its own, whatever the upstream would let a shared cache do.
       return { ...result, contents, cacheScope: undefined }

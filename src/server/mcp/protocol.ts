@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import { SUPPORTED_PROTOCOL_VERSIONS as LEGACY_REVISIONS } from '@modelcontextprotocol/server'
 import { isJsonObject } from '../../base/json.ts'
+import { APPS_EXTENSION } from '../../sources/mcp/protocol.ts'
 
 export { CLIENT_INFO as SERVER_INFO, MODERN_VERSION as MODERN_REVISION } from '../../sources/mcp/protocol.ts'
 
@@ -19,6 +20,7 @@ export const CAPABILITIES = {
   resources: { listChanged: true, subscribe: true },
   completions: {},
   logging: {},
+  extensions: APPS_EXTENSION,
 }
 
 export const LISTS = ['tools', 'prompts', 'resources'] as const

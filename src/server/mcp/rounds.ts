@@ -9,7 +9,6 @@ import type { SuspendedCall } from '../../call/suspended-calls.ts'
 import type { Core } from '../../operations/core.ts'
 import type { Relay } from '../../sources/mcp/relay.ts'
 import { SourceError, type Notification } from '../../sources/source.ts'
-import { isLoopback } from '../origin.ts'
 import type { Era } from './protocol.ts'
 import { openState, sealState, type RequestState } from './request-state.ts'
 
@@ -98,8 +97,8 @@ function relayOf(
 }
 
 /** A server on loopback that answers to other names stands behind a proxy. */
-function servesOnlyThisMachine({ url, config }: Core): boolean {
-  return url === undefined || (isLoopback(url.slice(url.indexOf('//') + 2)) && !config.config.server?.hosts?.length)
+function servesOnlyThisMachine({ listensOffLoopback, config }: Core): boolean {
+  return !listensOffLoopback && !config.config.server?.hosts?.length
 }
 
 function passOn(request: ClientRequest, { method, params }: Notification): void {

@@ -2,6 +2,7 @@ import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import type { Caller } from '../../access/caller.ts'
 import { Scope } from '../../access/scope.ts'
 import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
+import { isPageUri } from '../../call/apps.ts'
 import { forwardedHeaders } from '../../call/arguments.ts'
 import { Refusal } from '../../call/refusal.ts'
 import { identityOf } from '../../call/stages/policy.ts'
@@ -30,18 +31,35 @@ export interface Upstream {
  */
 export function grantedUpstreams(core: Core, caller: Caller): Upstream[] {
   const scope = new Scope(core.catalog, caller)
-  const owner = ownerOf(caller.consumer, caller.subject)
   const chosen = new Map<string, Upstream>()
   for (const settings of core.catalog.sources.values()) {
-    const source = core.sources.get(settings.name)
-    if (!source?.request || settings.standIn || !scope.grantsNamespace(settings.namespace)) continue
+    const upstream = scope.grantsNamespace(settings.namespace) ? upstreamOf(core, scope, settings) : undefined
     const rival = chosen.get(settings.namespace)?.settings
-    if (!rival || (rival.release === 'manual' && settings.release === 'auto')) {
-      const headers = settings.forward && forwardedHeaders(settings.forward, scope)
-      chosen.set(settings.namespace, { settings, source, owner, caller: identityOf(scope), headers })
-    }
+    if (upstream && (!rival || (rival.release === 'manual' && settings.release === 'auto')))
+      chosen.set(settings.namespace, upstream)
   }
   return [...chosen.values()].sort((left, right) => (left.settings.namespace < right.settings.namespace ? -1 : 1))
+}
+
+/** The page of one of the caller's tools, which needs no other grant than the tool's. */
+export function findPage(core: Core, caller: Caller, uri: string): { upstream: Upstream; key: string } | undefined {
+  const page = isPageUri(uri) ? core.gateway.view(caller).pages().find(uri) : undefined
+  const settings = page && core.catalog.sources.get(page.source)
+  const upstream = settings && upstreamOf(core, new Scope(core.catalog, caller), settings)
+  return upstream && { upstream, key: page.uri }
+}
+
+function upstreamOf(core: Core, scope: Scope, settings: SourceSettings): Upstream | undefined {
+  const source = core.sources.get(settings.name)
+  if (!source?.request || settings.standIn) return undefined
+  const headers = settings.forward && forwardedHeaders(settings.forward, scope)
+  return {
+    settings,
+    source,
+    owner: ownerOf(scope.caller.consumer, scope.caller.subject),
+    caller: identityOf(scope),
+    headers,
+  }
 }
 
 export function capabilityOf({ source }: Upstream, name: string): JsonObject | undefined {

@@ -69,15 +69,18 @@ export class Connector {
     if (spec.transport === 'sse' || (user && this.#last?.kind === 'sse')) return overSse()
     // Only the older revisions have sessions, so only they give a user one of its own, in which it may have roots.
     const isOwn = user !== undefined
-    return this.#open((receiver) => new HttpTransport(endpoint, receiver, user), events, isOwn, isOwn ? {} : undefined).catch(
-      (error: unknown) => {
-        const mayBeSse = error instanceof ConnectionFault && [400, 404, 405].includes(error.status ?? 0)
-        if (!mayBeSse || spec.transport === 'http') throw error
-        return overSse().catch((second: unknown) => {
-          throw second instanceof ConnectionFault && second.kind === 'unauthorized' ? second : error
-        })
-      },
-    )
+    return this.#open(
+      (receiver) => new HttpTransport(endpoint, receiver, user),
+      events,
+      isOwn,
+      isOwn ? {} : undefined,
+    ).catch((error: unknown) => {
+      const mayBeSse = error instanceof ConnectionFault && [400, 404, 405].includes(error.status ?? 0)
+      if (!mayBeSse || spec.transport === 'http') throw error
+      return overSse().catch((second: unknown) => {
+        throw second instanceof ConnectionFault && second.kind === 'unauthorized' ? second : error
+      })
+    })
   }
 
   /** Unless the upstream is known to speak an older revision, it is first asked in the newest. */

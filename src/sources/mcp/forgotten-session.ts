@@ -26,5 +26,7 @@ export async function confirmForgotten(session: Session, method: string, error: 
     isGone = second instanceof SourceError && gist(PROBE, second) === gist(method, error)
   })
   await waitAtMost(PATIENCE_MS, probing)
-  return isGone ? new ConnectionFault('expired', `The server has forgotten the session: ${error.message.slice(0, 200)}`) : error
+  return isGone
+    ? new ConnectionFault('expired', `The server has forgotten the session: ${error.message.slice(0, 200)}`)
+    : error
 }

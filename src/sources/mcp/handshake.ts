@@ -105,7 +105,8 @@ export async function askToInitialize(channel: Channel, roots?: RootsOffer): Pro
       return await channel.request({ method: 'initialize', params, meta: '', headers: channel.transport.headers })
     } catch (error) {
       first ??= error
-      const isRefusal = error instanceof SourceError && (error.rpc !== undefined || error.status === 400 || error.status === 500)
+      const isRefusal =
+        error instanceof SourceError && (error.rpc !== undefined || error.status === 400 || error.status === 500)
       if (!isRefusal || error.retryAfterMs) break
     }
   }

@@ -233,7 +233,8 @@ export class McpSource implements Source {
   }
 
   #send(method: string, params: JsonObject, exchange: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
-    const sending = this.#parked.resume(method, params, exchange) ?? this.#sendAnew(method, params, exchange, definition)
+    const sending =
+      this.#parked.resume(method, params, exchange) ?? this.#sendAnew(method, params, exchange, definition)
     return this.#idle?.during(sending) ?? sending
   }
 
@@ -246,7 +247,10 @@ export class McpSource implements Source {
     return this.#callerLinks.use(exchange, session.channel.transport.stateful, (link) => {
       const request = (): Promise<JsonObject> => link.request(method, params, exchange, definition)
       if (!roots?.isAnswered(exchange)) return request()
-      return link.connect().then((own) => roots.give(own, exchange)).then(request)
+      return link
+        .connect()
+        .then((own) => roots.give(own, exchange))
+        .then(request)
     })
   }
 

@@ -28,7 +28,9 @@ export function metaMembers(modern: boolean, exchange?: Exchange, withUser = fal
     members = IDENTITY
     members += clientCapabilities
       ? `,"${META.clientCapabilities}":${stringifyJson(withoutTasks(clientCapabilities))}`
-      : exchange ? NO_CAPABILITIES : OWN_CAPABILITIES
+      : exchange
+        ? NO_CAPABILITIES
+        : OWN_CAPABILITIES
     if (logLevel) members += membersOf({ [META.logLevel]: logLevel })
   }
   if (withUser && exchange?.headers) members += membersOf({ [META.forward]: exchange.headers })

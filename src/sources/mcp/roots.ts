@@ -16,7 +16,11 @@ import type { Channel, OpenRequest, Question } from './channel.ts'
 import type { Session } from './session.ts'
 
 const STATE = 'toolcrib-roots'
-const QUESTION = { resultType: 'input_required', inputRequests: { roots: { method: 'roots/list' } }, requestState: STATE }
+const QUESTION = {
+  resultType: 'input_required',
+  inputRequests: { roots: { method: 'roots/list' } },
+  requestState: STATE,
+}
 
 /** How long a process is given to ask for roots that have changed, and to answer a ping. */
 const PATIENCE_MS = 1000
@@ -38,7 +42,7 @@ export function takesRoots({ perCaller, roots }: StdioSpec): boolean {
 
 /** Passes each caller's roots to that caller's own process. */
 export class ProcessRoots {
-  /** Whether some process of the command has asked for roots. Until then, no client is asked for them. */
+  /** Whether some process of the command has asked for roots outside a call. Until then, no client is asked ahead. */
   #areUsed = false
   readonly #spec: StdioSpec
   readonly #cwd: string
@@ -52,7 +56,8 @@ export class ProcessRoots {
   /** Answers a process. Gives the question back if it is for the client whose call is under way. */
   answer(channel: Channel, question: Question, asker: OpenRequest | undefined): Question | undefined {
     const held = this.#held.get(channel)
-    this.#areUsed = true
+    // A server that asks during its calls can be answered then.
+    this.#areUsed ||= !asker
     if (!held && asker?.exchange && this.#mayGive(asker.exchange))
       return { ...question, screen: (result) => ({ ...result, roots: this.#allowed(result) }) }
     void channel.post({ id: question.id, result: { roots: held?.roots ?? [] } }).then(held?.onAsked)
@@ -69,7 +74,8 @@ export class ProcessRoots {
 
   /** A process that has just started asks for roots before it answers a ping. */
   async awaitQuestion(session: Session, exchange: Exchange): Promise<void> {
-    if (!this.#areUsed && !session.modern && this.#mayGive(exchange)) await waitAtMost(PATIENCE_MS, session.request('ping', {}))
+    if (!this.#areUsed && !session.modern && this.#mayGive(exchange))
+      await waitAtMost(PATIENCE_MS, session.request('ping', {}))
   }
 
   /** Whether the exchange brings the client's answer. */
@@ -88,7 +94,10 @@ export class ProcessRoots {
     this.#held.set(channel, held)
     void channel.post({ method: 'notifications/roots/list_changed' })
     const ping = (): Promise<void> => waitAtMost(PATIENCE_MS, session.request('ping', {}))
-    await (held.given = waitAtMost(PATIENCE_MS, asked).then(ping).then(() => sleep(SETTLE_MS)).then(ping))
+    await (held.given = waitAtMost(PATIENCE_MS, asked)
+      .then(ping)
+      .then(() => sleep(SETTLE_MS))
+      .then(ping))
   }
 
   /** The roots of a client on another machine name folders there, and here would only open the gateway's own disk. */
@@ -103,7 +112,10 @@ export class ProcessRoots {
     if (isTrusted) return given
     // Each caller may have a folder of its own, and must not be given another's.
     if (callerReferencesIn({ args }).length > 0) return []
-    const folders = args.flatMap((arg) => realFolder(() => resolve(this.#cwd, arg.replace(/^--[\w-]+=/, '').replace(/^~(?=$|[\\/])/, homedir))) ?? [])
+    const folders = args.flatMap(
+      (arg) =>
+        realFolder(() => resolve(this.#cwd, arg.replace(/^--[\w-]+=/, '').replace(/^~(?=$|[\\/])/, homedir))) ?? [],
+    )
     if (folders.length === 0) return given
     return given.filter(({ uri }) => {
       const root = realFolder(() => fileURLToPath(String(uri)))
