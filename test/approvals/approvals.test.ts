@@ -7,6 +7,7 @@ import { connectHttp, LEGACY, MODERN, tokenOf } from '../mcp/support.ts'
 import { onBothDatabases, sqliteFile, usePostgres } from '../store/support.ts'
 import { answerOf } from '../support/crib.ts'
 import { reply, startService } from '../support/http-service.ts'
+import { startUpstream } from '../support/upstream.ts'
 import { ABOVE_100, desk, REFUND, refundTool, startDesk } from './support.ts'
 
 const large = { amount: 500 }
@@ -236,4 +237,31 @@ test('an authorize hook allows only by saying so', async () => {
   expect([(await refund({ amount: 6 })).code, paid.length]).toEqual(['forbidden', 1])
   await change({ authorize: { ...authorize, tools: ['orders.*'] } })
   expect((await refund({ amount: 6 })).text).toBe('refund 2')
+})
+
+test('no bridge gets round an approval, and the approver sees what will be sent', async () => {
+  const inputSchema = (key) => ({ type: 'object', properties: { [key]: { type: 'number' } }, required: [key] })
+  const upstream = await startUpstream({
+    transport: 'http',
+    tools: [{ name: 'pay', inputSchema: inputSchema('euros') }],
+  })
+  const sections = {
+    sources: { bank: { mcp: upstream.mcp } },
+    consumers: desk({ tools: { 'bank.*': '^1' } }),
+    policies: [{ tools: ['bank.pay@^2'], approve: 'args.cents > 10000.0' }],
+  }
+  const { api, apiAs, change } = await startDesk(sections)
+  upstream.update({ tools: [{ name: 'pay', inputSchema: inputSchema('cents') }] })
+  await api('POST /v1/sources/{name}/sync', { name: 'bank' })
+  const steps = [
+    { move: 'euros', to: 'cents' },
+    { scale: 'cents', by: 100 },
+  ]
+  await change({ ...sections, bridges: [{ tool: 'bank.pay', from: '^1', to: '^2', arguments: steps }] })
+  const pay = async (euros) =>
+    (await apiAs(tokenOf('desk'))('POST /v1/calls', { tool: 'bank.pay', arguments: { euros } })).code
+  expect([await pay(5), await pay(500)]).toEqual([undefined, 'approval_required'])
+  expect((await api('GET /v1/approvals', {})).items).toMatchObject([
+    { version: '2.0.0', arguments: '{\n  "cents": 50000\n}' },
+  ])
 })

@@ -6,6 +6,7 @@ import base64
 import copy
 import json
 import re
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -87,10 +88,11 @@ class BaseTask:
             return [_with_bytes(reply) if shown.format == "bedrock" else reply for reply in answer["replies"]]
 
         body = {**_layout(shown.format, shown.options), "calls": calls or [], "state": shown.state}
-        return Exchange("POST", "/v1/turns/run", body, self._headers_at(shown.options), finish)
+        return Exchange("POST", "/v1/turns/run", body, _with_key(self._headers_at(shown.options)), finish)
 
     def _call(self, id: str, arguments: Mapping[str, Any] | None) -> Exchange[Any]:
-        return Exchange("POST", "/v1/calls", {"tool": id, "arguments": arguments}, self._headers, _data_of_call)
+        body = {"tool": id, "arguments": arguments}
+        return Exchange("POST", "/v1/calls", body, _with_key(self._headers), _data_of_call)
 
     def _headers_at(self, options: Mapping[str, Any]) -> Mapping[str, str]:
         return {**self._headers, **_statement_headers({"stage": options.get("stage")})}
@@ -100,6 +102,11 @@ def _layout(format: Format, options: Mapping[str, Any]) -> Json:
     """The options that a turn and its calls share, as the server spells them. It refuses any that it does not know."""
     shared = {key: value for key, value in options.items() if key not in ("query", "history", "stage")}
     return {"format": format, **{re.sub(r"_(.)", lambda m: m[1].upper(), key): value for key, value in shared.items()}}
+
+
+def _with_key(headers: Mapping[str, str]) -> Mapping[str, str]:
+    """With a key, a write runs once even if a transport or a proxy sends its request again."""
+    return {**headers, "idempotency-key": str(uuid.uuid4())}
 
 
 def _statement_headers(options: Mapping[str, Any]) -> dict[str, str]:

@@ -78,6 +78,7 @@ export async function init({
     ...(before.envFile === undefined && (secrets.added.size > 0 || existsSync(envFile)) && { envFile: ENV_FILE }),
     ...(added.length > 0 && { sources: Object.fromEntries(added) }),
     ...(isNew && { consumers: { [consumer]: { ...contract, expose: 'search' } } }),
+    ...(!isKept && { policies: [{ tools: ['*'], approve: 'destructive', by: 'user' }] }),
     ...(model && !isKept && { search: { model: true } }),
   })
   const text = isKept
@@ -99,6 +100,7 @@ export async function init({
   const report = [
     isKept && `Added to ${shownPath(file)} ${listed}. This client is the consumer ${consumer}.`,
     !isKept && `Wrote ${shownPath(file)}${client ? ` with ${listed}` : '. Add your sources to it'}.`,
+    !isKept && 'You will be asked before each call of a destructive tool. To stop that, remove the policy.',
     names.length > 0 && sharing.length > 0 && `The "*" of ${sharing.join(', ')} covers the new sources too.`,
     moved.length > 0 &&
       `What may be secret is in ${shownPath(envFile)}, which .gitignore now lists: ${moved.join(', ')}.`,
