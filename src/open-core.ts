@@ -8,6 +8,7 @@ import { Listeners } from './base/listeners.ts'
 import type { Logger } from './base/logger.ts'
 import type { SearchRecord } from './base/search-record.ts'
 import { waitAtMost } from './base/wait.ts'
+import { bytesInFlightOf } from './call/bytes-in-flight.ts'
 import type { Authorize, Deployment } from './call/deployment.ts'
 import { Gateway } from './call/gateway.ts'
 import { Limiter } from './call/limits/limiter.ts'
@@ -203,6 +204,7 @@ class WiredCore implements Core {
       functionsUnderWay: this.functions.underWay,
       localFunction: (tool, version) => this.functions.get(tool, version),
       unsynced: (name, cancellation) => this.sync.get(name)?.unsynced(cancellation),
+      bytesInFlight: bytesInFlightOf(this.limits),
       confirm: (name, cancellation) => this.sync.get(name)?.confirm(cancellation),
       unrecorded: (name, tool) => this.sync.get(name)?.unrecorded(tool),
       catchUp: async () => (this.ledger.fault ? undefined : waitAtMost(CATCH_UP_MS, this.ledger.catchUp())),

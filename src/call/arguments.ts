@@ -8,6 +8,7 @@ import {
   parseJson,
   type JsonObject,
 } from '../base/json.ts'
+import { skim } from '../base/large-json/deferred.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Tool, ToolVersion } from '../registry/model.ts'
 import { declares, undeclaredPaths } from '../schema/declared-keys.ts'
@@ -21,9 +22,13 @@ import { violationsUnder } from './validators.ts'
 export function readArguments(sent: unknown, limits: Limits): { args: JsonObject } | Refusal {
   if (sent === undefined) return { args: {} }
   if (!isJsonObject(sent)) return invalidArguments(describeNonObject(sent))
-  if (isNestedDeeperThan(limits.nesting, sent))
+  const [[isTooDeep, hasNonFinite]] = skim(() => {
+    const isDeep = isNestedDeeperThan(limits.nesting, sent)
+    return [isDeep, !isDeep && holdsNonFinite(sent)]
+  })
+  if (isTooDeep)
     return invalidArguments(`The arguments are nested more than ${limits.nesting} levels deep (limits.nesting).`)
-  return holdsNonFinite(sent) ? invalidArguments(`The arguments hold ${NON_FINITE}.`) : { args: sent }
+  return hasNonFinite ? invalidArguments(`The arguments hold ${NON_FINITE}.`) : { args: sent }
 }
 
 function describeNonObject(sent: unknown): string {

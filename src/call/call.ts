@@ -1,6 +1,7 @@
 import type { Caller } from '../access/caller.ts'
 import type { Scope } from '../access/scope.ts'
 import type { Approval, ApprovalNeed, ApprovalNotice } from '../base/approval.ts'
+import type { Holding } from '../base/byte-budget.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
@@ -39,6 +40,8 @@ export interface CallProgress {
   spentOn: string | undefined
   /** What the gates have taken, and must keep or give back. */
   readonly settlements: Settlement[]
+  /** Its result's part of the node's bytes in flight. */
+  holding: Holding | undefined
   onEnd: OnEnd | undefined
 }
 

@@ -11,6 +11,7 @@ import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
 import type { Approvals } from '../store/approvals.ts'
 import type { IdempotencyKey } from '../store/idempotency-keys.ts'
+import type { BytesInFlight } from './bytes-in-flight.ts'
 import type { Limiter } from './limits/limiter.ts'
 import type { OnEnd } from './request.ts'
 import type { SuspensionHost } from './suspended-calls.ts'
@@ -32,6 +33,7 @@ export type Authorize<Context = unknown> = (
 /** What this process adds to the Catalog: the code and connections that it has, and where its records go. */
 export interface Deployment extends SuspensionHost {
   readonly limits: Limits
+  readonly bytesInFlight: BytesInFlight
   /** For local functions; a source has its own. */
   readonly timeoutMs: number
   readonly logger: Logger

@@ -42,6 +42,7 @@ export function beginCall(caller: Caller, request: CallRequest, isResumed: boole
     approval: undefined,
     spentOn: earlier?.spentOn,
     settlements: [],
+    holding: undefined,
     onEnd: undefined,
   }
 }

@@ -24,6 +24,7 @@ import { claimKey, recall } from './stages/once.ts'
 import { checkPolicies } from './stages/policy.ts'
 import { resolve } from './stages/resolve.ts'
 import { run } from './stages/run.ts'
+import { waitForRoom } from './stages/wait-for-room.ts'
 import type { RegistryState } from './visibility.ts'
 
 // The row of stages is: resolve, the decisions, the gates, run, the result stages, and one record.
@@ -37,7 +38,7 @@ const DECISIONS: readonly Decision[] = [
   completeApprovers,
 ]
 // The last two use up what a call has only once, so no other gate may refuse it after them.
-const GATES: readonly Gate[] = [limit, authorize, approve, confirm, claimKey, spendApprovals]
+const GATES: readonly Gate[] = [limit, authorize, approve, waitForRoom, confirm, claimKey, spendApprovals]
 const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkJson, bridgeBack, checkOutput, checkContent]
 
 /** How often a call may go through the gates, where each time the Catalog changed it while it waited at one. */
@@ -61,6 +62,7 @@ export async function callTool(state: RegistryState, caller: Caller, request: Ca
   }
   const settling = progress.settlements.length > 0 && settle(state, progress, outcome)
   if (settling) await settling
+  progress.holding?.end()
   return outcome
 }
 

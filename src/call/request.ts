@@ -5,6 +5,7 @@ import type { CallCode, ToolResult } from '../base/tool.ts'
 import type { ToolVersion } from '../registry/model.ts'
 import type { Exchange, RpcError } from '../sources/source.ts'
 import type { McpEnvelope } from '../telemetry/conventions.ts'
+import type { Delivery } from './delivery.ts'
 import type { Offer } from './offer.ts'
 import type { Resumption, SuspendedCall } from './suspended-calls.ts'
 
@@ -60,6 +61,7 @@ export interface CallRequest {
   /** The way back to a client that can be asked things. Only the source reads it. Without it, a call is never suspended. */
   readonly client?: Exchange['relay']
   readonly cancellation?: Cancellation
+  readonly delivery?: Delivery
 }
 
 export interface CallOutcome {

@@ -10,6 +10,11 @@ import { claimsField, operatorFields, PUBLISHER_HAS_NAMESPACES } from '../regist
 const limitsSpec = z.strictObject({
   requestBytes: z.int().positive().optional().describe('The largest request. Default: 8 MiB.'),
   resultBytes: z.int().positive().optional().describe('The largest result. Default: 32 MiB.'),
+  bytesInFlight: z
+    .int()
+    .positive()
+    .optional()
+    .describe('How much of large requests and results a node holds at once. Default: 192 MiB.'),
   definitionBytes: z.int().positive().optional().describe('The largest definition of one tool. Default: 1 MiB.'),
   nesting: z
     .int()

@@ -5,6 +5,7 @@ import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import { parseInput } from '../base/problems.ts'
 import type { DeepReadonly } from '../base/schema-types.ts'
+import type { Delivery } from '../call/delivery.ts'
 import type { Role } from '../registry/specs/token.ts'
 import type { Core } from './core.ts'
 
@@ -25,6 +26,8 @@ export interface Invocation {
   readonly cancellation?: Cancellation
   /** The request's `Idempotency-Key`. */
   readonly idempotencyKey?: string
+  /** @internal */
+  readonly delivery?: Delivery
   /** The request's trace context. */
   readonly meta?: JsonObject
 }

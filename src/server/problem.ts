@@ -5,6 +5,8 @@ import { stringifyJson } from '../base/json.ts'
 import type { Logger } from '../base/logger.ts'
 import { STATUS_OF, type ProblemDocument } from '../base/problem-document.ts'
 
+const STATUS_BY_CODE = new Map(Object.entries({ too_large: 413, not_json: 415, rate_limited: 429 }))
+
 /** The one place where an error becomes an HTTP answer. Of our own bugs, only the log learns the cause. */
 export function sendProblem(logger: Logger, response: ServerResponse, error: unknown, challenge?: string): void {
   const { status, ...rest } = describe(error)
@@ -36,7 +38,7 @@ export function sendUnreadable({ code }: { code?: string }, socket: Duplex): voi
 }
 
 export function statusOf({ kind, code }: ToolcribError): number {
-  return code === 'too_large' ? 413 : code === 'not_json' ? 415 : STATUS_OF[kind]
+  return STATUS_BY_CODE.get(code) ?? STATUS_OF[kind]
 }
 
 function problemText(problem: Omit<ProblemDocument, 'type' | 'title'>): string {

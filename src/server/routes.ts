@@ -1,7 +1,11 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http'
 import findMyWay, { type HTTPMethod } from 'find-my-way'
+import type { Holding } from '../base/byte-budget.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { stringifyJson, type JsonObject } from '../base/json.ts'
+import type { JsonObject } from '../base/json.ts'
+import { jsonParts, type JsonText } from '../base/large-json/deferred.ts'
+import type { Delivery } from '../call/delivery.ts'
+import { byteLengthOf, endWith } from './answer-writer.ts'
 
 export interface Routed {
   readonly request: IncomingMessage
@@ -14,7 +18,10 @@ export interface RouteAnswer {
   readonly status?: number
   readonly type: string
   readonly headers?: OutgoingHttpHeaders
-  readonly body: string | Buffer
+  readonly body: JsonText | Buffer
+  /** For a long body, which counts against the caller's bytes in flight. */
+  readonly hold?: () => Holding
+  readonly delivery?: Delivery
 }
 
 export type Handler = (routed: Routed) => RouteAnswer | Promise<RouteAnswer>
@@ -42,10 +49,11 @@ export function createRouter(routes: Routes): (request: IncomingMessage, respons
     const found = tree.find(request.method as HTTPMethod, request.url ?? '')
     if (!found) throw unknownRoute(request)
     const answer = (await found.handler(request, response, found.params, undefined, found.searchParams)) as RouteAnswer
-    const { status = 200, type, headers, body } = answer
-    response
-      .writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(body), ...headers })
-      .end(body)
+    const { status = 200, type, headers, hold, delivery } = answer
+    const body = Buffer.isBuffer(answer.body) ? [answer.body] : answer.body
+    response.writeHead(status, { 'content-type': type, 'content-length': byteLengthOf(body), ...headers })
+    const writing = endWith(response, body, hold)
+    delivery?.endAfter(writing)
   }
 }
 
@@ -58,6 +66,6 @@ export function jsonAnswer(value: unknown): RouteAnswer {
   return {
     type: 'application/json; charset=utf-8',
     headers: { 'cache-control': 'no-store' },
-    body: stringifyJson(value),
+    body: jsonParts(value),
   }
 }

@@ -116,6 +116,7 @@ export class GuardedSource implements Source {
     const start = (sending: typeof send): Promise<Result> => {
       const sentAt = Date.now()
       return withDeadline(this.timeoutMs, work.cancellation, (cancellation, progressed) => {
+        if (work.holding) work.holding.onProgress = progressed
         // Adding a key to a spread copy is several times slower.
         const guarded = Object.assign({}, work, { cancellation, progressed, relay: this.#redacting(work.relay) })
         if (!repeatable) return sending(guarded)

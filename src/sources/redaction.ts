@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from '../base/json.ts'
+import { skim } from '../base/large-json/deferred.ts'
 
 /** Values that must not be shown, each with what is shown in its place. */
 export type Secrets = readonly (readonly [value: string, standIn: string])[]
@@ -30,7 +31,11 @@ export class Redactor {
   /** A result without the source's credentials. One that holds none is given back as it is, and not copied. */
   readonly mask = <Result>(result: Result): Result => {
     const forms = this.#credentialForms
-    if (forms.length === 0 || !holdsAny(result, forms)) return result
+    if (forms.length === 0) return result
+    // A large member is searched in its bytes, and is parsed only if it may hold a credential.
+    const [isFound, unread] = skim(() => holdsAny(result, forms))
+    const mayBeUnread = unread.some((member) => forms.some(([form]) => member.mayHold(form)))
+    if (!isFound && !(mayBeUnread && holdsAny(result, forms))) return result
     return redactStrings(result, (text) => replaceIn(text, forms)) as Result
   }
 

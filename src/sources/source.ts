@@ -1,3 +1,4 @@
+import type { Holding } from '../base/byte-budget.ts'
 import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
@@ -44,6 +45,8 @@ export interface Exchange {
   readonly meta?: JsonObject
   readonly relay?: Relay
   readonly cancellation: Cancellation
+  /** Counts the result's bytes as they arrive, and says when to stop reading until there is room. */
+  readonly holding?: Holding
   /** Set by the guard. A source calls it when the upstream shows progress, which starts the time-out again. */
   readonly progressed?: () => void
 }

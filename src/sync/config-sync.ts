@@ -95,6 +95,7 @@ export function limitsOf({ limits = {} }: Config): Limits {
   return {
     requestBytes: pick('requestBytes'),
     resultBytes: pick('resultBytes'),
+    bytesInFlight: pick('bytesInFlight'),
     definitionBytes: pick('definitionBytes'),
     nesting: pick('nesting'),
   }

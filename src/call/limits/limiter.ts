@@ -33,6 +33,8 @@ export interface Demand {
 
 /** What a call has taken of one limit. */
 export interface Taken {
+  /** Set for a place under a concurrency limit. */
+  readonly isPlace?: boolean
   /** With what the call cost. */
   end(cost: number): Promise<void> | undefined
   /** For a call that another limit refused. */
@@ -75,6 +77,21 @@ export class Limiter {
     return next()
   }
 
+  /**
+   * Counts a search, list or completion against each rate that is for all tools, and says why if one is used up. Each
+   * kind has a count of its own, so that none uses up the consumer's calls.
+   */
+  async countLookUp(scope: Scope, kind: string, leastAllowed: number): Promise<string | undefined> {
+    for (const limit of limitsOf(scope)) {
+      if (limit.kind !== 'rate' || !limit.fits('*')) continue
+      const rate = limit.spec.rate!.replace(/^\d+/, (calls) => String(Math.max(Number(calls), leastAllowed)))
+      const own = { ...limit, key: `${limit.key} ${kind}`, spec: { ...limit.spec, rate } }
+      const entry = await this.#enterOne(own, scope, { tool: '', cost: undefined, isCounted: false })
+      if (typeof entry === 'string') return entry
+    }
+    return undefined
+  }
+
   /** Gives back what this node holds, so that a restart loses nothing. */
   async close(): Promise<void> {
     const closing = [...this.#places.values()].map((places) => places.close())
@@ -88,7 +105,7 @@ export class Limiter {
       const places = this.#placesOf(name, Number(spec.concurrency))
       const refusal = `At most ${spec.concurrency} calls may run at once. Try again when one has ended.`
       return whenKnown(places.enter(), (isIn) =>
-        isIn ? { end: () => places.leave(), undo: () => places.leave() } : refusal,
+        isIn ? { isPlace: true, end: () => places.leave(), undo: () => places.leave() } : refusal,
       )
     }
 

@@ -1,4 +1,5 @@
 import { holdsNonFinite, isNestedDeeperThan, NON_FINITE } from '../../base/json.ts'
+import { loadAll, skim } from '../../base/large-json/deferred.ts'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
 import type { ToolVersion } from '../../registry/model.ts'
 import type { Call } from '../call.ts'
@@ -6,11 +7,19 @@ import { describeViolations, effectWarning, Refusal } from '../refusal.ts'
 import { violationsUnder } from '../validators.ts'
 
 /** The result must be JSON within the limits, which makes it safe for the later stages to walk. */
-export function checkJson(call: Call, result: ToolResult): ToolResult | Refusal {
+export function checkJson(call: Call, result: ToolResult): ToolResult | Refusal | Promise<ToolResult> {
   const { nesting } = call.state.deployment.limits
-  if (isNestedDeeperThan(nesting + 1, result))
-    return invalid(call, `The result is nested more than ${nesting} levels deep (limits.nesting).`)
-  return holdsNonFinite(result) ? invalid(call, `The result holds ${NON_FINITE}.`) : result
+  const [problem, unparsed] = skim(() => {
+    if (isNestedDeeperThan(nesting + 1, result)) return `is nested more than ${nesting} levels deep (limits.nesting)`
+    return holdsNonFinite(result) ? `holds ${NON_FINITE}` : undefined
+  })
+  if (problem) return invalid(call, `The result ${problem}.`)
+  if (unparsed.length === 0) return result
+  // What a later stage will read is parsed now, without holding the thread. The rest is passed on as it came.
+  const { version, serving } = call.placement
+  const isChecked = version.definition.outputSchema !== undefined
+  const [, structured] = skim(() => isChecked && holdsNonFinite(result.structuredContent))
+  return loadAll(serving.how === 'bridged' ? unparsed : structured).then(() => result)
 }
 
 /** Unless it is an error, the result must fit the output schema that the caller saw. */
@@ -39,7 +48,7 @@ export function withNotice(result: ToolResult, notice: string): ToolResult {
 
 /** An MCP client throws on a malformed content block, and its model would not learn that the tool ran. */
 export function checkContent(call: Call, result: ToolResult): ToolResult | Promise<ToolResult | Refusal> {
-  if (result.content.every(isPlainText)) return result
+  if (skim(() => result.content.every(isPlainText))[0]) return result
   // The SDK says what its clients take. Most results are plain text, so it is loaded only now.
   return import('@modelcontextprotocol/server').then(({ isSpecType }) => {
     const index = result.content.findIndex((block) => !isSpecType.ContentBlock(block))

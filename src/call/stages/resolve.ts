@@ -8,6 +8,7 @@ import type { CallRequest } from '../request.ts'
 import { checkResumed, checkVersion, isAhead, locate, type ResolvedTarget } from '../version-check.ts'
 import { noVersion, wantedVersion } from '../version-refusals.ts'
 import type { RegistryState } from '../visibility.ts'
+import { parseWithinLimits } from './limit.ts'
 
 /** A call may wait twice: for the store to catch up, and for its source's tool list. */
 const MOST_WAITS = 2
@@ -64,6 +65,7 @@ export function resolve(state: RegistryState, progress: CallProgress, waits: num
     )
   }
   if (route.isDown(version)) return unavailable(offer.id, 'is down')
+  if (request.delivery?.hasUnparsed) return parseWithinLimits(state, scope, placement, request.delivery)
   const sent = readArguments(request.arguments, deployment.limits)
   if (sent instanceof Refusal) return sent
   const stray = strayKey(route.tool, version, sent.args)

@@ -41,6 +41,7 @@ export function run(call: Call): Promise<ToolResult | Suspension> {
     owner: ownerOf(scope.caller.consumer, scope.caller.subject),
     caller: identityOf(scope),
     afterQueue: placement.offer.effect === 'read' ? undefined : () => confirmAgain(call),
+    holding: progress.holding,
     headers,
     meta: request.meta,
     relay: request.client,

@@ -96,7 +96,7 @@ export const callerOperations = {
     }),
     async handler(
       { handle, name, tool = '', unloaded, arguments: args, id },
-      { core, caller, cancellation, meta, idempotencyKey },
+      { core, caller, cancellation, meta, idempotencyKey, delivery },
     ) {
       const target: Target =
         handle !== undefined
@@ -108,6 +108,7 @@ export const callerOperations = {
               : { id: tool }
       const { result, code, offer } = await core.gateway.call(caller, {
         target,
+        delivery,
         arguments: args,
         id,
         via: 'http',

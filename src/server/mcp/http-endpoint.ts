@@ -1,10 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { classifyInboundRequest, isInitializeRequest, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import type { Holding } from '../../base/byte-budget.ts'
 import type { ToolcribError } from '../../base/errors.ts'
-import { isJsonObject } from '../../base/json.ts'
+import { isJsonObject, objectOf } from '../../base/json.ts'
+import { admitLookUp, isRateLimited } from '../../call/look-ups.ts'
 import type { Core } from '../../operations/core.ts'
 import { statusOf } from '../problem.ts'
-import { readJson } from '../request-body.ts'
+import { readBody, type RequestBody } from '../request-body.ts'
 import { mask } from './masked-bigints.ts'
 import { paramHeaderMismatch } from './param-check.ts'
 import { type Authenticated, headerOf, type Post } from './post.ts'
@@ -16,12 +18,19 @@ import { answerSessionless } from './sessionless.ts'
 import { Sessions } from './sessions.ts'
 import { answerCall, answerList } from './thin-path.ts'
 import { readThinRequest } from './thin-request.ts'
-import { FORBIDDEN, toWireError } from './wire-error.ts'
+import { FORBIDDEN, RATE_LIMITED, toWireError } from './wire-error.ts'
 
+const LOOK_UP = /^(?:(?:tools|prompts|resources|resources\/templates)\/list|completion\/complete)$/
 const MAX_LISTENERS = 10_000
+/** The SDK walks a request several times, and cannot be paused. */
+const MAX_SDK_VALUES = 200_000
 
 const { InternalError, InvalidRequest, ParseError } = ProtocolErrorCode
 const NO_SESSION = { code: -32_001, message: 'Session not found. Initialize again.' }
+const TOO_MANY_VALUES = {
+  code: InvalidRequest,
+  message: `Only a plain tools/call may hold more than ${MAX_SDK_VALUES} values.`,
+}
 const TOO_MANY_LISTENERS = { code: InternalError, message: `This node already has ${MAX_LISTENERS} listening clients.` }
 
 export interface McpEndpoint {
@@ -38,9 +47,10 @@ export function createMcpEndpoint(core: Core, { thinPath = true } = {}): McpEndp
   let answering = 0
   let onDrained: (() => void) | undefined
 
-  async function answerPost(post: Post): Promise<void> {
+  async function answerPost(post: Post, values = 0): Promise<void> {
     const { message, headers, response, auth } = post
     const thin = thinPath ? readThinRequest(message, headers) : undefined
+    if (!thin && values > MAX_SDK_VALUES) return sendError(response, 413, TOO_MANY_VALUES, idOf(message))
     const kind = thin?.era ?? classify(post)
     let session: ClientSession | undefined
 
@@ -64,22 +74,32 @@ export function createMcpEndpoint(core: Core, { thinPath = true } = {}): McpEndp
     }
 
     if (thin?.name !== undefined) return answerCall(services, post, thin, session)
+    for (const method of lookUpsIn(message)) {
+      const refusal = await admitLookUp(core.gateway, auth.caller, method).catch(rateLimited)
+      if (refusal) return sendError(response, 200, refusal, idOf(message))
+    }
     if (thin && answerList(services, post, thin)) return
     return session ? session.answer(post) : answerSessionless(services, post)
   }
 
   async function receivePost(request: IncomingMessage, response: ServerResponse, auth: Authenticated): Promise<void> {
-    let message: unknown
+    const { requests, results } = core.gateway.deployment.bytesInFlight
+    let body: RequestBody
     try {
-      message = await readJson(request, core.limits.requestBytes)
+      body = await readBody(response, core.limits, () => requests.hold(auth.caller), true)
     } catch (thrown) {
       const error = thrown as ToolcribError
       const code = error.code === 'invalid_json' ? ParseError : InvalidRequest
       return sendError(response, statusOf(error), { code, message: error.message })
     }
     const { headers } = request
+    const { value: message, values, loadArguments } = body
+    const hold = (): Holding => results.hold(auth.caller)
     return track(response, message, () =>
-      answerPost({ message, headers, response, auth, view: core.gateway.view(auth.caller) }),
+      answerPost(
+        { message, headers, response, auth, view: core.gateway.view(auth.caller), hold, loadArguments },
+        values,
+      ),
     )
   }
 
@@ -131,6 +151,17 @@ export function createMcpEndpoint(core: Core, { thinPath = true } = {}): McpEndp
       sessions.close()
     },
   }
+}
+
+/** The older revisions allow a list of requests in one POST. */
+function lookUpsIn(message: unknown): string[] {
+  const methods = [message].flat().map((each) => objectOf(each).method)
+  return methods.filter((method) => typeof method === 'string').filter((method) => LOOK_UP.test(method))
+}
+
+function rateLimited(error: unknown): { code: number; message: string } {
+  if (!isRateLimited(error)) throw error
+  return { code: RATE_LIMITED, message: `rate_limited: ${error.message}` }
 }
 
 function classify({ message, headers }: Post): 'modern' | 'legacy' | 'initialize' | 'reject' {

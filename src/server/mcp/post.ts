@@ -1,6 +1,8 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import type { Caller } from '../../access/caller.ts'
+import type { Holding } from '../../base/byte-budget.ts'
 import type { View } from '../../call/view.ts'
+import type { RequestBody } from '../request-body.ts'
 
 export interface Authenticated {
   readonly caller: Caller
@@ -15,6 +17,9 @@ export interface Post {
   readonly response: ServerResponse
   readonly auth: Authenticated
   readonly view: View
+  /** For a long answer, which counts against the caller's bytes in flight. */
+  readonly hold: () => Holding
+  readonly loadArguments: RequestBody['loadArguments']
 }
 
 export function headerOf(headers: IncomingHttpHeaders, name: string): string | undefined {

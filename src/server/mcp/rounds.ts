@@ -5,6 +5,7 @@ import type { Caller } from '../../access/caller.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
 import { objectOf, type JsonObject } from '../../base/json.ts'
+import type { Delivery } from '../../call/delivery.ts'
 import type { SuspendedCall } from '../../call/suspended-calls.ts'
 import type { Core } from '../../operations/core.ts'
 import type { Relay } from '../../sources/mcp/relay.ts'
@@ -28,6 +29,7 @@ export interface ClientRequest {
   readonly progressToken: unknown
   readonly logLevel: string | undefined
   readonly cancellation: Cancellation
+  readonly delivery?: Delivery
   /** Where the client repeats a request with its answers. */
   readonly requestState?: unknown
   readonly inputResponses?: JsonObject

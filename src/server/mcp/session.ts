@@ -67,7 +67,7 @@ export class ClientSession implements Peer {
         if (message.method === undefined) this.questions.answer(message)
         else this.#noteCancellation(transport, mask(message))
       }
-      await sendSdkAnswer(post.response, answer)
+      await sendSdkAnswer(post, answer)
     } finally {
       this.#sdkRequests--
       if (this.#closed) this.#services.subscriptions.removeAll(this.subscribed)

@@ -13,7 +13,7 @@ import { instructionsFor } from './upstreams.ts'
 
 /** Has the SDK answer a request that needs no session: any of the newer revision, and one of the older without an id. */
 export async function answerSessionless(services: Services, post: Post): Promise<void> {
-  const { message, auth, response } = post
+  const { message, auth } = post
   const method = isJsonObject(message) ? message.method : undefined
   const isOpening = method === 'initialize' || method === 'server/discover'
   const instructions = isOpening ? instructionsFor(services.core, auth.caller) : undefined
@@ -35,7 +35,7 @@ export async function answerSessionless(services: Services, post: Post): Promise
       subscribing = services.subscriptions.addAll(peer.subscribed, directory, listenedUris(message))
       await waitAtMost(PATIENCE_MS, subscribing)
     }
-    await sendSdkAnswer(response, answer)
+    await sendSdkAnswer(post, answer)
   } finally {
     stopWatching?.()
     void subscribing.then(() => services.subscriptions.removeAll(peer.subscribed))

@@ -35,7 +35,7 @@ export class StdioServerTransport implements Transport {
     this.#input = input
     this.#output = output
     this.#read = splitLines(maxBytes, {
-      onLine: (line) => this.#receive(line.trim()),
+      onLine: (line) => this.#receive(line.toString().trim()),
       onLongLine: () => this.#refuse(InvalidRequest, `The request is larger than the limit requestBytes, ${maxBytes}.`),
     })
     this.#observe = observe

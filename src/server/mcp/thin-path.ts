@@ -1,7 +1,9 @@
 // The SDK's handler costs several times the rest of a call, so the two requests that matter are answered here.
 import { ProtocolError, SERVER_INFO_META_KEY } from '@modelcontextprotocol/server'
 import { Cancellation } from '../../base/cancellation.ts'
-import { objectOf, stringifyJson, type JsonObject } from '../../base/json.ts'
+import { objectOf, type JsonObject } from '../../base/json.ts'
+import { jsonParts } from '../../base/large-json/deferred.ts'
+import { Delivery } from '../../call/delivery.ts'
 import { withTraceContext } from '../trace-context.ts'
 import type { Post } from './post.ts'
 import { type Era, SERVER_INFO } from './protocol.ts'
@@ -37,7 +39,7 @@ export function answerList(services: Services, post: Post, { era, id }: ThinRequ
 
 export async function answerCall(
   { core }: Services,
-  { response, headers, auth }: Post,
+  { response, headers, auth, hold, loadArguments }: Post,
   thin: ThinRequest,
   session: ClientSession | undefined,
 ): Promise<void> {
@@ -49,6 +51,8 @@ export async function answerCall(
   else if (response.destroyed) cancellation.cancel()
   else response.on('close', () => response.writableEnded || cancellation.cancel())
 
+  const delivery = new Delivery(loadArguments)
+  let writing: Promise<void> | undefined
   const request: ClientRequest = {
     era,
     caller: auth.caller,
@@ -59,6 +63,7 @@ export async function answerCall(
     progressToken: thin.progressToken,
     logLevel: thin.logLevel ?? session?.logLevel,
     cancellation,
+    delivery,
     notify: (notification) => sendMessage(response, notification),
     ask: session && ((question) => session.questions.ask(response, question, cancellation)),
   }
@@ -69,12 +74,15 @@ export async function answerCall(
     if (cancellation.reason) {
       openStream(response)
       response.end()
-    } else
-      sendJson(response, stringifyJson({ jsonrpc: '2.0', id, result: era === 'modern' ? enveloped(result) : result }))
+    } else {
+      const json = jsonParts({ jsonrpc: '2.0', id, result: era === 'modern' ? enveloped(result) : result })
+      writing = sendJson(response, json, 200, hold)
+    }
   } catch (error) {
     if (!(error instanceof ProtocolError)) throw error
     sendError(response, error.code === ASKS_THE_CLIENT.modern ? 400 : 200, error, id)
   } finally {
+    delivery.endAfter(writing)
     session?.calls.splice(session.calls.indexOf(running), 1)
   }
 }

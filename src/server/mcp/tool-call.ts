@@ -1,5 +1,6 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import { isJsonObject, stringifyJson, type JsonObject } from '../../base/json.ts'
+import { admitLookUp, isRateLimited } from '../../call/look-ups.ts'
 import { callNamed } from '../../call/meta-tools.ts'
 import { errorResult, Refusal } from '../../call/refusal.ts'
 import type { CallOutcome } from '../../call/request.ts'
@@ -12,12 +13,29 @@ import { answerInRounds, type ClientRequest, type TryRequest } from './rounds.ts
 import { returnsValue } from './tool-lists.ts'
 import { ASKS_THE_CLIENT } from './wire-error.ts'
 
+/** The meta-tools that run no tool, and the kind of look-up that each counts as. */
+const LOOK_UPS = new Map([
+  ['search_tools', 'search'],
+  ['describe_tool', 'describe'],
+])
+
 /** Answers `tools/call`, for the thin path and the SDK alike. Rejects with a ProtocolError for the client. */
 export function answerToolCall(core: Core, request: ClientRequest, mcp: McpEnvelope): Promise<JsonObject> {
-  const { era, caller, params, meta, cancellation } = request
+  const { era, caller, params, meta, cancellation, delivery } = request
   const name = String(params.name)
+  const lookUp = LOOK_UPS.get(name)
   const attempt: TryRequest = async (client, resume) => {
-    const sent = { arguments: params.arguments ?? {}, via: 'mcp', meta, mcp, client, resume, cancellation } as const
+    if (lookUp) await admitLookUp(core.gateway, caller, lookUp)
+    const sent = {
+      arguments: params.arguments ?? {},
+      via: 'mcp',
+      meta,
+      mcp,
+      client,
+      resume,
+      cancellation,
+      delivery,
+    } as const
     const outcome = await callNamed(core.gateway, caller, name, sent)
     if (!outcome) throw unknownToolError(name, core.gateway.view(caller))
     const { rpc, suspended } = outcome
@@ -28,6 +46,7 @@ export function answerToolCall(core: Core, request: ClientRequest, mcp: McpEnvel
   }
   return answerInRounds(core, request, attempt).catch((error: unknown) => {
     if (error instanceof SourceError) return errorResult(new Refusal(error.code, error.message))
+    if (isRateLimited(error)) return errorResult(new Refusal('rate_limited', error.message))
     throw error
   })
 }

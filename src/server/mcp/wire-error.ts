@@ -6,6 +6,7 @@ import type { Era } from './protocol.ts'
 
 /** JSON-RPC reserves -32768 to -32000 for itself and MCP. */
 export const FORBIDDEN = -31_403
+export const RATE_LIMITED = -31_429
 
 /** The one error of each revision that a client can do something about. */
 export const ASKS_THE_CLIENT: Record<Era, number> = {

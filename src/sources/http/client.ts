@@ -28,8 +28,15 @@ export class HttpClient extends HttpSender {
       mayBeDone = next.method !== route.method
       return next.origin === base.origin ? next : undefined
     }
-    const { cancellation, caller } = call
-    const options = { cancellation, caller, headers: addCallerHeaders({}, call), maxBytes: limits.resultBytes, follow }
+    const { cancellation, caller, holding } = call
+    const options = {
+      cancellation,
+      caller,
+      holding,
+      headers: addCallerHeaders({}, call),
+      maxBytes: limits.resultBytes,
+      follow,
+    }
     const response = await this.send(request, options).catch((error: SourceError) => {
       const { code, message, cause } = error
       if (code === 'unavailable' && cause) logger.warn({ source: name, cause: messageOf(cause) }, message)

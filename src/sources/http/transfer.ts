@@ -1,6 +1,7 @@
 import { promisify } from 'node:util'
 import { brotliDecompress, unzip } from 'node:zlib'
 import type { Dispatcher } from 'undici'
+import type { Holding } from '../../base/byte-budget.ts'
 import type { Cancellation } from '../../base/cancellation.ts'
 import { cancelled, SourceError, tooLarge } from '../source.ts'
 import type { Headers, ResponseHeaders } from './headers.ts'
@@ -25,9 +26,13 @@ export interface HttpResponse {
 export interface Reading {
   readonly cancellation: Cancellation
   readonly maxBytes: number
-  /** Told that a 2xx answer has begun. If it returns a function, that takes the chunks, and throws to end the answer. */
-  readonly onSuccess?: (headers: ResponseHeaders) => ((chunk: Buffer) => void) | undefined
+  readonly holding?: Holding
+  /** Told that a 2xx answer has begun. What it may return takes the chunks, in place of the response's body. */
+  readonly onSuccess?: (headers: ResponseHeaders) => ChunkReader | undefined
 }
+
+/** It throws to end the answer, and returns a promise to have reading paused until then. */
+export type ChunkReader = (chunk: Buffer) => Promise<unknown> | undefined
 
 export const ACCEPT_COMPRESSED = { 'accept-encoding': 'gzip, br' }
 
@@ -46,12 +51,12 @@ export function transfer(
   dispatcher: Dispatcher,
   { origin, method, path, content }: HttpRequest,
   headers: Headers,
-  { cancellation, maxBytes, onSuccess }: Reading,
+  { cancellation, maxBytes, holding, onSuccess }: Reading,
 ): Promise<HttpResponse> {
   return new Promise((resolve, reject) => {
     let started: Dispatcher.DispatchController | undefined
     let response: { status: number; headers: ResponseHeaders; body: Buffer }
-    let stream: ((chunk: Buffer) => void) | undefined
+    let stream: ChunkReader | undefined
     const chunks: Buffer[] = []
     let size = 0
     const stop = (reason: Error): void => {
@@ -75,9 +80,12 @@ export function transfer(
       },
       onResponseData(controller, chunk) {
         try {
-          if (stream) return stream(chunk)
-          if ((size += chunk.length) > maxBytes) throw tooLarge(maxBytes)
-          chunks.push(chunk)
+          if (!stream && (size += chunk.length) > maxBytes) throw tooLarge(maxBytes)
+          const room = holding?.grow(chunk.length)
+          const turn = stream ? stream(chunk) : void chunks.push(chunk)
+          if (!room && !turn) return
+          controller.pause()
+          void Promise.all([room, turn]).then(() => controller.resume())
         } catch (error) {
           controller.abort(error as Error)
         }

@@ -1,13 +1,17 @@
 import { LRUCache } from 'lru-cache'
 import { nextBatch } from '../../base/batch.ts'
+import type { ByteBudget } from '../../base/byte-budget.ts'
 import type { Cancellation } from '../../base/cancellation.ts'
-import { isJsonObject, type JsonObject, stringifyJson, tryParseJson } from '../../base/json.ts'
+import { isJsonObject, type JsonObject, objectOf, stringifyJson, tryParseJson } from '../../base/json.ts'
+import { withDeferredBytes } from '../../base/large-json/deferred.ts'
+import { readLargeJson } from '../../base/large-json/read.ts'
+import { LARGE_BYTES } from '../../base/large-json/scanner.ts'
 import type { Headers } from '../http/headers.ts'
 import { type Exchange, type Notification, type SourceContext, SourceError } from '../source.ts'
 import { isRpcError, LISTEN, LOG_LEVELS, rpcFailure } from './protocol.ts'
 import { requestText } from './request-text.ts'
 import { ConnectionFault, type Receiver, type Transport } from './transport.ts'
-import { idOfResult, Unparsed } from './unparsed.ts'
+import { endsOf, idOfResult, Unparsed } from './unparsed.ts'
 
 export interface Outgoing {
   readonly method: string
@@ -73,6 +77,8 @@ export class Channel implements Receiver {
   // Not a Map: one that changes with every call keeps dead calls alive until a full collection, which doubles their cost.
   #open: Record<number, OpenRequest> = {}
   #abandoned: LRUCache<number, string> | undefined
+  /** Known from the first large result on. */
+  #budget: ByteBudget | undefined
   #lastId = 0
   #fault: ConnectionFault | undefined
   #end!: (closing: Promise<void>) => void
@@ -101,7 +107,9 @@ export class Channel implements Receiver {
       if (exchange?.cancellation.reason) return reject(exchange.cancellation.reason)
       const id = ++this.#lastId
       // Progress keeps a call alive, so it is asked for even when the caller does not want to see it.
-      const text = requestText(id, method, params, exchange ? `${meta},"progressToken":${id}` : meta)
+      const text = withDeferredBytes(() =>
+        requestText(id, method, params, exchange ? `${meta},"progressToken":${id}` : meta),
+      )
       const open: OpenRequest = {
         id,
         method,
@@ -113,7 +121,7 @@ export class Channel implements Receiver {
         reading: undefined,
       }
       this.#open[id] = open
-      open.reading = this.transport.request(id, text, headers, exchange?.caller)
+      open.reading = this.transport.request(id, text, headers, exchange)
       if (exchange) this.follow(open, exchange)
     })
   }
@@ -156,6 +164,34 @@ export class Channel implements Receiver {
     const id = text.length > SHORT_CHARACTERS ? idOfResult(text) : undefined
     if (id === undefined || this.#open[id]?.method !== 'tools/list') return tryParseJson(text)
     return { jsonrpc: '2.0', id, result: { unparsed: new Unparsed(text) } }
+  }
+
+  receiveLarge(bytes: Buffer): boolean {
+    const id = bytes.length < LARGE_BYTES ? undefined : idOfResult(endsOf(bytes))
+    if (id === undefined || this.#open[id]?.method === 'tools/list') return false
+    this.received++
+    const open = this.#take(id)
+    if (!open) {
+      this.#abandoned?.delete(id)
+      return true
+    }
+    const holding = open.exchange?.holding
+    // On a stream that all requests share, it was not known until now whose bytes these are.
+    if (holding && this.transport.kind !== 'http') holding.add(bytes.length)
+    this.#budget = holding?.budget ?? this.#budget
+    // In a message, these are the members of content blocks and of the structured result.
+    readLargeJson(bytes, { nesting: this.#context.limits.nesting, defers: (path) => path.length > 2 }).then(
+      ({ value }) => {
+        const { id: answered, result } = objectOf(value)
+        return answered === id && isJsonObject(result) ? open.resolve(result) : open.reject(malformed())
+      },
+      () => open.reject(malformed()),
+    )
+    return true
+  }
+
+  room(): Promise<void> | undefined {
+    return this.#budget?.roomOnNode()
   }
 
   receive(message: unknown, carrier?: number): void {
@@ -245,7 +281,7 @@ export class Channel implements Receiver {
     if (!open) this.#abandoned?.delete(id)
     else if (isJsonObject(result)) void nextBatch().then(() => open.resolve(result))
     else if (isRpcError(error)) open.reject(rpcFailure(error))
-    else open.reject(new SourceError('invalid_output', "The tool's source sent a malformed answer.", { sent: true }))
+    else open.reject(malformed())
   }
 
   #notice(method: string, params: JsonObject | undefined, carrier: number | undefined): void {
@@ -280,4 +316,8 @@ export class Channel implements Receiver {
 function answeredId({ id, error }: JsonObject, carrier: number | undefined): number {
   const stated = Number(id ?? carrier)
   return error !== undefined && Number.isNaN(stated) ? Number(carrier) : stated
+}
+
+function malformed(): SourceError {
+  return new SourceError('invalid_output', "The tool's source sent a malformed answer.", { sent: true })
 }

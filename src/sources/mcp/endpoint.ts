@@ -1,13 +1,13 @@
-import { StringDecoder } from 'node:string_decoder'
 import { createParser, type EventSourceMessage } from 'eventsource-parser'
 import { Cancellation } from '../../base/cancellation.ts'
+import type { JsonText } from '../../base/large-json/deferred.ts'
 import type { RemoteSpec } from '../../registry/specs/source.ts'
 import { TokenRefused } from '../auth/token.ts'
 import { basicAuthOf, firstValueOf, type Headers, type ResponseHeaders } from '../http/headers.ts'
 import { HttpSender } from '../http/sender.ts'
-import type { HttpRequest, HttpResponse, Reading } from '../http/transfer.ts'
-import { type Exchange, type SourceContext, type SourceError, tooLarge } from '../source.ts'
-import { ConnectionFault, detailOf } from './transport.ts'
+import type { ChunkReader, HttpRequest, HttpResponse, Reading } from '../http/transfer.ts'
+import { type SourceContext, type SourceError, tooLarge } from '../source.ts'
+import { ConnectionFault, detailOf, type Sender, turnAfter } from './transport.ts'
 
 /** How long a message that needs no answer, or the end of a stream that has given its answer, is waited for. */
 export const COURTESY_MS = 2000
@@ -21,15 +21,18 @@ export interface EventReader {
   retryMs?: number
   /** A 2xx answer has begun, which may also be plain JSON. */
   onStart?(headers: ResponseHeaders, isStream: boolean): void
+  /** The event's `data` has one character for each byte. */
   onEvent(event: EventSourceMessage): void
+  /** What to wait for before reading on. */
+  room?(): Promise<void> | undefined
 }
 
-export interface EndpointRequest extends Pick<Exchange, 'caller'> {
+export interface EndpointRequest extends Sender {
   readonly method: 'GET' | 'POST' | 'DELETE'
   readonly path?: string
   readonly headers: Headers
   /** JSON text. */
-  readonly body?: string
+  readonly body?: JsonText
 }
 
 /** The address of an MCP server. No request leaves its origin. */
@@ -50,9 +53,12 @@ export class Endpoint {
 
   /** Resolves when the answer has ended. If that was a stream, its events went to the reader and its body is empty. */
   send(message: EndpointRequest, cancellation: Cancellation, reader?: EventReader): Promise<HttpResponse> {
-    const { method, path = this.#path, headers, body, caller } = message
+    const { method, path = this.#path, headers, body, caller, holding } = message
     const { origin } = this.url
-    const content = body === undefined ? undefined : { type: 'application/json', data: body }
+    const content =
+      body === undefined
+        ? undefined
+        : { type: 'application/json', data: typeof body === 'string' ? body : Buffer.concat(body) }
     const request = { origin, method, path, headers: this.#basicAuth, content }
     const follow = (next: HttpRequest, status: number): HttpRequest | undefined => {
       if (next.origin !== origin || next.method !== method) return undefined
@@ -63,7 +69,7 @@ export class Endpoint {
     }
     const maxBytes = this.#maxBytes
     const onSuccess: Reading['onSuccess'] = reader && ((answered) => readEvents(answered, reader, maxBytes))
-    const options = { cancellation, caller, headers, maxBytes, follow, onSuccess }
+    const options = { cancellation, caller, holding, headers, maxBytes, follow, onSuccess }
     return this.#sender.send(request, options).catch(this.#throwAsFault)
   }
 
@@ -71,7 +77,7 @@ export class Endpoint {
   listen(session: Omit<EndpointRequest, 'method'>, cancellation: Cancellation, reader: EventReader) {
     const headers: Headers = { ...session.headers, accept: 'text/event-stream' }
     if (reader.lastEventId) headers['last-event-id'] = reader.lastEventId
-    return this.send({ method: 'GET', headers, caller: session.caller }, cancellation, reader)
+    return this.send({ method: 'GET', headers, caller: session.caller, holding: session.holding }, cancellation, reader)
   }
 
   /** For a message that needs no answer. It is waited for briefly, and never rejects. */
@@ -95,15 +101,15 @@ export class Endpoint {
 }
 
 /** Returns the function that takes the answer's chunks, if the answer is a stream. Each event may be `maxBytes` long. */
-function readEvents(headers: ResponseHeaders, reader: EventReader, maxBytes: number) {
+function readEvents(headers: ResponseHeaders, reader: EventReader, maxBytes: number): ChunkReader | undefined {
   const isStream = firstValueOf(headers, 'content-type')?.toLowerCase().startsWith('text/event-stream') === true
   reader.onStart?.(headers, isStream)
   if (!isStream) return undefined
-  let size = 0
-  const decoder = new StringDecoder()
+  let [size, events] = [0, 0]
   const parser = createParser({
     onEvent(event) {
       size = 0
+      events++
       reader.lastEventId = event.id ?? reader.lastEventId
       reader.onEvent(event)
     },
@@ -111,8 +117,11 @@ function readEvents(headers: ResponseHeaders, reader: EventReader, maxBytes: num
     onComment: (comment) => (size = Math.max(0, size - comment.length - 4)),
     onRetry: (delayMs) => (reader.retryMs = Math.min(delayMs, MAX_RETRY_MS)),
   })
-  return (chunk: Buffer): void => {
+  return (chunk) => {
     if ((size += chunk.length) > maxBytes) throw tooLarge(maxBytes)
-    parser.feed(decoder.write(chunk))
+    events = 0
+    // As Latin-1 the bytes are only copied, there and back. The JSON in them is decoded later, if at all.
+    parser.feed(chunk.toString('latin1'))
+    return reader.room?.() ?? turnAfter(events)
   }
 }

@@ -1,12 +1,21 @@
 import { Backoff } from '../../base/backoff.ts'
 import { Cancellation } from '../../base/cancellation.ts'
+import type { JsonText } from '../../base/large-json/deferred.ts'
 import { pause, waitAtMost } from '../../base/wait.ts'
 import { addCallerHeaders, type Headers, retryAfterMs } from '../http/headers.ts'
 import type { Exchange, SourceError } from '../source.ts'
 import { COURTESY_MS, type Endpoint, type EndpointRequest, type EventReader } from './endpoint.ts'
 import { refusalOf } from './http-status.ts'
 import { MODERN_VERSION } from './protocol.ts'
-import { ConnectionFault, type Receiver, receiveEvent, type SessionUser, type Transport } from './transport.ts'
+import {
+  ConnectionFault,
+  type Receiver,
+  receiveBytes,
+  receiveEvent,
+  type Sender,
+  type SessionUser,
+  type Transport,
+} from './transport.ts'
 
 /** How long to wait before a stream is opened again, unless its `retry` field says otherwise. */
 const REOPEN_MS = 1000
@@ -38,9 +47,9 @@ export class HttpTransport implements Transport {
     return this.headers['mcp-session-id'] !== undefined
   }
 
-  request(id: number, body: string, headers: Headers, caller = this.#caller): Cancellation {
+  request(id: number, body: JsonText, headers: Headers, { caller = this.#caller, holding }: Sender = {}): Cancellation {
     const hangUp = new Cancellation()
-    this.#readAnswer(id, { method: 'POST', headers, body, caller }, hangUp).catch((error: SourceError) =>
+    this.#readAnswer(id, { method: 'POST', headers, body, caller, holding }, hangUp).catch((error: SourceError) =>
       this.#receiver.fail(id, error),
     )
     return hangUp
@@ -79,8 +88,10 @@ export class HttpTransport implements Transport {
       },
       onEvent(event) {
         receiveEvent(receiver, event, id)
+        // Only the answer is held. The notifications before it have been passed on.
+        if (receiver.awaits(id)) request.holding?.clear()
         // A server that leaves the stream open after its answer would otherwise keep a socket for each call.
-        if (!receiver.awaits(id)) lingering ??= setTimeout(() => hangUp.cancel(), COURTESY_MS).unref()
+        else lingering ??= setTimeout(() => hangUp.cancel(), COURTESY_MS).unref()
       },
     }
     for (let isPoll = false; !hangUp.reason; isPoll = true) {
@@ -93,7 +104,7 @@ export class HttpTransport implements Transport {
           : endpoint.send(request, hangUp, reader))
         const { status, body } = response
         if (status >= 300 && !isPoll) return receiver.fail(id, refusalOf(response, id, this.stateful))
-        if (status < 300 && body.length > 0) receiver.receive(receiver.parse(body.toString()), id)
+        if (status < 300 && body.length > 0) receiveBytes(receiver, body, id)
         if (!receiver.awaits(id)) return
         const detail = `The server's answer (HTTP ${status}) holds no MCP response. Check the URL.`
         failure = new ConnectionFault('refused', detail, { sent: true, status })

@@ -2,7 +2,7 @@ const NEWLINE = 0x0a
 const EDGE_BYTES = 256
 
 export interface LineHandlers {
-  readonly onLine: (line: string) => void
+  readonly onLine: (line: Buffer) => void
   /** Gets only the two ends of a line that is over the limit. */
   readonly onLongLine: (head: string, tail: string) => void
 }
@@ -22,9 +22,9 @@ export function splitLines(limitBytes: number, { onLine, onLongLine }: LineHandl
   }
 
   function flush(): void {
-    const text = Buffer.concat(parts).toString()
-    if (head === undefined) onLine(text)
-    else onLongLine(head, text)
+    const line = Buffer.concat(parts)
+    if (head === undefined) onLine(line)
+    else onLongLine(head, line.toString())
     parts = []
     size = 0
     head = undefined
@@ -33,7 +33,7 @@ export function splitLines(limitBytes: number, { onLine, onLongLine }: LineHandl
   return (chunk) => {
     let start = 0
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      if (size === 0 && end - start <= limitBytes) onLine(chunk.toString('utf8', start, end))
+      if (size === 0 && end - start <= limitBytes) onLine(chunk.subarray(start, end))
       else {
         hold(chunk.subarray(start, end))
         flush()

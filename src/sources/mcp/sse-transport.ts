@@ -1,4 +1,5 @@
 import { Cancellation } from '../../base/cancellation.ts'
+import type { JsonText } from '../../base/large-json/deferred.ts'
 import { addCallerHeaders, type Headers } from '../http/headers.ts'
 import type { Exchange, SourceError } from '../source.ts'
 import type { Endpoint, EventReader } from './endpoint.ts'
@@ -8,6 +9,7 @@ import {
   detailOf,
   type Receiver,
   receiveEvent,
+  type Sender,
   type SessionUser,
   type Transport,
 } from './transport.ts'
@@ -31,7 +33,7 @@ export class SseTransport implements Transport {
     this.#postPath = new Promise((onPath) => this.#listen(onPath))
   }
 
-  request(id: number, body: string, headers: Headers, caller = this.#caller): undefined {
+  request(id: number, body: JsonText, headers: Headers, { caller = this.#caller }: Sender = {}): undefined {
     this.#postPath
       .then(async (path) => {
         const response = await this.#endpoint.send({ method: 'POST', path, headers, body, caller }, this.#closing)
@@ -59,12 +61,17 @@ export class SseTransport implements Transport {
       if (target?.origin === url.origin) onPath(target.pathname + target.search)
       else lose('refused', 'The server asks for messages to be posted to another origin.')
     }
-    this.#endpoint.listen({ headers: this.headers, caller: this.#caller }, this.#closing, { onEvent }).then(
-      ({ status }) => {
-        const detail = status < 300 ? 'The event stream ended.' : `The server answered HTTP ${status}.`
-        lose(status === 401 ? 'unauthorized' : 'unreachable', detail)
-      },
-      (error: unknown) => lose('unreachable', detailOf(error)),
-    )
+    this.#endpoint
+      .listen({ headers: this.headers, caller: this.#caller }, this.#closing, {
+        onEvent,
+        room: () => this.#receiver.room(),
+      })
+      .then(
+        ({ status }) => {
+          const detail = status < 300 ? 'The event stream ended.' : `The server answered HTTP ${status}.`
+          lose(status === 401 ? 'unauthorized' : 'unreachable', detail)
+        },
+        (error: unknown) => lose('unreachable', detailOf(error)),
+      )
   }
 }

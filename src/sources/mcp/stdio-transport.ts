@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
 import { isJsonObject } from '../../base/json.ts'
+import type { JsonText } from '../../base/large-json/deferred.ts'
 import type { StdioSpec } from '../../registry/specs/source.ts'
 import { tailOf } from '../redaction.ts'
 import { type SourceContext, tooLarge } from '../source.ts'
 import { Child } from './child.ts'
 import { splitLines } from './lines.ts'
-import { ConnectionFault, type Receiver, type Transport } from './transport.ts'
+import { ConnectionFault, type Receiver, type Transport, turnAfter } from './transport.ts'
 import { idOfAnswer } from './unparsed.ts'
 
 const TAIL_CHARACTERS = 2000
@@ -40,16 +41,25 @@ export class StdioTransport implements Transport {
     // A broken pipe is followed by the exit, which says more.
     child.stdin.on('error', () => {})
     child.stderr.setEncoding('utf8').on('data', (text: string) => this.#keep(text))
-    child.stdout.on(
-      'data',
-      splitLines(limits.resultBytes, {
-        onLine: (line) => this.#read(line),
-        onLongLine: (head, tail) => {
-          const id = idOfAnswer(head, tail)
-          if (id) receiver.fail(id, tooLarge(limits.resultBytes))
-        },
-      }),
-    )
+    let lines = 0
+    const read = splitLines(limits.resultBytes, {
+      onLine: (line) => {
+        lines++
+        if (!receiver.receiveLarge(line)) this.#read(line.toString())
+      },
+      onLongLine: (head, tail) => {
+        const id = idOfAnswer(head, tail)
+        if (id) receiver.fail(id, tooLarge(limits.resultBytes))
+      },
+    })
+    child.stdout.on('data', (chunk: Buffer) => {
+      lines = 0
+      read(chunk)
+      const waiting = receiver.room() ?? turnAfter(lines)
+      if (!waiting) return
+      child.stdout.pause()
+      void waiting.then(() => child.stdout.resume())
+    })
   }
 
   explain(problem: string): string {
@@ -59,7 +69,12 @@ export class StdioTransport implements Transport {
     return output ? `${problem} Its last output:\n${output}` : problem
   }
 
-  request(_id: number, text: string): undefined {
+  request(_id: number, text: JsonText): undefined {
+    if (typeof text !== 'string') {
+      this.#flush()
+      for (const part of [...text, '\n']) this.#write(part)
+      return
+    }
     // A write is a system call, so all that one turn of the event loop sends shares one.
     if (this.#unsent === '') setImmediate(this.#flush)
     this.#unsent += `${text}\n`
@@ -76,10 +91,16 @@ export class StdioTransport implements Transport {
   }
 
   readonly #flush = (): void => {
-    const { stdin } = this.#child.process
-    if (stdin.writableLength > MAX_UNREAD_BYTES) this.#lose('unreachable', 'The command has stopped reading its input.')
-    else if (this.#unsent !== '' && stdin.writable) stdin.write(this.#unsent)
+    const unsent = this.#unsent
     this.#unsent = ''
+    if (unsent !== '') this.#write(unsent)
+  }
+
+  #write(data: string | Buffer): void {
+    const { stdin } = this.#child.process
+    if (!stdin.writable) return
+    if (stdin.writableLength > MAX_UNREAD_BYTES) this.#lose('unreachable', 'The command has stopped reading its input.')
+    else stdin.write(data)
   }
 
   #read(line: string): void {

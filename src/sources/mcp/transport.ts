@@ -1,11 +1,18 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { EventSourceMessage } from 'eventsource-parser'
 import type { Cancellation } from '../../base/cancellation.ts'
 import { messageOf } from '../../base/errors.ts'
+import type { JsonText } from '../../base/large-json/deferred.ts'
 import type { Headers } from '../http/headers.ts'
 import { type Exchange, type FailureFacts, SourceError } from '../source.ts'
 
+const FLOOD_MESSAGES = 64
+
 /** The one caller whom a session serves. */
 export type SessionUser = Pick<Exchange, 'headers' | 'caller'>
+
+/** Whose request it is. */
+export type Sender = Pick<Exchange, 'caller' | 'holding'>
 
 /** Moves JSON-RPC messages to and from one upstream session. */
 export interface Transport {
@@ -15,7 +22,7 @@ export interface Transport {
   /** The session's own, which go with every message on HTTP. A request's `headers` include them. */
   readonly headers: Headers
   /** Sends a request. Cancelling what it may return hangs up on the answer. */
-  request(id: number, text: string, headers: Headers, caller?: Exchange['caller']): Cancellation | undefined
+  request(id: number, text: JsonText, headers: Headers, sender?: Sender): Cancellation | undefined
   /** Sends a notification or a response. Resolves once later messages cannot overtake it, and never rejects. */
   post(text: string): Promise<void>
   /** Opens the older revisions' stream for messages that belong to no request, where that takes a step. */
@@ -28,6 +35,10 @@ export interface Transport {
 export interface Receiver {
   /** The message in a text, or undefined if that is not JSON. */
   parse(text: string): unknown
+  /** Takes a large result, which it reads without holding the thread. False for any other message. */
+  receiveLarge(bytes: Buffer): boolean
+  /** What to wait for before reading on, where the messages of all requests come on one stream. */
+  room(): Promise<void> | undefined
   /** `carrier` is the request on whose stream the message came. */
   receive(message: unknown, carrier?: number): void
   /** The request will get no answer, unless it has had one. */
@@ -43,7 +54,16 @@ export interface Receiver {
 
 /** Events of other types than `message`, such as a server's own `ping`, hold no JSON-RPC message. */
 export function receiveEvent(receiver: Receiver, { event = 'message', data }: EventSourceMessage, carrier?: number) {
-  if (event === 'message' && data) receiver.receive(receiver.parse(data), carrier)
+  if (event === 'message' && data) receiveBytes(receiver, Buffer.from(data, 'latin1'), carrier)
+}
+
+export function receiveBytes(receiver: Receiver, bytes: Buffer, carrier?: number): void {
+  if (!receiver.receiveLarge(bytes)) receiver.receive(receiver.parse(bytes.toString()), carrier)
+}
+
+/** An upstream that floods a stream gets one chunk read in each turn of the event loop, and other calls get the rest. */
+export function turnAfter(messagesInChunk: number): Promise<void> | undefined {
+  return messagesInChunk > FLOOD_MESSAGES ? nextTurn() : undefined
 }
 
 /** `expired`: the upstream refused a request because it no longer knows the session or its revision. */

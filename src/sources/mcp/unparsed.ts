@@ -16,6 +16,11 @@ export function idOfResult(text: string): number | undefined {
   return RESULT.test(text) ? idOfAnswer(text) : undefined
 }
 
+/** A long message without its middle, which is all that the functions above look at. */
+export function endsOf(bytes: Buffer): string {
+  return bytes.toString('latin1', 0, TAIL_CHARACTERS) + bytes.toString('latin1', bytes.length - TAIL_CHARACTERS)
+}
+
 /** A result that is parsed only if it is needed. */
 export class Unparsed {
   /** Equal for answers that differ only in their id. */
