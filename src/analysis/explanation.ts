@@ -1,4 +1,5 @@
 import type { Caller } from '../access/caller.ts'
+import type { ApprovalRule } from '../access/policies.ts'
 import { Scope, type Denial } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
 import type { CallCode } from '../base/tool.ts'
@@ -137,11 +138,12 @@ type Ending = Pick<Explanation, 'code' | 'served' | 'reason'> & { readonly steps
 
 function afterResolver(state: RegistryState, scope: Scope, route: Route, version: ToolVersion): Ending {
   const { rollout, resolved, reason } = route
-  const { bind, conditions } = route.rulesFor(version)
+  const { bind, conditions, approvals } = route.rulesFor(version)
   const placement = place(route, version, reason)
   const rules = [
     ...bind.filter(({ declared }) => declared).map(({ key, identity }) => `${key} is bound to ${identity}.`),
     ...conditions.map(({ policy, condition }) => `${policy} requires ${condition.text}.`),
+    ...new Set(approvals.map(describeApproval)),
   ]
   const routing = !rollout
     ? 'No rollout concerns this caller.'
@@ -162,6 +164,11 @@ function afterResolver(state: RegistryState, scope: Scope, route: Route, version
   if (refusal) return { steps, code: refusal.code, reason: 'policy' }
   if (changed) return { steps, code: changed.code, reason: 'source-changed' }
   return { steps, reason, served: SERVED[placement.serving.how] }
+}
+
+function describeApproval({ need, ifDestructive, unless }: ApprovalRule): string {
+  const calls = ifDestructive ? 'A destructive call waits' : unless ? 'Some calls wait' : 'Each call waits'
+  return `${calls} for ${need.by === 'user' ? "the user's" : "an operator's"} approval.`
 }
 
 const SERVED = { directly: undefined, bridged: 'bridged', partly: 'partly-served' } as const

@@ -148,3 +148,11 @@ test('Explain agrees with calls after a source has changed in place', async () =
     broken: ['unavailable', 'unavailable'],
   })
 })
+
+test('Explain says that a call waits for an approval', async () => {
+  const { api, register, call } = await openServer({ policies: [{ tools: ['shop.*'], approve: true, by: 'operator' }] })
+  await register(tool('shop.get@1.0.0'))
+  const { steps } = await api('POST /v1/explain', { tool: 'shop.get' })
+  expect(steps.find(({ step }) => step === 'policy')?.message).toBe("Each call waits for an operator's approval.")
+  expect((await call(undefined, 'shop.get')).code).toBe('approval_required')
+})
