@@ -32,6 +32,9 @@ const lifecycle: Story = async ({ step, given, serial, orders: [tool] }) => {
   await mark('rollback')
   await mark('retire')
   await mark('unretire')
+  for (const verb of ['block', 'unblock'] as const)
+    await step(verb, { api: [`POST /v1/${verb}`, { pattern: id }], cli: `${verb} ${id}`, holds: CHANGED })
+  await step('blocks', { api: ['GET /v1/blocks', {}], cli: 'blocks', holds: '"items"' })
 }
 
 const rollouts: Story = async ({ step, given, serial, orders: [, tool] }) => {

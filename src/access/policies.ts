@@ -3,10 +3,11 @@ import type { ApprovalNeed } from '../base/approval.ts'
 import { toMilliseconds } from '../base/duration.ts'
 import { parseConstraint, type Constraint } from '../registry/constraint.ts'
 import type { Policy, Tool, ToolVersion } from '../registry/model.ts'
-import { compilePattern, splitReference } from '../registry/pattern.ts'
+import { compilePattern, reachesNamespace, splitReference } from '../registry/pattern.ts'
 import type { PolicySpec } from '../registry/specs/policy.ts'
 import { topLevelKeys } from '../schema/declared-keys.ts'
 import { compileCondition, type Condition } from './condition.ts'
+import { lookAlikesOf } from './look-alikes.ts'
 
 /** What the policies ask of a call to one version. */
 export interface Rules {
@@ -19,7 +20,7 @@ export interface Rules {
   }[]
   readonly conditions: readonly { readonly policy: string; readonly condition: Condition; readonly message?: string }[]
   readonly approvals: readonly ApprovalRule[]
-  /** A guarded argument that this version lost. Until a policy covers that, the version is not served. */
+  /** A guarded argument that this version lacks, or one that looks like it. Until a policy covers that, the version is not served. */
   readonly uncovered?: string
 }
 
@@ -77,6 +78,11 @@ export class PolicySet {
     this.#policies = policies
   }
 
+  /** Whether some policy can apply to a tool of this namespace. */
+  covers(namespace: string): boolean {
+    return this.#policies.some(({ targets }) => targets.some(({ pattern }) => reachesNamespace(pattern, namespace)))
+  }
+
   rulesFor(tool: Tool, version: ToolVersion): Rules {
     if (this.#policies.length === 0) return NO_RULES
     let rules = this.#rules.get(tool)
@@ -128,7 +134,9 @@ function decideRules(policies: readonly Compiled[], tool: Tool, version: ToolVer
       condition ? [{ policy: name, condition, message: spec.message }] : [],
     ),
     approvals: applying.filter(({ spec }) => spec.approve).map((policy) => approvalRule(policy, tool, version)),
-    uncovered: policies.map((policy) => lostKey(policy, applying, tool, version)).find((key) => key !== undefined),
+    uncovered: policies
+      .map((policy) => lostKey(policy, applying, tool, version) ?? unboundKey(policy, applying, tool, version))
+      .find((key) => key !== undefined),
   }
 }
 
@@ -148,6 +156,37 @@ function approvalRule(policy: Compiled, tool: Tool, version: ToolVersion): Appro
 
 function isEarlier(other: ToolVersion, version: ToolVersion): boolean {
   return other.semver.compare(version.semver) < 0 || other.published.revision < version.published.revision
+}
+
+/** A key that `bind` leaves to the model: a look-alike of its own, or its own in a tool that arrived later without it. */
+function unboundKey(
+  policy: Compiled,
+  applying: readonly Compiled[],
+  tool: Tool,
+  version: ToolVersion,
+): string | undefined {
+  if (!applying.includes(policy)) return undefined
+  const bound = applying.flatMap(({ spec }) => Object.entries(spec.bind ?? {}))
+  const waivers = applying.filter(({ spec }) => spec.bind && Object.keys(spec.bind).length === 0)
+  const first = tool.versions.at(-1) ?? version
+  for (const [key, identity] of Object.entries(policy.spec.bind ?? {})) {
+    // Who waives a tool without naming versions has not seen the arguments that it gains afterwards.
+    const isWaived = (path: string): boolean =>
+      waivers.some(({ targets }) =>
+        targets.some(
+          ({ pattern, range }) =>
+            pattern === tool.id &&
+            (range !== undefined || lookAlikesOf(first.definition.inputSchema, key).includes(path)),
+        ),
+      )
+    const lookAlike = lookAlikesOf(version.definition.inputSchema, key).find(
+      (path) => !bound.some(([name]) => name === path && declaresKey(version, name)) && !isWaived(path),
+    )
+    if (lookAlike !== undefined) return lookAlike
+    const isSet = bound.some(([name, value]) => value === identity && declaresKey(version, name))
+    if (tool.arrival?.bound.includes(key) && !isSet && waivers.length === 0) return key
+  }
+  return undefined
 }
 
 function lostKey(

@@ -8,7 +8,7 @@ import type { Caller, Contract } from './caller.ts'
 import { pendingOf } from './pending-config.ts'
 
 /** Why a caller may not use a tool. */
-export type Denial = 'denied' | 'not-in-contract' | 'not-in-stage' | 'not-requested'
+export type Denial = 'denied' | 'not-in-contract' | 'arrived-later' | 'not-in-stage' | 'not-requested'
 
 interface ContractRules {
   readonly contract: PatternMap<Constraint>
@@ -28,6 +28,7 @@ export class Scope {
   readonly pool: string
   /** The same caller under a config that waits for the store. */
   readonly pending: Scope | undefined
+  readonly #tools: Catalog['tools']
   readonly #rules: ContractRules
   readonly #inStage: ((id: string) => boolean) | undefined
 
@@ -38,6 +39,7 @@ export class Scope {
     this.spec = spec
     this.tags = spec.tags && caller.tags ? { ...spec.tags, ...caller.tags } : (caller.tags ?? spec.tags ?? NO_TAGS)
     this.pool = spec.pools?.find(({ match }) => hasTags(this.tags, match))?.pool ?? spec.pool ?? DEFAULT_POOL
+    this.#tools = catalog.tools
     this.#rules = rulesOf(spec)
     const pending = pendingOf(catalog)
     this.pending = pending && new Scope(pending, caller)
@@ -64,9 +66,13 @@ export class Scope {
 
   /** The versions of a tool that this caller may ask for, within `asked` if that is given. */
   grant(id: string, asked?: Constraint): Constraint | Denial {
-    const granted = this.#rules.contract.best(id)?.value
-    if (!granted) return 'not-in-contract'
+    const entry = this.#rules.contract.best(id)
+    if (!entry) return 'not-in-contract'
     if (this.#rules.denies(id)) return 'denied'
+    const { pattern, value: granted } = entry
+    // A new tool starts at 1.0.0, and so would fit a pin that was meant to let nothing change.
+    if (granted.kind === 'pinned' && this.#tools.get(id)?.arrival?.pins.includes(`${pattern}@${granted.text}`))
+      return 'arrived-later'
     if (this.#inStage && !this.#inStage(id)) return 'not-in-stage'
     const pending = this.pending?.grant(id)
     if (typeof pending === 'string') return pending

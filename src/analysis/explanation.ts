@@ -39,6 +39,7 @@ export interface Explanation {
 const DENIALS: Readonly<Record<Denial | 'no-such-tool', string>> = {
   denied: 'A deny pattern matches it, and deny beats every grant.',
   'not-in-contract': 'No pattern of the contract matches it.',
+  'arrived-later': 'It arrived after its pattern was pinned to one version. Name the tool in the contract to grant it.',
   'not-in-stage': 'The stage does not include it.',
   'not-requested': 'The token or the request narrows the contract to other tools.',
   'no-such-tool': 'There is no such tool.',
@@ -48,12 +49,13 @@ const OUTCOMES: Readonly<Record<Rejection | 'chosen' | 'outranked', string>> = {
   chosen: 'Calls go to this one.',
   outranked: 'Allowed, and run for a model that saw it if the chosen one does not accept it.',
   'outside-constraint': 'It is outside the constraint.',
+  blocked: 'The tool is blocked.',
   retired: 'It is retired.',
   'rolled-back': 'It was rolled back.',
   'not-configured': 'Its function or source is not configured in this process.',
   absent: 'Its source no longer lists the tool.',
   drifted: 'Its source now runs code that can take none of its calls.',
-  uncovered: 'It lost an argument that a policy guards, and no policy covers it yet',
+  uncovered: 'It lacks an argument that a policy guards, or has one that looks like it, and no policy covers that yet',
   held: 'It is not released.',
   'other-pool': "It is released, but not in the caller's pool.",
 }

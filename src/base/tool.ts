@@ -38,6 +38,7 @@ export const CALL_CODES = [
   'forbidden',
   'stale_definition',
   'retired',
+  'blocked',
   'invalid_arguments',
   'rate_limited',
   'approval_required',

@@ -64,6 +64,11 @@ export function staleDefinition(replacement: Offer, cause: string): Refusal {
   return new Refusal('stale_definition', `${cause} ${advice}\n${stringifyJson(toHit(replacement))}`, replacement)
 }
 
+/** The operator's reason is not for the model. */
+export function blocked(what: string): Refusal {
+  return new Refusal('blocked', `An operator has blocked ${what}. Nothing was run. Do not try again; tell the user.`)
+}
+
 export function unavailable(id: string, state: string): Refusal {
   return new Refusal('unavailable', `${id} ${state}. Nothing was run. Try again later, or tell the user.`)
 }

@@ -34,7 +34,9 @@ export function resolveReference(state: RegistryState, scope: Scope, reference: 
       .filter(({ why }) => why !== 'outside-constraint')
     const causes = rejections.slice(0, 5).map(({ version, why }) => `${version} is ${why}`)
     const message = `No version of ${tool} fits ${route.constraint.text}${causes.length > 0 ? `: ${causes.join(', ')}` : ''}.`
-    throw new ToolcribError('not-found', rejections[0]?.why === 'retired' ? 'retired' : 'unavailable', message)
+    const why = rejections.find((each) => each.why !== 'held')?.why
+    const code = why === 'blocked' || why === 'retired' ? why : 'unavailable'
+    throw new ToolcribError('not-found', code, message)
   }
   const { offer, version, runner, reason } = place(route, route.version, route.reason)
   const { id, name, handle, effect, definition } = offer

@@ -3,7 +3,7 @@ import type { Rewording } from '../registry/meaning.ts'
 import { runningOn, type ToolVersion } from '../registry/model.ts'
 import type { Rejection } from '../resolver/resolve.ts'
 import { VersionChange } from '../resolver/version-change.ts'
-import { Refusal, staleDefinition, unavailable } from './refusal.ts'
+import { blocked, Refusal, staleDefinition, unavailable } from './refusal.ts'
 import type { ResolvedTarget } from './version-check.ts'
 import type { Route } from './visibility.ts'
 
@@ -19,6 +19,7 @@ export function wantedVersion({ route, seen }: ResolvedTarget): ToolVersion | un
 export function noVersion(found: ResolvedTarget): Refusal {
   const { route } = found
   const { id } = route.tool
+  if (route.tool.blocked) return blocked(id)
   const wanted = wantedVersion(found)
   const rejection = wanted && route.rejects(wanted)
   const drift = wanted && rejection === 'drifted' ? describeDrift(route, wanted) : undefined
@@ -92,7 +93,7 @@ function describeRejection(rejection: Rejection | undefined): Obstacle {
       remedy: 'bridge it to the tool that took its place, if there is one',
     }
   if (rejection === 'uncovered')
-    return { cause: 'It changed, and no policy covers the change yet.', remedy: 'bring the policies up to date' }
+    return { cause: 'No policy covers its arguments yet.', remedy: 'bring the policies up to date' }
   return { cause: 'None is released to you.', remedy: 'release one' }
 }
 

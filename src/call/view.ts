@@ -195,11 +195,6 @@ export class View {
     return namespaces
   }
 
-  /** Whether the caller is granted all of a namespace, and so its prompts, resources and instructions. */
-  grantsNamespace(namespace: string): boolean {
-    return this.#current.grantsNamespace(namespace)
-  }
-
   // A view may outlive a revision, as a search that awaits an embedding does.
   get #current(): Scope {
     const { catalog } = this.#state

@@ -78,9 +78,10 @@ export class Route implements VersionCriteria {
   serving(version: ToolVersion): Serving | Unservable {
     if (version === this.#served) return this.#serving
     const serving = servingOf(this.#state.catalog, this.tool, version, (...each) => this.#isConfigured(...each))
-    // A deny beats every grant, and so it beats a bridge to a renamed tool.
+    // A deny or a block beats every grant, and so it beats a bridge to a renamed tool.
+    const target = typeof serving === 'string' ? version.tool : serving.runner.tool
     const isDenied =
-      typeof serving !== 'string' && serving.runner.tool !== version.tool && this.#scope.denies(serving.runner.tool)
+      target !== version.tool && (this.#scope.denies(target) || this.#state.catalog.tools.get(target)?.blocked)
     this.#served = version
     return (this.#serving = isDenied ? 'absent' : serving)
   }

@@ -12,6 +12,7 @@ const STYLES: Readonly<Record<Standing, Style>> = {
   absent: 'dim',
   'rolled-back': 'red',
   retired: 'dim',
+  blocked: 'red',
 }
 
 export function standingCell(standing: Standing): Cell {

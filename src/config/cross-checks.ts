@@ -14,7 +14,9 @@ export function doubtsAbout({ sources, consumers = {}, policies = [], search }: 
   const doubts: Problem[] = []
   for (const [path, value] of walk({ sources, consumers, search })) {
     if (typeof value !== 'string') continue
-    const mayNameCaller = path[2] === 'mcp' && (path[3] === 'args' || path[3] === 'env')
+    const mayNameCaller = ['mcp.args', 'mcp.env', 'resources', 'prompts'].some((place) =>
+      path.slice(2).join('.').startsWith(place),
+    )
     if (!hasMalformedVariable(mayNameCaller ? value.replace(CALLER_REFERENCE, '') : value)) continue
     doubts.push({
       path,

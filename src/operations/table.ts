@@ -14,6 +14,7 @@ import { learningOperations } from './monitoring/learning.ts'
 import { statusOperations } from './monitoring/status.ts'
 import { usageOperations } from './monitoring/usage.ts'
 import type { Operation } from './operation.ts'
+import { blockOperations } from './releases/blocks.ts'
 import { gitopsOperations } from './releases/gitops.ts'
 import { impactOperations } from './releases/impact.ts'
 import { lifecycleOperations } from './releases/lifecycle.ts'
@@ -36,6 +37,7 @@ export const operations = {
   ...toolOperations,
   ...publishOperations,
   ...lifecycleOperations,
+  ...blockOperations,
   ...rolloutOperations,
   ...trialOperations,
   ...explainOperations,

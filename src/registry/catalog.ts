@@ -1,4 +1,5 @@
 import type {
+  Block,
   Bridge,
   Consumer,
   Holder,
@@ -27,6 +28,8 @@ export interface Tables {
   readonly tools: Table<Tool>
   /** Tool ids, by `wireKey`. */
   readonly wireNames: Table<string>
+  /** By pattern. */
+  readonly blocks: Table<Block>
   readonly consumers: Table<Consumer>
   /** Each removed consumer as it last was, and when it was removed. */
   readonly departed: Table<Consumer & Pick<Stamp, 'time'>>
@@ -64,6 +67,7 @@ export function emptyCatalog(): Catalog {
     revision: 0,
     tools: new Map(),
     wireNames: new Map(),
+    blocks: new Map(),
     consumers: new Map(),
     departed: new Map(),
     revoked: new Map(),

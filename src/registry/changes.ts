@@ -1,4 +1,5 @@
 import type {
+  Arrival,
   Bridge,
   Consumer,
   Deprecation,
@@ -65,6 +66,9 @@ export type Change =
   | ({ readonly type: 'running-unnumbered'; readonly source: string } & OfVersion &
       Pick<PublishedVersion, 'digest' | 'definition'>)
   | { readonly type: 'absent'; readonly tool: string; readonly source: string }
+  | ({ readonly type: 'arrived'; readonly tool: string } & Arrival)
+  /** `name` is a pattern, and `tools` are those that fit it at the time. */
+  | { readonly type: 'blocked' | 'unblocked'; readonly name: string; readonly tools: readonly string[] }
   | { readonly type: 'thawed'; readonly tool: string }
   | ({ readonly type: 'consumer-set' } & Consumer)
   | ({ readonly type: 'policy-set' } & Policy)
@@ -95,6 +99,9 @@ export const CHANGE_TYPES = Object.keys({
   'rolled-back-in': true,
   'reinstated-in': true,
   thawed: true,
+  arrived: true,
+  blocked: true,
+  unblocked: true,
   retired: true,
   unretired: true,
   deprecated: true,
@@ -136,6 +143,7 @@ export interface Revision extends Stamp {
 
 export function toolsChangedBy(change: Change): string[] {
   if (change.type === 'rollout-set') return Object.keys(change.rollout.tools)
+  if (change.type === 'blocked' || change.type === 'unblocked') return [...change.tools]
   if (change.type === 'call-approved' || change.type === 'call-rejected') return []
   return 'tool' in change ? [change.tool] : []
 }

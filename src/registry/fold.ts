@@ -1,4 +1,5 @@
 import SemVer from 'semver/classes/semver.js'
+import { blockOf } from './blocks.ts'
 import { IN_FORCE, wireKey, type Catalog } from './catalog.ts'
 import type { Change, Revision } from './changes.ts'
 import {
@@ -49,6 +50,13 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
         const others = rolledBackIn.filter(({ pool }) => pool !== change.pool)
         return { rolledBackIn: change.type === 'reinstated-in' ? others : [...others, { ...stamp, pool: change.pool }] }
       })
+    case 'arrived':
+      return amendTool(catalog, change.tool, () => ({ arrival: { bound: change.bound, pins: change.pins } }))
+    case 'blocked':
+    case 'unblocked':
+      if (change.type === 'blocked') catalog.blocks.set(change.name, { ...stamp, pattern: change.name })
+      else catalog.blocks.delete(change.name)
+      return change.tools.forEach((id) => amendTool(catalog, id, () => ({ blocked: blockOf(catalog, id) })))
     case 'thawed':
       return amendTool(catalog, change.tool, () => ({ frozen: false }))
     case 'retired':
@@ -152,7 +160,7 @@ function addVersion(catalog: Catalog, change: Change & { type: 'published' }, pu
     retired: undefined,
     deprecation: undefined,
   }
-  const tool = catalog.tools.get(id) ?? newTool(id)
+  const tool = catalog.tools.get(id) ?? newTool(catalog, id)
   const versions = [added, ...tool.versions].sort((a, b) => b.semver.compare(a.semver))
   const edges = change.edges.length > 0 ? tool.edges.concat(change.edges) : tool.edges
   catalog.tools.set(id, Object.assign({ ...tool }, { versions, edges }))
@@ -170,7 +178,7 @@ function runningAfter(tool: Tool, change: Change & { type: 'running' | 'running-
   return [{ source, version, unnumbered }]
 }
 
-function newTool(id: string): Tool {
+function newTool(catalog: Catalog, id: string): Tool {
   const namespace = namespaceOf(id)
   return {
     id,
@@ -181,6 +189,7 @@ function newTool(id: string): Tool {
     running: NONE,
     frozen: false,
     rollout: undefined,
+    blocked: blockOf(catalog, id),
   }
 }
 

@@ -3,10 +3,11 @@ import { isNestedDeeperThan } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import { sameJson } from '../schema/same-json.ts'
+import { recordArrivals } from './arrivals.ts'
 import { digestOf } from './digest.ts'
 import type { Draft } from './draft.ts'
 import { listedDefinition } from './listed-definition.ts'
-import { releaseUnlessMarked } from './marks.ts'
+import { releaseByDefault } from './marks.ts'
 import { majorOf } from './meaning.ts'
 import { runningOn, versionOf, type SourceSettings, type Tool, type ToolVersion } from './model.ts'
 import { parseToolId } from './names.ts'
@@ -26,7 +27,7 @@ export interface ListingInput {
   /** See `Listing.formerTools`. */
   readonly former?: readonly ToolDefinition[]
   /** The ids in the source's namespace. */
-  readonly known: Iterable<string>
+  readonly known: ReadonlySet<string> | readonly string[]
   readonly limits: Limits
   /** What the upstream says its own version is. The source's `version` goes before it. */
   readonly reportedVersion?: string
@@ -64,6 +65,7 @@ export function recordListing(
     }
   }
 
+  recordArrivals(draft, known)
   for (const id of known) {
     const name = id.slice(source.namespace.length + 1)
     if ((!names.has(name) || setAside.has(name)) && runningOn(draft.catalog.tools.get(id), source.name)) {
@@ -105,7 +107,7 @@ function recordTool(
       { tool: id, version: source.version, definition, traits: {}, binding, isNewMajor },
       { limits },
     )
-    if (publication.created && source.release === 'auto') releaseUnlessMarked(draft, publication)
+    if (publication.created && source.release === 'auto') releaseByDefault(draft, publication)
     version = publication.version
   }
   // An old replica of an upstream that is half deployed must not make the record of an unchanged tool go to and fro.

@@ -1,5 +1,6 @@
 import compareNumbers from 'semver/functions/compare.js'
 import { locateErrors, ToolcribError } from '../base/errors.ts'
+import { recordArrivals } from './arrivals.ts'
 import type { Catalog } from './catalog.ts'
 import type { Draft } from './draft.ts'
 import { releaseUnlessMarked, setDeprecation } from './marks.ts'
@@ -23,7 +24,7 @@ export function publishManifests(
     readonly holdsBack?: (id: string) => boolean
   },
 ): Publication[] {
-  return manifests
+  const publications = manifests
     .toSorted((a, b) => compareNumbers(a.version, b.version))
     .map((manifest) =>
       locateErrors(options.locate?.(manifest), () => {
@@ -35,6 +36,8 @@ export function publishManifests(
         return publication
       }),
     )
+  recordArrivals(draft, draft.catalog.tools.keys())
+  return publications
 }
 
 // A manifest that is silent lifts no mark, since a person may have set it.

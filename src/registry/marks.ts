@@ -31,6 +31,22 @@ export function releaseUnlessMarked(
   return true
 }
 
+/** The release that a new version of a source or function gets by itself, unless a person has retired its tool. */
+export function releaseByDefault(draft: Draft, target: { tool: string; version: string }): void {
+  const tool = draft.catalog.tools.get(target.tool)
+  const version = versionOf(tool, target.version)
+  if (tool && version && !isRetired(tool, version.binding.source)) releaseUnlessMarked(draft, target)
+}
+
+/** Whether a person has retired all that was released of a tool, or the last thing that this source brought. */
+function isRetired({ versions }: Tool, source: string | undefined): boolean {
+  const decided = versions.filter(({ retired, pools }) => retired !== undefined || pools.length > 0)
+  const [last] = decided
+    .filter(({ binding }) => binding.source === source)
+    .sort((a, b) => b.published.revision - a.published.revision)
+  return last ? last.retired !== undefined : decided.length > 0 && decided.every(({ retired }) => retired)
+}
+
 /** A person's release, which is also what lifts a rollback. */
 export function release(draft: Draft, found: ToolVersion, pool: string): void {
   const { tool, version } = found

@@ -113,6 +113,22 @@ export interface Tool {
   readonly frozen: boolean
   /** The id of the rollout that is under way. */
   readonly rollout?: string
+  /** While this is set, no version of it is served. */
+  readonly blocked?: Block
+  readonly arrival?: Arrival
+}
+
+/** Stops every version of the tools that fit a pattern, present and future. */
+export interface Block extends Stamp {
+  readonly pattern: string
+}
+
+/** The settings that a tool came under when it joined its namespace, and that nobody had written with it in mind. */
+export interface Arrival {
+  /** The keys that `bind` policies set for it. */
+  readonly bound: readonly string[]
+  /** The entries of contracts that pin a pattern to one version, each as `PATTERN@CONSTRAINT`. */
+  readonly pins: readonly string[]
 }
 
 /** Whose writes count: the config file's (or the options of `createCrib`), or the API's. */

@@ -20,6 +20,13 @@ export function compilePatterns(patterns: readonly string[]): (name: string) => 
   return (name) => tests.some((fits) => fits(name))
 }
 
+/** Whether a pattern can fit a tool of this namespace. */
+export function reachesNamespace(pattern: string, namespace: string): boolean {
+  const star = pattern.indexOf('*')
+  if (star >= 0 && star <= namespace.length) return namespace.startsWith(pattern.slice(0, star))
+  return pattern[namespace.length] === '.' && pattern.startsWith(namespace)
+}
+
 export interface PatternEntry<Value> {
   readonly pattern: string
   readonly value: Value

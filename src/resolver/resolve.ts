@@ -5,6 +5,7 @@ import type { Serving, Unservable } from './serving.ts'
 /** Why a caller does not get a version. `held` is in no pool yet; `uncovered` escapes a policy. */
 export type Rejection =
   | 'outside-constraint'
+  | 'blocked'
   | 'retired'
   | 'rolled-back'
   | Unservable
@@ -27,6 +28,7 @@ export function rejectionOf(
   asCandidate = false,
 ): Rejection | undefined {
   if (!criteria.constraint.admits(version.semver, asCandidate)) return 'outside-constraint'
+  if (tool.blocked) return 'blocked'
   if (version.retired) return 'retired'
   if (version.rolledBack) return 'rolled-back'
   const serving = criteria.serving(version)

@@ -13,6 +13,7 @@ export const STANDINGS = [
   'absent',
   'rolled-back',
   'retired',
+  'blocked',
 ] as const
 
 export type Standing = (typeof STANDINGS)[number]
@@ -21,6 +22,7 @@ export type Standing = (typeof STANDINGS)[number]
 export function standingOf(catalog: Catalog, tool: Tool, version: ToolVersion, candidate?: string): Standing {
   if (version.retired) return 'retired'
   if (version.rolledBack) return 'rolled-back'
+  if (tool.blocked) return 'blocked'
   const serving = servingOf(catalog, tool, version)
   if (typeof serving === 'string') return serving === 'drifted' ? serving : 'absent'
   if (version.version === candidate) return 'candidate'

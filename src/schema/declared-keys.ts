@@ -179,3 +179,35 @@ export function redescribedPath(before: JsonObject, after: JsonObject, value: un
 export function wordsOf(description: unknown): string {
   return typeof description === 'string' ? description.trim().replaceAll(/\s+/g, ' ') : ''
 }
+
+/** A key that `properties` names somewhere in a schema. */
+export interface DeclaredKey {
+  /** The keys that lead to it, and its own. Steps into arrays are left out. */
+  readonly path: readonly string[]
+  readonly holdsKeys: boolean
+}
+
+/** The declared keys at every depth. Of a schema that is used in several places, those below its own are given once. */
+export function allDeclaredKeys(root: JsonObject): DeclaredKey[] {
+  const references = new References(root)
+  const membersOf = (start: unknown): [string, unknown][] => {
+    const schemas = new Set(allInPlace([start], references, 'not'))
+    for (const schema of schemas) {
+      const { prefix, rest } = itemSchemas(schema)
+      for (const inner of allInPlace([...prefix, rest, schema.additionalProperties], references, 'not'))
+        schemas.add(inner)
+    }
+    return [...schemas].flatMap(({ properties }) => entriesOf(properties))
+  }
+  const found: DeclaredKey[] = []
+  const seen = new Set<unknown>()
+  const waiting = membersOf(root).map(([key, member]) => ({ path: [key], member }))
+  for (const { path, member } of waiting) {
+    const members = membersOf(member)
+    found.push({ path, holdsKeys: members.length > 0 })
+    if (seen.has(member)) continue
+    seen.add(member)
+    for (const [key, inner] of members) waiting.push({ path: [...path, key], member: inner })
+  }
+  return found
+}

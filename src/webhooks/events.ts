@@ -28,6 +28,8 @@ const HEADLINES = {
   'version.rolled-back': 'Rolled back',
   'source.breaking-change': 'A source made a change that may break callers',
   'source.drift': 'Released, but its source no longer runs it',
+  'tool.blocked': 'Blocked',
+  'tool.unblocked': 'Unblocked',
   'consumer.revoked': 'Consumer revoked',
   'token.revoked': 'Token revoked',
   'drill.failed': 'A rollback drill failed',
@@ -74,6 +76,9 @@ function newsOf(change: LoggedChange): [Headline, string[]] | undefined {
       const breaks = change.edges.some((edge) => edge.to === change.version && !isCompatible(edge))
       return breaks && change.binding.kind === 'listed' ? ['source.breaking-change', [referenceOf(change)]] : undefined
     }
+    case 'blocked':
+    case 'unblocked':
+      return [`tool.${change.type}`, [change.name]]
     case 'consumer-revoked':
       return ['consumer.revoked', [change.name]]
     case 'token-set':

@@ -60,6 +60,8 @@ export async function writeSampleStore(stem: string): Promise<void> {
   await run('POST /v1/unrelease', { target: 'shop.find@1.0.1' })
   const rollout = await run('POST /v1/rollouts', { target: 'shop.find@1.0.1', steps: [50, 100] })
 
+  await run('POST /v1/block', { pattern: 'shop.get' })
+  await run('POST /v1/unblock', { pattern: 'shop.get' })
   await run('POST /v1/consumers/{name}/revoke', { name: 'former' })
   await run('POST /v1/consumers/{name}/revoke', { name: 'support' })
   await run('POST /v1/consumers/{name}/restore', { name: 'support' })
@@ -71,6 +73,7 @@ export async function writeSampleStore(stem: string): Promise<void> {
   const lock = await run('POST /v1/lock', { consumer: 'support' })
   for (const label of ['kept', 'brief']) await run('PUT /v1/locks/{label}', { label, lock })
   await run('DELETE /v1/locks/{label}', { label: 'brief', consumer: 'support' })
+  await run('PUT /v1/consumers/{name}', { name: 'pinned', spec: { tools: { 'shop.*': '=1.0.0' } } })
   await run('POST /v1/apply', { repository: { name: 'tools', manifests: [manifestOf('shop.list', '1.0.0')] } })
 
   // A source that lists two tools, and then one, changed beyond what can be decided.

@@ -22,6 +22,7 @@ const STANDINGS: Record<Standing, string> = {
   absent: 'absent',
   'rolled-back': 'rolled back',
   retired: 'retired',
+  blocked: 'blocked',
 }
 
 export function Catalog(): ReactNode {

@@ -20,7 +20,7 @@ const WORDS: Readonly<Record<Tone, readonly string[]>> = {
   ],
   live: ['candidate', 'running', 'current', 'starting'],
   wait: ['held', 'paused', 'deprecated', 'unknown', 'wait', 'degraded', 'needs-login', 'drifted', 'partly-served'],
-  bad: ['breaking', 'down', 'fail', 'failed', 'failing', 'rolled-back', 'revoked', 'absent'],
+  bad: ['breaking', 'down', 'fail', 'failed', 'failing', 'rolled-back', 'revoked', 'blocked', 'absent'],
   idle: [],
 }
 

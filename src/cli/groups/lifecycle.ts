@@ -28,4 +28,15 @@ export function addLifecycleCommands(program: Command): void {
   add('retire', 'End a version').option(...FORCE)
   add('unretire', 'Lift a retirement')
   add('accept', 'Declare, with --reason, that a change which could not be decided breaks no caller')
+
+  const blocks = () => import('../commands/blocks.ts')
+  for (const [verb, description] of [
+    ['block', 'Stop every version of a tool, present and future; NAMESPACE.* also stops its resources and prompts'],
+    ['unblock', 'Lift a block'],
+  ] as const) {
+    withReason(onServer(program, `${verb} <pattern>`, description))
+      .option('--dry-run', 'only say what would happen')
+      .action(lazy(async () => (await blocks()).setBlock(verb)))
+  }
+  onServer(program, 'blocks', 'The blocks that are in force').action(lazy(async () => (await blocks()).listBlocks))
 }

@@ -13,6 +13,7 @@ import { jsonObjectField } from '../../registry/specs/manifest.ts'
 import { traitsOf } from '../../registry/traits.ts'
 import { runnerOf } from '../../resolver/serving.ts'
 import { operation } from '../operation.ts'
+import { blockShape, showBlock } from '../releases/blocks.ts'
 import {
   bumpShape,
   comparisonShape,
@@ -70,6 +71,7 @@ export const toolOperations = {
       waiting: z.array(z.string()).describe('The versions that wait for a decision, one for each major.'),
       frozen: z.boolean().describe('After a rollback, nothing releases the tool until a person does.'),
       rollout: z.string().optional(),
+      blocked: blockShape.optional().describe('While this is set, no version is served.'),
       versions: z.array(versionShape),
       edges: z.array(edgeShape),
     }),
@@ -83,6 +85,7 @@ export const toolOperations = {
         waiting: waiting.map(({ version }) => version.version),
         frozen: tool.frozen,
         rollout: tool.rollout,
+        blocked: tool.blocked && showBlock(tool.blocked),
         versions,
         edges: tool.edges.map(showEdge),
       }

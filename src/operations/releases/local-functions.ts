@@ -6,7 +6,7 @@ import type { Limits } from '../../base/limits.ts'
 import { parseInput } from '../../base/problems.ts'
 import type { ArgumentsOf, LooseResultOf, ResultOf } from '../../base/schema-types.ts'
 import { isStandardSchema, toJsonSchema, type SchemaInput } from '../../base/standard-schema.ts'
-import { releaseUnlessMarked } from '../../registry/marks.ts'
+import { releaseByDefault } from '../../registry/marks.ts'
 import { DEFAULT_POOL, versionOf } from '../../registry/model.ts'
 import { publish, type Publication } from '../../registry/publish.ts'
 import { versionField, type Traits } from '../../registry/specs/fields.ts'
@@ -71,7 +71,7 @@ export async function registerFunctions(core: Core, tools: readonly FunctionTool
       const publication = publish(draft, each.submission, { limits })
       // A restart registers everything again, and must not undo an `unrelease`.
       const { takenFrom } = versionOf(draft.catalog.tools.get(publication.tool), publication.version) ?? {}
-      if (each.release && !takenFrom?.includes(DEFAULT_POOL)) releaseUnlessMarked(draft, publication)
+      if (each.release && !takenFrom?.includes(DEFAULT_POOL)) releaseByDefault(draft, publication)
       return { ...each, publication }
     }),
   )

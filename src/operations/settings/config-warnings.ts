@@ -1,7 +1,8 @@
+import { Policies } from '../../access/policies.ts'
 import { firstFew } from '../../base/first-few.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import type { Directory } from '../../registry/directory.ts'
-import { DEFAULT_POOL, type Consumer, type Policy, type SourceSettings } from '../../registry/model.ts'
+import { DEFAULT_POOL, referenceOf, type Consumer, type Policy, type SourceSettings } from '../../registry/model.ts'
 import { splitReference } from '../../registry/pattern.ts'
 import type { PolicySpec } from '../../registry/specs/policy.ts'
 import { listsTools } from '../../registry/specs/source.ts'
@@ -34,6 +35,7 @@ export function configWarnings(catalog: Catalog, directory: Directory, settings 
         (key) => `${name}: none of its tools has the argument ${JSON.stringify(key)}, so nothing is bound.`,
       ),
     ),
+    ...uncoveredTools(catalog, directory, settings),
     ...emptyPools(catalog, settings),
   ]
 }
@@ -45,6 +47,25 @@ function causeOf(pattern: string, silent: readonly SourceSettings[]): string {
     .filter(({ namespace }) => stem.startsWith(`${namespace}.`) || (stem !== pattern && namespace.startsWith(stem)))
     .map(({ name }) => `sources.${name}`)
   return names.length > 0 ? ` yet, since none has been listed by ${firstFew(names, 3)}` : ''
+}
+
+/** The tools whose highest version a `bind` policy keeps from being served. */
+function uncoveredTools(catalog: Catalog, directory: Directory, { policies = [] }: WrittenSettings): string[] {
+  const binding = policies.filter(({ spec }) => Object.keys(spec.bind ?? {}).length > 0)
+  if (binding.length === 0) return []
+  const compiled = new Policies(catalog.policies.values())
+  return binding.flatMap(({ name, spec }) => {
+    const rules = compiled.for(spec.consumers?.[0])
+    const ids = new Set(patternsOf(spec).flatMap((pattern) => [...directory.matching(pattern)]))
+    const found = [...ids].flatMap((id) => {
+      const tool = catalog.tools.get(id)
+      const version = tool?.versions.find(({ retired }) => !retired)
+      const key = tool && version && !tool.blocked && rules.rulesFor(tool, version).uncovered
+      return key ? `${referenceOf(version)} (${key})` : []
+    })
+    const fix = 'Bind the argument that names the user, or say that there is none: { tools: [ID@RANGE], bind: {} }.'
+    return found.length > 0 ? `${name}: not served, since no policy covers it: ${firstFew(found, 10)}. ${fix}` : []
+  })
 }
 
 export function poolsOf({ pool = DEFAULT_POOL, pools = [] }: Consumer['spec']): string[] {

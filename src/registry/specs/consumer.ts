@@ -35,12 +35,18 @@ const limitSpec = z
 
 export type LimitSpec = z.infer<typeof limitSpec>
 
+const itemGrantsField = z.record(nameField, z.array(z.string().min(1))).optional()
+
 /** What a consumer may use. It holds no token, so all of it can enter the log. */
 export const consumerSpec = z.strictObject({
   anonymous: z.boolean().optional().describe('Serve requests without a token as this consumer, on loopback only.'),
   claims: claimsField.optional().describe('A JWT with all of these claims is this consumer.'),
   tools: contractField.optional().describe('The contract: tool patterns and their version constraints.'),
   deny: z.array(toolPatternField).optional().describe('Tool patterns that beat every grant.'),
+  resources: itemGrantsField.describe(
+    'By namespace, patterns of the URIs that it may read, such as orders://customers/${caller.subject}. Default: all, but none where a policy covers the namespace.',
+  ),
+  prompts: itemGrantsField.describe('The same for the names of prompts.'),
   pool: nameField.optional().describe('The pool that its versions come from. Default: stable.'),
   pools: z
     .array(

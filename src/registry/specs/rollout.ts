@@ -96,6 +96,8 @@ export const EVENT_TYPES = [
   'version.rolled-back',
   'source.breaking-change',
   'source.drift',
+  'tool.blocked',
+  'tool.unblocked',
   'consumer.revoked',
   'token.revoked',
   'drill.failed',

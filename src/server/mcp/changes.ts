@@ -1,4 +1,5 @@
 import type { Caller } from '../../access/caller.ts'
+import { grantsItem, type ItemKind } from '../../access/item-grants.ts'
 import { canonicalJson } from '../../base/json.ts'
 import type { Core } from '../../operations/core.ts'
 import type { Notification } from '../../sources/source.ts'
@@ -58,10 +59,13 @@ export class Changes {
 
   fingerprint(caller: Caller): Fingerprint {
     const upstreams = grantedUpstreams(this.#core, caller)
-    const editionsOf = (kind: ListKind): string =>
+    const editionsOf = (kind: ItemKind): string =>
       upstreams
         .filter((upstream) => isServing(upstream, kind))
-        .map(({ settings }) => `${settings.name} ${settings.prefix} ${this.#editions.get(`${settings.name} ${kind}`)}`)
+        .map(
+          ({ settings, scope }) =>
+            `${settings.name} ${settings.prefix} ${canonicalJson(scope.spec[kind])} ${this.#editions.get(`${settings.name} ${kind}`)}`,
+        )
         .join()
     const tools = this.#toolLists.of(caller).digest
     return { tools, prompts: editionsOf('prompts'), resources: editionsOf('resources') }
@@ -86,7 +90,7 @@ export class Changes {
       for (const [uri, { upstream, key }] of watcher.subscribed) {
         if (upstream.settings.name !== source || !isWithin(key, upstreamUri)) continue
         if (owner !== undefined && owner !== upstream.owner) continue
-        if (this.#mayHear(watcher, upstream.settings.namespace)) {
+        if (this.#mayHear(watcher, upstream.settings.namespace, key)) {
           watcher.notify({ method: RESOURCE_UPDATED, params: { uri } })
         }
       }
@@ -100,9 +104,10 @@ export class Changes {
     for (const watcher of this.#watchers) this.#end(watcher)
   }
 
-  #mayHear({ caller }: Watcher, namespace: string): boolean {
+  #mayHear({ caller }: Watcher, namespace: string, uri: string): boolean {
     try {
-      return this.#core.gateway.view(caller).grantsNamespace(namespace)
+      const upstream = grantedUpstreams(this.#core, caller).find(({ settings }) => settings.namespace === namespace)
+      return upstream !== undefined && grantsItem(upstream.grants.resources, uri)
     } catch {
       return false
     }

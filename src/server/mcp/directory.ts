@@ -1,8 +1,9 @@
 import type { Caller } from '../../access/caller.ts'
+import { grantsItem } from '../../access/item-grants.ts'
 import type { JsonObject } from '../../base/json.ts'
 import type { Core } from '../../operations/core.ts'
 import { type ListSpec, PROMPTS, RESOURCES, TEMPLATES, type UpstreamLists } from './upstream-lists.ts'
-import { capabilityOf, findPage, grantedUpstreams, isServing, type Upstream } from './upstreams.ts'
+import { capabilityOf, findPage, grantedUpstreams, isOffering, isServing, type Upstream } from './upstreams.ts'
 
 /** Where a prompt, resource or template lives, and its name or URI there. */
 export interface ItemAddress {
@@ -52,7 +53,10 @@ export class UpstreamDirectory {
     await this.#readUnknown(TEMPLATES)
     const fits = upstreams.map((upstream) => ({ upstream, key: uri, fit: this.#templateFit(upstream, uri) }))
     const matching = fits.filter(({ fit }) => fit > 0).sort((left, right) => right.fit - left.fit)
-    return matching.length > 0 ? matching : fits.filter(({ upstream }) => isServing(upstream, 'resources'))
+    const likely = matching.length > 0 ? matching : fits.filter(({ upstream }) => isOffering(upstream, 'resources'))
+    // Where none may be asked, the first gives the refusal.
+    const granted = likely.filter(({ upstream }) => grantsItem(upstream.grants.resources, uri))
+    return granted.length > 0 ? granted : likely.slice(0, 1)
   }
 
   /** The length of the longest fixed beginning that one of the upstream's templates shares with the URI. */
@@ -91,6 +95,8 @@ export class UpstreamDirectory {
       const alwaysQualified = spec === PROMPTS && upstream.settings.prefix !== false
       for (const item of this.#lists.known(upstream, spec) ?? []) {
         const key = String(item[spec.key])
+        const grant = upstream.grants[spec.capability]
+        if (spec === TEMPLATES ? grant === false : !grantsItem(grant, key)) continue
         let shown = alwaysQualified ? qualifier(spec, upstream) + key : key
         while (entries.has(shown) && entries.get(shown)?.upstream !== upstream)
           shown = qualifier(spec, upstream) + shown

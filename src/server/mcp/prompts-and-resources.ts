@@ -1,20 +1,29 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode, ResourceNotFoundError } from '@modelcontextprotocol/server'
+import { grantsItem } from '../../access/item-grants.ts'
 import { isJsonObject, objectOf, type JsonObject } from '../../base/json.ts'
+import type { Core } from '../../operations/core.ts'
 import { SourceError } from '../../sources/source.ts'
 import type { UpstreamDirectory, ItemAddress } from './directory.ts'
 import { mask } from './masked-bigints.ts'
+import { readItem } from './reads.ts'
 import { ask, type Asking, capabilityOf } from './upstreams.ts'
 
 const MAX_COMPLETIONS = 100
 
-export async function getPrompt(directory: UpstreamDirectory, params: JsonObject, asking: Asking): Promise<JsonObject> {
+export async function getPrompt(
+  core: Core,
+  directory: UpstreamDirectory,
+  params: JsonObject,
+  asking: Asking,
+): Promise<JsonObject> {
   const place = await findPrompt(directory, String(params.name))
-  const result = await ask(place.upstream, 'prompts/get', { ...params, name: place.key }, asking)
+  const result = await readItem(core, 'prompts', place, params, asking)
   if (result.resultType === 'input_required' || isSpecType.GetPromptResult(mask(result))) return result
   throw new SourceError('invalid_output', "The prompt's source sent an answer that is not a valid MCP prompt.")
 }
 
 export async function readResource(
+  core: Core,
   directory: UpstreamDirectory,
   params: JsonObject,
   asking: Asking,
@@ -24,7 +33,7 @@ export async function readResource(
   const places = await directory.findResource(uri)
   for (const { upstream, key } of places) {
     try {
-      const result = await ask(upstream, 'resources/read', { ...params, uri: key }, asking)
+      const result = await readItem(core, 'resources', { upstream, key }, params, asking)
       if (!Array.isArray(result.contents)) return result
       // The older revisions let an upstream say so that it has no such resource.
       if (result.contents.length === 0 && places.length > 1) continue
@@ -42,12 +51,20 @@ export async function readResource(
   throw failure ?? new ResourceNotFoundError(uri)
 }
 
-export async function complete(directory: UpstreamDirectory, params: JsonObject, asking: Asking): Promise<JsonObject> {
+export async function complete(
+  _: Core,
+  directory: UpstreamDirectory,
+  params: JsonObject,
+  asking: Asking,
+): Promise<JsonObject> {
   const ref = params.ref as JsonObject
   const isPrompt = ref.type === 'ref/prompt'
   const place = isPrompt ? await findPrompt(directory, String(ref.name)) : await directory.findTemplate(String(ref.uri))
   if (!place) throw new ResourceNotFoundError(String(ref.uri))
-  if (!capabilityOf(place.upstream, 'completions')) return { completion: { values: [] } }
+  // The completions of a template are the ids of everyone's resources.
+  const { prompts, resources } = place.upstream.grants
+  const isGranted = isPrompt ? grantsItem(prompts, place.key) : resources === true
+  if (!isGranted || !capabilityOf(place.upstream, 'completions')) return { completion: { values: [] } }
   const upstreamRef = { ...ref, [isPrompt ? 'name' : 'uri']: place.key }
   const result = await ask(place.upstream, 'completion/complete', { ...params, ref: upstreamRef }, asking)
   const { values, ...rest } = objectOf(result.completion)

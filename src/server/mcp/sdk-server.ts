@@ -140,7 +140,7 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
     handle(method, schema, (request) => {
       const { caller, params, meta, cancellation } = request
       return answerInRounds(core, request, async (relay) => ({
-        result: await send(directoryOf(caller), params, { meta, relay, cancellation }),
+        result: await send(core, directoryOf(caller), params, { meta, relay, cancellation }),
       }))
     })
   }

@@ -1,4 +1,5 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode, ResourceNotFoundError } from '@modelcontextprotocol/server'
+import { grantsItem } from '../../access/item-grants.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import type { SourceSet } from '../../sources/source-set.ts'
 import type { UpstreamDirectory, ItemAddress } from './directory.ts'
@@ -20,7 +21,7 @@ export class Subscriptions {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, message)
     }
     const [place] = await directory.findResource(uri)
-    if (!place) throw new ResourceNotFoundError(uri)
+    if (!place || !grantsItem(place.upstream.grants.resources, place.key)) throw new ResourceNotFoundError(uri)
     if (subscribed.has(uri)) return
     const shared = this.#shared.get(resourceKey(place)) ?? { clients: 0, place }
     shared.clients++

@@ -9,7 +9,7 @@ import { waitAtMost } from '../../base/wait.ts'
 import { pagesOf } from '../../sources/mcp/pages.ts'
 import { RPC, rpcCodeOf } from '../../sources/mcp/protocol.ts'
 import { mask } from './masked-bigints.ts'
-import { ask, upstreamKey, isServing, type Upstream } from './upstreams.ts'
+import { ask, upstreamKey, isOffering, isServing, type Upstream } from './upstreams.ts'
 
 /** How long a client is kept waiting for one slow upstream. */
 export const PATIENCE_MS = 2000
@@ -71,7 +71,9 @@ export class UpstreamLists {
 
   /** Reads a list again. A slow upstream is waited for once, and briefly; what it then sends counts as a change. */
   async refresh(upstream: Upstream, spec: ListSpec): Promise<void> {
-    if (!isServing(upstream, spec.capability)) return
+    // Templates are read even with no grant, since they say to which namespace a refused URI belongs.
+    const isWanted = spec === TEMPLATES ? isOffering(upstream, spec.capability) : isServing(upstream, spec.capability)
+    if (!isWanted) return
     const key = keyOf(upstream, spec)
     const underWay = this.#reading.get(key)
     if (underWay) return underWay.wait

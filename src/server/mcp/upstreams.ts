@@ -1,5 +1,6 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import type { Caller } from '../../access/caller.ts'
+import { type ItemGrant, itemGrantOf, type ItemKind } from '../../access/item-grants.ts'
 import { Scope } from '../../access/scope.ts'
 import { canonicalJson, isJsonObject, type JsonObject } from '../../base/json.ts'
 import { isPageUri } from '../../call/apps.ts'
@@ -8,6 +9,7 @@ import { Refusal } from '../../call/refusal.ts'
 import { identityOf } from '../../call/stages/policy.ts'
 import { ownerOf } from '../../call/stages/run.ts'
 import type { Core } from '../../operations/core.ts'
+import { blockOf } from '../../registry/blocks.ts'
 import type { SourceSettings } from '../../registry/model.ts'
 import { type Exchange, type Identity, isDown, type Source } from '../../sources/source.ts'
 import { FORBIDDEN } from './wire-error.ts'
@@ -21,6 +23,8 @@ export interface Upstream {
   readonly source: Source
   readonly owner: string
   readonly caller: Identity
+  readonly scope: Scope
+  readonly grants: Readonly<Record<ItemKind, ItemGrant>>
   /** By the source's `forward`; a Refusal where the caller lacks a value. */
   readonly headers: Record<string, string> | Refusal | undefined
 }
@@ -46,15 +50,22 @@ export function findPage(core: Core, caller: Caller, uri: string): { upstream: U
   const page = isPageUri(uri) ? core.gateway.view(caller).pages().find(uri) : undefined
   const settings = page && core.catalog.sources.get(page.source)
   const upstream = settings && upstreamOf(core, new Scope(core.catalog, caller), settings)
-  return upstream && { upstream, key: page.uri }
+  if (!upstream) return undefined
+  const grants = { resources: (key: string) => key === page.uri, prompts: false }
+  return { upstream: { ...upstream, grants }, key: page.uri }
 }
 
 function upstreamOf(core: Core, scope: Scope, settings: SourceSettings): Upstream | undefined {
   const source = core.sources.get(settings.name)
   if (!source?.request || settings.standIn) return undefined
   const headers = settings.forward && forwardedHeaders(settings.forward, scope)
+  const grantOf = (kind: ItemKind): ItemGrant =>
+    !blockOf(core.catalog, idOfReads(settings.namespace, kind)) &&
+    itemGrantOf(core.gateway.policies, scope, settings.namespace, kind)
   return {
     settings,
+    scope,
+    grants: { resources: grantOf('resources'), prompts: grantOf('prompts') },
     source,
     owner: ownerOf(scope.caller.consumer, scope.caller.subject),
     caller: identityOf(scope),
@@ -62,13 +73,23 @@ function upstreamOf(core: Core, scope: Scope, settings: SourceSettings): Upstrea
   }
 }
 
+/** What records, limits and blocks call a namespace's reads, as if they were calls to a tool. */
+export function idOfReads(namespace: string, kind: ItemKind): string {
+  return `${namespace}.${kind === 'prompts' ? 'prompts/get' : 'resources/read'}`
+}
+
 export function capabilityOf({ source }: Upstream, name: string): JsonObject | undefined {
   const capability = source.features?.capabilities[name]
   return isJsonObject(capability) ? capability : undefined
 }
 
-export function isServing(upstream: Upstream, capability: string): boolean {
+export function isOffering(upstream: Upstream, capability: ItemKind): boolean {
   return !isDown(upstream.source.health) && capabilityOf(upstream, capability) !== undefined
+}
+
+/** Whether it offers prompts or resources, and the caller is granted some. */
+export function isServing(upstream: Upstream, capability: ItemKind): boolean {
+  return upstream.grants[capability] !== false && isOffering(upstream, capability)
 }
 
 /** Equal for callers whom the upstream cannot tell apart. */

@@ -6,6 +6,7 @@ import { Page, Section, Tabs } from '../../ui/page.tsx'
 import { Effect, State } from '../../ui/state.tsx'
 import { Revisions } from '../audit.tsx'
 import { Actions } from './actions.tsx'
+import { BlockButton } from './block.tsx'
 import { Changes } from './changes.tsx'
 import { Definition } from './definition.tsx'
 import { VersionGraph } from './graph.tsx'
@@ -15,14 +16,19 @@ import { Use } from './use.tsx'
 const TABS = { definition: 'Definition', changes: 'Changes', use: 'Consumers and traffic', history: 'History' }
 
 export function Tool({ name: id }: { name: string }): ReactNode {
-  const calls = (
-    <Link className="button" href={hrefOf('calls', undefined, { tool: id })}>
-      Calls
-    </Link>
+  const query = useApi('GET /v1/tools/{id}', { id })
+  const actions = (
+    <>
+      {' '}
+      <Link className="button" href={hrefOf('calls', undefined, { tool: id })}>
+        Calls
+      </Link>
+      {query.data && <BlockButton tool={query.data} />}
+    </>
   )
   return (
-    <Page title={id} parent={['Catalog', 'tools']} actions={calls}>
-      <Loaded query={useApi('GET /v1/tools/{id}', { id })} rows={10}>
+    <Page title={id} parent={['Catalog', 'tools']} actions={actions}>
+      <Loaded query={query} rows={10}>
         {(tool) => <Versions tool={tool} />}
       </Loaded>
     </Page>
@@ -69,7 +75,7 @@ function Tab({ name, tool, version }: { name: string; tool: ToolHistory; version
 }
 
 function Standing({ tool, shown }: { tool: ToolHistory; shown: string }): ReactNode {
-  const { id, versions, waiting, rollout, frozen } = tool
+  const { id, versions, waiting, rollout, frozen, blocked } = tool
   const held = versions.filter(({ version, standing }) => standing === 'held' && waiting.includes(version))
   const button = (href: string, label: string): ReactNode => (
     <Link className="button" href={href}>
@@ -78,6 +84,12 @@ function Standing({ tool, shown }: { tool: ToolHistory; shown: string }): ReactN
   )
   return (
     <>
+      {blocked && (
+        <Notice tone="bad">
+          No version is served: {blocked.actor} blocked {blocked.pattern}
+          {blocked.reason && ` (${blocked.reason})`}.
+        </Notice>
+      )}
       {rollout && (
         <Notice tone="live" action={button(hrefOf('rollouts', rollout), 'Watch')}>
           A rollout of {versions.find(({ standing }) => standing === 'candidate')?.version} is under way.
