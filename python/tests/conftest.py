@@ -15,6 +15,8 @@ import toolcrib
 ROOT = Path(__file__).parents[2]
 ADMIN_TOKEN = "admin-token-for-tests"
 TOKEN = "agent-token-for-tests"
+# The image that shop.js gives.
+PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 # No framework may send its traces anywhere.
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", NO_PROXY="127.0.0.1")

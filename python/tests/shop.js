@@ -3,6 +3,8 @@ import { McpServer } from '@modelcontextprotocol/server'
 import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import * as z from 'zod'
 
+const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=='
+let payments = 0
 const say = (text) => ({ content: [{ type: 'text', text }] })
 
 serveStdio(() => {
@@ -12,8 +14,9 @@ serveStdio(() => {
 
   add('track', 'Tracks a parcel.', { order: z.string(), user: z.string() }, (args) => say(JSON.stringify(args)))
   add('forecast', 'Rain or sunshine.', {}, () => say('Rain.'))
-  add('map', 'Draws a street map.', {}, () => ({ content: [{ type: 'image', mimeType: 'image/png', data: 'AQID' }] }))
+  add('map', 'Draws a street map.', {}, () => ({ content: [{ type: 'image', mimeType: 'image/png', data: PNG }] }))
   add('trace', 'Gives its context.', {}, (_args, { mcpReq }) => say(mcpReq._meta?.traceparent ?? ''))
   add('refund', 'Pays money back.', { amount: z.number() }, ({ amount }) => say(`Paid ${amount}.`))
+  add('pay', 'Sends a payment.', { amount: z.number() }, () => say(`Payment ${++payments}.`))
   return server
 })

@@ -1,11 +1,12 @@
 """One suite for all three frameworks. Each runner gives what the model was told for each of its calls, in order."""
 
 import asyncio
+from base64 import b64decode
 
 import agents
 import pydantic_ai
 import pytest
-from conftest import TOKEN
+from conftest import PNG, TOKEN
 from langchain.agents import create_agent
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool as langchain_tool
@@ -105,6 +106,6 @@ def test_refusals_reach_the_model_and_do_not_end_the_run(crib, run):
 def test_an_image_reaches_the_model_as_an_image(crib, run):
     [[image]] = asyncio.run(run(Script([("shop__map", {})]), crib.task(), preload=["shop.map"]))
     assert image in (
-        {"type": "image", "base64": "AQID", "mime_type": "image/png"},
-        {"type": "input_image", "image_url": "data:image/png;base64,AQID"},
-    ) or (image.media_type, image.data) == ("image/png", b"\1\2\3")
+        {"type": "image", "base64": PNG, "mime_type": "image/png"},
+        {"type": "input_image", "image_url": f"data:image/png;base64,{PNG}"},
+    ) or (image.media_type, image.data) == ("image/png", b64decode(PNG))

@@ -3,10 +3,11 @@ import inspect
 import json
 import pickle
 import socket
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import ADMIN_TOKEN, TOKEN
+from conftest import ADMIN_TOKEN, PNG, TOKEN
 from openai.types.chat import ChatCompletionMessageFunctionToolCall
 from opentelemetry.sdk.trace import TracerProvider
 
@@ -101,7 +102,7 @@ def test_bedrock_gets_an_image_as_bytes(crib):
     turn = crib.task().turn(format="bedrock", preload=["shop.map"])
     content = [{"toolUse": {"toolUseId": "a", "name": "shop__map", "input": {}}}]
     [reply] = turn.run({"output": {"message": {"content": content}}, "stopReason": "tool_use"})
-    assert reply["toolResult"]["content"] == [{"image": {"format": "png", "source": {"bytes": b"\1\2\3"}}}]
+    assert reply["toolResult"]["content"] == [{"image": {"format": "png", "source": {"bytes": b64decode(PNG)}}}]
 
 
 def test_a_call_carries_the_active_trace(crib):

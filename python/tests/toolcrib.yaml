@@ -9,3 +9,5 @@ consumers:
     stages: { reading: [shop.track] }
 policies:
   - { tools: [shop.track], bind: { user: caller.subject } }
+  - { tools: [shop.pay], approve: 'args.amount > 10.0 && args.amount <= 1000.0', by: user }
+  - { tools: [shop.pay], approve: 'args.amount > 1000.0', by: operator }

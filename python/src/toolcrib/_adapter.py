@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from . import aio
@@ -46,39 +48,65 @@ class Step:
 
     task: AnyTask
     shown: Shown
+    pauses: bool
 
     @property
     def tools(self) -> list[Tool]:
         tools = self.shown.answer["tools"]
         return [Tool(tool["name"], tool.get("description", ""), tool["input_schema"]) for tool in tools]
 
-    def call(self, id: str | None, name: str, arguments: Any) -> Reply:
+    def may_pause(self, name: str) -> bool:
+        """Whether a policy asks for the approval of any call of this tool, and the host wants to pause for that."""
+        tool = self._loaded(name)
+        return self.pauses and tool is not None and tool["id"] in self.shown.answer.get("mayNeedApproval", [])
+
+    def ask(self, name: str, arguments: Any) -> Json | None:
+        """Who must approve this call, if the run is to pause for it. An operator is asked now, and nothing runs."""
+        return send(self.task, self._question(name, arguments)) if self.may_pause(name) else None
+
+    async def aask(self, name: str, arguments: Any) -> Json | None:
+        return await asend(self.task, self._question(name, arguments)) if self.may_pause(name) else None
+
+    def call(self, id: str | None, name: str, arguments: Any, is_approved: bool) -> Reply:
         try:
-            return _reply_of(send(self.task, self._exchange(id, name, arguments)))
+            return _reply_of(send(self.task, self._run(id, name, arguments, is_approved)))
         except ToolcribError as error:
             return _unanswered(error)
 
-    async def acall(self, id: str | None, name: str, arguments: Any) -> Reply:
+    async def acall(self, id: str | None, name: str, arguments: Any, is_approved: bool) -> Reply:
         try:
-            return _reply_of(await asend(self.task, self._exchange(id, name, arguments)))
+            return _reply_of(await asend(self.task, self._run(id, name, arguments, is_approved)))
         except ToolcribError as error:
             return _unanswered(error)
 
-    def _exchange(self, id: str | None, name: str, arguments: Any) -> Exchange[list[Any]]:
-        return self.task._run(self.shown, [{"type": "tool_use", "id": id or "", "name": name, "input": arguments}])
+    def _loaded(self, name: str) -> Json | None:
+        return next((tool for tool in self.shown.state["tools"] if tool["name"] == name), None)
+
+    def _question(self, name: str, arguments: Any) -> Exchange[Json | None]:
+        tool = self._loaded(name) or {}
+        body = {"handle": tool["handle"], "arguments": arguments}
+        headers = self.task._headers_at(self.shown.options)
+        return Exchange("POST", "/v1/approvals", body, headers, lambda to: {"tool": tool["id"], **to} if to else None)
+
+    def _run(self, id: str | None, name: str, arguments: Any, is_approved: bool) -> Exchange[list[Any]]:
+        call = {"type": "tool_use", "id": id or "", "name": name, "input": arguments}
+        # A conversation that is resumed twice from one saved state runs its approved call once.
+        key = sha256(json.dumps(call, sort_keys=True).encode()).hexdigest() if is_approved and id else None
+        return self.task._run(self.shown, [call], key, is_approved)
 
 
 def open_step(task: AnyTask, options: Mapping[str, Any], history: Sequence[Any], request: str | None) -> Step:
-    return Step(task, send(task, _turn(task, options, history, request)))
+    return Step(task, send(task, _turn(task, options, history, request)), options.get("pause", False))
 
 
 async def aopen_step(task: AnyTask, options: Mapping[str, Any], history: Sequence[Any], request: str | None) -> Step:
-    return Step(task, await asend(task, _turn(task, options, history, request)))
+    return Step(task, await asend(task, _turn(task, options, history, request)), options.get("pause", False))
 
 
 def _turn(task: AnyTask, options: Mapping[str, Any], history: Sequence[Any], request: str | None) -> Exchange[Shown]:
     query = request if options.get("query") is True else options.get("query")
-    return task._turn("anthropic", {"max_tools": _MAX_TOOLS, **options, "query": query, "history": history})
+    given = {key: value for key, value in options.items() if key != "pause"}
+    return task._turn("anthropic", {"max_tools": _MAX_TOOLS, **given, "query": query, "history": history})
 
 
 def task_for(task: AnyTask | Callable[[Any], AnyTask], context: Any) -> AnyTask:

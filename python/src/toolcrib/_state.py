@@ -40,4 +40,12 @@ def _joined(base: Json, other: Json, sent: Json) -> Json:
         known = tools.get(tool["id"])
         tools[tool["id"]] = {**known, "used": max(known["used"], tool["used"])} if known else {**tool, "shown": False}
     referenced = list(dict.fromkeys([*base["referenced"], *other["referenced"]]))
-    return {**base, "tools": list(tools.values()), "referenced": referenced}
+    return {**base, "tools": list(tools.values()), "referenced": referenced, "waiting": _waiting(base, other, sent)}
+
+
+def _waiting(base: Json, other: Json, sent: Json) -> list[Json]:
+    """The calls that wait in ``base``, less those that have ended in ``other``, and with its new ones."""
+    calls, now, before = ({call["approval"]: call for call in each.get("waiting", [])} for each in (base, other, sent))
+    calls = {key: call for key, call in calls.items() if key in now or key not in before}
+    calls.update({key: call for key, call in now.items() if before.get(key) != call})
+    return list(calls.values())

@@ -74,13 +74,27 @@ class Task(BaseTask):
         """The tools for the next model request: those already loaded, in their order, and then any new ones."""
         return Turn(self, self._send(self._turn(format, options)))
 
-    def run(self, calls: Any, format: Format, **options: Unpack[TurnOptions]) -> list[Any]:
+    def run(
+        self, calls: Any, format: Format, *, idempotency_key: str | None = None, **options: Unpack[TurnOptions]
+    ) -> list[Any]:
         """Runs calls that answer the latest turn when that is not at hand, as after ``save``. Repeat its options."""
-        return self._send(self._run(self._latest(format, options), calls))
+        return self._send(self._run(self._latest(format, options), calls, idempotency_key))
 
-    def call(self, id: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    def call(self, id: str, arguments: Mapping[str, Any] | None = None, *, idempotency_key: str | None = None) -> Any:
         """Calls a tool from your own code. It gives the result's data, whole, or raises with the call's code."""
-        return self._send(self._call(id, arguments))
+        return self._send(self._call(id, arguments, idempotency_key))
+
+    def approve(self, approval: str) -> None:
+        """Gives the user's yes to a request in ``waiting`` that is theirs to decide."""
+        self._send(self._decide("approve", approval, None))
+
+    def reject(self, approval: str, reason: str | None = None) -> None:
+        """Gives the user's no. The model is told the reason."""
+        self._send(self._decide("reject", approval, reason))
+
+    def resume(self, format: Format, **options: Unpack[TurnOptions]) -> list[Any]:
+        """Runs the waiting calls again, and gives one reply for each. One that was approved runs only once."""
+        return self._send(self._resume(format, options))
 
 
 class Turn(BaseTurn):
@@ -90,6 +104,9 @@ class Turn(BaseTurn):
         super().__init__(shown)
         self._task = task
 
-    def run(self, calls: Any) -> list[Any]:
-        """Runs the calls against the versions that this turn showed. Each gets one reply, in order, errors included."""
-        return self._task._send(self._task._run(self._shown, calls))
+    def run(self, calls: Any, *, idempotency_key: str | None = None) -> list[Any]:
+        """Runs the calls against the versions that this turn showed. Each gets one reply, in order, errors included.
+
+        An ``idempotency_key`` that is given again with the same calls keeps each write from running twice.
+        """
+        return self._task._send(self._task._run(self._shown, calls, idempotency_key))

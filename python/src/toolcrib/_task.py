@@ -15,7 +15,7 @@ from urllib.parse import quote
 from ._http import Exchange, invalid_option, plain_data
 from ._state import State
 from .errors import ErrorKind, ToolcribError
-from .types import Format, Hit, Json, Omission, TaskOptions
+from .types import Format, Hit, Json, Omission, TaskOptions, WaitingCall
 
 _KINDS: dict[str, ErrorKind] = {
     "unknown_tool": "not-found",
@@ -57,6 +57,21 @@ class BaseTask:
         """What is loaded, as plain JSON for the ``state`` option. It holds no identity."""
         return copy.deepcopy(self._state.current)
 
+    @property
+    def waiting(self) -> list[WaitingCall]:
+        """The model's calls that wait for a person's approval. They are part of what ``save`` gives."""
+        return [
+            WaitingCall(
+                approval=call["approval"],
+                by=call["by"],
+                url=call.get("url"),
+                call_id=call.get("callId"),
+                tool=call["tool"]["id"],
+                arguments=json.loads(call["arguments"]),
+            )
+            for call in self._state.current.get("waiting", [])
+        ]
+
     def _search(self, query: str, category: str | None, limit: int | None, load: bool) -> Exchange[list[Hit]]:
         sent = self._state.current
 
@@ -82,31 +97,42 @@ class BaseTask:
     def _latest(self, format: Format, options: Mapping[str, Any]) -> Shown:
         return Shown(format, options, self._state.current, {})
 
-    def _run(self, shown: Shown, calls: Any) -> Exchange[list[Any]]:
+    def _run(self, shown: Shown, calls: Any, key: str | None, user_approves: bool = False) -> Exchange[list[Any]]:
+        sent = {**shown.state, "waiting": self._state.current.get("waiting", [])}
+
         def finish(answer: Json) -> list[Any]:
-            self._state.take_additions(shown.state, answer["state"])
+            self._state.take_additions(sent, answer["state"])
             return [_with_bytes(reply) if shown.format == "bedrock" else reply for reply in answer["replies"]]
 
-        body = {**_layout(shown.format, shown.options), "calls": calls or [], "state": shown.state}
-        return Exchange("POST", "/v1/turns/run", body, _with_key(self._headers_at(shown.options)), finish)
+        body = {**_layout(shown.format, shown.options), "calls": calls or [], "state": sent}
+        headers = {**self._headers_at(shown.options), **_key_header(key)}
+        return Exchange("POST", "/v1/turns/run", {**body, "userApproves": user_approves or None}, headers, finish)
 
-    def _call(self, id: str, arguments: Mapping[str, Any] | None) -> Exchange[Any]:
-        body = {"tool": id, "arguments": arguments}
-        return Exchange("POST", "/v1/calls", body, _with_key(self._headers), _data_of_call)
+    def _resume(self, format: Format, options: Mapping[str, Any]) -> Exchange[list[Any]]:
+        calls = [json.loads(call["item"]) for call in self._state.current.get("waiting", [])]
+        return self._run(self._latest(format, options), calls, None)
+
+    def _decide(self, verb: str, approval: str, reason: str | None) -> Exchange[None]:
+        path = f"/v1/approvals/{_encoded('approval', approval)}/{verb}"
+        return Exchange("POST", path, {"reason": reason}, self._headers, lambda _answer: None)
+
+    def _call(self, id: str, arguments: Mapping[str, Any] | None, key: str | None) -> Exchange[Any]:
+        headers = {**self._headers, **_key_header(key)}
+        return Exchange("POST", "/v1/calls", {"tool": id, "arguments": arguments}, headers, _data_of_call)
 
     def _headers_at(self, options: Mapping[str, Any]) -> Mapping[str, str]:
         return {**self._headers, **_statement_headers({"stage": options.get("stage")})}
+
+
+def _key_header(key: str | None) -> dict[str, str]:
+    """Without a key of the host's, a new one still keeps a write from running twice if a proxy repeats the request."""
+    return {"idempotency-key": uuid.uuid4().hex if key is None else _encoded("idempotency_key", key)}
 
 
 def _layout(format: Format, options: Mapping[str, Any]) -> Json:
     """The options that a turn and its calls share, as the server spells them. It refuses any that it does not know."""
     shared = {key: value for key, value in options.items() if key not in ("query", "history", "stage")}
     return {"format": format, **{re.sub(r"_(.)", lambda m: m[1].upper(), key): value for key, value in shared.items()}}
-
-
-def _with_key(headers: Mapping[str, str]) -> Mapping[str, str]:
-    """With a key, a write runs once even if a transport or a proxy sends its request again."""
-    return {**headers, "idempotency-key": str(uuid.uuid4())}
 
 
 def _statement_headers(options: Mapping[str, Any]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 from ._adapter import AnyTask, Reply, Step, aopen_step, open_step, task_for
 from ._task import Shown
@@ -56,7 +56,9 @@ class ToolcribMiddleware(AgentMiddleware[Any, Any, Any]):
             return handler(request)
         task, call = task_for(self._task, request.runtime), request.tool_call
         step = self._step_of(task) or open_step(task, self._options, *_read(_before_call(request)))
-        return _message(request, step.call(call["id"], call["name"], call["args"]))
+        approvers = step.ask(call["name"], call["args"])
+        reply = _rejection(request, approvers) or step.call(call["id"], call["name"], call["args"], bool(approvers))
+        return _message(request, reply)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolAnswer]]
@@ -65,11 +67,13 @@ class ToolcribMiddleware(AgentMiddleware[Any, Any, Any]):
             return await handler(request)
         task, call = task_for(self._task, request.runtime), request.tool_call
         step = self._step_of(task) or await aopen_step(task, self._options, *_read(_before_call(request)))
-        return _message(request, await step.acall(call["id"], call["name"], call["args"]))
+        approvers = await step.aask(call["name"], call["args"])
+        rejection = _rejection(request, approvers)
+        return _message(request, rejection or await step.acall(call["id"], call["name"], call["args"], bool(approvers)))
 
     def _step_of(self, task: AnyTask) -> Step | None:
         shown = self._latest.get(task)
-        return Step(task, shown) if shown else None
+        return Step(task, shown, self._options.get("pause", False)) if shown else None
 
     def _with_tools(self, request: ModelRequest[Any], step: Step) -> ModelRequest[Any]:
         self._latest[step.task] = step.shown
@@ -96,6 +100,27 @@ def _before_call(request: ToolCallRequest) -> list[BaseMessage]:
     """The messages that the model was answering. Its call must not itself load the tool that it names."""
     messages: list[BaseMessage] = request.state["messages"]
     return messages[: max((at for at, each in enumerate(messages) if isinstance(each, AIMessage)), default=0)]
+
+
+def _rejection(request: ToolCallRequest, approvers: Json | None) -> Reply | None:
+    """Interrupts the run as ``HumanInTheLoopMiddleware`` does, if the call needs approval. None lets it go on."""
+    if not approvers:
+        return None
+    name, arguments = request.tool_call["name"], request.tool_call["args"]
+    description = (
+        f"{approvers['tool']} needs the approval of {'the user' if approvers['by'] == 'user' else 'an operator'}."
+    )
+    answer = interrupt(
+        {
+            "action_requests": [{"name": name, "args": arguments, "description": description, "toolcrib": approvers}],
+            "review_configs": [{"action_name": name, "allowed_decisions": ["approve", "reject"]}],
+        }
+    )
+    [decision] = answer["decisions"]
+    if decision["type"] == "approve":
+        return None
+    text = f"rejected: The user rejected this call. Nothing was run. {decision.get('message', '')}"
+    return Reply(text.strip(), [], is_error=True)
 
 
 def _message(request: ToolCallRequest, reply: Reply) -> ToolMessage:

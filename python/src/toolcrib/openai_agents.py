@@ -11,7 +11,7 @@ from agents import Tool as AgentTool
 from agents.tool_context import ToolContext
 
 from ._adapter import AnyTask, Step, Tool, aopen_step
-from .types import AdapterOptions
+from .types import AdapterOptions, Json
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -51,15 +51,30 @@ def _latest_request(history: Sequence[Any]) -> str | None:
 
 
 def _expose(tool: Tool, step: Step) -> FunctionTool:
+    def is_approved(context: RunContextWrapper[Any], call_id: str) -> bool:
+        return context.is_tool_approved(tool.name, call_id) is True
+
+    async def needs_approval(context: RunContextWrapper[Any], arguments: Json, call_id: str) -> bool:
+        # Asking again about a call that was approved would make a second request.
+        return is_approved(context, call_id) or await step.aask(tool.name, arguments) is not None
+
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
-        reply = await step.acall(context.tool_call_id, tool.name, _parsed(arguments))
+        approved = step.may_pause(tool.name) and is_approved(context, context.tool_call_id)
+        reply = await step.acall(context.tool_call_id, tool.name, _parsed(arguments), approved)
         if not reply.images:
             return reply.text
         images = [ToolOutputImage(image_url=f"data:{each.media_type};base64,{each.base64}") for each in reply.images]
         return [ToolOutputText(text=reply.text), *images] if reply.text else images
 
     # Strict mode would rewrite the schema, and forbid some calls that the tool takes.
-    return FunctionTool(tool.name, tool.description, tool.schema, invoke, strict_json_schema=False)
+    return FunctionTool(
+        tool.name,
+        tool.description,
+        tool.schema,
+        invoke,
+        strict_json_schema=False,
+        needs_approval=step.may_pause(tool.name) and needs_approval,
+    )
 
 
 def _parsed(arguments: str) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pydantic_ai import BinaryContent, RunContext, ToolDefinition
-from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.messages import ModelMessage, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
@@ -64,7 +64,9 @@ class ToolcribToolset(AbstractToolset[Any]):
 
     async def call_tool(self, name: str, tool_args: Json, ctx: RunContext[Any], tool: ToolsetTool[Any]) -> Any:
         assert isinstance(tool, _StepTool)
-        reply = await tool.step.acall(ctx.tool_call_id, name, tool_args)
+        if not ctx.tool_call_approved and (approvers := await tool.step.aask(name, tool_args)):
+            raise ApprovalRequired(metadata=approvers)
+        reply = await tool.step.acall(ctx.tool_call_id, name, tool_args, ctx.tool_call_approved)
         if reply.is_error:
             # ModelRetry would end the whole run after a few refusals.
             raise ToolFailed(reply.text)

@@ -38,9 +38,6 @@ class LoadOptions(TypedDict, total=False):
     max_tokens: int
     """The most tokens that the definitions may take."""
     max_tools: int
-    max_result_tokens: int
-    code: bool
-    """Also offers ``run_code``."""
 
 
 class TurnOptions(LoadOptions, total=False):
@@ -57,6 +54,8 @@ class AdapterOptions(LoadOptions, total=False):
     query: str | Literal[True]
     """Loads the tools that fit this text before the model asks. ``True`` takes the user's latest message."""
     search: bool
+    pause: bool
+    """Pauses the run in the framework's own way for a call that needs approval. By default the model is told."""
 
 
 class Hit(TypedDict):
@@ -74,3 +73,16 @@ class Omission(TypedDict):
 
     id: str
     reason: str
+
+
+class WaitingCall(TypedDict):
+    """A model's call that has not run, because a person must approve it first."""
+
+    approval: str
+    """The id of the request."""
+    by: Literal["user", "operator"]
+    url: str | None
+    """Where a person decides it."""
+    call_id: str | None
+    tool: str
+    arguments: Json
