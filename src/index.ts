@@ -38,3 +38,5 @@ export async function createCrib<Context = unknown>(options?: CribOptions<Contex
   // Loaded only now, so that a program which only compares tools pays for no config parser and no store.
   return (await import('./crib.ts')).createCrib(options)
 }
+export type { Elicitation, ElicitationAnswer, HostOptions, ToolProgress } from './agent/host-questions.ts'
+export type { WaitingCall } from './agent/waiting-calls.ts'

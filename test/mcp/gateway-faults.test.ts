@@ -30,7 +30,6 @@ test('a list holds every page under names that fit, whatever else is malformed, 
     { name: 'bad_keyword', inputSchema: { type: 'object', properties: { a: { type: 'text' } } } },
     { name: 'bad_hint', annotations: { readOnlyHint: 'yes' } },
     { name: 'bad_icons', icons: 'none' },
-    { name: 'task_only', execution: { taskSupport: 'required' } },
   ]
   const [up, dead, silent] = await Promise.all([
     startUpstream({ pageSize: 2, tools: [...bad, ...good.map((name) => ({ name }))] }),
@@ -54,7 +53,7 @@ test('a list holds every page under names that fit, whatever else is malformed, 
     )
     expect(new Set(reached)).toEqual(new Set([...good, 'bad_keyword', 'bad_hint', 'bad_icons']))
   }
-  expect((await cli('status')).stdout).toContain('task_only (unsupported): It is left out')
+  expect((await cli('status')).stdout).toContain('no_object (malformed)')
 })
 
 test('a definition that is loose but plain in meaning costs no client its list, and is still enforced', async () => {
@@ -155,7 +154,7 @@ test('definitions, arguments and results arrive as they were sent, and are judge
   const [sent] = up.received('tools/call')
   expect(sent.raw).toContain(`"arguments":{"n":${BIG}}`)
   expect([sent.headers.traceparent, sent.params._meta.traceparent]).toEqual([traceparent, traceparent])
-  // No client could follow up a task that the upstream answered with.
+  // It is the gateway that would follow a task, and this upstream makes none.
   expect(sent.params._meta['io.modelcontextprotocol/clientCapabilities']).toEqual({
     extensions: { 'com.example/charts': {} },
   })

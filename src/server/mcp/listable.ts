@@ -12,7 +12,9 @@ export function listable(definition: ToolDefinition): ToolDefinition {
   if (outputSchema && !hasUnicodePatterns(outputSchema)) listed.outputSchema = undefined
   if (isJsonObject(annotations) && annotations.title === null) listed.annotations = { ...annotations, title: undefined }
   if (Array.isArray(icons)) listed.icons = icons.filter((icon) => isSpecType.Icon(icon))
-  if (execution && !isSpecType.ToolExecution(execution)) listed.execution = undefined
+  // It is the gateway that makes a task of such a call, and a client that read this would refuse to make it.
+  if (execution && (!isSpecType.ToolExecution(execution) || execution.taskSupport === 'required'))
+    listed.execution = undefined
   return listed as ToolDefinition
 }
 

@@ -73,7 +73,7 @@ export async function answerInRounds(core: Core, request: ClientRequest, attempt
   }
 }
 
-function stateAfter({ result: { requestState }, suspended }: Round): RequestState {
+export function stateAfter({ result: { requestState }, suspended }: Round): RequestState {
   return { upstream: typeof requestState === 'string' ? requestState : undefined, resume: suspended?.resumption }
 }
 

@@ -14,6 +14,7 @@ import type { Caller } from '../../access/caller.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import type { JsonObject } from '../../base/json.ts'
 import { SUSPENSION_MS } from '../../call/suspended-calls.ts'
+import { TASKS } from '../../sources/mcp/protocol.ts'
 import { refuseIfStale } from '../staleness.ts'
 import { withTraceContext } from '../trace-context.ts'
 import { mask, unmask } from './masked-bigints.ts'
@@ -22,7 +23,7 @@ import { CAPABILITIES, type Era, MODERN_REVISION, SERVER_INFO } from './protocol
 import { answerInRounds, type ClientRequest } from './rounds.ts'
 import type { Services } from './services.ts'
 import type { Subscribed } from './subscriptions.ts'
-import { answerToolCall } from './tool-call.ts'
+import { answerAboutTask, answerToolCall } from './tool-call.ts'
 import { PROMPTS, RESOURCES, TEMPLATES } from './upstream-lists.ts'
 import { toWireError } from './wire-error.ts'
 
@@ -53,7 +54,10 @@ const ANY_ANSWER = keepingInput(specTypeSchemas.Result)
 /** The whole protocol, on the official SDK. Every value that it is given or gives has its bigints masked. */
 export function createSdkServer(services: Services, { era, peer, instructions, arrivalOf }: SdkServerOptions): Server {
   const { core, subscriptions } = services
-  const server = new Server(SERVER_INFO, { capabilities: CAPABILITIES, instructions })
+  const server = new Server(SERVER_INFO, {
+    capabilities: era === 'modern' ? { ...CAPABILITIES, extensions: { [TASKS]: {} } } : CAPABILITIES,
+    instructions,
+  })
 
   function directoryOf(caller: Caller) {
     refuseIfStale(core)
@@ -145,7 +149,11 @@ export function createSdkServer(services: Services, { era, peer, instructions, a
     })
   }
 
-  if (era === 'modern') return server
+  if (era === 'modern') {
+    for (const method of ['tasks/get', 'tasks/update', 'tasks/cancel'])
+      handle(method, specTypeSchemas.PaginatedRequestParams, (request) => answerAboutTask(core, request))
+    return server
+  }
 
   handle('logging/setLevel', specTypeSchemas.SetLevelRequestParams, ({ params }) => {
     peer.logLevel = String(params.level)

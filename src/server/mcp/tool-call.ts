@@ -3,13 +3,14 @@ import { isJsonObject, stringifyJson, type JsonObject } from '../../base/json.ts
 import { admitLookUp, isRateLimited } from '../../call/look-ups.ts'
 import { callNamed } from '../../call/meta-tools.ts'
 import { errorResult, Refusal } from '../../call/refusal.ts'
-import type { CallOutcome } from '../../call/request.ts'
+import type { CallOutcome, CallRequest } from '../../call/request.ts'
 import type { View } from '../../call/view.ts'
 import type { Core } from '../../operations/core.ts'
 import { SourceError } from '../../sources/source.ts'
 import type { McpEnvelope } from '../../telemetry/conventions.ts'
 import type { Era } from './protocol.ts'
-import { answerInRounds, type ClientRequest, type TryRequest } from './rounds.ts'
+import { answerInRounds, type ClientRequest, type Round, type TryRequest } from './rounds.ts'
+import { answerTaskRequest, createTask, takesTasks } from './tasks.ts'
 import { returnsValue } from './tool-lists.ts'
 import { ASKS_THE_CLIENT } from './wire-error.ts'
 
@@ -21,34 +22,53 @@ const LOOK_UPS = new Map([
 
 /** Answers `tools/call`, for the thin path and the SDK alike. Rejects with a ProtocolError for the client. */
 export function answerToolCall(core: Core, request: ClientRequest, mcp: McpEnvelope): Promise<JsonObject> {
-  const { era, caller, params, meta, cancellation, delivery } = request
-  const name = String(params.name)
-  const lookUp = LOOK_UPS.get(name)
-  const attempt: TryRequest = async (client, resume) => {
-    if (lookUp) await admitLookUp(core.gateway, caller, lookUp)
-    const sent = {
-      arguments: params.arguments ?? {},
-      via: 'mcp',
-      meta,
-      mcp,
-      client,
-      resume,
-      cancellation,
-      delivery,
-    } as const
-    const outcome = await callNamed(core.gateway, caller, name, sent)
-    if (!outcome) throw unknownToolError(name, core.gateway.view(caller))
-    const { rpc, suspended } = outcome
-    // These upstream errors ask something of the client. Every other one is for the model, and so is a result.
-    if (rpc?.code === ASKS_THE_CLIENT[era]) throw new ProtocolError(rpc.code, rpc.message, rpc.data)
-    if (!suspended) return { result: resultFor(era, outcome) }
-    return { result: { ...suspended.suspension.prompt, resultType: 'input_required' }, suspended }
+  const attempt: TryRequest = async (relay, resume) => {
+    if (!takesTasks(request) || !core.store.sealed.keys.isReady)
+      return tryCall(core, request, { mcp, client: relay, resume })
+    const round = await tryCall(core, request, { mcp, client: { ...relay, takesTasks: true }, resume })
+    // Without the store the client still gets the answer that any other would.
+    const task = await createTask(core, request, round).catch(() => undefined)
+    return task ? { result: task } : round
   }
   return answerInRounds(core, request, attempt).catch((error: unknown) => {
     if (error instanceof SourceError) return errorResult(new Refusal(error.code, error.message))
     if (isRateLimited(error)) return errorResult(new Refusal('rate_limited', error.message))
     throw error
   })
+}
+
+export function answerAboutTask(core: Core, request: ClientRequest): Promise<JsonObject> {
+  return answerTaskRequest(core, request, (stored, client, resume, idempotencyKey) =>
+    tryCall(core, stored, { client, resume, idempotencyKey }),
+  )
+}
+
+async function tryCall(
+  core: Core,
+  { era, caller, params, meta, cancellation, delivery }: ClientRequest,
+  { mcp, client, resume, idempotencyKey }: Pick<CallRequest, 'mcp' | 'client' | 'resume' | 'idempotencyKey'>,
+): Promise<Round> {
+  const name = String(params.name)
+  const lookUp = LOOK_UPS.get(name)
+  if (lookUp) await admitLookUp(core.gateway, caller, lookUp)
+  const sent = {
+    arguments: params.arguments ?? {},
+    via: 'mcp',
+    meta,
+    mcp,
+    client,
+    resume,
+    idempotencyKey,
+    cancellation,
+    delivery,
+  } as const
+  const outcome = await callNamed(core.gateway, caller, name, sent)
+  if (!outcome) throw unknownToolError(name, core.gateway.view(caller))
+  const { rpc, suspended } = outcome
+  // These upstream errors ask something of the client. Every other one is for the model, and so is a result.
+  if (rpc?.code === ASKS_THE_CLIENT[era]) throw new ProtocolError(rpc.code, rpc.message, rpc.data)
+  if (!suspended) return { result: resultFor(era, outcome) }
+  return { result: { ...suspended.suspension.prompt, resultType: 'input_required' }, suspended }
 }
 
 /** A value that is no object is repeated as text, and for the older revision it is wrapped, as its schema is. */

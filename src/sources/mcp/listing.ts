@@ -80,12 +80,11 @@ function setAside(listed: readonly unknown[], sendsParamHeaders: boolean): Listi
   const problems: ListingProblem[] = []
   const tools = listed.filter((tool) => {
     if (!isJsonObject(tool)) return true
-    const { name, execution, inputSchema } = tool
-    const needsTask = isJsonObject(execution) && execution.taskSupport === 'required'
+    const { name, inputSchema } = tool
     const problem = sendsParamHeaders && isJsonObject(inputSchema) && markProblem(inputSchema)
-    if (!needsTask && !problem) return true
-    const message = `It is left out, since ${problem || 'it runs only as an MCP task'}.`
-    problems.push({ name: String(name), kind: problem ? 'malformed' : 'unsupported', message })
+    if (!problem) return true
+    const message = `It is left out, since ${problem}.`
+    problems.push({ name: String(name), kind: 'malformed', message })
     return false
   })
   return { tools, problems }

@@ -34,6 +34,7 @@ import type { Session } from './session.ts'
 import { Supervisor } from './supervisor.ts'
 import { detailOf } from './transport.ts'
 import type { Unparsed } from './unparsed.ts'
+import { taskIn, UpstreamTask } from './upstream-tasks.ts'
 
 const MAX_ROUNDS = 10
 /** A `timeout` that suits calls may be too short for a start, or for a long list. */
@@ -197,8 +198,12 @@ export class McpSource implements Source {
   }
 
   #callAs(call: SourceCall, definition: ToolDefinition): Promise<JsonObject> {
-    return this.#send('tools/call', { name: definition.name, arguments: call.arguments }, call, definition)
+    const resumed = UpstreamTask.resume(this.#sendAboutTask, call)
+    return resumed ?? this.#send('tools/call', { name: definition.name, arguments: call.arguments }, call, definition)
   }
+
+  readonly #sendAboutTask = (method: string, params: JsonObject, exchange: Exchange) =>
+    this.#send(method, params, exchange)
 
   /** The upstream refused the call's headers, so its schema marks other arguments than the one that was last read. */
   async #callAfresh(call: SourceCall, refusal: unknown): Promise<ToolResult | Suspension> {
@@ -217,6 +222,11 @@ export class McpSource implements Source {
     round = 0,
   ): ToolResult | Suspension | Promise<ToolResult | Suspension> {
     this.#noteVersion(serverVersionIn(result))
+    const created = taskIn(result)
+    if (created) {
+      const task = new UpstreamTask(String(created.taskId), this.#sendAboutTask, call)
+      return (created === result ? task.follow() : task.followOlder()).then((next) => this.#conclude(call, next, round))
+    }
     if (result.resultType !== 'input_required') return toToolResult(result)
     const { inputRequests, requestState } = result
     const isRepeat = typeof requestState === 'string' && Object.keys(inputRequests ?? {}).length === 0

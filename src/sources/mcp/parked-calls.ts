@@ -11,7 +11,7 @@ const MAX_PARKED = 1000
 const PARKED_MS = 10 * 60_000
 const MAX_QUESTIONS = 64
 
-const MAY_ASK = new Set(['tools/call', 'prompts/get', 'resources/read'])
+const MAY_ASK = new Set(['tools/call', 'prompts/get', 'resources/read', 'tasks/result'])
 
 /**
  * An upstream of an older revision asks its questions in the middle of a call. That call is parked here while its
@@ -102,6 +102,7 @@ class Conversation {
 
   isFor(method: string, { name, uri }: JsonObject, owner: string): boolean {
     const open = this.#open
+    if (open.method === 'tasks/result') return open.owner === owner && method === 'tools/call'
     return open.owner === owner && open.method === method && open.params.name === name && open.params.uri === uri
   }
 

@@ -1,4 +1,4 @@
-import { isJsonObject } from '../../base/json.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import { TOOLCRIB_VERSION } from '../../base/version.ts'
 import { type RpcError, SourceError } from '../source.ts'
 
@@ -57,4 +57,11 @@ export function rpcCodeOf(error: unknown): number | undefined {
 export function rpcFailure(rpc: RpcError): SourceError {
   const code = rpc.code === RPC.invalidParams ? 'invalid_arguments' : 'tool_error'
   return new SourceError(code, rpc.message, { sent: true, rpc })
+}
+
+export const TASKS = 'io.modelcontextprotocol/tasks'
+
+/** Whether a client's or a server's capabilities name the tasks extension. */
+export function hasTasks(capabilities: JsonObject | undefined): boolean {
+  return isJsonObject(capabilities?.extensions) && TASKS in capabilities.extensions
 }

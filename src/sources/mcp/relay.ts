@@ -18,6 +18,10 @@ export interface Relay {
   readonly namesLackingCapability?: boolean
   /** Whether the client runs on the gateway's own machine. */
   readonly isLocal?: boolean
+  /** The client can come back later, so a call whose task is still at work gives `input_required` with no question. */
+  readonly takesTasks?: boolean
+  /** Ends the task that `requestState` names. */
+  readonly cancelsTask?: boolean
   readonly logLevel?: string
   readonly inputResponses?: JsonObject
   /** Exactly as the source gave it. */

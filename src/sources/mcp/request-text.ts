@@ -1,6 +1,6 @@
-import { isJsonObject, type JsonObject, stringifyJson } from '../../base/json.ts'
+import { type JsonObject, objectOf, stringifyJson } from '../../base/json.ts'
 import type { Exchange } from '../source.ts'
-import { APPS_EXTENSION, CLIENT_INFO, META, MODERN_VERSION } from './protocol.ts'
+import { APPS_EXTENSION, CLIENT_INFO, META, MODERN_VERSION, TASKS } from './protocol.ts'
 import { withoutKey } from './results.ts'
 
 // Most of a request is the same every time, and is written as text once.
@@ -8,8 +8,6 @@ const IDENTITY = membersOf({ [META.protocolVersion]: MODERN_VERSION, [META.clien
 const NO_CAPABILITIES = membersOf({ [META.clientCapabilities]: {} })
 /** One list of tools serves all clients, and some of them show apps. */
 const OWN_CAPABILITIES = membersOf({ [META.clientCapabilities]: { extensions: APPS_EXTENSION } })
-
-const TASKS = 'io.modelcontextprotocol/tasks'
 
 /** Keys that only the gateway sets: a caller must not name a user, or another call's progress, through its `_meta`. */
 const RESERVED = new Set<string>([...Object.values(META), 'progressToken'])
@@ -21,16 +19,17 @@ function membersOf(object: JsonObject): string {
 }
 
 /** The members of a request's `_meta`. `withUser` puts the forwarded identity there, for a transport without headers. */
-export function metaMembers(modern: boolean, exchange?: Exchange, withUser = false): string {
+export function metaMembers(modern: boolean, exchange?: Exchange, withUser = false, withTasks = false): string {
   let members = ''
   if (modern) {
     const { clientCapabilities, logLevel } = exchange?.relay ?? {}
     members = IDENTITY
-    members += clientCapabilities
-      ? `,"${META.clientCapabilities}":${stringifyJson(withoutTasks(clientCapabilities))}`
-      : exchange
-        ? NO_CAPABILITIES
-        : OWN_CAPABILITIES
+    members +=
+      clientCapabilities || withTasks
+        ? `,"${META.clientCapabilities}":${stringifyJson(declared(clientCapabilities ?? {}, withTasks))}`
+        : exchange
+          ? NO_CAPABILITIES
+          : OWN_CAPABILITIES
     if (logLevel) members += membersOf({ [META.logLevel]: logLevel })
   }
   if (withUser && exchange?.headers) members += membersOf({ [META.forward]: exchange.headers })
@@ -40,11 +39,11 @@ export function metaMembers(modern: boolean, exchange?: Exchange, withUser = fal
   return members
 }
 
-/** An upstream may answer a client that declares tasks with one, and no request about a task is passed on. */
-function withoutTasks(capabilities: JsonObject): JsonObject {
-  const { extensions } = capabilities
-  if (!isJsonObject(extensions) || !(TASKS in extensions)) return capabilities
-  return { ...capabilities, extensions: withoutKey(extensions, TASKS) }
+/** It is the gateway that follows an upstream's task, so what the client says of tasks does not count. */
+function declared(capabilities: JsonObject, withTasks: boolean): JsonObject {
+  const extensions = objectOf(capabilities.extensions)
+  if (withTasks) return { ...capabilities, extensions: { ...extensions, [TASKS]: {} } }
+  return TASKS in extensions ? { ...capabilities, extensions: withoutKey(extensions, TASKS) } : capabilities
 }
 
 /** `params` has no `_meta` of its own: `meta` holds its members. */

@@ -1,5 +1,5 @@
 import { Backoff } from '../../base/backoff.ts'
-import { isJsonObject, type JsonObject } from '../../base/json.ts'
+import { isJsonObject, objectOf, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { waitAtMost } from '../../base/wait.ts'
 import { addCallerHeaders, type Headers, headerValue } from '../http/headers.ts'
@@ -7,7 +7,7 @@ import type { Exchange } from '../source.ts'
 import type { Channel } from './channel.ts'
 import type { Greeting } from './handshake.ts'
 import { addParamHeaders } from './headers.ts'
-import { LISTEN, MODERN_VERSION } from './protocol.ts'
+import { hasTasks, LISTEN, MODERN_VERSION } from './protocol.ts'
 import { metaMembers } from './request-text.ts'
 
 const NO_HEADERS = {}
@@ -58,7 +58,9 @@ export class Session {
     if (this.modern && relay?.requestState !== undefined) params.requestState = relay.requestState
     const stdio = channel.transport.kind === 'stdio'
     const headers = stdio ? NO_HEADERS : this.#headers(method, params, exchange, definition)
-    const meta = metaMembers(this.modern, exchange, stdio)
+    if (!this.modern && objectOf(definition?.execution).taskSupport === 'required') params.task = {}
+    const isAboutTasks = method === 'tools/call' || method.startsWith('tasks/')
+    const meta = metaMembers(this.modern, exchange, stdio, isAboutTasks && hasTasks(this.greeting.capabilities))
     return channel.request({ method, params, meta, headers }, exchange)
   }
 
@@ -106,7 +108,7 @@ export class Session {
     if (exchange) addCallerHeaders(headers, exchange)
     if (!this.modern) return headers
     headers['mcp-method'] = method
-    const name = params.name ?? params.uri
+    const name = params.name ?? params.uri ?? params.taskId
     if (typeof name === 'string') headers['mcp-name'] = headerValue(name)
     if (definition) addParamHeaders(headers, definition, params.arguments)
     return headers
