@@ -143,7 +143,10 @@ export async function callNamed(
 
 /** A page's call does not say which page made it, and a guess could run it on another server. */
 function ambiguousName(name: string, meant: readonly Offer[]): Refusal {
-  const names = meant.map((offer) => offer.name).join(', ')
+  const names = meant
+    .map((offer) => offer.name)
+    .sort()
+    .join(', ')
   return new Refusal(
     'unknown_tool',
     `Several apps have a tool ${JSON.stringify(name)}, so nothing was run. Call one of ${names}.`,
