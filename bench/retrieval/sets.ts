@@ -43,7 +43,7 @@ const EVERYDAY_SERVERS = {
 }
 
 /**
- * Requests as people type them, over the tools of six real servers. A model wrote and labelled them before any tuning.
+ * Requests as people type them, over the tools of six real servers. A model wrote and labelled them, all but the last two before any tuning.
  * Any one of a request's tools is right, and an impossible request has none.
  */
 export function loadEveryday(): RetrievalSet {

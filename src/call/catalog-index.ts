@@ -69,6 +69,8 @@ export class CatalogIndex {
     for (const id of new Set(changes.flatMap(toolsChangedBy))) {
       for (const version of this.#catalog.tools.get(id)?.versions ?? []) this.#index.reconsider(referenceOf(version))
     }
+    // A model in this process costs nothing to ask, so new tools are embedded before a search needs them.
+    if (this.#options.load) void this.#index.warm()
   }
 
   async close(): Promise<void> {

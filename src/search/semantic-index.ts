@@ -105,7 +105,9 @@ export class SemanticIndex {
   /** Ends when every tool and each of these requests is embedded, or at the first failure. */
   async warm(requests: readonly PastRequest[] = []): Promise<void> {
     for (const request of requests) this.#vectorOfRequest(request)
-    await this.#catchUp()?.done
+    // Work may arrive just as a run ends.
+    do await this.#catchUp()?.done
+    while (this.#hasWork && this.#batchRetries.error === undefined)
   }
 
   /** Undefined when keywords must answer alone. */
