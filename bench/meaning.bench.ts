@@ -19,10 +19,11 @@ const heldOut = <Item>(items: readonly Item[]) => items.filter((_, at) => isHeld
 
 async function answersTo({ documents, cases }: RetrievalSet, options: ToolIndexOptions) {
   const index = await warmIndex(documents, options)
-  if (index.status.semantic.error) throw new Error(index.status.semantic.error)
   const answers = []
   for (const each of cases) {
     const { documents: found, isWeak } = await index.rank({ query: each.query, limit: 10, visible: () => true })
+    // Keywords would answer alone, and be counted as the model.
+    if (index.status.semantic.error) throw new Error(index.status.semantic.error)
     answers.push({ ...each, found: found.map(({ definition }) => definition.name), isWeak })
   }
   index.close()
