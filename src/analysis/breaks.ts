@@ -69,7 +69,7 @@ export function breaksOf(catalog: Catalog, tool: Tool, callers: () => readonly S
         : state === 'absent'
           ? undefined
           : runningOn(tool, version.binding.source ?? ''),
-      bridges: isBridged ? served.bridge.hops.map(({ bridge }) => bridge.name) : [],
+      bridges: isBridged ? [...new Set(served.bridge.hops.map(({ bridge }) => bridge.name))] : [],
       consumers: [...new Set(hit.flatMap(({ consumer }) => consumer ?? []))],
       isLatest: hit.some(({ consumer }) => consumer === undefined),
     }
@@ -83,7 +83,8 @@ function stateOf(
   serving: Serving | Unservable,
 ): BreakState | undefined {
   if (typeof serving === 'string') return serving === 'drifted' ? serving : 'absent'
-  if (serving.how !== 'directly') return serving.how === 'bridged' ? 'bridged' : 'partly-served'
+  if (serving.how === 'bridged') return serving.bridge.hops.at(-1)!.isImplied ? 'partly-served' : 'bridged'
+  if (serving.how === 'partly') return 'partly-served'
   if (serving.runner === version || traitsOf(catalog, version).effect === 'read') return undefined
   return VersionChange.between(tool, version, serving.runner).anyRewording() === undefined ? undefined : 'reworded'
 }
@@ -100,7 +101,7 @@ export interface Diagnosis {
   readonly accept?: string
 }
 
-export function diagnose(catalog: Catalog, { tool, version, state, runner, bridges }: Break): Diagnosis {
+export function diagnose(catalog: Catalog, { version, state, runner, bridges }: Break): Diagnosis {
   const { source = '' } = version.binding
   if (state === 'bridged') return { cause: `It is served through the bridge ${bridges.join(', then ')}.` }
   if (!runner)
@@ -109,7 +110,15 @@ export function diagnose(catalog: Catalog, { tool, version, state, runner, bridg
         ? `The source ${source} no longer lists it.`
         : `Its source ${source} was removed.`,
     }
-  const change = VersionChange.between(tool, version, runner)
+  // Where bridges lead part of the way, the break lies beyond their end.
+  const written = bridgeFor(
+    catalog,
+    version,
+    (_, target) => target.tool === runner.tool && target.semver.compare(runner.semver) < 0,
+  )
+  const start = written instanceof BridgeChain ? written.target : version
+  const tool = catalog.tools.get(start.tool)!
+  const change = VersionChange.between(tool, start, runner)
   const bridge = bridgeFor(catalog, version, (_, target) => target === runner)
   const isWrite = traitsOf(catalog, version).effect !== 'read'
   const reworded = isWrite ? change.anyRewording() : undefined

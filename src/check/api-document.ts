@@ -47,9 +47,10 @@ export async function operationsIn(
   const { tools, problems } = await convertDocument(document, settings)
   const leftOut = problems.map((problem) => `${problem.name} is left out. ${problem.message}`)
   let lines: Map<string, number> | undefined
-  return tools.map(({ definition, operation, response, faults }) => ({
+  return tools.map(({ definition, operation, response, responseSchema, faults }) => ({
     id: definition.name,
     definition,
+    responseSchema,
     traits: {},
     file: name,
     line: () => (lines ??= linesOfPaths(bytes.toString())).get(operation.path) ?? 1,

@@ -18,7 +18,7 @@ export const looseBridgeSpec = z.strictObject(bridgeFields).partial()
 type LooseBridge = z.infer<typeof looseBridgeSpec>
 
 /** One end of a bridge. In a tool list, the id has no namespace and there is no version. */
-export type End = Pick<ToolEntry, 'id' | 'version' | 'definition' | 'traits'>
+export type End = Pick<ToolEntry, 'id' | 'version' | 'definition' | 'responseSchema' | 'traits'>
 
 export interface FoundBridge {
   readonly name: string

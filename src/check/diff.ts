@@ -2,7 +2,7 @@ import SemVer from 'semver/classes/semver.js'
 import { isJsonObject } from '../base/json.ts'
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import { type LocatedProblem, problemsError } from '../base/problems.ts'
-import { compareVersions } from '../registry/acceptance.ts'
+import { compareVersions, hasResponse } from '../registry/acceptance.ts'
 import { largestBump, lineOf } from '../registry/bump.ts'
 import { definitionProblem } from '../registry/definition.ts'
 import type { Bump, ToolChange, ToolComparison, Verdict } from '../schema/compare-tools.ts'
@@ -130,7 +130,8 @@ function pairVersions(olds: readonly ToolEntry[], news: readonly ToolEntry[]): P
 
 function isSame(a: ToolEntry, b: ToolEntry): boolean {
   const content = ({ definition, traits, binding }: ToolEntry) => [definition, traits, binding]
-  return a.version === b.version && sameJson(content(a), content(b))
+  const isSameResponse = Boolean(a.operation && b.operation) || hasResponse(a, b.responseSchema)
+  return a.version === b.version && sameJson(content(a), content(b)) && isSameResponse
 }
 
 function describe(
@@ -173,7 +174,12 @@ function addressOf({ binding }: ToolEntry): string | undefined {
 
 function compare(before: ToolEntry, after: ToolEntry): ToolComparison {
   // Only manifests have traits, so beside a listed tool they would all seem to have changed.
-  const comparable = (entry: ToolEntry) => (before.binding && after.binding ? entry : { ...entry, traits: {} })
+  const comparable = (entry: ToolEntry) => ({
+    ...entry,
+    ...(!(before.binding && after.binding) && { traits: {} }),
+    // The responses of two documents are compared whole, by `operationChanges`.
+    ...(before.operation && after.operation && { responseSchema: undefined }),
+  })
   const comparison = compareVersions(comparable(before), comparable(after))
   const [from, to] = [addressOf(before), addressOf(after)]
   if (!from || !to || from === to) return comparison

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../base/json.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import type { Binding } from '../registry/model.ts'
 import type { Traits } from '../registry/specs/fields.ts'
@@ -10,6 +11,8 @@ export interface ToolEntry {
   /** A tool list has none. */
   readonly version?: string
   readonly definition: ToolDefinition
+  /** Of an OpenAPI operation, from its document or from a registry. */
+  readonly responseSchema?: JsonObject
   readonly traits: Traits
   readonly binding?: Binding
   readonly deprecated?: boolean

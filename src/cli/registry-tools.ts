@@ -125,9 +125,10 @@ async function listGroup(api: Api, namespace: string, after: readonly ToolEntry[
     ),
   )
   const published = await inBatches(running, ({ id, current }) => readVersion(api, id, current))
-  const before = published.map(({ definition, wireName }) => ({
+  const before = published.map(({ definition, responseSchema, wireName }) => ({
     id: definition.name,
     definition,
+    responseSchema,
     traits: {},
     wireName,
   }))
@@ -140,14 +141,18 @@ async function readHistories(api: Api, pattern: string): Promise<History[]> {
 }
 
 async function readVersion(api: Api, id: string, version: string): Promise<ToolEntry> {
-  const { definition, traits, binding, name, deprecation } = await api('GET /v1/tools/{id}/versions/{version}', {
-    id,
-    version,
-  })
+  const { definition, responseSchema, traits, binding, name, deprecation } = await api(
+    'GET /v1/tools/{id}/versions/{version}',
+    {
+      id,
+      version,
+    },
+  )
   return {
     id,
     version,
     definition,
+    responseSchema,
     traits,
     binding: binding as unknown as Binding,
     wireName: name,

@@ -1,25 +1,48 @@
+import type { JsonObject } from '../base/json.ts'
 import { type ComparableTool, compareTools, type ToolComparison } from '../schema/compare-tools.ts'
+import { cutAlike } from '../schema/cut-schemas.ts'
 import { withReadSchemas } from '../schema/loose/read-tool.ts'
 import { withUnreadParts } from '../schema/loose/unread-parts.ts'
+import { sameJson } from '../schema/same-json.ts'
 import { statedMajorBetween } from './meaning.ts'
-import type { Binding, Edge, PublishedVersion, Tool, ToolVersion } from './model.ts'
+import type { Binding, Edge, Tool, ToolVersion } from './model.ts'
 
-export type VersionContent = Pick<PublishedVersion, 'definition' | 'traits'> & { readonly binding?: Binding }
+export type VersionContent = Pick<ToolVersion, 'definition' | 'traits' | 'responseSchema'> & {
+  readonly binding?: Binding
+}
 
 /** What callers of `from` experience when they get `to`. */
 export function compareVersions(from: VersionContent, to: VersionContent): ToolComparison {
   // Another path or source is taken for the same action at a new address, as a second deployment has.
   const areRoutes = from.binding?.kind === 'http' && to.binding?.kind === 'http'
-  const comparable = (version: VersionContent) => ({
-    ...comparableOf(version),
+  const [before, after] = outputsToCompare(from, to)
+  const comparable = (version: VersionContent, outputSchema: JsonObject | undefined) => ({
+    ...comparableOf({ ...version, definition: { ...version.definition, outputSchema }, responseSchema: undefined }),
     ...(areRoutes && version.binding?.kind === 'http' && { http: { method: version.binding.method } }),
   })
-  return withUnreadParts(compareTools(comparable(from), comparable(to)), from.definition, to.definition)
+  return withUnreadParts(compareTools(comparable(from, before), comparable(to, after)), from.definition, to.definition)
+}
+
+/** Whether callers are shown a response schema is no change to what they get. */
+function outputsToCompare(from: VersionContent, to: VersionContent): (JsonObject | undefined)[] {
+  const shown = [from.definition.outputSchema, to.definition.outputSchema]
+  if (shown.every(Boolean)) return shown
+  const [before = shown[0], after = shown[1]] = [from.responseSchema, to.responseSchema]
+  return before && after ? cutAlike(before, after) : shown
+}
+
+/** A version that was recorded before toolcrib kept response schemas has whichever one its document gives next. */
+export function hasResponse(
+  { responseSchema }: Pick<VersionContent, 'responseSchema'>,
+  other: JsonObject | undefined,
+): boolean {
+  return !responseSchema || !other || sameJson(responseSchema, other)
 }
 
 /** A version as a comparison or a bridge reads it. */
-export function comparableOf({ definition, traits }: VersionContent): ComparableTool {
-  return { ...withReadSchemas(definition), ...traits, effect: traits.effect ?? 'write' }
+export function comparableOf({ definition, traits, responseSchema = {} }: VersionContent): ComparableTool {
+  const { outputSchema = Object.keys(responseSchema).length > 0 ? responseSchema : undefined } = definition
+  return { ...withReadSchemas({ ...definition, outputSchema }), ...traits, effect: traits.effect ?? 'write' }
 }
 
 export function isCompatible(edge: Edge): boolean {

@@ -17,6 +17,8 @@ export interface Hop {
   readonly from: ToolVersion
   readonly to: ToolVersion
   readonly prepared: PreparedBridge
+  /** Set on a last hop that nobody wrote. It has no steps, and carries the calls that fit both of its versions. */
+  readonly isImplied?: true
 }
 
 /** A stored bridge whose steps do not fit a pair of versions that its ranges cover. It is not used for them. */
@@ -89,8 +91,9 @@ export function bridgeFor(
       if (reached.has(link.to) || (!runs && index.linksFrom(link.to).length === 0)) continue
       const next = junction.follow(link)
       if ('problem' in next) {
-        // A pattern is not meant for the tools that its steps do not fit.
-        if (!link.bridge.spec.tool.includes('*')) misfit ??= next
+        // A pattern is not meant for the tools that its steps have never fitted.
+        const hasFitted = (other: Link) => other.bridge === link.bridge && !('problem' in junction.follow(other))
+        if (!link.bridge.spec.tool.includes('*') || junction.links.some(hasFitted)) misfit ??= next
         continue
       }
       if (runs) return next.chain

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../base/json.ts'
 import type {
   Arrival,
   Bridge,
@@ -38,6 +39,11 @@ interface DecidedCall {
   readonly subject?: string
 }
 
+interface WithResponse {
+  /** With `running`, it is given to each of the source's versions that has none yet. */
+  readonly responseSchema?: JsonObject
+}
+
 interface Applied extends Origin {
   /** The repository's. */
   readonly name: string
@@ -62,8 +68,9 @@ export type Change =
   | ({ readonly type: 'deprecated'; readonly deprecation: Deprecation } & OfVersion)
   | ({ readonly type: 'edge-accepted'; readonly from: string } & OfVersion)
   | ({ readonly type: 'meaning-accepted' } & OfVersion)
-  | ({ readonly type: 'running'; readonly source: string; readonly major?: number } & OfVersion)
+  | ({ readonly type: 'running'; readonly source: string; readonly major?: number } & OfVersion & WithResponse)
   | ({ readonly type: 'running-unnumbered'; readonly source: string } & OfVersion &
+      WithResponse &
       Pick<PublishedVersion, 'digest' | 'definition'>)
   | { readonly type: 'absent'; readonly tool: string; readonly source: string }
   | ({ readonly type: 'arrived'; readonly tool: string } & Arrival)

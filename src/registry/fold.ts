@@ -83,6 +83,7 @@ export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unk
     case 'absent':
       return amendTool(catalog, change.tool, (tool) => ({
         running: [...tool.running.filter(({ source }) => source !== change.source), ...runningAfter(tool, change)],
+        versions: change.type === 'running' ? withResponse(tool.versions, change) : tool.versions,
       }))
     case 'consumer-set':
       catalog.departed.delete(change.name)
@@ -167,14 +168,30 @@ function addVersion(catalog: Catalog, change: Change & { type: 'published' }, pu
   catalog.wireNames.set(wireKey(wireName), id)
 }
 
+function withResponse(
+  versions: Tool['versions'],
+  { source, responseSchema }: Change & { type: 'running' },
+): Tool['versions'] {
+  if (!responseSchema) return versions
+  return versions.map((each) =>
+    each.binding.source === source && !each.responseSchema ? { ...each, responseSchema } : each,
+  )
+}
+
 function runningAfter(tool: Tool, change: Change & { type: 'running' | 'running-unnumbered' | 'absent' }): Running[] {
   if (change.type === 'absent') return []
   const { source, version } = change
   if (change.type === 'running') return [{ source, version, major: change.major }]
-  const { digest, definition } = change
+  const { digest, definition, responseSchema } = change
   // It has the place of its number among the versions, and a name of its own in records.
   const numbered = versionOf(tool, version)
-  const unnumbered = numbered && { ...numbered, version: `${version}+${digest.slice(0, 8)}`, digest, definition }
+  const unnumbered = numbered && {
+    ...numbered,
+    version: `${version}+${digest.slice(0, 8)}`,
+    digest,
+    definition,
+    responseSchema,
+  }
   return [{ source, version, unnumbered }]
 }
 

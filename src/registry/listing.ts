@@ -1,8 +1,9 @@
 import { ToolcribError } from '../base/errors.ts'
-import { isNestedDeeperThan } from '../base/json.ts'
+import { isNestedDeeperThan, type JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import { sameJson } from '../schema/same-json.ts'
+import { hasResponse } from './acceptance.ts'
 import { recordArrivals } from './arrivals.ts'
 import { digestOf } from './digest.ts'
 import type { Draft } from './draft.ts'
@@ -26,6 +27,8 @@ export interface ListingInput {
   readonly listed: readonly unknown[]
   /** See `Listing.formerTools`. */
   readonly former?: readonly ToolDefinition[]
+  /** See `Listing.responseSchemas`. */
+  readonly responseSchemas?: ReadonlyMap<string, JsonObject>
   /** The ids in the source's namespace. */
   readonly known: ReadonlySet<string> | readonly string[]
   readonly limits: Limits
@@ -33,10 +36,12 @@ export interface ListingInput {
   readonly reportedVersion?: string
 }
 
+type Listed = Pick<ToolVersion, 'definition' | 'responseSchema'>
+
 /** Records what a source runs now. A tool with a problem is set aside alone. */
 export function recordListing(
   draft: Draft,
-  { source, listed, former = [], known, limits, reportedVersion }: ListingInput,
+  { source, listed, former = [], responseSchemas, known, limits, reportedVersion }: ListingInput,
 ): ListingProblem[] {
   const major = source.version === undefined ? majorOf(reportedVersion) : undefined
   const problems: ListingProblem[] = []
@@ -52,16 +57,18 @@ export function recordListing(
     }
     const { name } = definition
     const id = `${source.namespace}.${name}`
+    const responseSchema = responseSchemas?.get(name)
     names.add(name)
     try {
       const earlier = former.find((other) => other.name === name)
       const kept = earlier && staysAsItWas(draft.catalog.tools.get(id), source, earlier) ? earlier : definition
-      recordTool(draft, source, id, kept, limits, major)
+      recordTool(draft, source, id, { definition: kept, responseSchema }, limits, major)
     } catch (error) {
       if (!(error instanceof ToolcribError)) throw error
       const kind = error.kind === 'refused' ? 'conflict' : 'malformed'
       problems.push({ name, kind, message: error.message })
-      if (kind !== 'conflict' || !recordUnnumbered(draft, source, id, definition)) setAside.add(name)
+      if (kind !== 'conflict' || !recordUnnumbered(draft, source, id, { definition, responseSchema }))
+        setAside.add(name)
     }
   }
 
@@ -85,7 +92,7 @@ function recordTool(
   draft: Draft,
   source: SourceSettings,
   id: string,
-  definition: ToolDefinition,
+  { definition, responseSchema }: Listed,
   limits: Limits,
   major: number | undefined,
 ): void {
@@ -98,25 +105,35 @@ function recordTool(
   if (tool && !isNestedDeeperThan(limits.nesting, definition)) {
     // Nearly every listing repeats the last, and comparing is several times quicker than digesting.
     const digest = running && sameJson(running.definition, definition) ? running.digest : digestOf(definition)
-    version = seenBefore(tool, source, digest)
+    version = seenBefore(tool, source, digest, responseSchema)
   }
   if (version === undefined) {
     const binding = { kind: 'listed', source: source.name } as const
     const publication = publish(
       draft,
-      { tool: id, version: source.version, definition, traits: {}, binding, isNewMajor },
+      { tool: id, version: source.version, definition, responseSchema, traits: {}, binding, isNewMajor },
       { limits },
     )
     if (publication.created && source.release === 'auto') releaseByDefault(draft, publication)
     version = publication.version
   }
+  const unrecorded = versionOf(draft.catalog.tools.get(id), version)?.responseSchema ? undefined : responseSchema
   // An old replica of an upstream that is half deployed must not make the record of an unchanged tool go to and fro.
-  if (running?.version !== version || (major ?? -1) > (majorBefore ?? -1))
-    draft.add({ type: 'running', tool: id, source: source.name, version, major })
+  if (running?.version !== version || (major ?? -1) > (majorBefore ?? -1) || unrecorded)
+    draft.add({
+      type: 'running',
+      tool: id,
+      source: source.name,
+      version,
+      major,
+      ...(unrecorded && { responseSchema: unrecorded }),
+    })
 }
 
-function seenBefore(tool: Tool, source: SourceSettings, digest: string): string | undefined {
-  const seen = tool.versions.filter((version) => version.digest === digest && version.binding.source === source.name)
+function seenBefore(tool: Tool, source: SourceSettings, digest: string, response?: JsonObject): string | undefined {
+  const seen = tool.versions.filter(
+    (version) => version.digest === digest && version.binding.source === source.name && hasResponse(version, response),
+  )
   const reused = seen.find(({ version }) => version === source.version) ?? seen[0]
   return reused && !isNewDeployment(tool, source, reused) ? reused.version : undefined
 }
@@ -134,13 +151,13 @@ function recordUnnumbered(
   draft: Draft,
   { name: source }: SourceSettings,
   id: string,
-  definition: ToolDefinition,
+  { definition, responseSchema }: Listed,
 ): boolean {
   const tool = draft.catalog.tools.get(id)
   const running = tool?.running.find((entry) => entry.source === source)
   const version = running?.version ?? tool?.versions.find(({ binding }) => binding.source === source)?.version
-  const digest = digestOf(definition)
+  const digest = digestOf(responseSchema ? [definition, responseSchema] : definition)
   if (version !== undefined && running?.unnumbered?.digest !== digest)
-    draft.add({ type: 'running-unnumbered', tool: id, source, version, digest, definition })
+    draft.add({ type: 'running-unnumbered', tool: id, source, version, digest, definition, responseSchema })
   return version !== undefined
 }

@@ -1,4 +1,5 @@
 import type SemVer from 'semver/classes/semver.js'
+import type { JsonObject } from '../base/json.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import type { Bump, Verdict } from '../schema/compare-tools.ts'
 import type { BridgeSpec } from './specs/bridge.ts'
@@ -72,6 +73,8 @@ export interface ToolVersion extends PublishedVersion {
   readonly deprecated?: Stamp
   /** An admin's word that the change which made this version left the meaning of every call as it was. */
   readonly meaningAccepted?: Stamp
+  /** What its OpenAPI document says that it answers. This counts in a verdict, whether or not callers are shown it. */
+  readonly responseSchema?: JsonObject
   /** The last rehearsal of rolling this version back. */
   readonly drill?: Stamp & { readonly ok: boolean; readonly problems: readonly string[] }
 }

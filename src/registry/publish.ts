@@ -4,7 +4,7 @@ import { canonicalJson } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Bump, ToolComparison } from '../schema/compare-tools.ts'
 import { sameJson } from '../schema/same-json.ts'
-import { compareVersions } from './acceptance.ts'
+import { compareVersions, hasResponse } from './acceptance.ts'
 import { coversBump, largestBump, lineOf, nextVersion } from './bump.ts'
 import { checkDefinition } from './definition.ts'
 import { digestOfText } from './digest.ts'
@@ -79,8 +79,9 @@ function checkedDigest({ tool, definition, binding }: Submission, limits: Limits
 }
 
 function findSame(tool: Tool, submission: Submission, digest: string): PublishedVersion | undefined {
-  const hasContent = (version: PublishedVersion): boolean =>
+  const hasContent = (version: ToolVersion): boolean =>
     version.digest === digest &&
+    hasResponse(version, submission.responseSchema) &&
     canonicalJson([version.binding, version.traits]) === canonicalJson([submission.binding, submission.traits])
   if (submission.version === undefined) return tool.versions.find(hasContent)
 
@@ -136,7 +137,7 @@ function neighbours(versions: readonly ToolVersion[], semver: SemVer): ToolVersi
   return [...new Set(nearest)].filter((other) => other !== undefined)
 }
 
-type Numbered = Pick<ToolVersion, 'tool' | 'version' | 'semver' | 'definition' | 'traits'>
+type Numbered = Pick<ToolVersion, 'tool' | 'version' | 'semver' | 'definition' | 'traits' | 'responseSchema'>
 
 interface Step {
   readonly neighbour: ToolVersion
@@ -176,7 +177,8 @@ function gate(draft: Draft, submission: Submission, step: Step, { acceptUnknown 
 
 /** Whether a source stated a new major, in its `version` or by itself, together with a change to the definition. */
 function isStatedMajor({ binding, version, isNewMajor }: Submission, { neighbour, from, to }: Step): boolean {
-  if (binding.kind !== 'listed' || sameJson(from.definition, to.definition)) return false
+  if (binding.kind !== 'listed') return false
+  if (sameJson(from.definition, to.definition) && hasResponse(from, to.responseSchema)) return false
   if (version === undefined) return isNewMajor === true && neighbour === from
   const [before, after] = [majorOf(from.version), majorOf(to.version)]
   return before !== undefined && after !== undefined && before !== after

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../base/json.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import type { Binding } from './model.ts'
 import { parseToolId } from './names.ts'
@@ -12,6 +13,7 @@ export interface Submission {
   readonly definition: ToolDefinition
   readonly traits: Traits
   readonly binding: Binding
+  readonly responseSchema?: JsonObject
   /** Set where the upstream reported a new major of itself together with this definition. */
   readonly isNewMajor?: boolean
 }

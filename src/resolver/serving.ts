@@ -1,5 +1,6 @@
 // Most tools have one deployment, which runs only its newest code. This decides how that code serves an older version.
-import { accepts } from '../registry/acceptance.ts'
+import { PreparedBridge } from '../bridge/prepared-bridge.ts'
+import { accepts, comparableOf } from '../registry/acceptance.ts'
 import { BridgeChain, bridgeFor } from '../registry/bridges.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { runningOn, type Tool, type ToolVersion } from '../registry/model.ts'
@@ -38,6 +39,8 @@ export function servingOf(
     const { target } = bridge
     return { how: 'bridged', bridge, runner: runnerAtEnd(catalog.tools.get(target.tool)!, target, isConfigured)! }
   }
+  const pastBridges = bridge ? undefined : servingPastBridges(catalog, version, isConfigured)
+  if (pastBridges) return pastBridges
   if (typeof runner === 'string') return runner
   // A bridge that has stopped fitting still says that calls must not go on as they are.
   if (bridge) return 'drifted'
@@ -46,6 +49,47 @@ export function servingOf(
   const change = VersionChange.between(tool, version, runner)
   const isRead = [version, runner].every((each) => traitsOf(catalog, each).effect === 'read')
   return change.letsSomeCallsThrough(isRead) ? { how: 'partly', runner, change } : 'drifted'
+}
+
+const extended = new WeakMap<BridgeChain, BridgeChain>()
+
+/**
+ * Where the code has changed again beyond the end of a version's bridges. Calls still need those bridges, and go on from
+ * their end if they fit both versions and nothing says that the meaning has changed.
+ */
+function servingPastBridges(
+  catalog: Catalog,
+  version: ToolVersion,
+  isConfigured: IsConfigured,
+): Serving | 'drifted' | undefined {
+  const isPassed = (tool: Tool, target: ToolVersion): boolean => {
+    const code = codeFor(tool, target, isConfigured)
+    return typeof code !== 'string' && code.semver.compare(target.semver) >= 0
+  }
+  const isLast = (tool: Tool, target: ToolVersion) =>
+    isPassed(tool, target) && !(bridgeFor(catalog, target, isPassed) instanceof BridgeChain)
+  const written = bridgeFor(catalog, version, isLast)
+  if (!(written instanceof BridgeChain)) return written && 'drifted'
+  const { target } = written
+  const tool = catalog.tools.get(target.tool)!
+  const runner = codeFor(tool, target, isConfigured) as ToolVersion
+  const change = VersionChange.between(tool, target, runner)
+  const isRead = [version, runner].every((each) => traitsOf(catalog, each).effect === 'read')
+  const meansTheSame = change.statedMajor === undefined && (isRead || change.anyRewording() === undefined)
+  if (target.retired || !meansTheSame || !change.letsSomeCallsThrough(isRead)) return 'drifted'
+
+  let bridge = extended.get(written)
+  if (!bridge) {
+    const last = written.hops.at(-1)!.bridge
+    const prepared = new PreparedBridge(comparableOf(target), comparableOf(runner))
+    const stepless = { ...last, spec: { ...last.spec, arguments: [], result: [] } }
+    bridge = new BridgeChain([
+      ...written.hops,
+      { bridge: stepless, from: target, to: runner, prepared, isImplied: true },
+    ])
+    extended.set(written, bridge)
+  }
+  return { how: 'bridged', bridge, runner }
 }
 
 /** The version whose code runs calls to `version`, for those who need not know how. */

@@ -6,7 +6,18 @@ import { ToolcribError } from '../base/errors.ts'
 import { unknownRoute, type RouteAnswer, type Handler, type Routes } from './routes.ts'
 
 /** The first part of each address that the console's own router knows. */
-const PAGES = ['tools', 'approvals', 'rollouts', 'consumers', 'playground', 'sources', 'calls', 'audit', 'scorecard']
+const PAGES = [
+  'tools',
+  'approvals',
+  'rollouts',
+  'bridges',
+  'consumers',
+  'playground',
+  'sources',
+  'calls',
+  'audit',
+  'scorecard',
+]
 
 const ASSET_NAME = /^[\w-]+(?:\.\w+)+$/
 const TYPES: Readonly<Record<string, string>> = {

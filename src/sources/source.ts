@@ -68,6 +68,8 @@ export interface Listing {
   readonly tools: readonly unknown[]
   /** For the few tools that toolcrib 0.1 derived differently from the same document: the definitions that it gave. */
   readonly formerTools?: readonly ToolDefinition[]
+  /** By tool name, what each operation of an OpenAPI document answers. */
+  readonly responseSchemas?: ReadonlyMap<string, JsonObject>
   /** Tools that the source has but could not describe, or that toolcrib cannot run. */
   readonly problems: readonly ListingProblem[]
   /** The version that the upstream gives itself: a document's `info.version`, or a server's `serverInfo.version`. */

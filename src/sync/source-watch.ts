@@ -281,6 +281,7 @@ export class SourceWatch {
       source: settings,
       listed,
       former: listing.formerTools,
+      responseSchemas: listing.responseSchemas,
       reportedVersion: listing.version,
       known: directory.inNamespace(settings.namespace),
       limits,

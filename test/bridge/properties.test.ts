@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { ToolcribError } from '../../src/base/errors.ts'
 import { PreparedBridge } from '../../src/bridge/prepared-bridge.ts'
 import { BridgeFailure } from '../../src/bridge/translation.ts'
+import { compareTools, suggestBridge } from '../../src/index.ts'
 import { independent, object } from '../compat/support.ts'
 import { bridgedSchemas, countScalars, validValues } from './arbitraries.ts'
 
@@ -55,3 +56,16 @@ test.for(['arguments', 'result'] as const)(
     expect(seen.values).toBeGreaterThan(RUNS * 10)
   },
 )
+
+test('a suggestion is never refused, with or without its lossy steps', { timeout: RUNS * 500 }, () => {
+  let steps = 0
+  const property = fc.property(bridgedSchemas('arguments'), ({ sender, receiver }) => {
+    const [before, after] = [sender, receiver].map((inputSchema) => ({ inputSchema, outputSchema: inputSchema }))
+    const bridge = suggestBridge(before, after)
+    steps += bridge.arguments.length
+    const lossless = { arguments: bridge.arguments.filter((step) => !('drop' in step)) }
+    for (const each of [bridge, lossless]) expect(() => compareTools(before, after, { bridge: each })).not.toThrow()
+  })
+  fc.assert(property, { seed: SEED, numRuns: RUNS / 3, endOnFailure: true })
+  expect(steps).toBeGreaterThan(RUNS / 6)
+})

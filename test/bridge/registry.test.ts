@@ -159,3 +159,32 @@ test('the commands suggest, replay, set, list and remove a bridge, and impact co
   expect((await cli('bridge', 'list', '--json')).json.bridges[0].spec.arguments).toEqual(steps)
   expect((await cli('bridge', 'remove', 'billing.search@^1')).stdout).toBe('removed billing.search@^1\n')
 })
+
+test('a bridge is never passed by when the tool changes again: calls go on from its end, or through the next one', async () => {
+  const search = (properties) => tool('search', { wait: integer, ...properties })
+  const overrides = { '*': { effect: 'read' } }
+  const { crib, upstream, upgrade, set, suggest } = await deployBilling([search({ q: text })], {}, { overrides })
+  const call = (args) => crib.task({ consumer: 'support' }).call('billing.search', args)
+  await upgrade([search({ query: text })])
+  const steps = [
+    { move: 'q', to: 'query' },
+    { scale: 'wait', by: 1000 },
+  ]
+  await set({ tool: 'billing.search', from: '^1', to: '^2', arguments: steps })
+
+  await upgrade([search({ text })])
+  await call({ wait: 1 })
+  await expect(call({ q: 'x' })).rejects.toMatchObject({ code: 'stale_definition' })
+  expect((await crib.api('GET /v1/status', {})).breaks[0]).toMatchObject({
+    version: '1.0.0',
+    state: 'partly-served',
+    cause: expect.stringContaining('"query" was removed'),
+  })
+  expect((await suggest('billing.search')).map(({ bridge }) => [bridge.from, bridge.to])).toEqual([['^2', '^3']])
+  await set({ tool: 'billing.search', from: '^2', to: '^3', arguments: [{ move: 'query', to: 'text' }] })
+  await call({ q: 'x', wait: 2 })
+  expect(upstream.received('tools/call').map(({ params }) => params.arguments)).toEqual([
+    { wait: 1000 },
+    { text: 'x', wait: 2000 },
+  ])
+})

@@ -22,18 +22,18 @@ export const TO_CENTS = {
   ],
 }
 
-export function billingConfig(upstream, more = {}) {
+export function billingConfig(upstream, more = {}, source = {}) {
   return {
-    sources: { billing: { mcp: upstream.mcp } },
+    sources: { billing: { mcp: upstream.mcp, ...source } },
     consumers: { support: { tools: { 'billing.*': '^1' } } },
     ...more,
   }
 }
 
 /** A library registry with one source, which is upgraded in place. */
-export async function deployBilling(tools, config = {}) {
+export async function deployBilling(tools, config = {}, source = {}) {
   const upstream = await startUpstream({ transport: 'http', tools })
-  const crib = await openCrib(billingConfig(upstream, config))
+  const crib = await openCrib(billingConfig(upstream, config, source))
   return {
     crib,
     upstream,

@@ -38,4 +38,10 @@ test('the overview shows a break, and one confirmation sets its bridge', { timeo
   await textOf(waiting).toContain('Nothing waits.')
   expect(await refund()).toBeUndefined()
   expect(upstream.received('tools/call')[0].params.arguments).toEqual({ order_id: 'A-1', shop: 7 })
+
+  await page.goto(`${url}/bridges`)
+  await textOf(page.locator('main')).toMatch(/bridged billing.refund@1.0.0 .*0% refused.*billing.refund@\^1.*proved/)
+  await page.getByRole('button', { name: 'Remove…' }).click()
+  await dialog.getByRole('button', { name: 'Remove' }).click()
+  await textOf(page.locator('main')).toContain('drifted billing.refund@1.0.0')
 })

@@ -34,7 +34,11 @@ export function Decisions(): ReactNode {
               {breaks.slice(0, MOST_SHOWN).map((each) => (
                 <BreakItem key={`${each.tool}@${each.version}`} {...each} />
               ))}
-              {totalBreaks > MOST_SHOWN && <li>And {count(totalBreaks - MOST_SHOWN)} more that changed in place.</li>}
+              {totalBreaks > MOST_SHOWN && (
+                <li>
+                  <Link href={hrefOf('bridges')}>All {count(totalBreaks)} versions that changed in place</Link>
+                </li>
+              )}
               {failed.map(({ id, target, state, reason }) => (
                 <Decision key={id} state={state} href={hrefOf('rollouts', id)} name={target}>
                   {reason}

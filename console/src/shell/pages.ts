@@ -1,6 +1,7 @@
 import type { ComponentType } from 'react'
 import { Approval, Approvals } from '../pages/approvals.tsx'
 import { Audit } from '../pages/audit.tsx'
+import { Bridges } from '../pages/bridges/bridges.tsx'
 import { Calls } from '../pages/calls.tsx'
 import { Catalog } from '../pages/catalog.tsx'
 import { Consumer } from '../pages/consumer/consumer.tsx'
@@ -27,6 +28,7 @@ export const PAGES: readonly PageEntry[] = [
   { path: '', label: 'Overview', key: 'o', List: Overview },
   { path: 'tools', label: 'Catalog', key: 't', List: Catalog, Item: Tool },
   { path: 'rollouts', label: 'Rollouts', key: 'r', List: Rollouts, Item: Rollout },
+  { path: 'bridges', label: 'Bridges', key: 'b', List: Bridges },
   { path: 'consumers', label: 'Consumers', key: 'c', List: Consumers, Item: Consumer },
   { path: 'playground', label: 'Playground', key: 'p', List: Playground },
   { path: 'sources', label: 'Sources', key: 's', List: Sources },

@@ -1,3 +1,4 @@
+import { firstFew } from '../../base/first-few.ts'
 import { holdsNonFinite, isNestedDeeperThan, NON_FINITE } from '../../base/json.ts'
 import { loadAll, skim } from '../../base/large-json/deferred.ts'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
@@ -26,9 +27,34 @@ export function checkJson(call: Call, result: ToolResult): ToolResult | Refusal 
 export function checkOutput(call: Call, result: ToolResult): ToolResult | Refusal {
   const { version, traits, serving } = call.placement
   const problem = result.isError || traits.validate === false ? undefined : misfitOf(version, result)
-  if (problem === undefined) return result
+  if (problem === undefined) return result.isError || !version.responseSchema ? result : withChangeOfShape(call, result)
   const changes = serving.how === 'partly' && serving.change.describe(['output'])
   return invalid(call, changes ? `${version.tool} has changed since you saw it. ${changes} ${problem}` : problem)
+}
+
+/** A caller who was shown no schema still gets told when an operation no longer answers as it did. */
+function withChangeOfShape({ placement: { version, serving } }: Call, result: ToolResult): ToolResult {
+  if (serving.how === 'directly' || version.definition.outputSchema) return result
+  const { structuredContent } = result
+  const changes =
+    serving.how === 'partly'
+      ? serving.change.breaks.filter(({ side }) => side === 'output')
+      : serving.bridge.hops.flatMap(({ prepared }) =>
+          prepared.comparison.changes.filter(({ side, verdict }) => side === 'output' && verdict !== 'compatible'),
+        )
+  if (changes.length === 0 || structuredContent === undefined) return result
+  // A result without a field that is gone still fits the old schema, if that field was optional.
+  const isChanged =
+    changes.some((change) => change.class === 'removed') ||
+    violationsUnder(version, version.responseSchema!, structuredContent).length > 0
+  const told = firstFew(
+    changes.map(({ message }) => message),
+    4,
+    ' ',
+  )
+  return isChanged
+    ? withNotice(result, `The answers of ${version.tool} have changed since you saw it. ${told}`)
+    : result
 }
 
 /** How a result fails to fit a version's output schema, if it does. */

@@ -1,6 +1,7 @@
 import SemVer from 'semver/classes/semver.js'
 import type { Scope } from '../../access/scope.ts'
 import { activeLocks } from '../../analysis/locks.ts'
+import type { JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import type { PreparedBridge } from '../../bridge/prepared-bridge.ts'
 import type { RegistryState } from '../../call/visibility.ts'
@@ -27,6 +28,7 @@ export interface ProposedChange {
   readonly version?: string
   /** Without one, the tool is removed. */
   readonly definition?: ToolDefinition
+  readonly responseSchema?: JsonObject
   readonly traits?: Traits
   /** Those that come with it, and those that the registry has. */
   readonly bridges?: readonly BridgeSpec[]
@@ -65,7 +67,7 @@ export function predictImpact(
   proposal: ProposedChange,
   history: History,
 ): { verdict: ImpactVerdict; consumers: ConsumerImpact[] } {
-  const { definition, traits } = proposal
+  const { definition, responseSchema, traits } = proposal
   const number = definition && proposal.version !== undefined ? new SemVer(proposal.version) : undefined
   const compared = new Map<ToolVersion, ToolChange[]>()
   const ways = new Map(tool.versions.map((old) => [old, bridgeFrom(old, proposal)]))
@@ -73,7 +75,9 @@ export function predictImpact(
     const changes =
       compared.get(old) ??
       ways.get(old)?.prepared.comparison.changes ??
-      (definition ? compareVersions(old, { definition, traits: traits ?? old.traits }).changes : [REMOVAL])
+      (definition
+        ? compareVersions(old, { definition, responseSchema, traits: traits ?? old.traits }).changes
+        : [REMOVAL])
     compared.set(old, changes)
     return changes.filter(({ verdict }) => verdict !== 'compatible')
   }
@@ -112,10 +116,10 @@ export function predictImpact(
 
 function bridgeFrom(
   old: ToolVersion,
-  { definition, version, traits = old.traits, bridges = [], successors = [] }: ProposedChange,
+  { definition, responseSchema, version, traits = old.traits, bridges = [], successors = [] }: ProposedChange,
 ) {
   if (old.version === version) return undefined
-  const ends = definition ? [{ id: old.tool, version, definition, traits }] : successors
+  const ends = definition ? [{ id: old.tool, version, definition, responseSchema, traits }] : successors
   return findBridge(bridges, { ...old, id: old.tool }, ends)
 }
 

@@ -48,6 +48,7 @@ export async function impact(paths: string[], options: Options): Promise<Outcome
       id: qualifiedId(group, id),
       version: after?.version,
       definition: after?.definition,
+      responseSchema: after?.responseSchema,
       traits: after?.version === undefined ? undefined : after.traits,
     })),
   )

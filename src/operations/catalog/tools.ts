@@ -100,12 +100,14 @@ export const toolOperations = {
     output: versionShape.extend({
       id: z.string(),
       definition: definitionShape,
+      responseSchema: jsonObjectField.optional().describe('What its OpenAPI document says that it answers.'),
       traits: jsonObjectField.describe('As published, without overrides.'),
     }),
     handler({ id, version }, { core: { catalog } }) {
       const tool = requireTool(catalog, id)
       const found = requireVersion(tool, version)
-      return { id, ...showVersion(catalog, tool, found), definition: found.definition, traits: found.traits }
+      const { definition, responseSchema, traits } = found
+      return { id, ...showVersion(catalog, tool, found), definition, responseSchema, traits }
     },
   }),
 

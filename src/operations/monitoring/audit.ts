@@ -54,6 +54,7 @@ export const auditOperations = {
           ...change,
           ...wordsFor(change, changes[index + 1]),
           hash: undefined,
+          responseSchema: undefined,
         })),
         more,
       }))

@@ -12,6 +12,7 @@ import { requireTool } from '../../registry/lookup.ts'
 import type { Tool } from '../../registry/model.ts'
 import { bridgeSpec, destinationOf } from '../../registry/specs/bridge.ts'
 import { durationField, toolIdField, traitsSpec, versionField } from '../../registry/specs/fields.ts'
+import { jsonObjectField } from '../../registry/specs/manifest.ts'
 import type { RecordedCall } from '../../store/recordings.ts'
 import type { Usage } from '../../store/usage.ts'
 import type { Core } from '../core.ts'
@@ -54,6 +55,7 @@ export const impactOperations = {
             id: toolIdField,
             version: versionField.optional().describe('Without one, the tool changes in place.'),
             definition: definitionShape.optional().describe('Without one, the tool is removed.'),
+            responseSchema: jsonObjectField.optional().describe('What an OpenAPI operation is to answer.'),
             traits: traitsSpec.optional().describe('By default, as they are.'),
           }),
         )

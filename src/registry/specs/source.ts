@@ -74,7 +74,7 @@ const openApiSpec = z.strictObject({
     .optional()
     .describe('Only these operations: patterns for a tool name, "/path", "GET /path" or "tag:NAME".'),
   exclude: z.array(z.string()).optional().describe('Operations to leave out, written as for include.'),
-  outputSchemas: z.boolean().optional().describe('true makes the response schemas part of each tool, and binding.'),
+  outputSchemas: z.boolean().optional().describe('true shows clients the response schemas, and holds results to them.'),
 })
 
 // Were it taken from the upstream's metadata, the upstream could have the secret sent to itself.

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises'
 import { messageOf } from '../../base/errors.ts'
-import { isJsonObject } from '../../base/json.ts'
+import { isJsonObject, type JsonObject } from '../../base/json.ts'
 import type { ListingProblem } from '../../registry/listing.ts'
 import { compilePatterns } from '../../registry/pattern.ts'
 import type { OpenApiSpec } from '../../registry/specs/source.ts'
@@ -9,11 +9,14 @@ import type { Parameter } from '../http/route.ts'
 import { METHODS, type OpenApiDocument, stringOf } from './document.ts'
 import { toolNames } from './names.ts'
 import { type ApiOperation, convertOperation, type ConvertedOperation } from './operation.ts'
+import { ResponseSchemas } from './response-schema.ts'
 
 export interface ApiTool extends ConvertedOperation {
   readonly operation: ApiOperation
   /** The parts of the operation that could not be used. The tool does without them. */
   readonly faults: readonly string[]
+  /** `response` as a schema that stands alone. It allows anything where the document gives none. */
+  readonly responseSchema: JsonObject
 }
 
 export interface ConvertedDocument {
@@ -45,13 +48,15 @@ export async function convertDocument(
   })
   // Names come before the filters, so that changing a filter renames nothing.
   const names = toolNames(operations)
+  const responses = new ResponseSchemas(document)
   let pauseAt = performance.now() + SLICE_MS
   for (const [index, operation] of operations.entries()) {
     const name = names[index]!
     if (!isChosen(labelsOf(name, operation))) continue
     try {
       const { result, faults } = document.noting(() => convertOperation(name, operation, conversion))
-      tools.push({ ...result, operation, faults })
+      const responseSchema = document.noting(() => responses.of(result.response ?? {})).result
+      tools.push({ ...result, operation, faults, responseSchema })
     } catch (error) {
       problems.push(problemOf(name, operation, error))
     }

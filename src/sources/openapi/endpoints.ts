@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import type { ListingProblem } from '../../registry/listing.ts'
 import { sameJson } from '../../schema/same-json.ts'
@@ -16,6 +17,8 @@ interface Endpoint extends RoutedTool {
 export class Endpoints {
   readonly base: URL
   readonly problems: readonly ListingProblem[]
+  /** By tool name. */
+  readonly responseSchemas: ReadonlyMap<string, JsonObject>
   readonly #byName = new Map<string, Endpoint>()
 
   constructor({ tools, problems }: ConvertedDocument, document: OpenApiDocument, base: URL) {
@@ -33,6 +36,7 @@ export class Endpoints {
       }
     }
     this.base = base
+    this.responseSchemas = new Map(tools.map(({ definition, responseSchema }) => [definition.name, responseSchema]))
     this.problems = [...problems, ...unreachable]
   }
 

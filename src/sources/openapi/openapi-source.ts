@@ -92,8 +92,8 @@ export function createOpenApiSource(
       // Only a document that the service itself gives says what runs there.
       const recheck = !location ? 'optional' : location.origin === endpoints.base.origin ? 'required' : 'never'
       const bytesRead = location ? cache.bytesRead - readBefore : revision.bytes
-      const { tools, formerTools, problems } = endpoints
-      return { digest: revision.digest, tools, formerTools, problems, version, recheck, bytesRead }
+      const { tools, formerTools, responseSchemas, problems } = endpoints
+      return { digest: revision.digest, tools, formerTools, responseSchemas, problems, version, recheck, bytesRead }
     },
     probe: () => client.probe(),
     async call(call) {
