@@ -17,6 +17,7 @@ import type { Core } from './operations/core.ts'
 import type { Catalog } from './registry/catalog.ts'
 import type { Revision } from './registry/changes.ts'
 import { listsTools } from './registry/specs/source.ts'
+import { KeptResults } from './results/kept-results.ts'
 import { Rollouts } from './rollout/rollouts.ts'
 import type { EmbeddingModel } from './search/embedder.ts'
 import { FunctionSet } from './sources/function-set.ts'
@@ -218,6 +219,7 @@ class WiredCore implements Core {
         nodeCount: () => this.nodes.count,
       }),
       approvals: this.approvals,
+      keptResults: new KeptResults(this.store.sealed, this.logger),
       idempotencyKey: (caller, key, call) => new IdempotencyKey(this.store, caller, key, call),
       linkTo: (approval) => this.#linkTo(approval),
       announce: (approval) => this.rollouts.announce(approvalEvent(approval, this.#linkTo(approval))),

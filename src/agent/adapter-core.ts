@@ -3,6 +3,7 @@ import { ToolcribError } from '../base/errors.ts'
 import { canonicalJson, copyJson, type JsonObject } from '../base/json.ts'
 import type { Effect, ToolResult } from '../base/tool.ts'
 import type { Offer } from '../call/offer.ts'
+import { isPreview } from '../results/kept-result.ts'
 import type { RunContext } from '../sources/functions.ts'
 import { openAdapterTurn, type AdapterTurn } from './adapter-turn.ts'
 import { anthropicSchemas } from './formats/anthropic-schema.ts'
@@ -15,7 +16,7 @@ import type { TurnOptions } from './turn.ts'
 /** How an adapter chooses the tools for each step of a framework's loop. */
 export interface AdapterOptions extends Pick<
   TurnOptions,
-  'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools' | 'effects'
+  'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools' | 'effects' | 'maxResultTokens'
 > {
   /** Loads the tools that fit this text before the model asks. `true` takes the user's latest message. */
   readonly query?: string | true
@@ -63,7 +64,7 @@ export interface StepCall<Native> {
 
 export interface StepOutcome {
   readonly result: ToolResult
-  /** What one of the framework's own tools returned, untouched. */
+  /** What one of the framework's own tools returned, untouched, unless it was too large for the model. */
   readonly returned?: { readonly value: unknown }
 }
 
@@ -166,7 +167,7 @@ export class AdapterCore<Original, Native> {
         const idempotencyKey = isApproved && call.id ? keyFor(canonicalJson([call.id, call.name, args])) : undefined
         const options = { signal, idempotencyKey: await idempotencyKey, userApproves: isApproved }
         const result = await turn.run({ ...call, arguments: args }, options, frame.original ? frame : undefined)
-        return { result, returned: frame.returned }
+        return { result, returned: isPreview(result) ? undefined : frame.returned }
       },
     }
   }

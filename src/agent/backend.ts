@@ -7,6 +7,7 @@ import type { Gateway } from '../call/gateway.ts'
 import type { Offer } from '../call/offer.ts'
 import { approvalsNeeded } from '../call/pipeline.ts'
 import type { CallOutcome, CallRequest, Target } from '../call/request.ts'
+import { fitToBudget, readResult } from '../call/result-budget.ts'
 import type { SearchRequest, SearchResult, View } from '../call/view.ts'
 import { callWithHost, type HostOptions } from './host-questions.ts'
 
@@ -33,6 +34,9 @@ export interface TaskBackend {
   search(request: SearchRequest): Promise<SearchResult>
   load(request: LoadRequest): Promise<LoadResult>
   call(call: TaskCall, cancellation?: Cancellation): Promise<CallOutcome>
+  /** The outcome as a model may be given it. */
+  fit(outcome: CallOutcome, maxResultTokens: number | undefined): CallOutcome | Promise<CallOutcome>
+  readResult(args: unknown, maxResultTokens: number | undefined): Promise<CallOutcome>
   /** Whether a policy asks for the approval of any call of this tool. */
   mayNeedApproval(offer: Offer): boolean
   /** Who must approve this call, if anyone. An operator is asked now, and nothing runs. */
@@ -61,6 +65,8 @@ export function localBackend(
       const request = { target, arguments: args, id, via, meta, context, cancellation, idempotencyKey, userApproves }
       return way.elicit || way.onProgress ? callWithHost(gateway, caller, request, way) : gateway.call(caller, request)
     },
+    fit: (outcome, maxResultTokens) => fitToBudget(gateway, caller, outcome, { kind: 'model', maxResultTokens }),
+    readResult: (args, maxResultTokens) => readResult(gateway, caller, args, { kind: 'model', maxResultTokens }),
     mayNeedApproval({ id }) {
       const tool = gateway.catalog.tools.get(id)
       const policies = gateway.policies.for(caller.consumer)

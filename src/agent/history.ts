@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from '../base/json.ts'
+import { PREVIEW_START, READ_RESULT } from '../results/kept-result.ts'
 import { SEARCH_REPLY_START, SEARCH_TOOL } from './search-tool.ts'
 
 export interface Mentions {
@@ -25,7 +26,8 @@ export function mentionsIn(history: readonly unknown[]): Mentions {
     names.set(name, ++position)
   }
   const visit = (value: unknown, depth: number): void => {
-    if (typeof value === 'string') return foundBy(value).forEach(mention)
+    if (typeof value === 'string')
+      return value.startsWith(PREVIEW_START) ? mention(READ_RESULT) : foundBy(value).forEach(mention)
     if (typeof value !== 'object' || value === null || depth > MAX_DEPTH || ArrayBuffer.isView(value)) return
     if (isJsonObject(value)) {
       if (value.type === 'tool_reference') referenced.add(String(value.tool_name))

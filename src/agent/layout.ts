@@ -3,6 +3,7 @@ import { ToolcribError } from '../base/errors.ts'
 import { EFFECTS, type Effect, type ToolDefinition } from '../base/tool.ts'
 import { DESCRIBE_TOOL } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
+import { resultTokensField } from '../registry/specs/fields.ts'
 import type { Format, ShownTool } from './formats/format.ts'
 import { FORMAT_NAMES, formatNamed, type FormatName } from './formats/formats.ts'
 import { SCHEMA_RULES, type SchemaRules } from './formats/schema-rules.ts'
@@ -22,6 +23,8 @@ export interface LayoutOptions<Name extends FormatName = FormatName> {
   readonly maxTools?: number
   /** Only tools of these effects are shown, found and run, such as `['read']`. */
   readonly effects?: readonly Effect[]
+  /** A larger result is kept aside, and the model gets a preview and `read_result`. Default: 8000. */
+  readonly maxResultTokens?: number
 }
 
 export const layoutSpec = z.strictObject(
@@ -31,6 +34,7 @@ export const layoutSpec = z.strictObject(
     search: z.union([z.boolean(), z.literal('native')]).optional(),
     maxTokens: countField,
     maxTools: countField,
+    maxResultTokens: resultTokensField,
     effects: z.array(z.enum(EFFECTS)).readonly().optional(),
   },
   optionsLike("{ format: 'openai-chat' }"),
@@ -57,6 +61,7 @@ export class Layout {
   readonly schemas: SchemaRules
   readonly offersSearch: boolean
   readonly effects: readonly Effect[] | undefined
+  readonly maxResultTokens: number | undefined
   readonly native: Format['nativeSearch']
   readonly #strict: SchemaRules['strict']
   readonly #maxTools: number
@@ -68,6 +73,7 @@ export class Layout {
     this.schemas = SCHEMA_RULES[options.format]
     this.offersSearch = options.search !== false
     this.effects = options.effects
+    this.maxResultTokens = options.maxResultTokens
     this.native = options.search === 'native' ? format.nativeSearch : undefined
     this.#strict = options.strict ? this.schemas.strict : undefined
     this.#maxTools = Math.min(options.maxTools ?? Infinity, this.schemas.maxTools)
@@ -80,14 +86,15 @@ export class Layout {
     return { definition, projection, deferred: deferred && this.native !== undefined }
   }
 
-  /** Of offers ranked by how much they are wanted, those that do not fit beside the search tool. */
-  overflow(search: ShownTool | undefined, ranked: readonly Offer[]): Omission[] {
-    let slots = this.#maxTools - (search ? 1 : 0)
+  /** Of offers ranked by how much they are wanted, those that do not fit beside toolcrib's own tools. */
+  overflow(search: ShownTool | undefined, ranked: readonly Offer[], own: readonly ShownTool[] = []): Omission[] {
+    let slots = this.#maxTools - (search ? 1 : 0) - own.length
     let tokens = this.#maxTokens - (search ? this.#tokensOf(search) : 0)
     if (tokens < 0) {
       const message = `search_tools alone takes ${this.#maxTokens - tokens} tokens. Raise "maxTokens", or set "search" to false.`
       throw new ToolcribError('invalid', 'invalid_option', message)
     }
+    for (const tool of own) tokens -= this.#tokensOf(tool)
     let hasDescribe = false
     return ranked.flatMap(({ id, definition, wholeSchema }): Omission[] => {
       // The first abridged schema brings describe_tool with it.

@@ -41,6 +41,8 @@ export type SavedCall = z.infer<typeof waitingCallSpec>
 export const stateSpec = z.object({
   tools: z.array(loadedToolSpec).max(2 * MAX_LOADED),
   referenced: z.array(z.string()).max(MAX_REFERENCED),
+  /** A result has been kept aside, so turns show `read_result`. */
+  needsReadResult: z.boolean().optional(),
   waiting: z
     .array(waitingCallSpec)
     .max(2 * MAX_WAITING)
@@ -59,11 +61,18 @@ export class LoadedTools {
   readonly referenced: Set<string>
   /** The calls that wait for approval, oldest first. */
   waiting: readonly SavedCall[]
+  needsReadResult: boolean
   #clock: number
 
   constructor(saved: TaskState | undefined) {
-    const { tools, referenced, waiting = [] } = parseState(saved === undefined ? { tools: [], referenced: [] } : saved)
+    const {
+      tools,
+      referenced,
+      waiting = [],
+      needsReadResult = false,
+    } = parseState(saved === undefined ? { tools: [], referenced: [] } : saved)
     this.waiting = waiting
+    this.needsReadResult = needsReadResult
     this.#entries = new Map(tools.map((entry) => [entry.id, entry]))
     this.referenced = new Set(referenced)
     this.#clock = Math.max(0, ...tools.map(({ used }) => used))
@@ -116,6 +125,7 @@ export class LoadedTools {
     return {
       tools: this.entries.map((entry) => ({ ...entry })),
       referenced: [...this.referenced],
+      ...(this.needsReadResult && { needsReadResult: true }),
       ...(this.waiting.length > 0 && { waiting: structuredClone([...this.waiting]) }),
     }
   }

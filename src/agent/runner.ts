@@ -7,7 +7,9 @@ import { readArguments } from '../call/arguments.ts'
 import { DESCRIBE_TOOL, describeTool, parseSearchArguments } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { askedFor, Refusal, refusedOutright } from '../call/refusal.ts'
+import { READ_RESULT_TOOL } from '../call/result-budget.ts'
 import type { SearchResult } from '../call/view.ts'
+import { isPreview, READ_RESULT } from '../results/kept-result.ts'
 import type { TaskBackend, TaskCall } from './backend.ts'
 import type { ModelCall, ShownTool } from './formats/format.ts'
 import { readCalls } from './formats/formats.ts'
@@ -105,9 +107,11 @@ function dispatch(
   if (turnContext.search && call.name === SEARCH_TOOL)
     return search(turnContext.backend, turnContext.search, call, cancellation)
   const id = call.id ? String(call.id).slice(0, MAX_RECORDED_ID) : undefined
-  const { backend, loaded, callable } = turnContext
+  const { backend, layout, loaded, callable } = turnContext
   const tool = callable.get(call.name)
   if (!tool && call.name === DESCRIBE_TOOL.name) return describe(turnContext, call)
+  if (!tool && call.name === READ_RESULT)
+    return backend.readResult(layout.show(READ_RESULT_TOOL).projection.restore(call.arguments), layout.maxResultTokens)
   const restored = tool?.restore ? tool.restore(call.arguments) : call.arguments
   const waiting = loaded.waiting.find((each) => isSameCall(each, call, restored))
   // A call that waited stays on the version that the model saw, whatever later turns have shown.
@@ -116,7 +120,7 @@ function dispatch(
   if (tool) loaded.touch(tool.id)
   const args = waiting ? parseJson(waiting.arguments) : restored
   const sent = { target: { handle }, arguments: args, id, ...extras, ...(waiting && { idempotencyKey: waiting.key }) }
-  return backend.call(sent, cancellation).then((outcome) => {
+  return backend.call(sent, cancellation).then(async (outcome) => {
     const { code, offer } = outcome
     const notice = code === 'approval_required' ? noticeIn(outcome.result) : undefined
     if (notice && offer) {
@@ -125,7 +129,9 @@ function dispatch(
       const about = { callId: id, name: call.name, tool: { id: toolId, version, effect }, handle }
       loaded.noteCall(waiting, { ...notice, ...about, ...texts, key: waiting?.key ?? notice.approval })
     } else if (waiting && !MAY_PASS.has(code)) loaded.noteCall(waiting, undefined)
-    return outcome
+    const fitted = await backend.fit(outcome, layout.maxResultTokens)
+    if (isPreview(fitted.result)) loaded.needsReadResult = true
+    return fitted
   })
 }
 

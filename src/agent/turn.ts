@@ -2,6 +2,8 @@ import * as z from 'zod'
 import { parseInput } from '../base/problems.ts'
 import { DESCRIBE_TOOL, searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
+import { READ_RESULT_TOOL } from '../call/result-budget.ts'
+import { READ_RESULT } from '../results/kept-result.ts'
 import { shorten } from '../search/shorten.ts'
 import type { TaskBackend } from './backend.ts'
 import { limitedToEffects } from './effect-limit.ts'
@@ -32,7 +34,7 @@ export interface TurnOptions<Name extends FormatName = FormatName> extends Layou
 export interface Turn<Name extends FormatName = FormatName> {
   /** Goes to the model as it is. */
   readonly tools: ToolIn<Name>[]
-  /** The versions behind `tools`, in the same order, without `search_tools` and `describe_tool`. */
+  /** The versions behind `tools`, in the same order, without toolcrib's own, such as `search_tools`. */
   readonly loaded: readonly Offer[]
   readonly omitted: readonly Omission[]
   /** The task's calls that wait for a person's approval. `run` adds to it. */
@@ -85,7 +87,10 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
       .reverse(),
   })
   const search = layout.offersSearch ? layout.show(searchToolDefinition(namespaces)) : undefined
-  const overflow = layout.overflow(search, ranked)
+  // With a provider's own late loading the list must stay fixed, so there it is shown from the start.
+  const needsReader = loaded.needsReadResult || mentions.names.has(READ_RESULT) || layout.native !== undefined
+  const reader = needsReader ? [layout.show(READ_RESULT_TOOL)] : []
+  const overflow = layout.overflow(search, ranked, reader)
   const left = new Set(overflow.map(({ id }) => id))
   const kept = ordered.filter(({ offer }) => !left.has(offer.id))
 
@@ -107,8 +112,10 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
   ]
   return {
     tools: layout.tools(search, [
+      ...(layout.native ? reader : []),
       ...shown.map(({ tool }) => tool),
       ...describe,
+      ...(layout.native ? [] : reader),
       ...placeholders(turnContext),
     ]) as Turn['tools'],
     loaded: kept.map(({ offer }) => offer),

@@ -6,6 +6,7 @@ import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
 import type { SearchRecord } from '../base/search-record.ts'
 import type { Effect, ToolDefinition } from '../base/tool.ts'
+import type { KeptResults } from '../results/kept-results.ts'
 import type { Stop } from '../sources/deadline.ts'
 import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
@@ -58,6 +59,7 @@ export interface Deployment extends SuspensionHost {
   readonly limiter: Limiter
   /** @internal */
   readonly approvals: Approvals
+  readonly keptResults: KeptResults
   /** @internal */
   idempotencyKey(caller: Caller, key: string, call: unknown): IdempotencyKey
   /** Where a person decides a request, if this process knows the console's address. */

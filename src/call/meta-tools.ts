@@ -1,22 +1,25 @@
 import type { Caller } from '../access/caller.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { firstFew } from '../base/first-few.ts'
 import { objectOf, stringifyJson, type JsonObject } from '../base/json.ts'
 import type { ToolDefinition, ToolResult } from '../base/tool.ts'
 import { wireKey } from '../registry/catalog.ts'
 import { META_TOOL_NAMES } from '../registry/wire-name.ts'
 import { withoutBinaryText } from './binary-text.ts'
 import type { Gateway } from './gateway.ts'
+import { problemWith, refusalForInput } from './meta-input.ts'
 import { type Offer, toHit } from './offer.ts'
-import { callAgain, describeViolations, refusedOutright, invalidArguments, Refusal, unknownTool } from './refusal.ts'
+import { callAgain, refusedOutright, Refusal, unknownTool } from './refusal.ts'
 import type { CallOutcome, CallRequest, Target } from './request.ts'
+import { fitToBudget, readResult, READ_RESULT_TOOL, withoutOutputSchema } from './result-budget.ts'
 import { schemaPart } from './schema-part.ts'
 import { nameList } from './search-gap.ts'
 import { traced } from './traced-call.ts'
-import { violationsOf } from './validators.ts'
 import type { SearchRequest, SearchResult, View } from './view.ts'
 
 export const MAX_SEARCH_LIMIT = 50
+
+const MODEL = { kind: 'model' } as const
+const PROGRAM = { kind: 'program' } as const
 
 const SEARCH_INPUT = {
   type: 'object',
@@ -87,10 +90,14 @@ export function listedTools(view: View): ToolDefinition[] {
   const pages = view.pages()
   const isWhole = view.expose === 'all'
   const offers = isWhole ? view.list() : [...new Set([...view.preloaded(), ...view.marked()])]
-  const definitions = offers.map(({ definition }) => pages.shown(definition))
-  if (!isWhole)
-    return [searchToolDefinition(view.namespaces()), DESCRIBE_TOOL, CALL_TOOL, CALL_READ_TOOL, ...definitions]
-  return offers.some(({ wholeSchema }) => wholeSchema) ? [...definitions, DESCRIBE_TOOL] : definitions
+  const shown = offers.map(({ definition }) => pages.shown(definition))
+  const definitions = view.hasResultBudget ? shown.map(withoutOutputSchema) : shown
+  if (!isWhole) {
+    const search = searchToolDefinition(view.namespaces())
+    return [search, DESCRIBE_TOOL, CALL_TOOL, CALL_READ_TOOL, READ_RESULT_TOOL, ...definitions]
+  }
+  if (offers.some(({ wholeSchema }) => wholeSchema)) definitions.push(DESCRIBE_TOOL)
+  return view.hasResultBudget ? [...definitions, READ_RESULT_TOOL] : definitions
 }
 
 export function parseSearchArguments(args: unknown): SearchRequest | Refusal {
@@ -113,14 +120,18 @@ export async function callNamed(
   name: string,
   request: Omit<CallRequest, 'target'>,
 ): Promise<CallOutcome | undefined> {
-  const metaTool = META_TOOL_NAMES.find((each) => each === name)
+  const ownName = META_TOOL_NAMES.find((each) => each === name)
+  // A tool that had its wire name before toolcrib took that name keeps it.
+  const metaTool = ownName && gateway.catalog.wireNames.get(ownName) === undefined ? ownName : undefined
   if (!metaTool) {
     const meant = gateway.catalog.wireNames.get(wireKey(name)) ? [] : gateway.view(caller).toolsForPages(name)
     if (meant.length > 1) return refusedOutright(ambiguousName(name, meant), request.id)
     const outcome = await gateway.call(caller, { target: { name: meant[0]?.name ?? name }, isDirect: true, ...request })
-    return outcome.code === 'unknown_tool' ? undefined : outcome
+    return outcome.code === 'unknown_tool' ? undefined : fitToBudget(gateway, caller, outcome, PROGRAM)
   }
   const args = request.arguments ?? {}
+  if (metaTool === 'read_result')
+    return traced(caller, { target: { name }, ...request }, () => readResult(gateway, caller, args, MODEL))
   if (metaTool === 'search_tools' || metaTool === 'describe_tool') {
     const lookUp = metaTool === 'search_tools' ? search : describe
     return traced(caller, { target: { name }, ...request }, async () => {
@@ -138,7 +149,7 @@ export async function callNamed(
   const outcome = await gateway.call(caller, { ...request, target, arguments: inner ?? {}, readOnly })
   if (outcome.code === 'stale_definition') return withRetryByHandle(outcome, metaTool)
   // Only a model calls through a meta-tool, and some clients give it the structured result as text.
-  return { ...outcome, result: withoutBinaryText(outcome.result) }
+  return fitToBudget(gateway, caller, { ...outcome, result: withoutBinaryText(outcome.result) }, MODEL)
 }
 
 /** A page's call does not say which page made it, and a guess could run it on another server. */
@@ -193,24 +204,6 @@ export async function describeTool(
   if (!path) return structured({ ...toHit(offer) })
   const part = schemaPart(offer, path)
   return part instanceof Refusal ? part : structured({ id: offer.id, handle: offer.handle, path, schema: part.schema })
-}
-
-function refusalForInput(schema: JsonObject, args: unknown): Refusal | undefined {
-  const problem = problemWith(schema, args)
-  const keys = Object.keys(objectOf(schema.properties)).map((key) => `"${key}": …`)
-  return problem === undefined ? undefined : invalidArguments(`${problem} The shape is {${keys.join(', ')}}.`)
-}
-
-/** A key that a meta-tool passed over would change what the call means: without its filter, a purge takes everything. */
-function problemWith(schema: JsonObject, args: unknown): string | undefined {
-  const unknown = Object.keys(objectOf(args)).filter((key) => !Object.hasOwn(objectOf(schema.properties), key))
-  const named = firstFew(
-    unknown.map((key) => JSON.stringify(key.slice(0, 100))),
-    5,
-  )
-  const violations = violationsOf(schema, args)
-  const problems = [unknown.length > 0 && `There is no such key as ${named}.`, describeViolations(violations)]
-  return problems.filter(Boolean).join(' ') || undefined
 }
 
 function structured(value: JsonObject): ToolResult {

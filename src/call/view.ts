@@ -62,6 +62,11 @@ export class View {
     this.#revision = state.catalog.revision
   }
 
+  /** Whether even a plain call's result may be kept aside. */
+  get hasResultBudget(): boolean {
+    return this.#current.spec.maxResultTokens !== undefined
+  }
+
   get expose(): 'all' | 'search' {
     return this.#current.spec.expose ?? 'all'
   }

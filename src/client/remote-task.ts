@@ -161,12 +161,14 @@ export function remoteTask(connection: ApiOptions, functions: ClientFunctions, g
     async call(tool, args, { signal, idempotencyKey } = {}) {
       const outcome = functions.get(tool)
         ? await functions.run({ tool, arguments: args }, { ...scopeAt(), signal })
-        : await api(undefined, { signal, idempotencyKey })('POST /v1/calls', { tool, arguments: args }).catch(
-            (error: unknown) => {
-              if (!signal?.aborted) throw error
-              return refusedOutright(unanswered(error, true), undefined)
-            },
-          )
+        : await api(undefined, { signal, idempotencyKey })('POST /v1/calls', {
+            tool,
+            arguments: args,
+            whole: true,
+          }).catch((error: unknown) => {
+            if (!signal?.aborted) throw error
+            return refusedOutright(unanswered(error, true), undefined)
+          })
       return dataOfCall(outcome) as never
     },
     get waiting() {

@@ -32,6 +32,7 @@ type Row = StoreSchema['sealed_rows']
 type RowKey = Pick<Row, 'kind' | 'consumer' | 'subject' | 'name'>
 
 const KEY_COLUMNS = ['kind', 'consumer', 'subject', 'name'] as const
+const SMALLEST_ROW_BYTES = 2 ** 18
 const ROWS_PER_STEP = 10
 
 /**
@@ -93,6 +94,29 @@ export class SealedRows {
       .where('expires', '>', Date.now())
       .orderBy('expires')
       .execute()
+  }
+
+  /** Deletes the rows of a kind that expire first, until this owner's and everyone's are within their bounds in bytes. */
+  async trim(
+    kind: string,
+    owner: Owner,
+    bounds: { readonly ofOneOwner: number; readonly inAll: number },
+  ): Promise<void> {
+    const rows = await this.#store.db
+      .selectFrom('sealed_rows')
+      .select([...KEY_COLUMNS, sql<number>`length(sealed)`.as('bytes')])
+      .where('kind', '=', kind)
+      .orderBy('expires', 'desc')
+      .execute()
+    const own = keyOf({ kind, owner, name: '' })
+    let [ofOwner, inAll] = [0, 0]
+    for (const { bytes, ...key } of rows) {
+      const isOwn = key.consumer === own.consumer && key.subject === own.subject
+      // A row costs something beside its text, so that very many small ones are bounded too.
+      const size = Math.max(bytes, SMALLEST_ROW_BYTES)
+      if ((isOwn && (ofOwner += size) > bounds.ofOneOwner) || (inAll += size) > bounds.inAll)
+        await this.#store.db.deleteFrom('sealed_rows').where(at(key)).execute()
+    }
   }
 
   async delete(address: Address, db = this.#store.db): Promise<void> {

@@ -46,7 +46,13 @@ test.for([MODERN, '1.x'])('%s: search, load and call the official servers', asyn
     (await reader.callTool({ name: 'search_tools', arguments: { query } })).structuredContent.tools
 
   const { tools } = await reader.listTools()
-  expect(tools.map(({ name }) => name)).toEqual(['search_tools', 'describe_tool', 'call_tool', 'call_read_tool'])
+  expect(tools.map(({ name }) => name)).toEqual([
+    'search_tools',
+    'describe_tool',
+    'call_tool',
+    'call_read_tool',
+    'read_result',
+  ])
   const hit = (await search('read a text file')).find(({ id }) => id === 'files.read_text_file')
   const args = { path: join(files, 'note.txt') }
   const byHandle = await reader.callTool({ name: 'call_tool', arguments: { handle: hit.handle, arguments: args } })

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
+import { forEachPaced } from '../../src/base/pace.ts'
 import { createCrib } from '../../src/index.ts'
-import { forEachPaced } from '../../src/operations/pace.ts'
 
 // As ids, a-b.x comes before a.x, which is not the order of the names.
 const NAMESPACES = ['a', 'ab', 'a-b', 'a_c']

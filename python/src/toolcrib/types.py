@@ -36,6 +36,7 @@ class LoadOptions(TypedDict, total=False):
     """Shows and runs only the tools with these effects."""
     stage: str
     max_tokens: int
+    max_result_tokens: int
     """The most tokens that the definitions may take."""
     max_tools: int
 

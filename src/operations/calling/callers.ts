@@ -4,7 +4,9 @@ import { CALL_CODES } from '../../base/tool.ts'
 import { MAX_SEARCH_LIMIT } from '../../call/meta-tools.ts'
 import { toHit } from '../../call/offer.ts'
 import type { Target } from '../../call/request.ts'
+import { fitToBudget, readResult } from '../../call/result-budget.ts'
 import { jsonObjectField } from '../../registry/specs/manifest.ts'
+import { READ_RESULT } from '../../results/kept-result.ts'
 import { callerOperation } from '../operation.ts'
 import { definitionShape, deprecationShape, effectShape } from '../shapes.ts'
 
@@ -21,6 +23,7 @@ const callInput = z
       .optional()
       .describe('A wire name that a task has not loaded. The call is recorded and refused.'),
     arguments: z.unknown().optional(),
+    whole: z.boolean().optional().describe("Gives the whole result, whatever the consumer's maxResultTokens."),
     id: z.string().min(1).max(200).optional().describe("The model's call id."),
   })
   .refine(
@@ -95,9 +98,12 @@ export const callerOperations = {
       replacement: offerShape.optional().describe('With stale_definition: the definition to use instead.'),
     }),
     async handler(
-      { handle, name, tool = '', unloaded, arguments: args, id },
+      { handle, name, tool = '', unloaded, arguments: args, id, whole },
       { core, caller, cancellation, meta, idempotencyKey, delivery },
     ) {
+      const { gateway } = core
+      const reader = { kind: whole ? 'code' : 'program' } as const
+      if (name === READ_RESULT && !gateway.catalog.wireNames.get(name)) return readResult(gateway, caller, args, reader)
       const target: Target =
         handle !== undefined
           ? { handle }
@@ -106,7 +112,7 @@ export const callerOperations = {
             : unloaded !== undefined
               ? { unloaded }
               : { id: tool }
-      const { result, code, offer } = await core.gateway.call(caller, {
+      const outcome = await gateway.call(caller, {
         target,
         delivery,
         arguments: args,
@@ -116,6 +122,7 @@ export const callerOperations = {
         cancellation,
         meta,
       })
+      const { result, code, offer } = await fitToBudget(gateway, caller, outcome, reader)
       return { result, code, replacement: code === 'stale_definition' ? offer : undefined }
     },
   }),

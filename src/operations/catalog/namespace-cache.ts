@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
+import { forEachPaced } from '../../base/pace.ts'
 import type { Tool } from '../../registry/model.ts'
 import type { Core } from '../core.ts'
-import { forEachPaced } from '../pace.ts'
 
 /** A kept value counts as many as its namespace has tools, since it may name each. */
 const MOST_KEPT = 5_000_000

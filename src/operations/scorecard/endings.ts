@@ -1,11 +1,11 @@
 import { DAY_MS } from '../../base/duration.ts'
 import { firstFew } from '../../base/first-few.ts'
+import { forEachPaced } from '../../base/pace.ts'
 import { referenceOf, runningOn, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
 import { runnerOf } from '../../resolver/serving.ts'
 import { hasDrifted, standingOf } from '../../resolver/standing.ts'
 import { perNamespace } from '../catalog/namespace-cache.ts'
 import type { Core } from '../core.ts'
-import { forEachPaced } from '../pace.ts'
 import { Cases, dateOf, EVERY, isOut, isRecent, offending, pickFromTools, RECENT_DAYS, type Rule } from './rule.ts'
 
 export const stagedRemovals: Rule = {

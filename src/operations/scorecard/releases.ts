@@ -4,6 +4,7 @@ import { everyScope } from '../../analysis/moves.ts'
 import { DAY_MS } from '../../base/duration.ts'
 import { groupBy } from '../../base/group-by.ts'
 import { canonicalJson } from '../../base/json.ts'
+import { forEachPaced } from '../../base/pace.ts'
 import { routeOf } from '../../call/visibility.ts'
 import { accepts } from '../../registry/acceptance.ts'
 import { coversBump } from '../../registry/bump.ts'
@@ -12,7 +13,6 @@ import { namespaceOf } from '../../registry/names.ts'
 import { readCounts } from '../../rollout/statistics/counters.ts'
 import { wasGradual } from '../../rollout/statistics/coverage.ts'
 import type { Core } from '../core.ts'
-import { forEachPaced } from '../pace.ts'
 import {
   Cases,
   casesOfTools,

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { contractField, nameField, tagsField, toolPatternField } from './fields.ts'
+import { contractField, nameField, resultTokensField, tagsField, toolPatternField } from './fields.ts'
 import { claimsField } from './token.ts'
 
 const limitSpec = z
@@ -61,6 +61,9 @@ export const consumerSpec = z.strictObject({
     .enum(['all', 'search'])
     .optional()
     .describe('What an MCP client is shown: all its tools, or the tools that search them. Default: all.'),
+  maxResultTokens: resultTokensField.describe(
+    'A larger result is kept aside, and a preview is given. Default: 8000 where the reader is surely a model, else no limit.',
+  ),
   preload: z.array(toolPatternField).optional().describe('Tool patterns that are shown without a search.'),
   stages: z
     .record(nameField, z.array(toolPatternField))

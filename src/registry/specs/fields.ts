@@ -64,6 +64,9 @@ export const traitsSpec = z.strictObject({
 
 export type Traits = z.infer<typeof traitsSpec>
 
+/** Any fewer, and a preview could not hold its handle and its note. */
+export const resultTokensField = z.int().min(200).optional()
+
 /** What a source's `overrides` can set: traits, and how a tool is shown and checked. */
 export const overrideSpec = traitsSpec.extend({
   description: z.string().optional().describe("Shown and searched in place of the tool's own."),
@@ -71,6 +74,9 @@ export const overrideSpec = traitsSpec.extend({
     .boolean()
     .optional()
     .describe('false passes calls and results on without checking them against its schemas.'),
+  maxResultTokens: resultTokensField.describe(
+    "A larger result is kept aside, and a model gets a preview. Default: its consumer's.",
+  ),
   maxSchemaTokens: z
     .int()
     .min(100)
