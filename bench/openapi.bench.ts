@@ -6,6 +6,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { basename, join, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { isJsonObject, objectOf, type JsonObject } from '../src/base/json.ts'
 import { silentLogger } from '../src/base/logger.ts'
 import { isSubschema } from '../src/schema/is-subschema.ts'
@@ -52,6 +53,10 @@ async function measureCalls(): Promise<void> {
   const failures: string[] = []
   for (const file of files) {
     const crib = await createCrib({ logger: silentLogger, sources: { api: { openapi: { spec: resolve(file), url } } } })
+    // A large document may outlast the wait of `createCrib`.
+    const statusOf = async () => (await crib.api('GET /v1/status', {})).sources[0]!
+    for (let status = await statusOf(); status.tools === 0 && status.state !== 'down'; status = await statusOf())
+      await sleep(250)
     const task = crib.task()
     const ids: string[] = []
     for (let cursor: string | undefined, isFirst = true; isFirst || cursor; isFirst = false) {
@@ -59,8 +64,7 @@ async function measureCalls(): Promise<void> {
       ids.push(...page.items.map(({ id }) => id))
       cursor = page.next
     }
-    const [source] = (await crib.api('GET /v1/status', {})).sources
-    const problems = source?.problems ?? []
+    const { problems } = await statusOf()
     failures.push(...problems.map(({ message }) => `${basename(file)}: ${message}`))
     let called = 0
     for (const id of ids) {

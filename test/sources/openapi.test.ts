@@ -23,8 +23,8 @@ async function mount(text: string, openapi = {}, connection = {}, files = {}) {
   const { tools, problems }: any = await mounted.source.list!()
   for (const { inputSchema, outputSchema = {} } of tools)
     expect([...checkSchema(inputSchema), ...checkSchema(outputSchema)]).toEqual([])
-  const sent = async (args, rest = {}) => {
-    await mounted.call(tools[0].name, args, rest)
+  const sent = async (args, rest = {}, name = tools[0].name) => {
+    await mounted.call(name, args, rest)
     return service.requests.at(-1)
   }
   return { ...mounted, baseDir, tools, problems, input: tools[0]?.inputSchema, sent }
@@ -317,6 +317,14 @@ describe('tools', () => {
     expect(tools[1].inputSchema.properties).toEqual({ body: {} })
     expect(problems).toMatchObject([{ name: '/loop', message: expect.stringContaining('refers to itself') }])
     expect(other.requests).toEqual([])
+  })
+
+  test("an operation's own server is followed on the document's host, and nowhere else", async () => {
+    const at = (url) => ({ get: { servers: [{ url }] } })
+    const paths = { '/a': at('https://api.test/v1'), '/b': at('http://api.test/oauth'), '/c': at('http://files.test') }
+    const { sent, problems } = await mount(documentOf(paths, { servers: [{ url: 'http://api.test/v1' }] }))
+    expect([(await sent({})).url, (await sent({}, {}, 'get_b')).url]).toEqual(['/a', '/oauth/b'])
+    expect(problems).toMatchObject([{ name: 'get_c', message: expect.stringContaining('another server') }])
   })
 
   test('output schemas are taken on request', async () => {

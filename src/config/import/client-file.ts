@@ -71,7 +71,8 @@ function ownLayoutOf(value: unknown): Layout | undefined {
   // VS Code has `mcp.servers` too, and Gemini CLI has settings under `mcp`. opencode's second version has moved there.
   const opencode = [layout('opencode', 'mcp', 'servers'), layout('opencode', 'mcp')].find((each) =>
     Object.values(each?.servers ?? {}).some(
-      (entry) => isJsonObject(entry) && ['local', 'remote'].includes(String(entry.type)),
+      (entry) =>
+        isJsonObject(entry) && (Array.isArray(entry.command) || ['local', 'remote'].includes(String(entry.type))),
     ),
   )
   if (opencode) return { ...opencode, hiddenTools: (server) => hiddenInOpencode(value, server) }

@@ -41,5 +41,10 @@ export function operationUrlOf({ fields, pathItem }: ApiOperation, document: Ope
   const inside = urls.find(({ origin }) => origin === base.origin)
   if (inside) return Object.assign(new URL(base), { pathname: inside.pathname })
   if (common.length === 0) return base
+  // The document's own host under another scheme or path is still the service that the source's URL stands for.
+  for (const usual of common.flatMap((address) => URL.parse(address) ?? [])) {
+    const { pathname } = urls.find(({ host }) => host === usual.host) ?? {}
+    if (pathname !== undefined) return pathname === usual.pathname ? base : Object.assign(new URL(base), { pathname })
+  }
   throw new Error(`It runs on another server, ${own[0]}. Give it a source of its own, with that url.`)
 }
