@@ -12,6 +12,14 @@ const CALLER_HEADERS = Object.entries({
   'Toolcrib-Token-Id': 'For an operator: the id of the issued token to act as.',
 }).map(([name, description]) => ({ name, in: 'header', description, schema: { type: 'string' } }))
 
+const IDEMPOTENCY_KEY = {
+  name: 'Idempotency-Key',
+  in: 'header',
+  description: 'A write runs at most once for each key, and a repeat within 24 hours gets the first result.',
+  schema: { type: 'string' },
+}
+const TAKE_A_KEY = new Set(['call', 'runTurn'])
+
 const PROBLEM = {
   description: 'An RFC 9457 problem document.',
   content: {
@@ -72,7 +80,7 @@ function describe(
     operationId: name,
     summary,
     description: `For ${forConsumers ? 'consumers, and for ' : ''}operators with the role ${role}.`,
-    parameters: forConsumers ? [...parameters, ...CALLER_HEADERS] : parameters,
+    parameters: forConsumers ? [...parameters, ...CALLER_HEADERS, ...(TAKE_A_KEY.has(name) ? [IDEMPOTENCY_KEY] : [])] : parameters,
     requestBody: hasBody ? { required: true, content: { 'application/json': { schema: body } } } : undefined,
     responses: {
       200: { description: summary, content: { 'application/json': { schema: schemaOf(output, 'output') } } },
