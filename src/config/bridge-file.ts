@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs'
 import type * as z from 'zod'
 import { isJsonObject } from '../base/json.ts'
-import { problemsError } from '../base/problems.ts'
 import { bridgeSpec, type BridgeSpec } from '../registry/specs/bridge.ts'
-import { checkDocument } from './check-document.ts'
+import { readDocument } from './check-document.ts'
 import { itemsOf, parseDocuments, parseOneDocument, partOf, type SourceDocument } from './documents.ts'
 import { CONFIG_FILE, REPOSITORY_FILE } from './file-names.ts'
 import { readTextFile } from './text-file.ts'
@@ -31,11 +30,6 @@ function sectionOf(whole: SourceDocument): SourceDocument | undefined {
 
 function checkEach<Spec>(list: SourceDocument, spec: z.ZodType<Spec>): Spec[] {
   return itemsOf(list).map((item) => {
-    const checked = checkDocument(spec, item)
-    if (checked.ok) return checked.value
-    throw problemsError(
-      'invalid_bridge',
-      checked.problems.map(({ path, message }) => ({ where: item.locate(path), message })),
-    )
+    return readDocument(spec, item, 'invalid_bridge')
   })
 }

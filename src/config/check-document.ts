@@ -1,6 +1,8 @@
 import type * as z from 'zod'
-import { type Checked, checkInput, type Path } from '../base/problems.ts'
+import { type Checked, checkInput, type Path, type Problem, problemsError } from '../base/problems.ts'
 import type { SourceDocument } from './documents.ts'
+
+export type Written = Pick<SourceDocument, 'value' | 'locate' | 'spellingOf'>
 
 /** Checks a document. Where text is wanted, a number or boolean counts as it was typed, so `1.10` never becomes 1.1. */
 export function checkDocument<Value>(
@@ -15,6 +17,21 @@ export function checkDocument<Value>(
     if (spelling !== undefined) respelt = withValueAt(respelt, path, spelling)
   }
   return respelt === value ? checked : checkInput(schema, respelt)
+}
+
+/** The checked value of a document. Throws an error with this code that lists every problem at its place. */
+export function readDocument<Value>(schema: z.ZodType<Value>, document: Written, code = 'invalid_config'): Value {
+  const checked = checkDocument(schema, document)
+  if (checked.ok) return checked.value
+  throw configError(document, checked.problems, code)
+}
+
+export function configError({ locate }: Written, problems: readonly Problem[], code = 'invalid_config'): Error {
+  const located = problems.map(({ path, message }) => ({ where: locate(path), message }))
+  return problemsError(
+    code,
+    located.sort((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true })),
+  )
 }
 
 function withValueAt(holder: unknown, [key, ...rest]: Path, value: unknown): unknown {

@@ -1,12 +1,11 @@
 import { existsSync, statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { isJsonObject } from '../base/json.ts'
-import { formatPath, type Path, type Problem, problemsError } from '../base/problems.ts'
+import { formatPath, type Path } from '../base/problems.ts'
 import type { Manifest } from '../registry/specs/manifest.ts'
-import { checkDocument } from './check-document.ts'
+import { checkDocument, configError, type Written } from './check-document.ts'
 import { type Config, configSpec } from './config.ts'
 import { clientEntriesIn, conflictsIn, doubtsAbout, reservedKeysIn } from './cross-checks.ts'
-import type { SourceDocument } from './documents.ts'
 import { readTextFile, shownPath } from './text-file.ts'
 import type { Environment } from './variables.ts'
 
@@ -30,8 +29,6 @@ export interface LoadedConfig {
   /** Where one of `manifests` was written, such as `tools/stock.yaml:1`. */
   readonly locateManifest: (manifest: Manifest) => string
 }
-
-type Written = Pick<SourceDocument, 'value' | 'locate' | 'spellingOf'>
 
 /** Reads toolcrib.yaml, or the same in JSON, and its manifests. Throws an error that lists every problem. */
 export async function loadConfigFile(file: string): Promise<LoadedConfig> {
@@ -99,12 +96,4 @@ async function environmentWith(envFile: string): Promise<Environment> {
   const { parse: parseEnv } = await import('dotenv')
   const set = Object.entries(process.env).filter(([, value]) => value)
   return { ...parseEnv(readTextFile(envFile)), ...Object.fromEntries(set) }
-}
-
-export function configError({ locate }: Written, problems: readonly Problem[]): Error {
-  const located = problems.map(({ path, message }) => ({ where: locate(path), message }))
-  return problemsError(
-    'invalid_config',
-    located.sort((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true })),
-  )
 }

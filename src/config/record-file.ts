@@ -2,9 +2,8 @@ import { writeFileSync } from 'node:fs'
 import type * as z from 'zod'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import { stringifyJson } from '../base/json.ts'
-import { checkDocument } from './check-document.ts'
+import { readDocument } from './check-document.ts'
 import { parseOneDocument } from './documents.ts'
-import { configError } from './load.ts'
 import { readTextFile, shownPath } from './text-file.ts'
 
 // Files that one command writes and a later one reads, perhaps after git or an editor has had them.
@@ -23,7 +22,5 @@ export function writeTextFile(file: string, text: string): void {
 
 export function readRecordFile<Value>(file: string, schema: z.ZodType<Value>): Value {
   const document = parseOneDocument(readTextFile(file), shownPath(file))
-  const checked = checkDocument(schema, document)
-  if (checked.ok) return checked.value
-  throw configError(document, checked.problems)
+  return readDocument(schema, document)
 }

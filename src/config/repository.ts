@@ -5,11 +5,11 @@ import { isJsonObject, objectOf } from '../base/json.ts'
 import type { Problem } from '../base/problems.ts'
 import { schemaUrlField } from '../registry/specs/fields.ts'
 import { repositorySpec, type Repository } from '../registry/specs/repository.ts'
-import { checkDocument } from './check-document.ts'
+import { configError, readDocument } from './check-document.ts'
 import { configSpec } from './config.ts'
 import { reservedKeysIn } from './cross-checks.ts'
 import { REPOSITORY_FILE } from './file-names.ts'
-import { configError, parseConfigText } from './load.ts'
+import { parseConfigText } from './load.ts'
 import { readManifests } from './manifests.ts'
 import { readTextFile, shownPath } from './text-file.ts'
 
@@ -24,10 +24,7 @@ export async function readRepository(path = REPOSITORY_FILE): Promise<{ reposito
   const written = await parseConfigText(readTextFile(file), shownPath(file))
   const misplaced = [...reservedKeysIn(written.value), ...serverSettingsIn(written.value)]
   if (misplaced.length > 0) throw configError(written, misplaced)
-  const checked = checkDocument(repositoryFileSpec, written)
-  if (!checked.ok) throw configError(written, checked.problems)
-
-  const { $schema: _, manifests: patterns = [], ...sections } = checked.value
+  const { $schema: _, manifests: patterns = [], ...sections } = readDocument(repositoryFileSpec, written)
   const { manifests, files, unmatched } = await readManifests(patterns, dirname(file))
   // With --prune, a mistake in a pattern would read as the wish to retire every tool.
   if (unmatched.length > 0) {

@@ -80,7 +80,9 @@ function describe(
     operationId: name,
     summary,
     description: `For ${forConsumers ? 'consumers, and for ' : ''}operators with the role ${role}.`,
-    parameters: forConsumers ? [...parameters, ...CALLER_HEADERS, ...(TAKE_A_KEY.has(name) ? [IDEMPOTENCY_KEY] : [])] : parameters,
+    parameters: forConsumers
+      ? [...parameters, ...CALLER_HEADERS, ...(TAKE_A_KEY.has(name) ? [IDEMPOTENCY_KEY] : [])]
+      : parameters,
     requestBody: hasBody ? { required: true, content: { 'application/json': { schema: body } } } : undefined,
     responses: {
       200: { description: summary, content: { 'application/json': { schema: schemaOf(output, 'output') } } },
