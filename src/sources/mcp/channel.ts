@@ -16,8 +16,8 @@ import { endsOf, idOfResult, Unparsed } from './unparsed.ts'
 export interface Outgoing {
   readonly method: string
   readonly params: JsonObject
-  /** From `metaMembers`. */
-  readonly meta: string
+  /** From `requestMeta`. */
+  readonly meta: JsonObject
   readonly headers: Headers
 }
 
@@ -108,7 +108,7 @@ export class Channel implements Receiver {
       const id = ++this.#lastId
       // Progress keeps a call alive, so it is asked for even when the caller does not want to see it.
       const text = withDeferredBytes(() =>
-        requestText(id, method, params, exchange ? `${meta},"progressToken":${id}` : meta),
+        requestText(id, method, params, exchange ? { progressToken: id, ...meta } : meta),
       )
       const open: OpenRequest = {
         id,

@@ -5,7 +5,7 @@ import { memberOf } from '../../schema/pointer.ts'
 import { SourceError } from '../source.ts'
 import type { Channel } from './channel.ts'
 import { APPS_EXTENSION, CLIENT_INFO, LEGACY_VERSIONS, MODERN_VERSION, RPC } from './protocol.ts'
-import { metaMembers } from './request-text.ts'
+import { requestMeta } from './request-text.ts'
 import { serverVersionIn } from './results.ts'
 import { ConnectionFault } from './transport.ts'
 
@@ -23,7 +23,7 @@ const HTTP_SILENCE_MS = 10_000
 export async function discover(channel: Channel): Promise<Greeting | undefined> {
   const ask = (method: string): Promise<JsonObject> => {
     const headers = { ...channel.transport.headers, 'mcp-protocol-version': MODERN_VERSION, 'mcp-method': method }
-    return channel.request({ method, params: {}, meta: metaMembers(true), headers })
+    return channel.request({ method, params: {}, meta: requestMeta(true), headers })
   }
   const answered = new AbortController()
   const pause = (ms: number): Promise<undefined> => sleep(ms, undefined, { signal: answered.signal })
@@ -102,7 +102,7 @@ export async function askToInitialize(channel: Channel, roots?: RootsOffer): Pro
   for (const [protocolVersion, offer] of Object.entries(offers)) {
     const params = { protocolVersion, capabilities: { ...offer, sampling: {}, roots }, clientInfo: CLIENT_INFO }
     try {
-      return await channel.request({ method: 'initialize', params, meta: '', headers: channel.transport.headers })
+      return await channel.request({ method: 'initialize', params, meta: {}, headers: channel.transport.headers })
     } catch (error) {
       first ??= error
       const isRefusal =

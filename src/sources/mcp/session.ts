@@ -8,7 +8,7 @@ import type { Channel } from './channel.ts'
 import type { Greeting } from './handshake.ts'
 import { addParamHeaders } from './headers.ts'
 import { hasTasks, LISTEN, MODERN_VERSION } from './protocol.ts'
-import { metaMembers } from './request-text.ts'
+import { requestMeta } from './request-text.ts'
 
 const NO_HEADERS = {}
 const BRIEFLY_MS = 1000
@@ -60,7 +60,7 @@ export class Session {
     const headers = stdio ? NO_HEADERS : this.#headers(method, params, exchange, definition)
     if (!this.modern && objectOf(definition?.execution).taskSupport === 'required') params.task = {}
     const isAboutTasks = method === 'tools/call' || method.startsWith('tasks/')
-    const meta = metaMembers(this.modern, exchange, stdio, isAboutTasks && hasTasks(this.greeting.capabilities))
+    const meta = requestMeta(this.modern, exchange, stdio, isAboutTasks && hasTasks(this.greeting.capabilities))
     return channel.request({ method, params, meta, headers }, exchange)
   }
 
