@@ -141,6 +141,7 @@ const policies: Story = async ({ step }) => {
 const bridges: Story = async ({ step }) => {
   const written = [{ name: 'ahead', tool: 'desk.*', from: '^1', to: '^2', arguments: [{ set: 'page', value: 1 }] }]
   const files = () => ({ 'bridges.yaml': written })
+  await step('breaks', { api: ['GET /v1/breaks', {}], page: ['/bridges', 'Changed in place'], holds: 'total' })
   await step('bridge suggest', {
     api: ['POST /v1/bridges/suggest', { tool: 'desk.*' }],
     cli: 'bridge suggest desk.*',

@@ -50,7 +50,7 @@ export type Step = z.infer<(typeof STEP_SPECS)[StepKind]>
 
 const STEP_KINDS = Object.keys(STEP_SPECS) as StepKind[]
 
-export const stepSpec = z.union(Object.values(STEP_SPECS))
+const stepSpec = z.union(Object.values(STEP_SPECS))
 
 export const stepsFields = {
   arguments: z.array(stepSpec).max(MOST_STEPS).optional().describe('The steps from an old call to a new one.'),

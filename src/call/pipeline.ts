@@ -147,6 +147,7 @@ function isSameCall({ needs, placement, args, headers }: Call, fresh: Call | Ref
     fresh.placement.offer.handle === placement.offer.handle &&
     fresh.placement.offer.effect === placement.offer.effect &&
     fresh.placement.runner.digest === placement.runner.digest &&
+    fresh.placement.runner.version === placement.runner.version &&
     sameJson(fresh.args, args) &&
     sameJson(fresh.headers, headers) &&
     canonicalJson(fresh.needs) === canonicalJson(needs)

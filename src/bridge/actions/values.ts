@@ -17,7 +17,7 @@ const BOUNDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum']
 type FormImage = (form: JsonObject, type: string) => Schema[]
 
 /** Where a form has only a few values, each of them is edited. `image` is asked about the other forms. */
-export function imageByForm(document: SchemaDocument, slot: Slot, edit: Edit, image: FormImage): Slot {
+function imageByForm(document: SchemaDocument, slot: Slot, edit: Edit, image: FormImage): Slot {
   const { notes, forms } = document.split(slot.schema)
   const values: unknown[] = []
   const images = forms.flatMap(({ nullable, ...whole }) =>

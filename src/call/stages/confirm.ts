@@ -18,9 +18,10 @@ export function confirm(call: Call): Call | Promise<Call> {
 /** The same, for a call that has since waited in its source's queue. */
 export async function confirmAgain(call: Call): Promise<void> {
   await confirm(call)
-  const { tool, binding, digest } = call.placement.runner
+  const { tool, binding, version } = call.placement.runner
   if (binding.kind !== 'listed') return
-  if (runningOn(call.state.catalog.tools.get(tool), binding.source)?.digest !== digest) throw new OutdatedCall()
+  // Two versions that differ only in their OpenAPI responses have one digest.
+  if (runningOn(call.state.catalog.tools.get(tool), binding.source)?.version !== version) throw new OutdatedCall()
 }
 
 /** While a source is half deployed, or the store is down, the list may differ from the record. The call must fit both. */

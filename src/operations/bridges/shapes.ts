@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { bridgeFields } from '../../registry/specs/bridge.ts'
 
-export const bridgeShape = z.object(bridgeFields)
+const bridgeShape = z.object(bridgeFields)
 
 export const suggestionShape = z.object({
   bridge: bridgeShape.describe('A set step with no value is for a person to fill in, and a drop step is lossy.'),
