@@ -13,7 +13,15 @@ export type ItemGrant = boolean | ((key: string) => boolean)
 /** A `..` step, however it is spelt, would lead out of the part that a pattern grants. */
 const CLIMBS = /(?:^|[/\\]|%2f|%5c)(?:\.|%2e){2}(?:$|[/\\?#]|%2f|%5c)|\p{Cc}/iu
 
+/** What a config that waits for the store takes away holds at once, so both must grant an item. */
 export function itemGrantOf(policies: Policies, scope: Scope, namespace: string, kind: ItemKind): ItemGrant {
+  const recorded = statedGrant(policies, scope, namespace, kind)
+  const pending = scope.pending ? statedGrant(policies, scope.pending, namespace, kind) : true
+  if (typeof pending === 'boolean') return pending && recorded
+  return recorded && ((key) => pending(key) && grantsItem(recorded, key))
+}
+
+function statedGrant(policies: Policies, scope: Scope, namespace: string, kind: ItemKind): ItemGrant {
   const stated = scope.spec[kind] ?? {}
   if (!Object.hasOwn(stated, namespace)) return !policies.for(scope.caller.consumer).covers(namespace)
   const patterns = stated[namespace] ?? []
