@@ -8,6 +8,7 @@ import { plainBm25, warmIndex } from './retrieval/engines.ts'
 import { modelNamed } from './retrieval/models.ts'
 import { isHeldOut, loadEveryday, loadHistory, loadSet, ndcgAt10, recall, type RetrievalSet } from './retrieval/sets.ts'
 import { syntheticCatalog } from './retrieval/synthetic.ts'
+import { cpuMicroseconds } from './support/cpu.ts'
 import { createCrib } from './support/library.ts'
 import { percentile, printTable } from './support/report.ts'
 
@@ -134,13 +135,10 @@ async function speed() {
   const starts = []
   for (const start of ['first start', 'restart']) {
     const crib = await createCrib({ store: join(folder, 'store.db'), search: { model } })
-    await crib.register(asFunctions({ documents: real }))
     const began = performance.now()
-    await crib.indexed()
-    starts.push({
-      '500 tools': start,
-      'Loading the model and embedding, s': ((performance.now() - began) / 1000).toFixed(2),
-    })
+    const cpu = await cpuMicroseconds(() => crib.register(asFunctions({ documents: real })).then(() => crib.indexed()))
+    const seconds = ((performance.now() - began) / 1000).toFixed(2)
+    starts.push({ '500 tools': start, 'Until indexed, s': seconds, 'CPU, s': (cpu / 1e6).toFixed(2) })
     await crib.close()
   }
   rmSync(folder, { recursive: true })
@@ -160,19 +158,19 @@ async function speed() {
     toole: sets[0]!,
     livemcp: sets[2]!,
   })) {
-    const times = []
-    const cpuBefore = process.cpuUsage()
-    for (const { query } of cases.slice(0, 200)) {
-      const began = performance.now()
-      await index.search({ query, limit: 5, visible: () => true })
-      times.push(performance.now() - began)
-    }
-    const { user, system } = process.cpuUsage(cpuBefore)
+    const times: number[] = []
+    const cpu = await cpuMicroseconds(async () => {
+      for (const { query } of cases.slice(0, 200)) {
+        const began = performance.now()
+        await index.search({ query, limit: 5, visible: () => true })
+        times.push(performance.now() - began)
+      }
+    })
     rows.push({
       'Requests, among 10,000 tools': name,
       'Median, ms': percentile(times, 0.5).toFixed(1),
       'p95, ms': percentile(times, 0.95).toFixed(1),
-      'Mean CPU, ms': ((user + system) / 1000 / times.length).toFixed(1),
+      'Mean CPU, ms': (cpu / 1000 / times.length).toFixed(1),
     })
   }
   index.close()

@@ -12,8 +12,9 @@ const HALF_LIFE_MS = 30 * DAY_MS
 
 /** With a model, shared words are this part of how alike two requests are, and meaning is the rest. */
 const WORDS_SHARE = 0.3
-/** Requests that are less alike say nothing about each other. */
+/** Requests that are less alike say nothing about each other. By words alone, even related ones are little alike. */
 const LEAST_LIKENESS = 0.15
+const LEAST_LIKENESS_BY_WORDS = 0.03
 /** What a tool's three most relevant lessons count for. Together they bound what learning adds to a score. */
 const LESSON_WEIGHTS = [1.2, 0.6, 0.3]
 /** As if there were so many more lessons, so that words have a rarity while there are only a few. */
@@ -69,8 +70,11 @@ export class ConsumerLessons {
       if (!lesson.tool) continue
       const shared = [...asked].filter((stem) => stems.has(stem))
       const byWords = shared.length && this.#lengthOf(shared) ** 2 / askedLength / this.#lengthOf([...stems])
-      const byMeaning = similarity?.toRequest(lesson) ?? byWords
-      const likeness = WORDS_SHARE * byWords + (1 - WORDS_SHARE) * byMeaning - LEAST_LIKENESS
+      const byMeaning = similarity?.toRequest(lesson)
+      const likeness =
+        byMeaning === undefined
+          ? byWords - LEAST_LIKENESS_BY_WORDS
+          : WORDS_SHARE * byWords + (1 - WORDS_SHARE) * byMeaning - LEAST_LIKENESS
       if (likeness > 0) votes.push({ lesson, strength: likeness * 0.5 ** ((now - lesson.time) / HALF_LIFE_MS) })
     }
     const byTool = groupBy(votes.sort(strongestFirst), ({ lesson }) => lesson.tool)
