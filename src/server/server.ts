@@ -58,7 +58,7 @@ export async function startServer(options: StartOptions): Promise<Server> {
     ready = true
     // Otherwise the first search would wait for the whole index.
     const searches = [...core.catalog.consumers.values()].some(({ spec }) => spec.expose === 'search')
-    return searches ? core.gateway.search.warm() : undefined
+    return searches ? core.gateway.search.warm() : core.gateway.search.preloadModel()
   })
 
   const route = createRouter({

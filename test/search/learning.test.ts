@@ -58,6 +58,22 @@ test("a call teaches the search that found its tool and the misses just before, 
   ])
 })
 
+test('a new request teaches a tool that an earlier one found, and a repeated call teaches nothing more', async () => {
+  const crib = await openShop(LEARNING)
+  await teach(crib, 'ann', 'shipment')
+  await teach(crib, 'ann', 'parcel')
+  const task = crib.task({ consumer: 'support', subject: 'bo' })
+  for (const query of ['weather', 'refund']) await task.search(query)
+  for (const tool of ['sky.forecast', 'sky.forecast', 'billing.refund']) await task.call(tool, {})
+  const { items } = await crib.api('GET /v1/search/learned', {})
+  expect(Object.fromEntries(items.map(({ query, tool }) => [query, tool]))).toEqual({
+    shipment: PARCEL,
+    parcel: PARCEL,
+    weather: 'sky.forecast',
+    refund: 'billing.refund',
+  })
+})
+
 test('lessons outlive a restart, expire, and can be forgotten', async () => {
   const store = join(scratchFolder(), 'store.db')
   const first = await openShop({ store, ...LEARNING })

@@ -16,10 +16,15 @@ export interface RecentSearch {
   readonly time: number
 }
 
+interface Entry extends RecentSearch {
+  /** Set once a call has answered it: the caller's latest search at that moment. */
+  answeredAfter?: Entry
+}
+
 /** Works out which of a caller's searches a call answers. Each search is answered once. */
 export class RecentSearches {
   /** By caller, the oldest first. */
-  readonly #searches = new LRUCache<string, (RecentSearch & { isAnswered?: true })[]>({ max: MAX_CALLERS })
+  readonly #searches = new LRUCache<string, Entry[]>({ max: MAX_CALLERS })
 
   add(caller: string, search: RecentSearch): void {
     this.#searches.set(caller, [...(this.#searches.get(caller) ?? []), search].slice(-MAX_SEARCHES_PER_CALLER))
@@ -31,12 +36,16 @@ export class RecentSearches {
    */
   answeredBy(caller: string, tool: string, time: number): string[] {
     const searches = this.#searches.get(caller)?.filter((search) => time - search.time < CALL_WITHIN_MS) ?? []
-    const finder = searches.findLastIndex(({ hits }) => hits.includes(tool))
+    const latest = searches.at(-1)
+    // A search that was answered before the latest one began belongs to an earlier request.
+    const finder = searches.findLastIndex(
+      ({ hits, answeredAfter = latest }) => answeredAfter === latest && hits.includes(tool),
+    )
     const queries: string[] = []
     let next: RecentSearch | undefined
     for (const search of searches.slice(0, finder < 0 ? undefined : finder + 1).reverse()) {
-      if (search.isAnswered || (next && !(search.missed && next.time - search.time < REWORDED_WITHIN_MS))) break
-      search.isAnswered = true
+      if (search.answeredAfter || (next && !(search.missed && next.time - search.time < REWORDED_WITHIN_MS))) break
+      search.answeredAfter = latest
       queries.push(search.query)
       next = search
     }
