@@ -30,7 +30,6 @@ async function startQuiet(url: string, tokens: readonly string[]) {
 }
 
 async function measure(name: string, each: Case) {
-  console.error(`measuring ${name}`)
   const upstream = await startUpstream(each.fillerTools)
   const { source, limits, oidc, quietTokens = [QUIET] } = (await each.prepare?.(upstream)) ?? {}
   const tools = { 'up.*': '*' }
@@ -70,7 +69,11 @@ async function measure(name: string, each: Case) {
 }
 
 const rows = []
-for (const name of names) rows.push(await measure(name, CASES[name]!))
+for (const name of names) {
+  rows.push(await measure(name, CASES[name]!))
+  // All the cases take some minutes, so each is shown when it has ended.
+  console.error(Object.values(rows.at(-1)!).join(' | '))
+}
 console.log(
   'Times in ms. The targets: no quiet call fails, p99 is under 50, the worst under 250, memory under 700 MB.\n',
 )

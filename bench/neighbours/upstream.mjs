@@ -34,12 +34,22 @@ function largeResult(name, bytes) {
   return made.get(key)
 }
 
+/** With `state.added`, each tool has that many more optional arguments, and so a new minor version for each. */
+function withAddedArguments(tool) {
+  const added = Array.from({ length: state.added + 1 }, (_, index) => [`added_${index}`, { type: 'string' }])
+  return {
+    ...tool,
+    inputSchema: { ...tool.inputSchema, properties: { ...tool.inputSchema.properties, ...Object.fromEntries(added) } },
+  }
+}
+
 /** Gives the result's JSON. `notify` resolves once more can be sent, and to false when the client has gone. */
 async function resultOf({ method, params }, notify) {
   const complete = (result) => JSON.stringify({ ...result, resultType: 'complete' })
   if (method === 'server/discover') return complete({ supportedVersions: [MODERN], capabilities: { tools: {} } })
   if (method === 'tools/list') {
     state.lists++
+    if (state.added !== undefined) return complete({ tools: TOOLS.map(withAddedArguments) })
     if (!state.restless) return complete({ tools: TOOLS })
     await notify(JSON.stringify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' }))
     return complete({ tools: TOOLS.map((tool) => ({ ...tool, description: `Listed ${state.lists} times.` })) })

@@ -20,6 +20,8 @@ export class CatalogIndex {
   readonly #catalog: Catalog
   readonly #directory: Directory
   readonly #options: SearchOptions
+  /** Their versions are looked at again by the next search, so that a revision does not pay for their history. */
+  readonly #changed = new Set<string>()
   #index: ToolIndex<VersionDocument> | undefined
 
   constructor(catalog: Catalog, directory: Directory, options: SearchOptions) {
@@ -34,6 +36,9 @@ export class CatalogIndex {
       this.#index = new ToolIndex(this.#options)
       for (const tool of this.#catalog.tools.values()) for (const version of tool.versions) this.#put(version)
     }
+    for (const id of this.#changed)
+      for (const version of this.#catalog.tools.get(id)?.versions ?? []) this.#index.reconsider(referenceOf(version))
+    this.#changed.clear()
     return this.#index
   }
 
@@ -66,9 +71,7 @@ export class CatalogIndex {
         for (const version of this.#catalog.tools.get(id)?.versions ?? []) this.#put(version)
       }
     }
-    for (const id of new Set(changes.flatMap(toolsChangedBy))) {
-      for (const version of this.#catalog.tools.get(id)?.versions ?? []) this.#index.reconsider(referenceOf(version))
-    }
+    for (const id of changes.flatMap(toolsChangedBy)) this.#changed.add(id)
     // A model in this process costs nothing to ask, so new tools are embedded before a search needs them.
     if (this.#options.load) void this.#index.warm()
   }

@@ -64,11 +64,32 @@ export function accepts(tool: Tool, server: ToolVersion, seen: ToolVersion): boo
 
 // The log has verdicts for neighbours only. Any other pair is compared, since a change may have been undone on the way.
 function decide(tool: Tool, server: ToolVersion, seen: ToolVersion): boolean {
+  // A long history is mostly patches, and one comparison then answers for a whole run of them.
+  const last = lastPatchesOf(tool).get(seen.version)
+  if (last && last.semver.compare(server.semver) <= 0 && accepts(tool, server, last)) return true
   if (statedMajorBetween(tool, seen, server)) return false
   const logged = tool.edges.find(({ from, to }) => from === seen.version && to === server.version)
   if (logged && !logged.statedMajor) return isCompatible(logged)
   const { verdict } = compareVersions(seen, server)
   return verdict === 'unknown' ? isReachable(tool.edges.filter(isCompatible), seen, server) : verdict === 'compatible'
+}
+
+const lastPatches = new WeakMap<Tool, Map<string, ToolVersion>>()
+
+/** For each version that has one, the highest that a row of proved patches leads to. That accepts all of the row. */
+function lastPatchesOf(tool: Tool): ReadonlyMap<string, ToolVersion> {
+  let lasts = lastPatches.get(tool)
+  if (lasts) return lasts
+  lastPatches.set(tool, (lasts = new Map<string, ToolVersion>()))
+  const patched = new Map<string, string>()
+  for (const { from, to, verdict, bump, statedMajor } of tool.edges)
+    if (verdict === 'compatible' && bump === 'patch' && !statedMajor) patched.set(to, from)
+  // The highest come first, so each version's own entry is there before it is needed.
+  for (const version of tool.versions) {
+    const from = patched.get(version.version)
+    if (from !== undefined) lasts.set(from, lasts.get(version.version) ?? version)
+  }
+  return lasts
 }
 
 function isReachable(edges: readonly Edge[], start: ToolVersion, end: ToolVersion): boolean {

@@ -21,6 +21,29 @@ export function applyRevision(catalog: Catalog, { changes, config, ...stamp }: R
   catalog.revision = stamp.revision
 }
 
+/** Set during `replayRevision`. */
+let isReplaying = false
+
+/**
+ * The same, for a Catalog that nothing has read yet. Its lists of versions are changed in place, since copying them
+ * for each change would make the start of a long history take time by the square of its length.
+ */
+export function replayRevision(catalog: Catalog, revision: Revision): void {
+  isReplaying = true
+  try {
+    applyRevision(catalog, revision)
+  } finally {
+    isReplaying = false
+  }
+}
+
+function spliced<Item>(list: readonly Item[], at: number, removed: number, items: readonly Item[]): readonly Item[] {
+  // An empty list may be the one that all tools share.
+  if (!isReplaying || list.length === 0) return list.toSpliced(at, removed, ...items)
+  ;(list as Item[]).splice(at, removed, ...items)
+  return list
+}
+
 /** Runs no rule and refuses nothing, so that every later release folds an old log to the same Catalog. */
 export function applyChange(catalog: Catalog, change: Change, stamp: Stamp): unknown {
   switch (change.type) {
@@ -162,8 +185,9 @@ function addVersion(catalog: Catalog, change: Change & { type: 'published' }, pu
     deprecation: undefined,
   }
   const tool = catalog.tools.get(id) ?? newTool(catalog, id)
-  const versions = [added, ...tool.versions].sort((a, b) => b.semver.compare(a.semver))
-  const edges = change.edges.length > 0 ? tool.edges.concat(change.edges) : tool.edges
+  const below = tool.versions.findIndex(({ semver }) => semver.compare(added.semver) <= 0)
+  const versions = spliced(tool.versions, below < 0 ? tool.versions.length : below, 0, [added])
+  const edges = change.edges.length > 0 ? spliced(tool.edges, tool.edges.length, 0, change.edges) : tool.edges
   catalog.tools.set(id, Object.assign({ ...tool }, { versions, edges }))
   catalog.wireNames.set(wireKey(wireName), id)
 }
@@ -227,11 +251,11 @@ function amendVersion(
   target: { tool: string; version: string },
   amend: (version: ToolVersion) => Partial<ToolVersion>,
 ): void {
-  amendTool(catalog, target.tool, ({ versions }) => ({
-    versions: versions.map((each) =>
-      each.version === target.version ? Object.assign({ ...each }, amend(each)) : each,
-    ),
-  }))
+  amendTool(catalog, target.tool, ({ versions }) => {
+    const at = versions.findIndex(({ version }) => version === target.version)
+    const found = versions[at]
+    return found ? { versions: spliced(versions, at, 1, [Object.assign({ ...found }, amend(found))]) } : {}
+  })
 }
 
 function amendLocks(catalog: Catalog, change: Change & { type: 'lock-set' | 'lock-removed' }, registered: Stamp): void {

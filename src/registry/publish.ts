@@ -128,12 +128,17 @@ function freeNumber(versions: readonly ToolVersion[], submission: Submission, ba
 
 /** The next version on each side, lower first. A pre-release promises nothing, so the next stable one counts too. */
 function neighbours(versions: readonly ToolVersion[], semver: SemVer): ToolVersion[] {
-  const below = versions.filter((other) => other.semver.compare(semver) < 0)
-  const above = versions.filter((other) => other.semver.compare(semver) > 0).reverse()
-  const nearest = [below, above].flatMap((side) => [
-    side[0],
-    side.find((other) => other.semver.prerelease.length === 0),
-  ])
+  // A new version is nearly always the highest, so these searches end at once however long the history is.
+  const isBelow = (other: ToolVersion): boolean => other.semver.compare(semver) < 0
+  const isStable = (other: ToolVersion): boolean => other.semver.prerelease.length === 0
+  const notAbove = versions.findIndex((other) => other.semver.compare(semver) <= 0)
+  const above = notAbove < 0 ? versions : versions.slice(0, notAbove)
+  const nearest = [
+    versions.find(isBelow),
+    versions.find((other) => isBelow(other) && isStable(other)),
+    above.at(-1),
+    above.findLast(isStable),
+  ]
   return [...new Set(nearest)].filter((other) => other !== undefined)
 }
 

@@ -4,7 +4,7 @@ import type { Logger } from '../base/logger.ts'
 import { emptyCatalog, type Catalog } from '../registry/catalog.ts'
 import type { Revision } from '../registry/changes.ts'
 import { Draft } from '../registry/draft.ts'
-import { applyRevision } from '../registry/fold.ts'
+import { applyRevision, replayRevision } from '../registry/fold.ts'
 import { isUnavailable, unreachable, type Backend } from './backend.ts'
 import { append, readRevisions } from './change-log.ts'
 import { entryOf, revisionOf, wholeChangesOf, type LogEntry } from './entry.ts'
@@ -44,6 +44,7 @@ export class Ledger {
   #queuedWrites = 0
   #outage: ToolcribError | undefined
   #stopFollowing = () => {}
+  #isOpen = false
   #closed = false
 
   private constructor(store: Backend, logger: Logger) {
@@ -54,6 +55,7 @@ export class Ledger {
   static async open(store: Backend, { logger }: { logger: Logger }): Promise<Ledger> {
     const ledger = new Ledger(store, logger)
     await ledger.#read()
+    ledger.#isOpen = true
     if (store.shared) ledger.#follow()
     return ledger
   }
@@ -188,7 +190,8 @@ export class Ledger {
     // A poll can find this node's own revision before the commit returns.
     if (revision.revision <= this.catalog.revision) return
     if (draft) draft.writeThrough(this.catalog)
-    else applyRevision(this.catalog, revision)
+    else if (this.#isOpen) applyRevision(this.catalog, revision)
+    else replayRevision(this.catalog, revision)
     this.#nonce = nonce
     for (const listener of this.#listeners) {
       try {
