@@ -6,6 +6,7 @@ import { isApiDocument } from '../../src/check/tool-file.ts'
 import { runCli } from '../support/cli.ts'
 import { reply, startService } from '../support/http-service.ts'
 import { scratchFolder } from '../support/scratch.ts'
+import { startServer } from '../support/server.ts'
 import { LABEL, manifest, repository, SCHEMAS } from './repository.ts'
 
 const string = { type: 'string' }
@@ -148,4 +149,12 @@ test('diff, lint and snapshot take a document, from a file or a URL', async () =
   expect(lint.json.findings).toMatchObject([{ rule: 'undescribed_parameter', tool: 'getOrder' }])
   expect(fromFile.json.tools).toMatchObject([{ name: 'getOrder', inputSchema: { required: ['shop'] } }])
   expect(fromUrl.json).toEqual(fromFile.json)
+})
+
+test('impact sets a document against what a registry serves from it', async () => {
+  const files = { 'shop.json': JSON.stringify(api(ORDER)), 'next/shop.yaml': stringify(api(ORDER, SHOP)) }
+  const { cli } = await startServer({ sources: { shop: { openapi: { spec: 'shop.json', url: 'http://127.0.0.1:1' } } } }, { files })
+  const [same, broken] = await Promise.all(['shop.json', 'next/shop.yaml'].map((file) => cli('impact', file, '--json')))
+  expect(same.json.tools).toEqual([])
+  expect(broken.json.tools).toMatchObject([{ id: 'shop.getOrder' }])
 })
