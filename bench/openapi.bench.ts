@@ -55,7 +55,11 @@ async function measureCalls(): Promise<void> {
     const crib = await createCrib({ logger: silentLogger, sources: { api: { openapi: { spec: resolve(file), url } } } })
     // A large document may outlast the wait of `createCrib`.
     const statusOf = async () => (await crib.api('GET /v1/status', {})).sources[0]!
-    for (let status = await statusOf(); status.tools === 0 && status.state !== 'down'; status = await statusOf())
+    for (
+      let status = await statusOf();
+      status.tools + status.problems.length === 0 && status.state !== 'down';
+      status = await statusOf()
+    )
       await sleep(250)
     const task = crib.task()
     const ids: string[] = []

@@ -153,7 +153,10 @@ test('diff, lint and snapshot take a document, from a file or a URL', async () =
 
 test('impact sets a document against what a registry serves from it', async () => {
   const files = { 'shop.json': JSON.stringify(api(ORDER)), 'next/shop.yaml': stringify(api(ORDER, SHOP)) }
-  const { cli } = await startServer({ sources: { shop: { openapi: { spec: 'shop.json', url: 'http://127.0.0.1:1' } } } }, { files })
+  const { cli } = await startServer(
+    { sources: { shop: { openapi: { spec: 'shop.json', url: 'http://127.0.0.1:1' } } } },
+    { files },
+  )
   const [same, broken] = await Promise.all(['shop.json', 'next/shop.yaml'].map((file) => cli('impact', file, '--json')))
   expect(same.json.tools).toEqual([])
   expect(broken.json.tools).toMatchObject([{ id: 'shop.getOrder' }])

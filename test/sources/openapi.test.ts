@@ -322,7 +322,7 @@ describe('tools', () => {
   test("an operation's own server is followed on the document's host, and nowhere else", async () => {
     const at = (url) => ({ get: { servers: [{ url }] } })
     const paths = { '/a': at('https://api.test/v1'), '/b': at('http://api.test/oauth'), '/c': at('http://files.test') }
-    const { sent, problems } = await mount(documentOf(paths, { servers: [{ url: 'http://api.test/v1' }] }))
+    const { sent, problems } = await mount(documentOf(paths, { servers: [{ url: '//api.test/v1' }] }))
     expect([(await sent({})).url, (await sent({}, {}, 'get_b')).url]).toEqual(['/a', '/oauth/b'])
     expect(problems).toMatchObject([{ name: 'get_c', message: expect.stringContaining('another server') }])
   })

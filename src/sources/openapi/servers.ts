@@ -42,7 +42,7 @@ export function operationUrlOf({ fields, pathItem }: ApiOperation, document: Ope
   if (inside) return Object.assign(new URL(base), { pathname: inside.pathname })
   if (common.length === 0) return base
   // The document's own host under another scheme or path is still the service that the source's URL stands for.
-  for (const usual of common.flatMap((address) => URL.parse(address) ?? [])) {
+  for (const usual of common.flatMap((address) => URL.parse(address, base.href) ?? [])) {
     const { pathname } = urls.find(({ host }) => host === usual.host) ?? {}
     if (pathname !== undefined) return pathname === usual.pathname ? base : Object.assign(new URL(base), { pathname })
   }
