@@ -39,6 +39,8 @@ class LoadOptions(TypedDict, total=False):
     max_result_tokens: int
     """The most tokens that the definitions may take."""
     max_tools: int
+    max_result_tokens: int
+    """A longer result is shortened, and the model can read the rest."""
 
 
 class TurnOptions(LoadOptions, total=False):
