@@ -18,5 +18,6 @@ serveStdio(() => {
   add('trace', 'Gives its context.', {}, (_args, { mcpReq }) => say(mcpReq._meta?.traceparent ?? ''))
   add('refund', 'Pays money back.', { amount: z.number() }, ({ amount }) => say(`Paid ${amount}.`))
   add('pay', 'Sends a payment.', { amount: z.number() }, () => say(`Payment ${++payments}.`))
+  add('ledger', 'Lists all entries.', {}, () => say('An entry.\n'.repeat(5000)))
   return server
 })

@@ -88,6 +88,14 @@ def test_a_history_of_any_size_loads_its_tools(crib):
     assert names(crib.task().turn(format="openai-chat", history=history)) == ["search_tools", "shop__map"]
 
 
+def test_a_large_result_is_shortened_for_the_model_and_the_next_turn_can_read_it(crib):
+    task = crib.task()
+    turn = task.turn(format="openai-chat", preload=["shop.ledger"], max_result_tokens=500)
+    assert len(turn.run([chat_call("shop__ledger", {})])[0]["content"]) < 5000
+    assert "read_result" in names(task.turn(format="openai-chat"))
+    assert len(task.call("shop.ledger")) == 50_000
+
+
 def test_options_reach_the_server(crib):
     task = crib.task(subject="ann")
     turn = task.turn(format="openai-chat", preload=["shop.*"], max_tools=2)

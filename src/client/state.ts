@@ -41,7 +41,13 @@ function joined(base: TaskState, other: TaskState, sent: TaskState): TaskState {
   }
   const referenced = [...new Set([...base.referenced, ...other.referenced])]
   const waiting = joinedWaiting(base, other, sent)
-  return { tools: [...tools.values()], referenced, ...(waiting.length > 0 && { waiting }) }
+  const needsReadResult = base.needsReadResult || other.needsReadResult
+  return {
+    tools: [...tools.values()],
+    referenced,
+    ...(needsReadResult && { needsReadResult }),
+    ...(waiting.length > 0 && { waiting }),
+  }
 }
 
 /** The calls that wait in `base`, less those that have ended in `other` since it was `sent`, and with its new ones. */

@@ -55,6 +55,16 @@ test('searches that overlap all load their tools, and the state moves to another
   expect(loaded.map(({ id }) => id).sort()).toEqual(['orders.get', 'weather.forecast'])
 })
 
+test('after a result was shortened, the next turn shows read_result, also from the history alone', async () => {
+  const crib = await openRemote()
+  const task = crib.task()
+  const history = await (
+    await task.turn({ format: 'openai-chat', preload: ['t.long'] })
+  ).run([chatCall('a', 't__long')])
+  for (const { tools } of [await task.turn({ format: 'mcp' }), await crib.task().turn({ format: 'mcp', history })])
+    expect(tools.map(({ name }) => name)).toContain('read_result')
+})
+
 test('a history is not sent whole, and loads the same tools', async () => {
   const history = [
     { role: 'user', content: 'x'.repeat(10 * 2 ** 20) },

@@ -40,7 +40,14 @@ def _joined(base: Json, other: Json, sent: Json) -> Json:
         known = tools.get(tool["id"])
         tools[tool["id"]] = {**known, "used": max(known["used"], tool["used"])} if known else {**tool, "shown": False}
     referenced = list(dict.fromkeys([*base["referenced"], *other["referenced"]]))
-    return {**base, "tools": list(tools.values()), "referenced": referenced, "waiting": _waiting(base, other, sent)}
+    # Any other key is a flag that a server only ever sets.
+    return {
+        **other,
+        **base,
+        "tools": list(tools.values()),
+        "referenced": referenced,
+        "waiting": _waiting(base, other, sent),
+    }
 
 
 def _waiting(base: Json, other: Json, sent: Json) -> list[Json]:

@@ -118,7 +118,9 @@ class BaseTask:
 
     def _call(self, id: str, arguments: Mapping[str, Any] | None, key: str | None) -> Exchange[Any]:
         headers = {**self._headers, **_key_header(key)}
-        return Exchange("POST", "/v1/calls", {"tool": id, "arguments": arguments, "whole": True}, headers, _data_of_call)
+        return Exchange(
+            "POST", "/v1/calls", {"tool": id, "arguments": arguments, "whole": True}, headers, _data_of_call
+        )
 
     def _headers_at(self, options: Mapping[str, Any]) -> Mapping[str, str]:
         return {**self._headers, **_statement_headers({"stage": options.get("stage")})}
