@@ -76,6 +76,13 @@ describe('parameters', () => {
     })
   })
 
+  test('a parameter is an argument even where its schema is read-only', async () => {
+    const parameters = [{ name: 'n', in: 'path', schema: ref('Number') }]
+    const components = { schemas: { Number: { type: 'integer', readOnly: true } } }
+    const { input, sent } = await mount(documentOf({ '/alerts/{n}': { get: { parameters } } }, { components }))
+    expect([input.required, accepts(input, { n: 7 }), (await sent({ n: 7 })).url]).toEqual([['n'], true, '/alerts/7'])
+  })
+
   test('a parameter with JSON content is sent as JSON', async () => {
     const parameters = [{ name: 'f', in: 'query', content: { 'application/json': { schema: object({}) } } }]
     const { sent } = await mount(documentOf({ '/': { get: { parameters } } }))

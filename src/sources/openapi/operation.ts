@@ -1,13 +1,13 @@
 import { objectOf, type JsonObject } from '../../base/json.ts'
 import type { ToolDefinition } from '../../base/tool.ts'
 import { freeName } from '../../schema/free-name.ts'
-import { entriesOf, listOf } from '../../schema/keywords.ts'
+import { entriesOf, listOf, mapValues } from '../../schema/keywords.ts'
 import { isJsonType } from '../http/result.ts'
 import type { Body, Parameter, ToolRoute } from '../http/route.ts'
 import { type OpenApiDocument, stringOf } from './document.ts'
 import { type DescribedParameter, describeParameters, essenceOf } from './parameters.ts'
 import { describeBody, type DescribedBody } from './request-body.ts'
-import { standaloneSchema } from './schemas.ts'
+import { hiddenKeys, standaloneSchema } from './schemas.ts'
 
 export interface ApiOperation {
   readonly method: string
@@ -55,7 +55,8 @@ export function convertOperation(name: string, operation: ApiOperation, conversi
   const content = isUnusual ? { ...body, body: { ...body.body, required: false } } : body
   const converted = withBody(name, operation, content, conversion)
   if (!isUnusual && !body?.former) return converted
-  return { ...converted, former: withBody(name, operation, isUnusual ? undefined : body.former, conversion) }
+  const earlier = withBody(name, operation, isUnusual ? undefined : body.former, conversion)
+  return { ...converted, former: earlier.former ?? earlier }
 }
 
 function withBody(
@@ -87,7 +88,15 @@ function withBody(
     ...(HINTS[method] && { annotations: HINTS[method] }),
   }
   const route = { method, path, ...placed, accept: acceptOf(contents.flat().map(([type]) => type)) }
-  return { definition, route, response: unionOf(responses.filter((response) => response !== undefined)) }
+  const response = unionOf(responses.filter((each) => each !== undefined))
+  // A parameter may share its schema with a read-only field of a response, as an id does. It is sent all the same.
+  const marked = hiddenKeys(schema, document, 'readOnly')
+  if (marked.size === 0) return { definition, route, response }
+  const properties = mapValues(schema.properties, (property, key) =>
+    marked.has(key) ? { ...objectOf(property), readOnly: false } : property,
+  )
+  const inputSchema = standaloneSchema({ ...schema, properties }, document, 'readOnly')
+  return { definition: { ...definition, inputSchema }, route, response, former: { definition, route } }
 }
 
 /** Names the arguments. One whose name is taken gets its place in front: `query_id`, `body_id`. */
