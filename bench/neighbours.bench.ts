@@ -68,6 +68,8 @@ async function measure(name: string, each: Case) {
   }
 }
 
+// Each case leaves a listener that removes its folder.
+process.setMaxListeners(2 * names.length + 10)
 const rows = []
 for (const name of names) {
   rows.push(await measure(name, CASES[name]!))

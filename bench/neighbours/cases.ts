@@ -4,7 +4,7 @@ import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import type { BenchServer } from '../support/server.ts'
-import { type Answer, callText, type Client, readAnswer, STDIO_UPSTREAM, type Upstream } from './rig.ts'
+import { type Answer, callText, Client, readAnswer, STDIO_UPSTREAM, type Upstream } from './rig.ts'
 
 export interface Parties {
   readonly server: BenchServer
@@ -48,6 +48,16 @@ function tally(answers: readonly Answer[]): string {
   return Array.from(counts, ([code, count]) => `${count} ${code}`).join(', ')
 }
 
+/** Has the upstream make its large result now, so that the quiet consumer does not wait for that. */
+function prepared(name: string, setting: Setting = {}): Case['prepare'] {
+  return async ({ origin }) => {
+    const client = new Client(origin, '')
+    await client.call(callText(name, { bytes: 30e6 }))
+    client.close()
+    return setting
+  }
+}
+
 async function leaveUnread({ noisy }: Parties): Promise<string> {
   const asked = await inTurn(30, async () => [noisy.send(LARGE).catch(() => undefined), await sleep(150)] as const)
   await sleep(13_000)
@@ -77,11 +87,14 @@ async function failProvider({ server, upstream }: Parties): Promise<string> {
 }
 
 export const CASES: Record<string, Case> = {
-  'unread-results': { prepare: () => ({ limits: [{ concurrency: 1 }] }), run: leaveUnread },
-  'unread-results-no-limit': { run: leaveUnread },
-  'large-results': { run: readAll },
+  'unread-results': { prepare: prepared('text', { limits: [{ concurrency: 1 }] }), run: leaveUnread },
+  'unread-results-no-limit': { prepare: prepared('text'), run: leaveUnread },
+  'large-results': { prepare: prepared('text'), run: readAll },
   'large-results-stdio': { prepare: () => ({ source: { mcp: STDIO_UPSTREAM } }), run: readAll },
-  'large-rows': { run: (parties) => readAll(parties, callText('up__rows', { bytes: 30e6 })) },
+  'large-rows': {
+    prepare: prepared('rows'),
+    run: (parties) => readAll(parties, callText('up__rows', { bytes: 30e6 })),
+  },
   'time-outs': {
     prepare: () => ({ source: { timeout: '1s' } }),
     async run({ noisy }) {

@@ -23,6 +23,9 @@ import { createRouter } from './routes.ts'
 /** Longer than a load balancer's idle time, so that it is never the one to find a connection closed. */
 const KEEP_ALIVE_MS = 72_000
 
+/** With Node's 511, one caller's burst of connections makes the system drop another's, which then waits a second. */
+const BACKLOG = 4096
+
 export interface StartOptions {
   readonly config: LoadedConfig
   readonly host: string
@@ -70,7 +73,7 @@ export async function startServer(options: StartOptions): Promise<Server> {
   const door = requestHandler({ core, authenticator, mcp, route, onLoopback })
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, door).on('clientError', sendUnreadable)
   const drain = drainable(server)
-  await once(server.listen({ host, port }), 'listening').catch(async (cause: unknown) => {
+  await once(server.listen({ host, port, backlog: BACKLOG }), 'listening').catch(async (cause: unknown) => {
     await core.close()
     const message = `Cannot listen on ${host}:${port}: ${messageOf(cause)}. Choose another with --port or --host.`
     throw new ToolcribError('invalid', 'cannot_listen', message, { cause })

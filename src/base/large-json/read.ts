@@ -1,5 +1,5 @@
 import { isAscii, isUtf8 } from 'node:buffer'
-import { setImmediate as nextTurn } from 'node:timers/promises'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { type JsonObject, parseJson } from '../json.ts'
 import { type Deferred, defineDeferred, defineMember } from './deferred.ts'
 import { LARGE_BYTES, type LargeValue, Scanner, type Span } from './scanner.ts'
@@ -8,6 +8,7 @@ import { LARGE_BYTES, type LargeValue, Scanner, type Span } from './scanner.ts'
 const SCAN_BYTES = 4 * LARGE_BYTES
 /** How long all large texts together may hold the thread, before the event loop gets a turn. */
 const SLICE_MS = 2
+const LONGEST_REST_MS = 10
 
 export interface ReadOptions {
   /** `limits.nesting`. Nothing is deferred in a text that is deeper, so that the usual checks find that. */
@@ -32,16 +33,18 @@ export function readLargeJson(bytes: Buffer, options: ReadOptions): Promise<Larg
 }
 
 let turns: Promise<unknown> = Promise.resolve()
+/** A slice that makes many objects runs over. Other calls, which need several turns each, then get as long. */
+let overrunMs = 0
 
 async function inSlices<Result>(steps: Steps<Result>): Promise<Result> {
   for (;;) {
     // All texts share one line, so a turn of the event loop runs one slice however many there are.
-    await (turns = turns.then(() => nextTurn()))
+    await (turns = turns.then(() => (overrunMs > SLICE_MS ? sleep(Math.min(overrunMs, LONGEST_REST_MS)) : nextTurn())))
     const until = performance.now() + SLICE_MS
-    do {
-      const step = steps.next()
-      if (step.done) return step.value
-    } while (performance.now() < until)
+    let step = steps.next()
+    while (!step.done && performance.now() < until) step = steps.next()
+    overrunMs = performance.now() - until
+    if (step.done) return step.value
   }
 }
 

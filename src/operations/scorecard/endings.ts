@@ -2,6 +2,7 @@ import { DAY_MS } from '../../base/duration.ts'
 import { firstFew } from '../../base/first-few.ts'
 import { forEachPaced } from '../../base/pace.ts'
 import { referenceOf, runningOn, type Stamp, type Tool, type ToolVersion } from '../../registry/model.ts'
+import { listsTools } from '../../registry/specs/source.ts'
 import { runnerOf } from '../../resolver/serving.ts'
 import { hasDrifted, standingOf } from '../../resolver/standing.ts'
 import { perNamespace } from '../catalog/namespace-cache.ts'
@@ -65,7 +66,7 @@ export const noDrift: Rule = {
   async measure(core) {
     const cases = new Cases()
     for (const { name, kind, namespace, standIn } of core.catalog.sources.values()) {
-      if (kind === 'http' || standIn) continue
+      if (!listsTools(kind) || standIn) continue
       const { syncedAt, problems = [] } = core.sync.get(name)?.status ?? {}
       const { hasTools, drifted } = await driftOf(core, namespace, name)
       const faults = [
