@@ -29,6 +29,7 @@ const { output } = await build({
     cli: 'src/cli.ts',
     client: 'src/client/index.ts',
     'yaml-worker': 'src/sources/openapi/yaml-worker.ts',
+    'script-worker': 'src/call/scripts/sandbox/script-worker.ts',
     'model-worker': 'src/sources/embeddings/model-worker.ts',
     'ai-sdk': 'src/agent/adapters/ai-sdk.ts',
     langchain: 'src/agent/adapters/langchain.ts',

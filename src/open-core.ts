@@ -219,6 +219,7 @@ class WiredCore implements Core {
         nodeCount: () => this.nodes.count,
       }),
       approvals: this.approvals,
+      sealedRows: this.store.sealed,
       keptResults: new KeptResults(this.store.sealed, this.logger),
       idempotencyKey: (caller, key, call) => new IdempotencyKey(this.store, caller, key, call),
       linkTo: (approval) => this.#linkTo(approval),

@@ -16,7 +16,7 @@ import type { TurnOptions } from './turn.ts'
 /** How an adapter chooses the tools for each step of a framework's loop. */
 export interface AdapterOptions extends Pick<
   TurnOptions,
-  'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools' | 'effects' | 'maxResultTokens'
+  'limit' | 'preload' | 'stage' | 'maxTokens' | 'maxTools' | 'effects' | 'maxResultTokens' | 'code'
 > {
   /** Loads the tools that fit this text before the model asks. `true` takes the user's latest message. */
   readonly query?: string | true

@@ -3,6 +3,7 @@ import { noticeIn, unknownApproval, userOf, type ApprovalNotice, type Verdict } 
 import type { Cancellation } from '../base/cancellation.ts'
 import { ToolcribError } from '../base/errors.ts'
 import type { JsonObject } from '../base/json.ts'
+import type { Effect } from '../base/tool.ts'
 import type { Gateway } from '../call/gateway.ts'
 import type { Offer } from '../call/offer.ts'
 import { approvalsNeeded } from '../call/pipeline.ts'
@@ -37,6 +38,14 @@ export interface TaskBackend {
   /** The outcome as a model may be given it. */
   fit(outcome: CallOutcome, maxResultTokens: number | undefined): CallOutcome | Promise<CallOutcome>
   readResult(args: unknown, maxResultTokens: number | undefined): Promise<CallOutcome>
+  /** Runs a script, which may call tools of these effects. */
+  runScript(
+    call: Omit<TaskCall, 'target'>,
+    effects?: readonly Effect[],
+    cancellation?: Cancellation,
+  ): Promise<CallOutcome>
+  /** These tools as a script calls them. */
+  signaturesOf(offers: readonly Offer[]): Promise<string>
   /** Whether a policy asks for the approval of any call of this tool. */
   mayNeedApproval(offer: Offer): boolean
   /** Who must approve this call, if anyone. An operator is asked now, and nothing runs. */
@@ -58,12 +67,29 @@ export function localBackend(
   way: Pick<CallRequest, 'via' | 'meta'> & HostOptions = { via: 'library' },
 ): TaskBackend {
   const { via, meta } = way
+  const send = (request: CallRequest): Promise<CallOutcome> =>
+    way.elicit || way.onProgress ? callWithHost(gateway, caller, request, way) : gateway.call(caller, request)
   return {
     search: async (request) => gateway.view(caller).search(request),
     load: async (request) => loadFrom(gateway.view(caller), request),
     call({ target, arguments: args, id, idempotencyKey, userApproves }, cancellation) {
       const request = { target, arguments: args, id, via, meta, context, cancellation, idempotencyKey, userApproves }
-      return way.elicit || way.onProgress ? callWithHost(gateway, caller, request, way) : gateway.call(caller, request)
+      return send(request)
+    },
+    async runScript({ arguments: args, id, idempotencyKey }, effects, cancellation) {
+      const { runScript } = await import('../call/scripts/run-script.ts')
+      const request = { arguments: args, id, idempotencyKey, via, effects, cancellation }
+      return runScript(gateway, caller, { ...request, send: (call) => send({ via, meta, context, ...call }) })
+    },
+    async signaturesOf(offers) {
+      const { signaturesOf } = await import('../call/scripts/signatures.ts')
+      // An adapter shows its framework's tools under their own names, and a script knows only wire names.
+      const view = gateway.view(caller)
+      return signaturesOf(
+        gateway,
+        caller,
+        offers.flatMap(({ handle }) => view.find({ handle }) ?? []),
+      )
     },
     fit: (outcome, maxResultTokens) => fitToBudget(gateway, caller, outcome, { kind: 'model', maxResultTokens }),
     readResult: (args, maxResultTokens) => readResult(gateway, caller, args, { kind: 'model', maxResultTokens }),

@@ -1,5 +1,6 @@
 import { ToolcribError, type ErrorKind } from '../base/errors.ts'
-import { tryParseJson, type JsonObject } from '../base/json.ts'
+import type { JsonObject } from '../base/json.ts'
+import { dataOfResult } from '../base/result-data.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { resultText } from './formats/content.ts'
 
@@ -34,9 +35,5 @@ export function dataOfCall({ result, code }: { readonly result: ToolResult; read
     const failed = code ?? 'tool_error'
     throw new ToolcribError(KINDS[failed] ?? 'refused', failed, resultText(result), { details: result })
   }
-  if (result.structuredContent !== undefined) return result.structuredContent
-  if (result.content.some(({ type }) => type !== 'text')) return result.content
-  const text = result.content.map((block) => block.text).join('\n')
-  const parsed = tryParseJson(text)
-  return parsed === undefined ? text : parsed
+  return dataOfResult(result)
 }

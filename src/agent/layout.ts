@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { ToolcribError } from '../base/errors.ts'
 import { EFFECTS, type Effect, type ToolDefinition } from '../base/tool.ts'
-import { DESCRIBE_TOOL } from '../call/meta-tools.ts'
+import { DESCRIBE_TOOL } from '../call/describe-tool.ts'
 import type { Offer } from '../call/offer.ts'
 import { resultTokensField } from '../registry/specs/fields.ts'
 import type { Format, ShownTool } from './formats/format.ts'
@@ -25,6 +25,8 @@ export interface LayoutOptions<Name extends FormatName = FormatName> {
   readonly effects?: readonly Effect[]
   /** A larger result is kept aside, and the model gets a preview and `read_result`. Default: 8000. */
   readonly maxResultTokens?: number
+  /** The model gets `run_code`, and calls the tools that it finds from scripts. */
+  readonly code?: boolean
 }
 
 export const layoutSpec = z.strictObject(
@@ -35,6 +37,7 @@ export const layoutSpec = z.strictObject(
     maxTokens: countField,
     maxTools: countField,
     maxResultTokens: resultTokensField,
+    code: z.boolean().optional(),
     effects: z.array(z.enum(EFFECTS)).readonly().optional(),
   },
   optionsLike("{ format: 'openai-chat' }"),
@@ -52,6 +55,10 @@ export async function createLayout(options: LayoutOptions): Promise<Layout> {
     const message = `The ${options.format} format has no native tool search. Leave "search" out to use search_tools.`
     throw new ToolcribError('invalid', 'invalid_option', message)
   }
+  if (options.code && (options.search ?? true) !== true) {
+    const message = 'A script can call every tool that search_tools finds. With "code", leave "search" out.'
+    throw new ToolcribError('invalid', 'invalid_option', message)
+  }
   return new Layout(format, options, options.maxTokens === undefined ? undefined : await tokenCounter())
 }
 
@@ -60,6 +67,7 @@ export class Layout {
   readonly format: Format
   readonly schemas: SchemaRules
   readonly offersSearch: boolean
+  readonly offersCode: boolean
   readonly effects: readonly Effect[] | undefined
   readonly maxResultTokens: number | undefined
   readonly native: Format['nativeSearch']
@@ -72,6 +80,7 @@ export class Layout {
     this.format = format
     this.schemas = SCHEMA_RULES[options.format]
     this.offersSearch = options.search !== false
+    this.offersCode = options.code === true
     this.effects = options.effects
     this.maxResultTokens = options.maxResultTokens
     this.native = options.search === 'native' ? format.nativeSearch : undefined

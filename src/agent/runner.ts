@@ -4,10 +4,12 @@ import { canonicalJson, copyJson, parseJson, stringifyJson } from '../base/json.
 import { DEFAULT_LIMITS } from '../base/limits.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import { readArguments } from '../call/arguments.ts'
-import { DESCRIBE_TOOL, describeTool, parseSearchArguments } from '../call/meta-tools.ts'
+import { DESCRIBE_TOOL, describeTool } from '../call/describe-tool.ts'
+import { parseSearchArguments } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { askedFor, Refusal, refusedOutright } from '../call/refusal.ts'
 import { READ_RESULT_TOOL } from '../call/result-budget.ts'
+import { RUN_CODE, signaturesReply } from '../call/scripts/definition.ts'
 import type { SearchResult } from '../call/view.ts'
 import { isPreview, READ_RESULT } from '../results/kept-result.ts'
 import type { TaskBackend, TaskCall } from './backend.ts'
@@ -105,7 +107,7 @@ function dispatch(
   extras: Extras,
 ): Promise<Answer> | Answer {
   if (turnContext.search && call.name === SEARCH_TOOL)
-    return search(turnContext.backend, turnContext.search, call, cancellation)
+    return search(turnContext, turnContext.search, call, cancellation)
   const id = call.id ? String(call.id).slice(0, MAX_RECORDED_ID) : undefined
   const { backend, layout, loaded, callable } = turnContext
   const tool = callable.get(call.name)
@@ -116,20 +118,31 @@ function dispatch(
   const waiting = loaded.waiting.find((each) => isSameCall(each, call, restored))
   // A call that waited stays on the version that the model saw, whatever later turns have shown.
   const handle = waiting?.handle ?? tool?.handle
-  if (handle === undefined) return refuseUnloaded(turnContext, call, id)
+  const isScript = !tool && call.name === RUN_CODE && layout.offersCode
+  if (handle === undefined && !isScript) return refuseUnloaded(turnContext, call, id)
+  if (waiting && !tool && call.name === RUN_CODE && !isScript)
+    return failure(call, 'unavailable', 'This script goes on only in a turn that has "code: true". Nothing was run.')
   if (tool) loaded.touch(tool.id)
   const args = waiting ? parseJson(waiting.arguments) : restored
-  const sent = { target: { handle }, arguments: args, id, ...extras, ...(waiting && { idempotencyKey: waiting.key }) }
-  return backend.call(sent, cancellation).then(async (outcome) => {
+  const sent = { arguments: args, id, ...extras, ...(waiting && { idempotencyKey: waiting.key }) }
+  const running = isScript
+    ? backend.runScript(sent, layout.effects, cancellation)
+    : backend.call({ target: { handle: handle! }, ...sent }, cancellation)
+  return running.then(async (outcome) => {
     const { code, offer } = outcome
     const notice = code === 'approval_required' ? noticeIn(outcome.result) : undefined
     if (notice && offer) {
       const { id: toolId, version, effect } = offer
       const texts = { arguments: canonicalJson(args), item: stringifyJson(call.item) }
-      const about = { callId: id, name: call.name, tool: { id: toolId, version, effect }, handle }
+      const about = {
+        callId: id,
+        name: call.name,
+        tool: { id: toolId, version, effect },
+        handle: handle ?? offer.handle,
+      }
       loaded.noteCall(waiting, { ...notice, ...about, ...texts, key: waiting?.key ?? notice.approval })
     } else if (waiting && !MAY_PASS.has(code)) loaded.noteCall(waiting, undefined)
-    const fitted = await backend.fit(outcome, layout.maxResultTokens)
+    const fitted = await backend.fit(isScript ? { ...outcome, offer: undefined } : outcome, layout.maxResultTokens)
     if (isPreview(fitted.result)) loaded.needsReadResult = true
     return fitted
   })
@@ -169,7 +182,7 @@ async function refuseUnloaded(turnContext: TurnContext, call: ModelCall, id: str
 }
 
 function search(
-  backend: TaskBackend,
+  { backend, layout }: TurnContext,
   tool: ShownTool,
   call: ModelCall,
   cancellation?: Cancellation,
@@ -179,7 +192,9 @@ function search(
   if (request instanceof Refusal) return failure(call, request.code, request.message)
   return new Promise((resolve, reject) => {
     cancellation?.onCancel(({ message }) => resolve(failure(call, 'cancelled', message)))
-    backend.search(request).then((found) => resolve({ found }), reject)
+    const answerWith = async (found: SearchResult): Promise<Answer> =>
+      layout.offersCode ? { result: signaturesReply(await backend.signaturesOf(found.offers), found.gap) } : { found }
+    backend.search(request).then(answerWith).then(resolve, reject)
   })
 }
 

@@ -1,8 +1,10 @@
 import * as z from 'zod'
 import { parseInput } from '../base/problems.ts'
-import { DESCRIBE_TOOL, searchToolDefinition } from '../call/meta-tools.ts'
+import { DESCRIBE_TOOL } from '../call/describe-tool.ts'
+import { searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { READ_RESULT_TOOL } from '../call/result-budget.ts'
+import { runCodeToolWith } from '../call/scripts/definition.ts'
 import { READ_RESULT } from '../results/kept-result.ts'
 import { shorten } from '../search/shorten.ts'
 import type { TaskBackend } from './backend.ts'
@@ -69,6 +71,7 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
     query ? backend.search({ query, limit, cautious: true }) : undefined,
   ])
 
+  const queried = hits?.offers ?? []
   const pinned = [...preloaded, ...matched.flat()]
   const { ordered, ranked } = arrange({
     loaded: before.flatMap((entry, index) => (found[index] ? [{ entry, offer: found[index] }] : [])),
@@ -81,7 +84,7 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
         ? [{ offer, used: -1 / position, deferred: mentions.referenced.has(offer.name), isSinceRequest }]
         : []
     }),
-    queried: (hits?.offers ?? [])
+    queried: (layout.offersCode ? [] : queried)
       .toReversed()
       .map((offer) => ({ offer, used: loaded.tick(), deferred: false }))
       .reverse(),
@@ -90,7 +93,9 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
   // With a provider's own late loading the list must stay fixed, so there it is shown from the start.
   const needsReader = loaded.needsReadResult || mentions.names.has(READ_RESULT) || layout.native !== undefined
   const reader = needsReader ? [layout.show(READ_RESULT_TOOL)] : []
-  const overflow = layout.overflow(search, ranked, reader)
+  const signatures = layout.offersCode && queried.length > 0 ? await backend.signaturesOf(queried) : undefined
+  const code = layout.offersCode ? [layout.show(runCodeToolWith(signatures))] : []
+  const overflow = layout.overflow(search, ranked, [...code, ...reader])
   const left = new Set(overflow.map(({ id }) => id))
   const kept = ordered.filter(({ offer }) => !left.has(offer.id))
 
@@ -112,6 +117,7 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
   ]
   return {
     tools: layout.tools(search, [
+      ...code,
       ...(layout.native ? reader : []),
       ...shown.map(({ tool }) => tool),
       ...describe,

@@ -63,6 +63,8 @@ export interface CallRecord {
   readonly cost?: number
   /** The declared top-level argument keys that were sent. */
   readonly keys?: readonly string[]
+  /** The script that made the call. */
+  readonly script?: string
   readonly traceId?: string
 }
 

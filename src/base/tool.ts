@@ -43,6 +43,7 @@ export const CALL_CODES = [
   'rate_limited',
   'approval_required',
   'rejected',
+  'login_required',
   'duplicate',
   'unavailable',
   'timeout',

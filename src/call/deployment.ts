@@ -12,6 +12,7 @@ import type { Identity, LocalFunction } from '../sources/functions.ts'
 import type { Source } from '../sources/source.ts'
 import type { Approvals } from '../store/approvals.ts'
 import type { IdempotencyKey } from '../store/idempotency-keys.ts'
+import type { SealedRows } from '../store/sealed-rows.ts'
 import type { BytesInFlight } from './bytes-in-flight.ts'
 import type { Limiter } from './limits/limiter.ts'
 import type { OnEnd } from './request.ts'
@@ -60,6 +61,8 @@ export interface Deployment extends SuspensionHost {
   /** @internal */
   readonly approvals: Approvals
   readonly keptResults: KeptResults
+  /** @internal */
+  readonly sealedRows: SealedRows
   /** @internal */
   idempotencyKey(caller: Caller, key: string, call: unknown): IdempotencyKey
   /** Where a person decides a request, if this process knows the console's address. */

@@ -5,7 +5,7 @@ import { Scope } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
 import type { RegistryState } from './visibility.ts'
 
-/** Clients send all but searches by themselves, several at a time, so even a low rate allows this many of each. */
+/** Clients send all but searches and scripts by themselves, several at a time, so even a low rate allows this many of each. */
 const LEAST_ALLOWED = 20
 
 /** By consumer, the turn of its last look-up. There is one event loop for all the registries of a process. */
@@ -17,7 +17,11 @@ const turns = new Map<string | undefined, Promise<unknown>>()
  */
 export async function admitLookUp({ catalog, deployment }: RegistryState, caller: Caller, kind: string): Promise<void> {
   const scope = new Scope(catalog, caller)
-  const refusal = await deployment.limiter.countLookUp(scope, kind, kind === 'search' ? 0 : LEAST_ALLOWED)
+  const refusal = await deployment.limiter.countLookUp(
+    scope,
+    kind,
+    kind === 'search' || kind === 'script' ? 0 : LEAST_ALLOWED,
+  )
   if (refusal) throw new ToolcribError('refused', 'rate_limited', refusal)
   const { consumer } = caller
   const turn = turns.get(consumer)

@@ -1,17 +1,19 @@
 import type { Caller } from '../access/caller.ts'
 import { ToolcribError } from '../base/errors.ts'
-import { objectOf, stringifyJson, type JsonObject } from '../base/json.ts'
+import { objectOf } from '../base/json.ts'
+import { structured } from '../base/result-data.ts'
 import type { ToolDefinition, ToolResult } from '../base/tool.ts'
 import { wireKey } from '../registry/catalog.ts'
 import { META_TOOL_NAMES } from '../registry/wire-name.ts'
 import { withoutBinaryText } from './binary-text.ts'
+import { DESCRIBE_TOOL, describeTool } from './describe-tool.ts'
 import type { Gateway } from './gateway.ts'
 import { problemWith, refusalForInput } from './meta-input.ts'
 import { type Offer, toHit } from './offer.ts'
-import { callAgain, refusedOutright, Refusal, unknownTool } from './refusal.ts'
-import type { CallOutcome, CallRequest, Target } from './request.ts'
+import { callAgain, refusedOutright, Refusal } from './refusal.ts'
+import type { CallOutcome, CallRequest } from './request.ts'
 import { fitToBudget, readResult, READ_RESULT_TOOL, withoutOutputSchema } from './result-budget.ts'
-import { schemaPart } from './schema-part.ts'
+import { RUN_CODE_TOOL, signaturesReply } from './scripts/definition.ts'
 import { nameList } from './search-gap.ts'
 import { traced } from './traced-call.ts'
 import type { SearchRequest, SearchResult, View } from './view.ts'
@@ -48,20 +50,6 @@ const HANDLE_INPUT = { type: 'object', properties: { handle: { type: 'string' },
 const CALL_SHAPE =
   'The shape is {"handle": "…", "arguments": {…}}, with all of the tool\'s own arguments inside "arguments".'
 
-export const DESCRIBE_TOOL: ToolDefinition = {
-  name: 'describe_tool',
-  description: "Gives one tool's current definition and handle, or one part of its input schema.",
-  inputSchema: {
-    type: 'object',
-    properties: {
-      id: { type: 'string', description: "The tool's id, such as orders.get_order." },
-      path: { type: 'string', description: 'Keys joined by dots, such as filter.range.' },
-    },
-    required: ['id'],
-  },
-  annotations: { readOnlyHint: true },
-}
-
 const CALL_TOOL: ToolDefinition = {
   name: 'call_tool',
   description: 'Runs a tool that search_tools found. For one whose effect is "read", prefer call_read_tool.',
@@ -94,6 +82,7 @@ export function listedTools(view: View): ToolDefinition[] {
   const definitions = view.hasResultBudget ? shown.map(withoutOutputSchema) : shown
   if (!isWhole) {
     const search = searchToolDefinition(view.namespaces())
+    if (view.expose === 'code') return [search, RUN_CODE_TOOL, READ_RESULT_TOOL, ...definitions]
     return [search, DESCRIBE_TOOL, CALL_TOOL, CALL_READ_TOOL, READ_RESULT_TOOL, ...definitions]
   }
   if (offers.some(({ wholeSchema }) => wholeSchema)) definitions.push(DESCRIBE_TOOL)
@@ -130,6 +119,7 @@ export async function callNamed(
     return outcome.code === 'unknown_tool' ? undefined : fitToBudget(gateway, caller, outcome, PROGRAM)
   }
   const args = request.arguments ?? {}
+  if (metaTool === 'run_code') return runCode(gateway, caller, request)
   if (metaTool === 'read_result')
     return traced(caller, { target: { name }, ...request }, () => readResult(gateway, caller, args, MODEL))
   if (metaTool === 'search_tools' || metaTool === 'describe_tool') {
@@ -150,6 +140,23 @@ export async function callNamed(
   if (outcome.code === 'stale_definition') return withRetryByHandle(outcome, metaTool)
   // Only a model calls through a meta-tool, and some clients give it the structured result as text.
   return fitToBudget(gateway, caller, { ...outcome, result: withoutBinaryText(outcome.result) }, MODEL)
+}
+
+/** Only for a consumer that is shown it. Its calls get no way to ask the client, so one that needs a person suspends it. */
+async function runCode(
+  gateway: Gateway,
+  caller: Caller,
+  request: Omit<CallRequest, 'target'>,
+): Promise<CallOutcome | undefined> {
+  if (gateway.catalog.consumers.get(caller.consumer ?? '')?.spec.expose !== 'code') return undefined
+  const { runScript } = await import('./scripts/run-script.ts')
+  return traced(caller, { target: { name: RUN_CODE_TOOL.name }, ...request }, async ({ via, meta }) => {
+    const outcome = await runScript(gateway, caller, {
+      ...request,
+      send: (call) => gateway.call(caller, { via, meta, ...call }),
+    })
+    return fitToBudget(gateway, caller, { ...outcome, offer: undefined }, MODEL)
+  })
 }
 
 /** A page's call does not say which page made it, and a guess could run it on another server. */
@@ -182,32 +189,16 @@ function withRetryByHandle({ result, offer, ...rest }: CallOutcome, metaTool: st
 
 async function search(gateway: Gateway, caller: Caller, args: unknown): Promise<ToolResult | Refusal> {
   const request = parseSearchArguments(args)
-  return request instanceof Refusal ? request : searchReply(await gateway.view(caller).search(request))
+  if (request instanceof Refusal) return request
+  const view = gateway.view(caller)
+  const found = await view.search(request)
+  if (view.expose !== 'code') return searchReply(found)
+  const { signaturesOf } = await import('./scripts/signatures.ts')
+  return signaturesReply(signaturesOf(gateway, caller, found.offers), found.gap)
 }
 
 async function describe(gateway: Gateway, caller: Caller, args: unknown): Promise<ToolResult | Refusal> {
   return describeTool(args, (target) => gateway.view(caller).find(target))
-}
-
-/** Answers `describe_tool`, for MCP and for a turn. */
-export async function describeTool(
-  args: unknown,
-  find: (target: Target) => Offer | undefined | Promise<Offer | undefined>,
-): Promise<ToolResult | Refusal> {
-  const refusal = refusalForInput(DESCRIBE_TOOL.inputSchema, args)
-  if (refusal) return refusal
-  const { id, path } = args as { id: string; path?: string }
-  // Models mix up a tool's id, name and handle, and each can only mean that tool.
-  const target: Target = id.includes('#') ? { handle: id } : id.includes('.') ? { id } : { name: id }
-  const offer = await find(target)
-  if (!offer) return unknownTool(target)
-  if (!path) return structured({ ...toHit(offer) })
-  const part = schemaPart(offer, path)
-  return part instanceof Refusal ? part : structured({ id: offer.id, handle: offer.handle, path, schema: part.schema })
-}
-
-function structured(value: JsonObject): ToolResult {
-  return { content: [{ type: 'text', text: stringifyJson(value) }], structuredContent: value }
 }
 
 function asRefusal(error: unknown): Refusal {

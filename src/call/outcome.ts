@@ -99,7 +99,7 @@ function finish(
   // A literal that opens with a spread and then adds a key takes V8 a microsecond.
   const stamped = { _meta: undefined, ...result }
   stamped._meta = result._meta ? { ...result._meta, 'dev.toolcrib/call': call } : { 'dev.toolcrib/call': call }
-  return { result: stamped, code, offer: progress.placement?.offer, record }
+  return { result: stamped, code, offer: progress.placement?.offer, ran: progress.ran, record }
 }
 
 function toolErrorOf({ request }: CallProgress, { content }: ToolResult, cause?: FailureCause): ToolError {

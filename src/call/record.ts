@@ -58,6 +58,7 @@ export function recordOf(
     policy: cause?.policy,
     cost: isCost(stated) ? stated : progress.ran && CHARGED.has(code) ? placement?.traits.cost : undefined,
     keys: placement && declaredKeysSent(placement, request.arguments),
+    script: request.script,
     traceId: parseTraceparent(request.meta?.traceparent)?.traceId,
   }
 }

@@ -1,7 +1,7 @@
 import type { CallRecord } from '../base/call-record.ts'
 import type { Cancellation } from '../base/cancellation.ts'
 import type { JsonObject } from '../base/json.ts'
-import type { CallCode, ToolResult } from '../base/tool.ts'
+import type { CallCode, Effect, ToolResult } from '../base/tool.ts'
 import type { ToolVersion } from '../registry/model.ts'
 import type { Exchange, RpcError } from '../sources/source.ts'
 import type { McpEnvelope } from '../telemetry/conventions.ts'
@@ -53,6 +53,10 @@ export interface CallRequest {
   readonly onlyAsk?: boolean
   /** Refuse any tool that is not a read. */
   readonly readOnly?: boolean
+  /** Refuse any tool that has none of these effects. */
+  readonly effects?: readonly Effect[]
+  /** The id of the script that makes the call. */
+  readonly script?: string
   /** Handed to local functions and to `authorize`. */
   readonly context?: unknown
   /** Passed upstream as `_meta`. */
@@ -74,6 +78,8 @@ export interface CallOutcome {
   readonly rpc?: RpcError
   /** Set if the call has not ended. The result and the record then say how it ends if nobody resumes it. */
   readonly suspended?: SuspendedCall
+  /** Whether it was handed to its tool, and so may have had an effect. */
+  readonly ran?: boolean
   /** Where the call passed through this process's pipeline. */
   readonly record?: CallRecord
 }

@@ -3,6 +3,7 @@ import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { objectOf, stringifyJson } from '../base/json.ts'
+import { splitNotices, structured } from '../base/result-data.ts'
 import type { ToolDefinition, ToolResult } from '../base/tool.ts'
 import { versionOf } from '../registry/model.ts'
 import { traitsOf } from '../registry/traits.ts'
@@ -82,15 +83,20 @@ async function keepAside(
   if (result !== outcome.result && !(await isOverBudget(result, budget))) return { ...outcome, result }
 
   const { previewOf } = await import('../results/preview.ts')
-  const data = dataOf(outcome.result)
+  const { own, notices } = splitNotices(outcome.result)
+  const data = dataOf(own)
   const handle = await deployment.keptResults.keep(caller, data)
-  const text = await previewOf(result === outcome.result ? data : dataOf(result), handle, budget)
+  const text = await previewOf(result === outcome.result ? data : dataOf(splitNotices(result).own), handle, budget)
   const { structuredContent: _, content, _meta, ...rest } = result
   const call = { ...objectOf(_meta?.['dev.toolcrib/call']), result: handle }
   const others = content.filter((block) => textOf(block) === undefined)
   return {
     ...outcome,
-    result: { ...rest, content: [{ type: 'text', text }, ...others], _meta: { ..._meta, 'dev.toolcrib/call': call } },
+    result: {
+      ...rest,
+      content: [{ type: 'text', text }, ...others, ...notices],
+      _meta: { ..._meta, 'dev.toolcrib/call': call },
+    },
   }
 }
 
@@ -145,8 +151,7 @@ async function read(
     const kept = await state.deployment.keptResults.get(caller, handle)
     if (!kept) return invalidArguments('There is no such result. It may have expired: if so, call its tool again.')
     const budget = budgetOf(state, caller, reader.kind === 'program' ? { kind: 'model' } : reader)
-    const part = await readPart(kept.data, request, budget)
-    return { content: [{ type: 'text', text: stringifyJson(part) }], structuredContent: part }
+    return structured(await readPart(kept.data, request, budget))
   } catch (error) {
     if (error instanceof ToolcribError && error.code === 'invalid_arguments') return invalidArguments(error.message)
     state.deployment.logger.warn({ err: error }, 'a kept result could not be read')

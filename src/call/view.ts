@@ -67,7 +67,7 @@ export class View {
     return this.#current.spec.maxResultTokens !== undefined
   }
 
-  get expose(): 'all' | 'search' {
+  get expose(): 'all' | 'search' | 'code' {
     return this.#current.spec.expose ?? 'all'
   }
 

@@ -7,7 +7,14 @@ import { wireKey, type Catalog } from './catalog.ts'
 import { versionOf, type Edge, type Tool } from './model.ts'
 import { parseToolId } from './names.ts'
 
-export const META_TOOL_NAMES = ['search_tools', 'describe_tool', 'call_tool', 'call_read_tool', 'read_result'] as const
+export const META_TOOL_NAMES = [
+  'search_tools',
+  'describe_tool',
+  'call_tool',
+  'call_read_tool',
+  'read_result',
+  'run_code',
+] as const
 
 // Providers allow 64 characters, and clients add a prefix of their own.
 const MAX_LENGTH = 48

@@ -50,9 +50,10 @@ export class Shape {
   #addObject(object: JsonObject, depth: number): void {
     this.#objects++
     const keys = Object.keys(object)
+    const isTable = keys.length > MOST_KEYS || holdsRows(object)
     for (const key of keys) {
       let field = this.#fields.get(key)
-      if (!field && keys.length <= MOST_KEYS && this.#fields.size < MOST_KEYS && FIELD_NAME.test(key))
+      if (!field && !isTable && this.#fields.size < MOST_KEYS && FIELD_NAME.test(key))
         this.#fields.set(key, (field = { shape: new Shape(), count: 0 }))
       if (field) field.count++
       ;(field?.shape ?? (this.#members ??= new Shape())).add(object[key], depth + 1)
@@ -67,6 +68,13 @@ export class Shape {
     if (this.#members) fields.push(`[key: string]: ${this.#members.write(depth)}`)
     return `{ ${fields.join('; ')} }`
   }
+}
+
+/** Several objects with the same keys are the rows of a table, even under keys that could be names of fields. */
+function holdsRows(object: JsonObject): boolean {
+  const members = Object.values(object)
+  if (members.length < 3 || !members.every(isJsonObject)) return false
+  return new Set(members.map((member) => Object.keys(member).join())).size === 1
 }
 
 function scalarTypeOf(value: unknown): string {

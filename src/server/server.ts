@@ -60,7 +60,7 @@ export async function startServer(options: StartOptions): Promise<Server> {
   const warm = core.sync.ready().then(() => {
     ready = true
     // Otherwise the first search would wait for the whole index.
-    const searches = [...core.catalog.consumers.values()].some(({ spec }) => spec.expose === 'search')
+    const searches = [...core.catalog.consumers.values()].some(({ spec }) => (spec.expose ?? 'all') !== 'all')
     return searches ? core.gateway.search.warm() : core.gateway.search.preloadModel()
   })
 

@@ -40,7 +40,14 @@ export class BatchBuilder {
     this.#numbers[at + 2] = record.durationMs
     this.#numbers[at + 3] = record.resolveMs
     this.#numbers[at + 4] = record.cost ?? Number.NaN
-    this.#texts.push(clip(record.id), clip(record.subject), clip(record.asked), clip(record.traceId), termsOf(record))
+    this.#texts.push(
+      clip(record.id),
+      clip(record.subject),
+      clip(record.asked),
+      clip(record.traceId),
+      termsOf(record),
+      clip(record.script),
+    )
   }
 
   /** Gives what was added, and begins the next batch. */
@@ -90,7 +97,7 @@ export function unpack(
   return Array.from({ length: count }, (_, index) => {
     const kind = kinds[number(index, 0)]
     if (!kind) return undefined
-    const [id, subject, asked, traceId, terms] = texts.slice(index * textsEach, (index + 1) * textsEach)
+    const [id, subject, asked, traceId, terms, script] = texts.slice(index * textsEach, (index + 1) * textsEach)
     const record: { -readonly [Key in keyof CallRecord]: CallRecord[Key] } = {
       id: id || '',
       time: number(index, 1),
@@ -101,6 +108,7 @@ export function unpack(
     if (subject !== 0) record.subject = subject
     if (asked !== 0) record.asked = asked
     if (traceId !== 0) record.traceId = traceId
+    if (script) record.script = script
     if (terms) Object.assign(record, objectOf(tryParseJson(terms)))
     if (!Number.isNaN(number(index, 4))) record.cost = number(index, 4)
     return record

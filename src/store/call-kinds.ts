@@ -9,6 +9,7 @@ export type CallKind = Omit<
   | 'stage'
   | 'narrowedTo'
   | 'asked'
+  | 'script'
   | 'traceId'
   | 'time'
   | 'durationMs'

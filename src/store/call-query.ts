@@ -6,7 +6,7 @@ import type { Database } from './schema.ts'
 import { jsonOfName, matchesName, mayContain } from './sql.ts'
 
 const OF_KIND = ['consumer', 'version', 'code', 'via', 'source', 'rollout'] as const
-const OF_CALL = ['id', 'subject', 'traceId'] as const
+const OF_CALL = ['id', 'subject', 'script', 'traceId'] as const
 
 export interface CallFilter extends Partial<Pick<CallRecord, (typeof OF_KIND | typeof OF_CALL)[number]>> {
   /** The tool, or the name that was asked for. With a final `*`, a prefix. */

@@ -36,8 +36,11 @@ class LoadOptions(TypedDict, total=False):
     """Shows and runs only the tools with these effects."""
     stage: str
     max_tokens: int
-    max_result_tokens: int
     """The most tokens that the definitions may take."""
+    max_result_tokens: int
+    """A larger result is kept aside, and the model gets a preview and ``read_result``. Default: 8000."""
+    code: bool
+    """The model gets ``run_code``, and calls the tools that it finds from scripts."""
     max_tools: int
     max_result_tokens: int
     """A longer result is shortened, and the model can read the rest."""

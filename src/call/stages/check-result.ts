@@ -1,6 +1,7 @@
 import { firstFew } from '../../base/first-few.ts'
 import { holdsNonFinite, isNestedDeeperThan, NON_FINITE } from '../../base/json.ts'
 import { loadAll, skim } from '../../base/large-json/deferred.ts'
+import { NOTICE_START } from '../../base/result-data.ts'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
 import type { ToolVersion } from '../../registry/model.ts'
 import type { Call } from '../call.ts'
@@ -69,7 +70,7 @@ export function misfitOf(version: ToolVersion, { structuredContent }: ToolResult
 
 /** Adds a text for the model after the tool's own content, so that code which reads the first block is not disturbed. */
 export function withNotice(result: ToolResult, notice: string): ToolResult {
-  return { ...result, content: [...result.content, { type: 'text', text: `Notice: ${notice}` }] }
+  return { ...result, content: [...result.content, { type: 'text', text: NOTICE_START + notice }] }
 }
 
 /** An MCP client throws on a malformed content block, and its model would not learn that the tool ran. */

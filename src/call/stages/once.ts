@@ -30,7 +30,11 @@ export async function recall(
   if (!found || isRead || progress.earlier?.ran || state.deployment.stopped()) return undefined
   progress.route = found.route
   const earlier = await keyOf(state, progress)?.earlier()
-  if (!earlier) return undefined
+  return earlier && repeatOf(earlier)
+}
+
+/** The answer to a call whose key has been used. */
+export function repeatOf(earlier: { isSameCall: boolean; result?: string }): FirstOutcome | Refusal {
   if (!earlier.isSameCall) {
     const message =
       'This idempotency key was used for a call with another tool or other arguments. Nothing was run. Give each call a key of its own.'

@@ -64,6 +64,11 @@ export function resolve(state: RegistryState, progress: CallProgress, waits: num
       `${offer.id} is not a read, so call_read_tool does not run it. Use call_tool.${why}`,
     )
   }
+  if (request.effects && !request.effects.includes(offer.effect))
+    return new Refusal(
+      'forbidden',
+      `${offer.id} has the effect "${offer.effect}", which is not allowed here. Nothing was run.`,
+    )
   if (route.isDown(version)) return unavailable(offer.id, 'is down')
   if (request.delivery?.hasUnparsed) return parseWithinLimits(state, scope, placement, request.delivery)
   const sent = readArguments(request.arguments, deployment.limits)

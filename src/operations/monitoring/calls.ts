@@ -34,6 +34,7 @@ const callShape = z.object({
   policy: z.string().optional().describe('The policy or setting that refused the call.'),
   cost: z.number().optional(),
   keys: z.array(z.string()).optional().describe('The declared top-level argument keys that were sent.'),
+  script: z.string().optional().describe('The script that made the call.'),
   traceId: z.string().optional(),
 })
 
@@ -56,6 +57,7 @@ export const callOperations = {
           .optional()
           .describe('`failed` is any code.'),
         id: filterField,
+        script: filterField,
         traceId: filterField,
         since: momentField.optional(),
         until: momentField.optional(),

@@ -58,9 +58,11 @@ export const consumerSpec = z.strictObject({
     .optional()
     .describe("Pools by the caller's tags; the first match wins."),
   expose: z
-    .enum(['all', 'search'])
+    .enum(['all', 'search', 'code'])
     .optional()
-    .describe('What an MCP client is shown: all its tools, or the tools that search them. Default: all.'),
+    .describe(
+      'What an MCP client is shown: all its tools, the tools that search and call them, or those that search them and run scripts. Default: all.',
+    ),
   maxResultTokens: resultTokensField.describe(
     'A larger result is kept aside, and a preview is given. Default: 8000 where the reader is surely a model, else no limit.',
   ),

@@ -17,7 +17,7 @@ export function paramHeaderMismatch({ message, headers, view }: Post): RpcError 
     const value = argumentFor(param, params.arguments)
     if (sent === undefined ? value === undefined : carries(sent, value)) continue
     // A client learns of these headers from `tools/list`, so it cannot send them for a tool that a search found.
-    if (sent === undefined && view.expose === 'search' && !view.preloaded().includes(offer)) continue
+    if (sent === undefined && view.expose !== 'all' && !view.preloaded().includes(offer)) continue
     return { code: RPC.headerMismatch, message: `The header ${param.name} is missing, or differs from its argument.` }
   }
   return undefined

@@ -86,7 +86,7 @@ function resultFor(era: Era, { result, offer }: CallOutcome): JsonObject {
 }
 
 function unknownToolError(name: string, view: View): ProtocolError {
-  const next = view.expose === 'search' ? 'Search for what you need with search_tools.' : 'Search the tool list for it.'
+  const next = view.expose !== 'all' ? 'Search for what you need with search_tools.' : 'Search the tool list for it.'
   const message = `unknown_tool: There is no such tool as ${JSON.stringify(name.slice(0, 200))}. ${next}`
   return new ProtocolError(ProtocolErrorCode.InvalidParams, message)
 }

@@ -40,7 +40,11 @@ export function Consumers(): ReactNode {
                   ),
                 },
                 { title: 'Pool', cell: ({ spec }) => spec.pool ?? 'stable' },
-                { title: 'Sees', cell: ({ spec }) => (spec.expose === 'search' ? 'by search' : 'all tools') },
+                {
+                  title: 'Sees',
+                  cell: ({ spec }) =>
+                    ({ all: 'all tools', search: 'by search', code: 'by scripts' })[spec.expose ?? 'all'],
+                },
                 { title: 'Calls in 24h', kind: 'number', cell: ({ sum }) => sum && count(sum.calls) },
                 { title: 'Failed', kind: 'number', cell: ({ sum }) => sum && percent(sum.failed / sum.calls) },
                 { title: 'Last call', kind: 'number', cell: ({ sum }) => sum && <Time at={sum.lastUsed} /> },

@@ -33,7 +33,7 @@ export function Contract({ name, spec, owner }: Consumer): ReactNode {
               ...(spec.pools ?? []).map(({ match, pool }) => `${pool} for ${pairs(match)}`),
               spec.pool ?? 'stable',
             ]),
-            Sees: spec.expose === 'search' ? 'tools by search' : 'all its tools',
+            Sees: { all: 'all its tools', search: 'tools by search', code: 'tools by scripts' }[spec.expose ?? 'all'],
             Preloads: names(spec.preload),
             Stages: lines(Object.entries(spec.stages ?? {}).map(([stage, tools]) => `${stage}: ${tools.join(', ')}`)),
             Tags: pairs(spec.tags),

@@ -38,7 +38,7 @@ export function Playground(): ReactNode {
                 <div className="stack loose">
                   <Section title="What the model is shown">
                     {gap && <Notice tone="wait">{gap}</Notice>}
-                    {spec && spec.expose !== 'search' && (
+                    {spec && (spec.expose ?? 'all') === 'all' && (
                       <p className="muted">Over MCP, {consumer} is shown all its tools. A search finds these.</p>
                     )}
                     <ol className="hits">

@@ -1,0 +1,53 @@
+/**
+ * Runs inside the sandbox before each script, and gives it `tools` and `console`. Only texts pass through `tell`, and
+ * the script could send any of them itself, so nothing here is trusted.
+ */
+export const PRELUDE = String.raw`(tell => {
+  const { parse, stringify } = JSON
+  const waiting = new Map()
+  let calls = 0
+
+  const write = value => {
+    let hasBigInts = false
+    const json = stringify(value, (_, each) => {
+      if (typeof each === 'bigint') return (hasBigInts = true), '\0bigint:' + each
+      if (typeof each !== 'object') return each
+      if (each instanceof Set) return [...each]
+      if (each instanceof Map) return Object.fromEntries(each)
+      if (each instanceof Error) return { code: each.code, message: each.message }
+      if (each instanceof Promise) throw new TypeError('A promise is no data. Await it first.')
+      return each
+    }) ?? 'null'
+    return hasBigInts ? json.replace(/"\\u0000bigint:(-?\d+)"/g, '$1') : json
+  }
+  const exactly = (_, value, { source }) =>
+    typeof value === 'number' && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value
+
+  const call = name => (args = {}) => {
+    // Made here, so that it has the line of the call.
+    const error = new Error()
+    tell('call', name, write(args))
+    return new Promise((resolve, reject) => waiting.set(calls++, { resolve, reject, error }))
+  }
+  globalThis.tools = new Proxy({}, {
+    get: (_, name) => typeof name === 'string' && name !== 'then' && name !== 'toJSON' ? call(name) : undefined,
+  })
+  const show = value => {
+    try { return typeof value === 'object' ? write(value) : String(value) } catch { return String(value) }
+  }
+  const log = (...values) => tell('log', values.map(show).join(' '), '')
+  globalThis.console = { log, info: log, warn: log, error: log, debug: log }
+
+  const fail = error => error instanceof Error
+    ? tell('failure', (error.code ?? error.name) + ': ' + error.message, String(error.stack))
+    : tell('failure', 'It threw ' + show(error), '')
+  return {
+    start: script => void script().then(value => tell('returned', write(value), '')).catch(fail),
+    answer(id, text, code, hasBigInts) {
+      const { resolve, reject, error } = waiting.get(id)
+      waiting.delete(id)
+      if (code) reject(Object.assign(error, { message: text, code }))
+      else resolve(hasBigInts ? parse(text, exactly) : parse(text))
+    },
+  }
+})`
