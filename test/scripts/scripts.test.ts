@@ -52,16 +52,14 @@ test('a script in TypeScript gets whole results, chains calls, and is on their r
   expect(written).toHaveLength(3)
   await run('await tools.shop__list()')
   const recorded = async () => (await crib.api('GET /v1/calls', { script: answer.script })).items
-  await expect
-    .poll(recorded)
-    .toMatchObject(
-      ['refund', 'refund', 'refund', 'list'].map((name) => ({
-        tool: `shop.${name}`,
-        consumer: 'app',
-        subject: 'ann',
-        script: answer.script,
-      })),
-    )
+  await expect.poll(recorded).toMatchObject(
+    ['refund', 'refund', 'refund', 'list'].map((name) => ({
+      tool: `shop.${name}`,
+      consumer: 'app',
+      subject: 'ann',
+      script: answer.script,
+    })),
+  )
 })
 
 test('calls run in parallel, up to a bound, and those that are not awaited still end', async () => {

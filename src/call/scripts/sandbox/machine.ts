@@ -33,7 +33,7 @@ export class Machine {
   }
 
   /** `onBusy` is called now and then while the script computes. */
-  static async create(wasm: WebAssembly.Module, start: Start, onBusy: (computedMs: number) => void): Promise<Machine> {
+  static async create(wasm: object, start: Start, onBusy: (computedMs: number) => void): Promise<Machine> {
     const machine = new Machine(start, onBusy)
     machine.#vm = await QuickJS.create({
       wasm,
@@ -42,7 +42,7 @@ export class Machine {
       timezoneOffset: 0,
       intrinsics: Intrinsics.ALL & ~Intrinsics.PERFORMANCE & ~Intrinsics.WEAK_REF,
       interruptHandler: () => machine.#mustStop(),
-      wasi: (memory) => ({
+      wasi: (memory: { buffer: ArrayBuffer }) => ({
         clock_time_get(_clock: number, _precision: bigint, address: number) {
           new DataView(memory.buffer).setBigUint64(address, machine.#nanoseconds, true)
           return 0

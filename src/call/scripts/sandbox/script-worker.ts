@@ -6,6 +6,9 @@ import { parentPort } from 'node:worker_threads'
 import { Machine } from './machine.ts'
 import type { Message } from './protocol.ts'
 
+// Node's types leave this global to the DOM's.
+declare const WebAssembly: { Module: new (bytes: Uint8Array) => object }
+
 const GIVES_WAY_AFTER_MS = 500
 const LARGE_BYTES = 32 * 2 ** 20
 
