@@ -28,7 +28,7 @@ async function openShop(options = {}) {
     const turn = await task.turn({ format: 'mcp', code: true, ...turnOptions })
     const call = async (name, args, runOptions?) => {
       const [result] = await turn.run([{ name, arguments: args }], runOptions)
-      return { ...answerOf(result), ...(result!.structuredContent as object) } as any
+      return { ...answerOf(result), ...(result.structuredContent as object) } as any
     }
     return { task, turn, call, run: (code, runOptions?) => call('run_code', { code }, runOptions) }
   }
@@ -163,11 +163,11 @@ describe('a script that needs an approval', () => {
     await task.approve(first.approval)
     await task.resume({ format: 'mcp', code: true })
     expect([written.length, task.waiting.length]).toEqual([2, 1])
-    await task.approve(task.waiting[0]!.approval)
+    await task.approve(task.waiting[0].approval)
     const state = task.save()
-    for (const _ of [1, 2]) {
+    for (let times = 0; times < 2; times++) {
       const [result] = await crib.task({ consumer: 'app', subject: 'ann', state }).resume({ format: 'mcp', code: true })
-      expect(result!.structuredContent).toMatchObject({ result: [{ number: 1 }, { number: 3 }], calls: 3 })
+      expect(result.structuredContent).toMatchObject({ result: [{ number: 1 }, { number: 3 }], calls: 3 })
     }
     expect([written.length, new Set(written.map(({ why }: any) => why)).size]).toEqual([3, 1])
   })
