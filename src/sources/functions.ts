@@ -48,7 +48,7 @@ export function runFunction({ run, parser }: LocalFunction, call: FunctionCall):
   const work = async (cancellation: Cancellation, progress: () => void): Promise<ToolResult> => {
     try {
       const args = parser ? parsedValue(await parser['~standard'].validate(call.arguments)) : call.arguments
-      const value = await run(args as never, contextOf(call, cancellation, progress))
+      const value = await run(args as never, new LazyContext(call, cancellation, progress))
       return toResult(value, call)
     } catch (cause) {
       throw cause instanceof SourceError ? cause : new SourceError('tool_error', messageOf(cause), { cause })
@@ -57,20 +57,28 @@ export function runFunction({ run, parser }: LocalFunction, call: FunctionCall):
   return withDeadline(call.timeoutMs, call.cancellation, work, call.underWay)
 }
 
-function contextOf(
-  { caller, context, callId }: FunctionCall,
-  cancellation: Cancellation,
-  progress: () => void,
-): RunContext {
-  return {
-    caller,
-    context,
-    callId,
-    progress,
-    // Few functions read it, and it costs microseconds to make. As an own property, it survives `...rest`.
-    get signal() {
-      return cancellation.signal
+class LazyContext implements RunContext {
+  // Few functions read the signal, and it costs microseconds to make. As an own property, it survives `...rest`.
+  static readonly #signal: PropertyDescriptor = {
+    enumerable: true,
+    get(this: LazyContext) {
+      return this.#cancellation.signal
     },
+  }
+  declare readonly signal: AbortSignal
+  readonly caller: Identity
+  readonly context: unknown
+  readonly callId: string
+  readonly progress: () => void
+  readonly #cancellation: Cancellation
+
+  constructor({ caller, context, callId }: FunctionCall, cancellation: Cancellation, progress: () => void) {
+    this.caller = caller
+    this.context = context
+    this.callId = callId
+    this.progress = progress
+    this.#cancellation = cancellation
+    Object.defineProperty(this, 'signal', LazyContext.#signal)
   }
 }
 

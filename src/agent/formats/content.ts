@@ -25,7 +25,7 @@ export function partsOf(result: ToolResult, imageTypes: readonly string[] = IMAG
 
 function contentOf(result: ToolResult, imageTypes: readonly string[]): Parts {
   const [first] = result.content
-  if (result.content.length === 1 && first?.type === 'text' && first.text && result.structuredContent === undefined)
+  if (result.content.length === 1 && first?.type === 'text' && first.text && !first.text.startsWith('Notice: '))
     return { text: first.text, images: [] }
   const { content, structuredContent } = withoutRepeatedData(result)
   const lines: string[] = []
