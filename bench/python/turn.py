@@ -27,5 +27,5 @@ for _ in range(2000):
 
 print("| A turn of five tools | Median, ms | Python's CPU, ms |\n| --- | --- | --- |")
 for name, taken in times.items():
-    wall, cpu = (1000 * statistics.median(column) for column in zip(*taken[500:]))
+    wall, cpu = (1000 * statistics.median(column) for column in zip(*taken[500:], strict=True))
     print(f"| {name} | {wall:.2f} | {cpu:.2f} |")

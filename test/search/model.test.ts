@@ -11,7 +11,7 @@ import { openCrib, takes } from '../support/crib.ts'
 import { reply, startService } from '../support/http-service.ts'
 import { ROOT } from '../support/needs.ts'
 import { scratchFolder } from '../support/scratch.ts'
-import { MODELS, needsModel, staticModelFiles } from './models.ts'
+import { MODELS, needsModel, ORIGINAL_MODEL, staticModelFiles } from './models.ts'
 import { openShop } from './shop.ts'
 
 afterEach(() => void vi.unstubAllEnvs())
@@ -39,7 +39,7 @@ describe('the default model', () => {
 
   test('gives the vectors of its ONNX export when it is built from safetensors', async (context) => {
     const exported = await openEncoder(await needsModel(context))
-    const original = await needsModel(context, 'sentence-transformers/all-MiniLM-L6-v2')
+    const original = await needsModel(context, ORIGINAL_MODEL)
     context.skip(!existsSync(join(original, 'model.safetensors')), 'the hub gave an ONNX file for this model')
     const built = await openEncoder(original)
     for (const text of ['read file', 'Where is the shipment of my order?', 'lorem ipsum '.repeat(400)])

@@ -9,11 +9,17 @@ import { needs, ROOT } from '../support/needs.ts'
 /** Kept between runs, and apart from the user's own cache. */
 export const MODELS = join(tmpdir(), `toolcrib-test-models-${process.getuid?.()}`)
 
+/** The default model as it was first published, with its weights in safetensors. */
+export const ORIGINAL_MODEL = 'sentence-transformers/all-MiniLM-L6-v2'
+
+export function downloadTestModel(name: string): Promise<string> {
+  return downloadModel(name, { env: { ...process.env, TOOLCRIB_MODELS: MODELS, HF_HUB_OFFLINE: '' }, onProgress() {} })
+}
+
 /** The folder of a real model from the hub, which is downloaded once. */
 export async function needsModel(context: TestContext, name = DEFAULT_MODEL.name): Promise<string> {
   needs(context, existsSync(`${ROOT}node_modules/onnxruntime-node`), 'the package onnxruntime-node')
-  const env = { ...process.env, TOOLCRIB_MODELS: MODELS, HF_HUB_OFFLINE: '' }
-  const folder = await downloadModel(name, { env, onProgress() {} }).catch(() => '')
+  const folder = await downloadTestModel(name).catch(() => '')
   needs(context, folder, `the model ${name} from the Hugging Face hub`)
   return folder
 }
