@@ -1,7 +1,11 @@
+import { AIMessage } from '@langchain/core/messages'
+import { fakeModel } from '@langchain/core/testing'
 import { Agent, run, setTracingDisabled, tool } from '@openai/agents'
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing'
+import { createAgent, createMiddleware, tool as langChainTool } from 'langchain'
 import { describe, expect, test } from 'vitest'
 import * as z from 'zod'
+import { fromLangChain, toolcribMiddleware } from '../../src/agent/adapters/langchain.ts'
 import { fromOpenAiAgents, withTools } from '../../src/agent/adapters/openai-agents.ts'
 import { connect } from '../../src/client/index.ts'
 import { DOT } from '../support/images.ts'
@@ -159,4 +163,43 @@ test("an adapter runs a remote task, and the framework's own tool keeps its name
   expect(paid).toEqual([{ amount: 5, user: 'u' }])
   expect(paused.interruptions.map(({ rawItem }) => rawItem.callId)).toEqual(['d'])
   expect(paused.newItems.map(({ output }) => output)).toContain('Rain.')
+})
+
+test.for([
+  ['one remote task', (crib) => crib.task()],
+  ['a remote task for each step', (crib) => () => crib.task()],
+])('LangChain runs %s, with one of its own tools registered', async ([, taskOf]) => {
+  const crib = await openRemote()
+  const schema = z.object({ zone: z.string().default('UTC') })
+  const clock = langChainTool(({ zone }, { context }) => `Noon ${zone} for ${context.user}.`, { name: 'clock', schema })
+  await crib.register(fromLangChain('desk', [clock]))
+  const shown = []
+  const spy = createMiddleware({
+    name: 'Spy',
+    wrapModelCall: (request, next) => (shown.push(request.tools.map(({ name }) => name)), next(request)),
+  })
+  const model = fakeModel()
+    .respondWithTools([{ id: 'a', name: 'search_tools', args: { query: 'order' } }])
+    .respondWithTools([
+      { id: 'b', name: 'orders__get', args: { id: '7' } },
+      { id: 'c', name: 'orders__get', args: {} },
+      { id: 'd', name: 'weather__forecast', args: {} },
+      { id: 'e', name: 'clock', args: {} },
+      { id: 'f', name: 't__map', args: {} },
+    ])
+    .respond(new AIMessage('Done.'))
+  const agent = createAgent({ model, middleware: [toolcribMiddleware(taskOf(crib), { preload: ['t.map'] }), spy] })
+  const { messages } = await agent.invoke({ messages: [{ role: 'user', content: 'Hi' }] }, { context: { user: 'ann' } })
+  expect(messages.filter(({ type }) => type === 'tool').slice(1)).toMatchObject([
+    { tool_call_id: 'b', status: 'success', content: '{"id":"7"}', artifact: { id: '7' } },
+    { status: 'error', content: expect.stringMatching(/^invalid_arguments: /) },
+    { status: 'error', content: expect.stringMatching(/^not_loaded: /) },
+    { content: 'Noon UTC for ann.' },
+    { content: [picture] },
+  ])
+  expect(shown[0].toSorted()).toEqual(['clock', 'search_tools', 't__map'])
+  expect(shown.slice(1)).toEqual([
+    [...shown[0], 'orders__get'],
+    [...shown[0], 'orders__get', 'weather__forecast'],
+  ])
 })
