@@ -1,8 +1,9 @@
 import { messageOf } from '../base/errors.ts'
 import { FairQueue, type Party } from '../base/fair-queue.ts'
 import { objectOf, type JsonObject } from '../base/json.ts'
-import type { Suspension } from '../base/suspension.ts'
+import { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
+import { mapValues } from '../schema/keywords.ts'
 import { type Attempt, CircuitBreaker } from './circuit-breaker.ts'
 import { withDeadline } from './deadline.ts'
 import { RPC } from './mcp/protocol.ts'
@@ -131,6 +132,7 @@ export class GuardedSource implements Source {
           if (isError && PROXY_FAILURES.has(objectOf(result))) this.#breaker.failed(attempt, noService(), sentAt)
           else this.#breaker.succeeded()
           this.#leave(party)
+          if (result instanceof Suspension) return this.#masked(result) as Result
           return isError ? (redactStrings(result, this.#redact) as Result) : result
         },
         (cause: unknown) => {
@@ -156,6 +158,17 @@ export class GuardedSource implements Source {
     // That error's data is a URL for the user to open, which must stay whole.
     const isUrlToOpen = code === RPC.urlElicitationRequired
     return { message: this.#redact(message), data: isUrlToOpen ? data : redactStrings(data, this.#redact) }
+  }
+
+  /** A question is shown to a person or a model. A URL to open, and the state that comes back, must stay whole. */
+  #masked(suspension: Suspension): Suspension {
+    const { code, message, prompt } = suspension
+    const { mask } = this
+    if (!mask || !prompt.inputRequests) return suspension
+    const inputRequests = mapValues(objectOf(prompt.inputRequests), (question) =>
+      objectOf(objectOf(question).params).mode === 'url' ? question : mask(question),
+    )
+    return new Suspension(code, message, { ...prompt, inputRequests })
   }
 
   #redacting(relay: Relay | undefined): Relay | undefined {

@@ -1,8 +1,11 @@
 import { isJsonObject, type JsonObject } from '../base/json.ts'
 import { skim } from '../base/large-json/deferred.ts'
+import { type Spellings, spellingsOf } from './secret-spellings.ts'
 
 /** Values that must not be shown, each with what is shown in its place. */
 export type Secrets = readonly (readonly [value: string, standIn: string])[]
+
+type Forms = readonly (Spellings & { readonly standIn: string })[]
 
 /** Anything shorter is no secret worth the name, and would be found in ordinary words. */
 const SHORTEST = 8
@@ -16,8 +19,8 @@ export class Redactor {
   readonly #secrets: Secrets
   readonly #credentials: Secrets
   #tokens: Secrets = []
-  #secretForms: Secrets = []
-  #credentialForms: Secrets = []
+  #secretForms: Forms = []
+  #credentialForms: Forms = []
 
   /** `secrets` is all that may be one, and is taken out of errors. Results lose only the `credentials`. */
   constructor(secrets: Secrets = [], credentials: Secrets = []) {
@@ -34,7 +37,7 @@ export class Redactor {
     if (forms.length === 0) return result
     // A large member is searched in its bytes, and is parsed only if it may hold a credential.
     const [isFound, unread] = skim(() => holdsAny(result, forms))
-    const mayBeUnread = unread.some((member) => forms.some(([form]) => member.mayHold(form)))
+    const mayBeUnread = unread.some((member) => forms.some(({ anchor }) => member.mayHold(anchor)))
     if (!isFound && !(mayBeUnread && holdsAny(result, forms))) return result
     return redactStrings(result, (text) => replaceIn(text, forms)) as Result
   }
@@ -52,12 +55,15 @@ export class Redactor {
   }
 }
 
-function replaceIn(text: string, forms: Secrets): string {
-  return forms.reduce((shown, [value, standIn]) => shown.split(value).join(standIn), text)
+function replaceIn(text: string, forms: Forms): string {
+  return forms.reduce(
+    (shown, { anchor, pattern, standIn }) => (shown.includes(anchor) ? shown.replace(pattern, () => standIn) : shown),
+    text,
+  )
 }
 
-function holdsAny(value: unknown, forms: Secrets, depth = 0): boolean {
-  if (typeof value === 'string') return value.length >= SHORTEST && forms.some(([form]) => value.includes(form))
+function holdsAny(value: unknown, forms: Forms, depth = 0): boolean {
+  if (typeof value === 'string') return value.length >= SHORTEST && forms.some(({ anchor, pattern }) => value.includes(anchor) && value.search(pattern) >= 0)
   if (typeof value !== 'object' || value === null) return false
   if (depth > DEEPEST) return true
   if (Array.isArray(value)) return value.some((item) => holdsAny(item, forms, depth + 1))
@@ -77,15 +83,12 @@ export function redactStrings(value: unknown, redact: (text: string) => string, 
   )
 }
 
-/** Each secret as it is, and as it reads inside a URL or a JSON text. The longest come first. */
-function formsOf(secrets: Secrets): Secrets {
-  const forms = new Map<string, string>()
-  for (const [value, standIn] of secrets.filter(([{ length }]) => length >= SHORTEST)) {
-    const inJson = JSON.stringify(value).slice(1, -1)
-    for (const form of [value, encodeURIComponent(value), inJson, inJson.replaceAll('/', '\\/')])
-      if (!forms.has(form)) forms.set(form, standIn)
-  }
-  return [...forms].sort(([a], [b]) => b.length - a.length)
+/** The longest come first, since one may hold another. A value that is given twice keeps its first stand-in. */
+function formsOf(secrets: Secrets): Forms {
+  return [...new Map(secrets.toReversed())]
+    .filter(([{ length }]) => length >= SHORTEST)
+    .sort(([a], [b]) => b.length - a.length)
+    .map(([value, standIn]) => ({ ...spellingsOf(value), standIn }))
 }
 
 // A part of a secret is not recognised, so text that is redacted later is cut only between words.

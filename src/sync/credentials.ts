@@ -26,7 +26,14 @@ export function credentialsIn([name, value]: NamedValue): string[] {
   // A base64 key may begin with a slash, but holds no dot.
   const isPlace = IS_PLACE.test(value) && (value.includes('.') || !NAMES_A_CREDENTIAL.test(words))
   const isCredential = !isPlace && (NAMES_A_CREDENTIAL.test(words) || looksSecret(value))
-  return isCredential ? [value.replace(/^(?:Bearer|Basic|Token|ApiKey) /i, '')] : []
+  return isCredential ? [value.replace(/^(?:Bearer|Basic|Token|ApiKey) /i, ''), ...inBasicLogin(value)] : []
+}
+
+/** The upstream decodes a Basic login, and may repeat its password. Where that is empty, the user name is the key. */
+function inBasicLogin(value: string): string[] {
+  const login = Buffer.from(/^Basic (\S+)$/i.exec(value)?.[1] ?? '', 'base64').toString()
+  const [, user, password] = /^([^:]*):(.*)$/.exec(login) ?? []
+  return user === undefined ? [] : [password || user]
 }
 
 /** A command's arguments, each under the name of its option: `--key=VALUE`, or `--key VALUE`. */
