@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest'
+import { createApi } from '../../src/client/api.ts'
 import { openCrib, takes } from '../support/crib.ts'
-import { startServer } from '../support/server.ts'
 import { startUpstream } from '../support/upstream.ts'
+import { openServer } from '../telemetry/support.ts'
 import { connectHttp, MODERN, textOf, tokenOf } from './support.ts'
 
 const FOR_APPS = { ui: { visibility: ['app'] } }
@@ -15,7 +16,7 @@ test('no meta-tool changes what a call means, or gets round a mark for the clien
   const upstream = await startUpstream({ transport: 'http', tools })
   const consumerOf = (name, expose) => ({ token: tokenOf(name), tools: { 'files.*': '*' }, expose })
   const consumers = { seeker: consumerOf('seeker', 'search'), app: consumerOf('app', 'all') }
-  const { url, apiAs } = await startServer({ sources: { files: { mcp: upstream.mcp } }, consumers })
+  const { url } = await openServer({ sources: { files: { mcp: upstream.mcp } }, consumers })
   const [seeker, app] = await Promise.all(['seeker', 'app'].map((name) => connectHttp(url, MODERN, name)))
   const ask = async (name: string, args: object) => textOf(await seeker.callTool({ name, arguments: { ...args } }))
   const namesOf = async (client) => (await client.listTools()).tools.map(({ name }) => name)
@@ -32,7 +33,7 @@ test('no meta-tool changes what a call means, or gets round a mark for the clien
 
   expect(found.map(({ id }) => id).sort()).toEqual(['files.purge', 'files.share'])
   expect(await ask('describe_tool', { id: 'files.redraw' })).toMatch(/^unknown_tool/)
-  const { handle } = await apiAs(tokenOf('app'))('POST /v1/resolve', { tool: 'files.redraw' })
+  const { handle } = await createApi({ url, token: tokenOf('app') })('POST /v1/resolve', { tool: 'files.redraw' })
   expect(await ask('call_tool', { handle })).toMatch(/^unknown_tool/)
   expect(await ask('call_tool', { handle: handleOf('share') })).toContain('Call the tool files__share itself')
   expect(upstream.received('tools/call')).toEqual([])
@@ -59,7 +60,7 @@ test("call_tool takes a hit's name, and its advice on a stale definition can be 
   const tools = [{ name: 'find', description: 'Finds files.', inputSchema: takes('name') }]
   const upstream = await startUpstream({ transport: 'http', tools })
   const consumers = { seeker: { token: tokenOf('seeker'), tools: { 'files.*': '*' }, expose: 'search' } }
-  const { url } = await startServer({ sources: { files: { mcp: upstream.mcp } }, consumers })
+  const { url } = await openServer({ sources: { files: { mcp: upstream.mcp } }, consumers })
   const seeker = await connectHttp(url, MODERN, 'seeker')
   const ask = async (name: string, args: object) => textOf(await seeker.callTool({ name, arguments: { ...args } }))
   const [hit] = JSON.parse(await ask('search_tools', { query: 'find', category: 'files' })).tools
