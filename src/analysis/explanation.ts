@@ -50,6 +50,8 @@ const OUTCOMES: Readonly<Record<Rejection | 'chosen' | 'outranked', string>> = {
   outranked: 'Allowed, and run for a model that saw it if the chosen one does not accept it.',
   'outside-constraint': 'It is outside the constraint.',
   blocked: 'The tool is blocked.',
+  'bridged-to-blocked': 'Its bridge leads to a tool that is blocked.',
+  'bridged-to-denied': 'Its bridge leads to a tool that a deny pattern matches.',
   retired: 'It is retired.',
   'rolled-back': 'It was rolled back.',
   'not-configured': 'Its function or source is not configured in this process.',
@@ -86,9 +88,10 @@ export function explain(state: RegistryState, identify: () => Caller, reference:
     }
 
   const { constraint, pool, resolved, version } = route
+  const { blocked } = route.tool
   const { steps: later = [], ...ending }: Ending = version
     ? afterResolver(state, scope, route, version)
-    : { code: noVersion({ route, seen: undefined }).code, reason: 'no-version' }
+    : { code: noVersion({ route, seen: undefined }).code, reason: blocked ? 'blocked' : 'no-version' }
   const steps: Step[] = [
     who,
     {
@@ -102,7 +105,9 @@ export function explain(state: RegistryState, identify: () => Caller, reference:
       ok: Boolean(version),
       message: resolved
         ? `${resolved.version} is the highest servable version in both.`
-        : 'No servable version is in both.',
+        : blocked
+          ? `${blocked.actor} has blocked ${blocked.pattern}, which stops every version.`
+          : 'No servable version is in both.',
     },
     ...later,
   ]

@@ -27,6 +27,7 @@ export function noVersion(found: ResolvedTarget): Refusal {
     const cause = `The definition of ${id} has changed since you saw it. ${drift?.cause ?? ''}`
     return staleDefinition(route.present(route.version).offer, cause.trimEnd())
   }
+  if (rejection === 'bridged-to-blocked') return blocked(`the tool that took the place of ${id}`)
   if (rejection === 'retired') {
     const replacement = wanted?.deprecation?.replacement
     return new Refusal(
@@ -92,6 +93,8 @@ function describeRejection(rejection: Rejection | undefined): Obstacle {
       cause: 'Its source no longer has it.',
       remedy: 'bridge it to the tool that took its place, if there is one',
     }
+  if (rejection === 'bridged-to-denied')
+    return { cause: 'You may not use the tool that took its place.', remedy: 'allow you that tool' }
   if (rejection === 'uncovered')
     return { cause: 'No policy covers its arguments yet.', remedy: 'bring the policies up to date' }
   return { cause: 'None is released to you.', remedy: 'release one' }

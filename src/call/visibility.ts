@@ -2,12 +2,13 @@ import type { Policies, PolicySet, Rules } from '../access/policies.ts'
 import type { Denial, Scope } from '../access/scope.ts'
 import type { RouteReason } from '../base/call-record.ts'
 import { accepts } from '../registry/acceptance.ts'
+import type { BridgeChain } from '../registry/bridges.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import type { Constraint } from '../registry/constraint.ts'
 import type { Directory } from '../registry/directory.ts'
 import { versionOf, type Rollout, type Tool, type ToolVersion } from '../registry/model.ts'
 import { listsTools } from '../registry/specs/source.ts'
-import { rejectionOf, resolve, type Rejection, type VersionCriteria } from '../resolver/resolve.ts'
+import { rejectionOf, resolve, type ClosedBridge, type Rejection, type VersionCriteria } from '../resolver/resolve.ts'
 import { routeToCandidate } from '../resolver/rollout-routing.ts'
 import { servingOf, type Serving, type Unservable } from '../resolver/serving.ts'
 import { isDown } from '../sources/source.ts'
@@ -42,7 +43,7 @@ export class Route implements VersionCriteria {
   readonly #policies: PolicySet
   /** Nearly every question to a route is about one version, so the last answer is kept. */
   #served: ToolVersion | undefined
-  #serving: Serving | Unservable = 'absent'
+  #serving: Serving | Unservable | ClosedBridge = 'absent'
 
   constructor(state: RegistryState, scope: Scope, tool: Tool, constraint: Constraint, draw?: number) {
     this.#state = state
@@ -75,15 +76,18 @@ export class Route implements VersionCriteria {
     return version === this.version ? undefined : rejectionOf(this.tool, version, this)
   }
 
-  serving(version: ToolVersion): Serving | Unservable {
+  serving(version: ToolVersion): Serving | Unservable | ClosedBridge {
     if (version === this.#served) return this.#serving
     const serving = servingOf(this.#state.catalog, this.tool, version, (...each) => this.#isConfigured(...each))
-    // A deny or a block beats every grant, and so it beats a bridge to a renamed tool.
-    const target = typeof serving === 'string' ? version.tool : serving.runner.tool
-    const isDenied =
-      target !== version.tool && (this.#scope.denies(target) || this.#state.catalog.tools.get(target)?.blocked)
+    const closed = typeof serving !== 'string' && serving.how === 'bridged' ? this.#closed(serving.bridge) : undefined
     this.#served = version
-    return (this.#serving = isDenied ? 'absent' : serving)
+    return (this.#serving = closed ?? serving)
+  }
+
+  /** A deny or a block beats every grant, and so it beats a bridge to a renamed tool, however often that is renamed again. */
+  #closed({ hops }: BridgeChain): ClosedBridge | undefined {
+    if (hops.some(({ to }) => this.#scope.denies(to.tool))) return 'bridged-to-denied'
+    return hops.some(({ to }) => this.#state.catalog.tools.get(to.tool)?.blocked) ? 'bridged-to-blocked' : undefined
   }
 
   /** The version whose code would run. For one that nothing can run, that version itself. */

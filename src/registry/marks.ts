@@ -39,7 +39,7 @@ export function releaseByDefault(draft: Draft, target: { tool: string; version: 
 }
 
 /** Whether a person has retired all that was released of a tool, or the last thing that this source brought. */
-function isRetired({ versions }: Tool, source: string | undefined): boolean {
+export function isRetired({ versions }: Tool, source: string | undefined): boolean {
   const decided = versions.filter(({ retired, pools }) => retired !== undefined || pools.length > 0)
   const [last] = decided
     .filter(({ binding }) => binding.source === source)

@@ -2,6 +2,9 @@ import type { Constraint } from '../registry/constraint.ts'
 import { versionOf, type Tool, type ToolVersion } from '../registry/model.ts'
 import type { Serving, Unservable } from './serving.ts'
 
+/** A version's bridge leads to or through another tool, which is blocked or which this caller is denied. */
+export type ClosedBridge = 'bridged-to-blocked' | 'bridged-to-denied'
+
 /** Why a caller does not get a version. `held` is in no pool yet; `uncovered` escapes a policy. */
 export type Rejection =
   | 'outside-constraint'
@@ -9,6 +12,7 @@ export type Rejection =
   | 'retired'
   | 'rolled-back'
   | Unservable
+  | ClosedBridge
   | 'uncovered'
   | 'held'
   | 'other-pool'
@@ -16,7 +20,7 @@ export type Rejection =
 export interface VersionCriteria {
   readonly constraint: Constraint
   readonly pool: string
-  serving(version: ToolVersion): Serving | Unservable
+  serving(version: ToolVersion): Serving | Unservable | ClosedBridge
   isCovered(tool: Tool, version: ToolVersion): boolean
 }
 

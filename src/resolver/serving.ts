@@ -3,6 +3,7 @@ import { PreparedBridge } from '../bridge/prepared-bridge.ts'
 import { accepts, comparableOf } from '../registry/acceptance.ts'
 import { BridgeChain, bridgeFor } from '../registry/bridges.ts'
 import type { Catalog } from '../registry/catalog.ts'
+import { isRetired } from '../registry/marks.ts'
 import { runningOn, type Tool, type ToolVersion } from '../registry/model.ts'
 import { traitsOf } from '../registry/traits.ts'
 import { VersionChange } from './version-change.ts'
@@ -76,7 +77,7 @@ function servingPastBridges(
   const change = VersionChange.between(tool, target, runner)
   const isRead = [version, runner].every((each) => traitsOf(catalog, each).effect === 'read')
   const meansTheSame = change.statedMajor === undefined && (isRead || change.anyRewording() === undefined)
-  if (target.retired || !meansTheSame || !change.letsSomeCallsThrough(isRead)) return 'drifted'
+  if (isStopped(tool, target) || !meansTheSame || !change.letsSomeCallsThrough(isRead)) return 'drifted'
 
   let bridge = extended.get(written)
   if (!bridge) {
@@ -104,9 +105,14 @@ function codeFor(tool: Tool, version: ToolVersion, isConfigured: IsConfigured): 
   return version.binding.kind === 'listed' ? (runningOn(tool, version.binding.source) ?? 'absent') : version
 }
 
+/** A tool that a person retired does not come back as the end of a bridge when its source brings a new version. */
+function isStopped(tool: Tool, target: ToolVersion): boolean {
+  return target.retired !== undefined || (target.pools.length === 0 && isRetired(tool, target.binding.source))
+}
+
 /** A bridge may end at a version that runs, or that later code accepts. Earlier code may have the old meaning. */
 function runnerAtEnd(tool: Tool, target: ToolVersion, isConfigured: IsConfigured): ToolVersion | undefined {
   const runner = codeFor(tool, target, isConfigured)
-  if (typeof runner === 'string' || target.retired) return undefined
+  if (typeof runner === 'string' || isStopped(tool, target)) return undefined
   return runner.semver.compare(target.semver) >= 0 && accepts(tool, runner, target) ? runner : undefined
 }

@@ -63,7 +63,11 @@ function replaceIn(text: string, forms: Forms): string {
 }
 
 function holdsAny(value: unknown, forms: Forms, depth = 0): boolean {
-  if (typeof value === 'string') return value.length >= SHORTEST && forms.some(({ anchor, pattern }) => value.includes(anchor) && value.search(pattern) >= 0)
+  if (typeof value === 'string')
+    return (
+      value.length >= SHORTEST &&
+      forms.some(({ anchor, pattern }) => value.includes(anchor) && value.search(pattern) >= 0)
+    )
   if (typeof value !== 'object' || value === null) return false
   if (depth > DEEPEST) return true
   if (Array.isArray(value)) return value.some((item) => holdsAny(item, forms, depth + 1))

@@ -24,7 +24,9 @@ function patternFor(character: string): string {
   const point = character.codePointAt(0)!
   const spellings = [
     // A URL in the query of another has its percent signs encoded again.
-    Array.from(Buffer.from(character), (byte) => `%(?:25)?${inEitherCase(byte.toString(16).padStart(2, '0'))}`).join(''),
+    Array.from(Buffer.from(character), (byte) => `%(?:25)?${inEitherCase(byte.toString(16).padStart(2, '0'))}`).join(
+      '',
+    ),
     units.map((unit) => `${BACKSLASHES}u${inEitherCase(unit)}`).join(''),
     BACKSLASHES + (SHORT_ESCAPES[character] ?? itself),
     `&#(?:0*${point}|[xX]0*${inEitherCase(point.toString(16))});`,

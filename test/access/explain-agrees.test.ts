@@ -22,6 +22,7 @@ const situations = fc.record({
   grant: fc.record({ subject: sometimes('7', 'cat'), tags, tools: contract }),
   statement: fc.record({ subject: sometimes('8', 'bob'), tags, stage: sometimes('reading'), tools: contract }),
   id: fc.constantFrom('shop.get', 'shop.get', 'shop.mine', 'shop.staff', 'shop.old', 'shop.next'),
+  block: fc.oneof({ arbitrary: fc.constant(undefined), weight: 5 }, fc.constantFrom('shop.*', 'shop.get', 'shop.n*')),
 })
 
 test("Explain, an operator's call and the explanation of a record all agree with a token's own call", async () => {
@@ -71,10 +72,11 @@ test("Explain, an operator's call and the explanation of a record all agree with
   }
   const endings = new Set<string>()
 
-  const property = fc.asyncProperty(situations, async ({ spec, grant, statement, id }) => {
+  const property = fc.asyncProperty(situations, async ({ spec, grant, statement, id, block }) => {
     // Without a subject, chance splits the calls of a rollout.
     fc.pre(id !== 'shop.next' || (grant.subject ?? statement.subject) !== undefined)
     await api('PUT /v1/consumers/{name}', { name: 'app', spec })
+    if (block) await api('POST /v1/block', { pattern: block })
     const issued = await api('POST /v1/tokens', { grant: { consumer: 'app', ...grant } })
     const real = await call(issued.token, statement, id)
     const outcome = { code: real.code, version: real.version }
@@ -91,6 +93,7 @@ test("Explain, an operator's call and the explanation of a record all agree with
     const acting = { ...statement, ...(isPlain ? { consumer: 'app' } : { tokenId: issued.id }) }
     expect(await explain({ tool: id, ...acting })).toEqual(outcome)
     expect(await call(admin, acting, id)).toEqual(real)
+    if (block) await api('POST /v1/unblock', { pattern: block })
   })
   await fc.assert(property, { seed: 25, numRuns: 150 })
   expect([...endings].sort()).toEqual([
@@ -98,6 +101,7 @@ test("Explain, an operator's call and the explanation of a record all agree with
     '1.1.0',
     '1.2.0',
     '2.0.0',
+    'blocked',
     'forbidden',
     'retired',
     'unavailable',

@@ -33,6 +33,8 @@ describe('a stopped tool', () => {
     expect(await served()).toEqual(['get@1.0.0'])
     expect((await crib.task().search('send')).tools).toEqual([])
     expect(await send({})).toMatchObject({ code: 'blocked' })
+    const { reason, steps } = await crib.api('POST /v1/explain', { tool: 'orders.send' })
+    expect([reason, steps.at(-1)?.message]).toEqual(['blocked', expect.stringContaining('has blocked orders.send*')])
     await expect(crib.api('POST /v1/unblock', { pattern: 'orders.send' })).rejects.toThrow("unblock 'orders.send*'")
 
     await crib.api('POST /v1/unblock', { pattern: 'orders.send*' })
@@ -65,6 +67,49 @@ describe('a stopped tool', () => {
     await crib.api('POST /v1/release', { target: 'orders.send@1.0.2' })
     await list(toolOf('send', takes(), 'Fourth.'))
     expect(await served()).toEqual(['send@1.0.3'])
+  })
+})
+
+describe('a bridge to a renamed tool', () => {
+  /** The source renames `send` to `post`. */
+  async function openRenamed() {
+    const bridges = [
+      { tool: 'orders.send', from: '^1', to: 'orders.post@^1' },
+      { tool: 'orders.post', from: '^1', to: 'orders.mail@^1' },
+    ]
+    const tools = { 'orders.*': '^1' }
+    const consumers = { app: { tools }, wary: { tools, deny: ['orders.post'] } }
+    const orders = await openOrders([toolOf('send')], { bridges, consumers })
+    await orders.list(toolOf('post'))
+    /** How a call ends, on which Explain must agree. */
+    const ending = async (consumer: string) => {
+      const call = orders.crib.task({ consumer }).call('orders.send', {})
+      const code = await call.then(() => undefined).catch((error) => error.code)
+      const explained = await orders.crib.api('POST /v1/explain', { tool: 'orders.send', consumer })
+      expect(explained.code).toBe(code)
+      return `${code ?? 'ok'} ${explained.versions[0]?.outcome}`
+    }
+    return { ...orders, ending }
+  }
+
+  test('gets round no block and no deny, even after another renaming', async () => {
+    const { crib, list, ending } = await openRenamed()
+    for (const name of ['post', 'mail']) {
+      await list(toolOf(name))
+      expect([await ending('app'), await ending('wary')]).toEqual(['ok chosen', 'unavailable bridged-to-denied'])
+      await crib.api('POST /v1/block', { pattern: 'orders.post' })
+      expect(await ending('app')).toBe('blocked bridged-to-blocked')
+      await crib.api('POST /v1/unblock', { pattern: 'orders.post' })
+    }
+  })
+
+  test('does not bring that tool back once it is retired', async () => {
+    const { crib, list, ending } = await openRenamed()
+    await crib.api('POST /v1/retire', { target: 'orders.post@1.0.0', force: true })
+    await list(toolOf('post', takes(), 'Reworded.'))
+    expect(await ending('app')).toMatch(/^unavailable/)
+    await crib.api('POST /v1/release', { target: 'orders.post@1.0.1' })
+    expect(await ending('app')).toBe('ok chosen')
   })
 })
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { Cancellation } from '../../src/base/cancellation.ts'
 import { jsonParts } from '../../src/base/large-json/deferred.ts'
 import { readLargeJson } from '../../src/base/large-json/read.ts'
-import { Cancellation } from '../../src/base/cancellation.ts'
 import { Suspension } from '../../src/base/suspension.ts'
 import { GuardedSource } from '../../src/sources/guard.ts'
 import { Redactor } from '../../src/sources/redaction.ts'
