@@ -25,7 +25,9 @@ import { SourceSet, type WantedSource } from './sources/source-set.ts'
 import type { Notification } from './sources/source.ts'
 import { Approvals } from './store/approvals.ts'
 import { CallLog } from './store/call-log.ts'
-import { IdempotencyKey } from './store/idempotency-keys.ts'
+import { AutomaticKeys } from './store/automatic-keys.ts'
+import { StoredKey } from './store/idempotency-keys.ts'
+import { AUTOMATIC_KEY_PREFIX } from './base/automatic-key.ts'
 import { Ledger } from './store/ledger.ts'
 import { LimitCounts } from './store/limit-counts.ts'
 import { Nodes } from './store/nodes.ts'
@@ -194,6 +196,7 @@ class WiredCore implements Core {
   #deployment(timeoutMs: number): Deployment {
     const maxStaleMs = toMilliseconds(this.config.config.limits?.maxStale ?? '5m')
     const authorize = () => this.#authorize
+    const automaticKeys = new AutomaticKeys()
     return {
       limits: this.limits,
       timeoutMs,
@@ -221,7 +224,10 @@ class WiredCore implements Core {
       approvals: this.approvals,
       sealedRows: this.store.sealed,
       keptResults: new KeptResults(this.store.sealed, this.logger),
-      idempotencyKey: (caller, key, call) => new IdempotencyKey(this.store, caller, key, call),
+      idempotencyKey: (caller, key, call) => {
+        const stored = new StoredKey(this.store, caller, key, call)
+        return key.startsWith(AUTOMATIC_KEY_PREFIX) ? automaticKeys.withFallback(stored) : stored
+      },
       linkTo: (approval) => this.#linkTo(approval),
       announce: (approval) => this.rollouts.announce(approvalEvent(approval, this.#linkTo(approval))),
       claim: (name, forMs) => this.nodes.claim(name, forMs),

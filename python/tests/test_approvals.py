@@ -3,9 +3,10 @@ import json
 from uuid import uuid4
 
 import agents
+import httpx
 import pydantic_ai
 import pytest
-from conftest import ADMIN_TOKEN
+from conftest import ADMIN_TOKEN, TOKEN
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -66,6 +67,25 @@ def test_a_write_runs_once_under_one_key(crib, user):
     task = crib.task(subject=user)
     first, again, other = (task.call("shop.pay", {"amount": 1}, idempotency_key=key) for key in ("a", "a", "b"))
     assert first == again != other
+
+
+def test_a_request_that_a_proxy_repeats_runs_once(url, user):
+    keys, repeats = [], []
+
+    class Repeating(httpx.HTTPTransport):
+        def handle_request(self, request):
+            if "idempotency-key" not in request.headers:
+                return super().handle_request(request)
+            keys.append(request.headers["idempotency-key"])
+            repeats.append(super().handle_request(request).read().decode())
+            return super().handle_request(request)
+
+    with httpx.Client(transport=Repeating(), timeout=60) as http:
+        task = toolcrib.connect(url, TOKEN, http=http).task(subject=user)
+        payments = [task.call("shop.pay", {"amount": 1}), task.call("shop.pay", {"amount": 1}), *pay(task, 1)]
+    assert len(set(payments)) == len(set(keys)) == 3
+    assert all(payment in first for payment, first in zip(payments, repeats, strict=True))
+    assert all(key.startswith("toolcrib-auto:") for key in keys)
 
 
 # Each runs until the pause, then gives the answer, and returns what the model was told.

@@ -1,3 +1,4 @@
+import { AUTOMATIC_KEY_PREFIX } from '../base/automatic-key.ts'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import { parseJson, stringifyInput, type JsonObject } from '../base/json.ts'
 import { errorOfProblem, type ProblemDocument } from '../base/problem-document.ts'
@@ -62,7 +63,7 @@ export function createApi({ url, token, headers, signal, fetch = globalThis.fetc
 
 // A page that is served without TLS has no `randomUUID`.
 function newKey(): string {
-  return crypto.getRandomValues(new Uint32Array(4)).join('-')
+  return AUTOMATIC_KEY_PREFIX + crypto.getRandomValues(new Uint32Array(4)).join('-')
 }
 
 function requestFor(route: string, input: JsonObject): { method: string; path: string; body?: string } {

@@ -32,7 +32,7 @@ export function apiAs(options: ApiOptions, statement: Statement, { signal, idemp
       ...options.headers,
       ...statementHeaders(statement),
       ...traceHeaders(),
-      ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
+      ...(idempotencyKey && { 'idempotency-key': encodeURIComponent(idempotencyKey) }),
     },
     signal: signal && options.signal ? AbortSignal.any([signal, options.signal]) : (signal ?? options.signal),
   })

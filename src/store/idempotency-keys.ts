@@ -5,39 +5,47 @@ import type { Address, Owner } from './sealed-rows.ts'
 import type { Store } from './store.ts'
 
 const KEPT_MS = DAY_MS
-const MOST_RESULT_CHARACTERS = 2 ** 20
+export const MOST_RESULT_CHARACTERS = 2 ** 20
+
+/** There is no result while that call runs, nor if it could not be kept. */
+export interface EarlierUse {
+  readonly isSameCall: boolean
+  readonly result?: string
+}
 
 /** One caller's key, with the call that it is sent with. */
-export class IdempotencyKey {
+export type IdempotencyKey = Pick<StoredKey, 'earlier' | 'claim' | 'release' | 'keep'>
+
+/** A key that is kept in the store, and so holds on every node. */
+export class StoredKey {
   readonly #store: Store
-  readonly #hash: string
-  readonly #fingerprint: string
+  readonly hash: string
+  readonly fingerprint: string
   readonly #result: Address
 
   constructor(store: Store, owner: Owner, key: string, call: unknown) {
     this.#store = store
-    this.#hash = digestOf([owner.consumer ?? null, owner.subject ?? null, key])
+    this.hash = digestOf([owner.consumer ?? null, owner.subject ?? null, key])
     // The store holds only a hash of the key, so it cannot be used to guess the arguments.
-    this.#fingerprint = createHmac('sha256', key).update(digestOf(call)).digest('hex')
-    this.#result = { kind: 'first-result', owner, name: this.#hash }
+    this.fingerprint = createHmac('sha256', key).update(digestOf(call)).digest('hex')
+    this.#result = { kind: 'first-result', owner, name: this.hash }
   }
 
-  /** What is known of an earlier use. There is no result while that call runs, nor if it could not be kept. */
-  async earlier(): Promise<{ isSameCall: boolean; result?: string } | undefined> {
-    const found = this.#store.db.selectFrom('idempotency_keys').select('fingerprint').where('hash', '=', this.#hash)
+  async earlier(): Promise<EarlierUse | undefined> {
+    const found = this.#store.db.selectFrom('idempotency_keys').select('fingerprint').where('hash', '=', this.hash)
     const row = await found.where('expires', '>', Date.now()).executeTakeFirst()
     if (!row) return undefined
-    if (row.fingerprint !== this.#fingerprint) return { isSameCall: false }
+    if (row.fingerprint !== this.fingerprint) return { isSameCall: false }
     const kept = await this.#store.sealed.get(this.#result).catch(() => undefined)
     return { isSameCall: true, result: kept?.text }
   }
 
   /** True for only one call, on any node. It is on disk before that call is sent. */
   async claim(): Promise<boolean> {
-    const row = { fingerprint: this.#fingerprint, expires: Date.now() + KEPT_MS }
+    const row = { fingerprint: this.fingerprint, expires: Date.now() + KEPT_MS }
     const { numInsertedOrUpdatedRows } = await this.#store.db
       .insertInto('idempotency_keys')
-      .values({ hash: this.#hash, ...row })
+      .values({ hash: this.hash, ...row })
       .onConflict((conflict) =>
         conflict.column('hash').doUpdateSet(row).where('idempotency_keys.expires', '<=', Date.now()),
       )
@@ -47,7 +55,7 @@ export class IdempotencyKey {
 
   /** For a call that was not sent after all. */
   async release(): Promise<void> {
-    await this.#store.db.deleteFrom('idempotency_keys').where('hash', '=', this.#hash).execute()
+    await this.#store.db.deleteFrom('idempotency_keys').where('hash', '=', this.hash).execute()
   }
 
   async keep(result: string): Promise<void> {
@@ -57,7 +65,7 @@ export class IdempotencyKey {
     const row = await db
       .selectFrom('idempotency_keys')
       .select('expires')
-      .where('hash', '=', this.#hash)
+      .where('hash', '=', this.hash)
       .executeTakeFirst()
     if (row) await sealed.put(this.#result, result, row.expires, lazyDb)
   }

@@ -1,11 +1,16 @@
 import { expect, test } from 'vitest'
+import { connect } from '../../src/client/index.ts'
 import { tokenOf } from '../mcp/support.ts'
-import { onBothDatabases, usePostgres } from '../store/support.ts'
+import { startDatabaseProxy } from '../store/database-proxy.ts'
+import { onBothDatabases, sqliteFile, usePostgres } from '../store/support.ts'
 import { ABOVE_100, desk, startDesk } from './support.ts'
 
 const key = (text) => ({ 'idempotency-key': text })
+const twice = async (address, init) => (await (await fetch(address, init)).text(), fetch(address, init))
 
-onBothDatabases(usePostgres(), (place) => {
+const postgres = usePostgres()
+
+onBothDatabases(postgres, (place) => {
   test('a write runs once for its key on any node, and a repeat gets the first result', async () => {
     const config = { consumers: desk({ limits: [{ rate: '30/h' }] }) }
     const one = await startDesk(config, { store: place.location })
@@ -41,12 +46,41 @@ test("a repeat of an approved call gets its result, and so does one of a turn's 
 
 test('the client sends a key by itself, so a request that is sent twice runs once', async () => {
   const { url, paid } = await startDesk({})
-  const { connect } = await import('../../src/client/index.ts')
-  const twice = async (address, init) => (await (await fetch(address, init)).text(), fetch(address, init))
   const task = connect({ url, token: tokenOf('desk'), fetch: twice }).task()
   expect([await task.call('billing.refund', { amount: 1 }), await task.call('billing.refund', { amount: 1 })]).toEqual([
     'refund 1',
     'refund 2',
   ])
   expect(paid).toHaveLength(2)
+})
+
+test('a key that the client made up holds across nodes, and a key of yours may be any text', async () => {
+  const store = sqliteFile()
+  const one = await startDesk({}, { store })
+  const two = await startDesk({}, { store, paid: one.paid })
+  const onBoth = async (address, init) => (await (await fetch(address, init)).text(), fetch(address.replace(one.url, two.url), init))
+  const task = connect({ url: one.url, token: tokenOf('desk'), fetch: onBoth }).task()
+  expect(await task.call('billing.refund', {})).toBe('refund 1')
+  for (let time = 0; time < 2; time++)
+    expect(await task.call('billing.refund', {}, { idempotencyKey: '注文 7' })).toBe('refund 2')
+})
+
+test('while the store fails, a key that the client made up costs no call, and a key of yours stays strict', async () => {
+  const { url, core, paid } = await startDesk({})
+  await core.store.db.schema.dropTable('idempotency_keys').execute()
+  const task = connect({ url, token: tokenOf('desk'), fetch: twice }).task()
+  expect(await task.call('billing.refund', {})).toBe('refund 1')
+  const turn = await task.turn({ format: 'mcp', preload: ['*'] })
+  expect(await turn.run([{ name: 'billing__refund', arguments: {} }])).toMatchObject([{ content: [{ text: 'refund 2' }] }])
+  await expect(task.call('billing.refund', {}, { idempotencyKey: 'a' })).rejects.toMatchObject({ code: 'unavailable' })
+  expect(paid).toHaveLength(2)
+})
+
+test("a store that hangs does not hold up a client's write", async (context) => {
+  const proxy = await startDatabaseProxy(await (await postgres(context)).createDatabase())
+  const { url } = await startDesk({}, { store: proxy.url })
+  const task = connect({ url, token: tokenOf('desk'), fetch: twice }).task()
+  proxy.hang()
+  for (const text of ['refund 1', 'refund 2']) expect(await task.call('billing.refund', {})).toBe(text)
+  proxy.faults.hangs = false
 })

@@ -127,8 +127,11 @@ class BaseTask:
 
 
 def _key_header(key: str | None) -> dict[str, str]:
-    """Without a key of the host's, a new one still keeps a write from running twice if a proxy repeats the request."""
-    return {"idempotency-key": uuid.uuid4().hex if key is None else _encoded("idempotency_key", key)}
+    """Without a key of the host's, a new one still keeps a write from running twice if a proxy repeats the request.
+
+    Its prefix tells the server that the call should go on even if the key cannot be stored.
+    """
+    return {"idempotency-key": f"toolcrib-auto:{uuid.uuid4().hex}" if key is None else _encoded("idempotency_key", key)}
 
 
 def _layout(format: Format, options: Mapping[str, Any]) -> Json:
