@@ -1,16 +1,15 @@
 import type { Caller } from '../access/caller.ts'
-import { messageOf } from '../base/errors.ts'
 import { canonicalJson } from '../base/json.ts'
 import { Suspension } from '../base/suspension.ts'
 import type { ToolResult } from '../base/tool.ts'
-import { waitAtMost } from '../base/wait.ts'
 import { sameJson } from '../schema/same-json.ts'
 import { OutdatedCall } from '../sources/source.ts'
 import type { Call, CallProgress, Decision, Gate, ResultStage } from './call.ts'
 import { beginCall, endCall, endRepeat, failCall, type RecordedOutcome } from './outcome.ts'
 import { Refusal, unavailable } from './refusal.ts'
 import type { CallRequest } from './request.ts'
-import { approve, completeApprovers, findApprovers, spendApprovals } from './stages/approve.ts'
+import { settle } from './settle.ts'
+import { approve } from './stages/approve.ts'
 import { bind, validate } from './stages/arguments.ts'
 import { authorize } from './stages/authorize.ts'
 import { bridgeBack } from './stages/bridge-back.ts'
@@ -18,12 +17,14 @@ import { bridge } from './stages/bridge.ts'
 import { checkContent, checkJson, checkOutput } from './stages/check-result.ts'
 import { keepClientMarks } from './stages/client-marks.ts'
 import { confirm } from './stages/confirm.ts'
+import { completeApprovers, findApprovers } from './stages/find-approvers.ts'
 import { limit } from './stages/limit.ts'
 import { maskSecrets } from './stages/mask.ts'
 import { claimKey, recall } from './stages/once.ts'
 import { checkPolicies } from './stages/policy.ts'
 import { resolve } from './stages/resolve.ts'
 import { run } from './stages/run.ts'
+import { spendApprovals } from './stages/spend-approvals.ts'
 import { waitForRoom } from './stages/wait-for-room.ts'
 import type { RegistryState } from './visibility.ts'
 
@@ -43,8 +44,6 @@ const RESULT_STAGES: readonly ResultStage[] = [maskSecrets, checkJson, bridgeBac
 
 /** How often a call may go through the gates, where each time the Catalog changed it while it waited at one. */
 const MOST_ATTEMPTS = 3
-/** A result is not held back for long by a store that hangs. */
-const SETTLE_PATIENCE_MS = 3000
 
 /** The one way that a tool is called. It never rejects: the outcome is a result, a refusal or a suspension. */
 export async function callTool(state: RegistryState, caller: Caller, request: CallRequest): Promise<RecordedOutcome> {
@@ -60,33 +59,10 @@ export async function callTool(state: RegistryState, caller: Caller, request: Ca
   } catch (error) {
     outcome = failCall(state, progress, error)
   }
-  const settling = progress.settlements.length > 0 && settle(state, progress, outcome)
+  const settling = settle(state, progress, outcome)
   if (settling) await settling
   progress.holding?.end()
   return outcome
-}
-
-/** The approvals that a call would need. It runs nothing and leaves no record. A call that would be refused needs none. */
-export async function approvalsNeeded(
-  state: RegistryState,
-  caller: Caller,
-  request: CallRequest,
-): Promise<Call['needs']> {
-  const decided = await (async () => decide(state, beginCall(caller, request, false)))().catch(() => undefined)
-  return decided instanceof Refusal ? undefined : decided?.needs
-}
-
-/** What cannot be written stays as it is in the store, where it can only keep a call from running again. */
-function settle(
-  { deployment }: RegistryState,
-  progress: CallProgress,
-  outcome?: RecordedOutcome,
-): Promise<void> | undefined {
-  const writes = progress.settlements.splice(0).flatMap((settlement) => settlement(outcome) ?? [])
-  if (writes.length === 0) return undefined
-  const report = (error: unknown): void =>
-    deployment.logger.warn({ error: messageOf(error) }, 'the end of a call was not stored')
-  return waitAtMost(SETTLE_PATIENCE_MS, Promise.all(writes.map((write) => write.catch(report))))
 }
 
 async function passStages(state: RegistryState, progress: CallProgress): Promise<ToolResult | Refusal | Suspension> {
@@ -129,7 +105,7 @@ async function passStages(state: RegistryState, progress: CallProgress): Promise
 }
 
 /** Takes every decision in one synchronous step, and so on one revision. It first waits if the Catalog is behind. */
-function decide(state: RegistryState, progress: CallProgress, waits = 0): Call | Refusal | Promise<Call | Refusal> {
+export function decide(state: RegistryState, progress: CallProgress, waits = 0): Call | Refusal | Promise<Call | Refusal> {
   const resolved = resolve(state, progress, waits)
   if (resolved instanceof Promise) return resolved.then(() => decide(state, progress, waits + 1))
   let call = resolved

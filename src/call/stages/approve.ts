@@ -1,79 +1,21 @@
-// A person's approval: which ones a call needs, whether it has them, and using them up.
+// Whether a call has the approvals that it needs, and asking for those that it lacks.
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { ApprovalRule } from '../../access/policies.ts'
 import { userOf, type Approval, type ApprovalNeed } from '../../base/approval.ts'
 import { objectOf } from '../../base/json.ts'
 import { Suspension } from '../../base/suspension.ts'
 import { visibleJson } from '../../base/visible-json.ts'
-import { digestOf } from '../../registry/digest.ts'
-import { hintedEffect } from '../../registry/traits.ts'
 import { lackingFor } from '../../sources/mcp/questions.ts'
 import { MOST_WAITING_PER_CALLER } from '../../store/approvals.ts'
 import type { Call } from '../call.ts'
 import { Refusal, unavailable } from '../refusal.ts'
+import { digestOfCall, isDestructive } from './find-approvers.ts'
 import { limit } from './limit.ts'
-import { factsOf } from './policy.ts'
+import { alreadySent } from './spend-approvals.ts'
 
 /** A call that waits is answered within two seconds, even if the store hangs. */
 const STORE_PATIENCE_MS = 1800
 
 const ELICIT = 'elicitation/create'
-
-/** The user is asked first, so that no operator is troubled with a call that its user does not want. */
-const ORDER = ['user', 'operator'] as const
-
-/** Finds who must approve the call as its caller made it. A copy's original has been approved already. */
-export function findApprovers(call: Call): Call {
-  const { route, version } = call.placement
-  return withNeedsOf(route.rulesFor(version).approvals, call)
-}
-
-/** Adds who must approve the call as it will be sent, so that no bridge gets round an approval, and makes one need of each kind. */
-export function completeApprovers(given: Call): Call {
-  const { route, version, runner } = given.placement
-  let call = given
-  if (runner !== version) {
-    const before = route.rulesFor(version).approvals
-    const isJudged = ({ isBlind, unless }: ApprovalRule) => isBlind && before.some((rule) => rule.unless === unless)
-    call = withNeedsOf(
-      route.rulesFor(runner).approvals.filter((rule) => !isJudged(rule)),
-      given,
-    )
-  }
-  const { needs, progress } = call
-  if (!needs) return call
-  // A call that was sent, and then asked a question, goes on under the approvals that it has used.
-  if (progress.earlier?.spentOn === digestOfCall(call)) return { ...call, needs: undefined }
-  return { ...call, needs: ORDER.flatMap((by) => strictestOf(needs.filter((need) => need.by === by))) }
-}
-
-function withNeedsOf(rules: readonly ApprovalRule[], call: Call): Call {
-  if (rules.length === 0 || call.request.copy) return call
-  const asking = rules.filter(({ ifDestructive, unless, isBlind }) =>
-    ifDestructive ? isDestructive(call) : isBlind || !unless?.holds(factsOf(call)),
-  )
-  return asking.length === 0 ? call : { ...call, needs: [...(call.needs ?? []), ...asking.map(({ need }) => need)] }
-}
-
-/** A tool's own word counts here even without `trustHints`, since it can only lead to a question. */
-function isDestructive({ placement: { offer, runner } }: Call): boolean {
-  return (offer.effect === 'write' ? hintedEffect(runner.definition.annotations) : offer.effect) === 'destructive'
-}
-
-function strictestOf(needs: readonly ApprovalNeed[]): ApprovalNeed[] {
-  return needs.slice(0, 1).map(({ by, approvers }) => ({
-    by,
-    approvers: approvers.filter((name) => needs.every((need) => need.approvers.includes(name))),
-    lifeMs: Math.min(...needs.map(({ lifeMs }) => lifeMs)),
-    message: [...new Set(needs.flatMap(({ message }) => message ?? []))].join(' ') || undefined,
-  }))
-}
-
-/** All that an approval is bound to. */
-function digestOfCall({ scope: { caller }, placement, args, headers }: Call): string {
-  const { consumer, subject } = caller
-  return digestOf({ consumer, subject, handle: placement.offer.handle, runs: placement.runner.digest, args, headers })
-}
 
 /** Lets a call go on once it has every approval that it needs, and otherwise asks for the next one. */
 export function approve(call: Call): Call | Refusal | Promise<Call | Refusal | Suspension> {
@@ -161,27 +103,3 @@ async function rejection({ state }: Call, approval: Approval): Promise<Refusal> 
   )
 }
 
-function alreadySent(): Refusal {
-  const message =
-    'This call was approved and has been sent already, so it was not sent again. It is still running, or its result was lost: check whether it took effect.'
-  return new Refusal('duplicate', message)
-}
-
-/** Uses up the call's approvals. It is the last gate, so that no other refusal costs a call its approval. */
-export function spendApprovals(call: Call): Call | Promise<Call | Refusal> {
-  return call.approvals ? spend(call, call.approvals) : call
-}
-
-async function spend(call: Call, granted: readonly Approval[]): Promise<Call | Refusal> {
-  const { state, progress } = call
-  const { approvals } = state.deployment
-  for (const approval of granted) {
-    if (!(await approvals.spend(approval))) {
-      const hasExpired = approval.expires <= Date.now()
-      return hasExpired ? unavailable('The approval', 'has just expired') : alreadySent()
-    }
-    progress.settlements.push(() => (progress.ran ? approvals.end(approval, 'running') : approvals.giveBack(approval)))
-  }
-  progress.spentOn = digestOfCall(call)
-  return call
-}
