@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto'
 import type { Approval, ApprovalRequest, Verdict } from '../base/approval.ts'
-import { MINUTE_MS } from '../base/duration.ts'
+import { DAY_MS, MINUTE_MS } from '../base/duration.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { digestOf } from '../registry/digest.ts'
 import type { Ledger } from './ledger.ts'
@@ -12,6 +12,10 @@ import type { Store } from './store.ts'
 export const MOST_WAITING_PER_CALLER = 100
 /** For how long the same call is told that it has been sent, where the node that sent it never says how it ended. */
 const RUNNING_MS = 10 * MINUTE_MS
+/** For how long after that a new request for the same call warns its approver. */
+const IN_DOUBT_MS = DAY_MS
+const IN_DOUBT =
+  'This same call was approved before, and how it ended is not known. Check that it did not take effect before you approve it again.'
 /** For how long the same call gets a rejection again, once it has been told of it. */
 const REJECTION_MS = 10 * MINUTE_MS
 
@@ -37,7 +41,7 @@ export class Approvals {
     )
     const find = (within: Database) => live(within).where('fingerprint', 'in', fingerprints).executeTakeFirst()
     const known = await find(db)
-    if (known) return approvalOf(known)
+    if (known && !isInDoubt(known)) return approvalOf(known)
 
     const [id, created] = [`apr_${randomBytes(12).toString('hex')}`, Date.now()]
     const caller = digestOf([request.consumer ?? null, request.subject ?? null])
@@ -46,7 +50,7 @@ export class Approvals {
     const row = await db.transaction().execute(async (transaction) => {
       await takeTurn(transaction, dialect, caller)
       const raced = await find(transaction)
-      if (raced) return raced
+      if (raced && !isInDoubt(raced)) return raced
       await transaction
         .deleteFrom('approvals')
         .where('caller', '=', caller)
@@ -54,7 +58,9 @@ export class Approvals {
         .execute()
       const own = live(transaction).where('caller', '=', caller).where('state', '=', 'waiting')
       if ((await own.clearSelect().select('id').execute()).length >= MOST_WAITING_PER_CALLER) return undefined
-      const values = { id, fingerprint: fingerprints[0]!, caller, created, expires, request: JSON.stringify(request) }
+      if (raced) await transaction.deleteFrom('approvals').where('id', '=', raced.id).execute()
+      const asked = raced ? { ...request, message: `${IN_DOUBT} ${request.message ?? ''}`.trim() } : request
+      const values = { id, fingerprint: fingerprints[0]!, caller, created, expires, request: JSON.stringify(asked) }
       return transaction
         .insertInto('approvals')
         .values({ ...values, state: 'waiting' })
@@ -103,7 +109,7 @@ export class Approvals {
 
   /** Takes an approval for a call that is about to be sent. */
   spend({ id }: Approval): Promise<boolean> {
-    return this.#move(id, 'approved', { state: 'running', expires: Date.now() + RUNNING_MS })
+    return this.#move(id, 'approved', { state: 'running', expires: Date.now() + RUNNING_MS + IN_DOUBT_MS })
   }
 
   /** For a call that was not sent after all. */
@@ -135,6 +141,11 @@ export function notWaiting(id: string): ToolcribError {
     'not_waiting',
     `The request ${id} no longer waits: it was decided, or it expired.`,
   )
+}
+
+/** An approval was used, and its node never said how the call ended. Only a person can find out whether it was sent. */
+function isInDoubt({ state, expires }: StoreSchema['approvals']): boolean {
+  return state === 'running' && expires - IN_DOUBT_MS <= Date.now()
 }
 
 function live(db: Database) {

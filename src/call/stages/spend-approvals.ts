@@ -24,7 +24,7 @@ async function spend(call: Call, granted: readonly Approval[]): Promise<Call | R
 
 export function alreadySent(): Refusal {
   const message =
-    'This call was approved and has been sent already, so it was not sent again. It is still running, or its result was lost: check whether it took effect.'
+    'This call has used its approval already, so it was not sent again. It is still running, or its server stopped: check whether it took effect. If it did not, make the same call in ten minutes to ask for a new approval.'
   return new Refusal('duplicate', message)
 }
 
