@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { connect } from '../../src/client/index.ts'
 import { registerFunctions } from '../../src/operations/releases/local-functions.ts'
 import { SourceError } from '../../src/sources/source.ts'
 import { exportStore } from '../../src/store/backup.ts'
@@ -60,6 +61,28 @@ onBothDatabases(usePostgres(), (place) => {
         changes: [{ id: approval, tool: 'billing.refund', version: '1.0.0', name: 'desk', subject: 'ada' }],
       },
     ])
+  })
+
+  test('an approval whose node died with it is never used again, and its approver is asked anew with a warning', async () => {
+    const { core, api, refund, approve, paid } = await startDesk({ policies: [ABOVE_100] }, { store: place.location })
+    const { approval: first } = await refund(large)
+    await approve(first)
+    // This is the last thing that a node does before it sends the call.
+    await core.approvals.spend((await core.approvals.get(first))!)
+    expect((await refund(large)).code).toBe('duplicate')
+
+    const now = Date.now() + 601_000
+    vi.useFakeTimers({ toFake: ['Date'], now })
+    onTestFinished(() => void vi.useRealTimers())
+    await core.ledger.catchUp()
+    const [second, joined] = await Promise.all([refund(large), refund(large)])
+    expect([second.code, joined.approval, paid]).toEqual(['approval_required', second.approval, []])
+    expect((await api('GET /v1/approvals', {})).items).toMatchObject([
+      { id: second.approval, message: expect.stringContaining('how it ended is not known') },
+    ])
+    await approve(second.approval)
+    expect((await refund(large)).text).toBe('refund 1')
+    expect((await refund(large)).text).not.toContain('how it ended')
   })
 
   test('a caller has at most 100 calls waiting, however many it sends at once', async () => {
@@ -195,6 +218,19 @@ test('the user is asked through an elicitation where the client has that, and ot
   expect([(await call(plain)).text, paid.length]).toEqual(['refund 3', 3])
 })
 
+test("a host with an admin's token passes on its user's answer, but only as that very caller", async () => {
+  const { url, paid } = await startDesk({ policies: [{ ...ABOVE_100, by: 'user' }] })
+  const taskOf = (subject) => connect({ url, token: 'admin' }).task({ consumer: 'desk', subject })
+  const task = taskOf('ada')
+  const turn = await task.turn({ format: 'mcp', preload: ['*'] })
+  await turn.run([{ name: 'billing__refund', arguments: large }])
+  const [{ approval }] = task.waiting
+  await expect(taskOf('bob').approve(approval)).rejects.toMatchObject({ code: 'forbidden' })
+  await task.approve(approval)
+  await task.resume({ format: 'mcp' })
+  expect(paid).toEqual([large])
+})
+
 test("where both must approve, the user's yes does not stand in for the operator's", async () => {
   const policies = [ABOVE_100, { tools: ['*'], approve: 'destructive', by: 'user' }]
   const { url, approve, paid } = await startDesk({ policies }, { tool: { effect: 'destructive' } })
@@ -264,4 +300,37 @@ test('no bridge gets round an approval, and the approver sees what will be sent'
   expect((await api('GET /v1/approvals', {})).items).toMatchObject([
     { version: '2.0.0', arguments: '{\n  "cents": 50000\n}' },
   ])
+})
+
+test('a bridge to another tool needs the approvals of both, and an approval does not outlast a change of the bridge', async () => {
+  const toolOf = (name, key) => ({ name, inputSchema: { type: 'object', properties: { [key]: { type: 'number' } }, required: [key] } })
+  const upstream = await startUpstream({ transport: 'http', tools: [toolOf('pay', 'euros')] })
+  const sections = {
+    sources: { bank: { mcp: upstream.mcp } },
+    policies: [
+      { tools: ['bank.pay'], approve: 'args.euros > 100.0', by: 'user' },
+      { tools: ['bank.transfer'], approve: 'args.cents > 10000.0' },
+    ],
+  }
+  const { api, apiAs, approve, change } = await startDesk(sections)
+  upstream.update({ tools: [toolOf('transfer', 'cents')] })
+  await api('POST /v1/sources/{name}/sync', { name: 'bank' })
+  const scaleBy = (by) => {
+    const steps = [{ move: 'euros', to: 'cents' }, { scale: 'cents', by }]
+    return change({ ...sections, bridges: [{ tool: 'bank.pay', from: '^1', to: 'bank.transfer@^1', arguments: steps }] })
+  }
+  const pay = async () =>
+    answerOf((await apiAs(tokenOf('desk'))('POST /v1/calls', { tool: 'bank.pay', arguments: { euros: 500 } })).result) as any
+
+  await scaleBy(100)
+  for (const by of ['user', 'operator']) {
+    const waiting = await pay()
+    expect(waiting).toMatchObject({ code: 'approval_required', by })
+    expect(await approve(waiting.approval)).toMatchObject({ tool: 'bank.transfer' })
+  }
+  await scaleBy(1000)
+  expect((await pay()).code).toBe('approval_required')
+  await scaleBy(100)
+  const ran = await pay()
+  expect([ran.code, ran.bridged, (await pay()).code]).toEqual([undefined, true, 'approval_required'])
 })

@@ -9,7 +9,7 @@ import { recordListing } from '../../src/registry/listing.ts'
 import { putSetting, removeSetting, sourceSettings } from '../../src/registry/settings.ts'
 import { RolloutCounters } from '../../src/rollout/statistics/counters.ts'
 import { exportStore } from '../../src/store/backup.ts'
-import { IdempotencyKey } from '../../src/store/idempotency-keys.ts'
+import { StoredKey } from '../../src/store/idempotency-keys.ts'
 import { LimitCounts } from '../../src/store/limit-counts.ts'
 import { Outbox } from '../../src/store/outbox.ts'
 import { recordingOf } from '../../src/store/recordings.ts'
@@ -121,7 +121,7 @@ export async function writeSampleStore(stem: string): Promise<void> {
     const waiting = await core.approvals.join(`call ${approved}`, { ...refund, approvers: [], lifeMs: 60_000 }, '{}')
     await core.approvals.decide(waiting!, { approved, actor: 'ada' })
   }
-  await new IdempotencyKey(core.store, refund, 'key', {}).claim()
+  await new StoredKey(core.store, refund, 'key', {}).claim()
   await new LimitCounts(core.store).exchange('limit', { amount: 5, periodMs: 1000 }, { back: 0, need: 1, want: 1 })
 
   await exportStore(core.store, `${stem}.db`)

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { lazy } from '../action.ts'
-import { onServer, pairs, repeated, wholeNumber, withPlace, withReason } from '../options.ts'
+import { asCaller, onServer, pairs, repeated, wholeNumber, withPlace, withReason } from '../options.ts'
 
 const settings = () => import('../commands/settings.ts')
 const approvals = () => import('../commands/approvals.ts')
@@ -40,13 +40,13 @@ export function addAccessCommands(program: Command): void {
   onServer(policy, 'list', 'List policies').action(lazy(async () => (await settings()).listPolicies))
   addWrites(policy, 'policies')
 
-  onServer(program, 'approvals [id]', 'List the calls that wait for your approval, or show one whole').action(
+  asCaller(onServer(program, 'approvals [id]', 'List the calls that wait for your approval, or show one whole')).action(
     lazy(async () => (await approvals()).listApprovals),
   )
-  withReason(onServer(program, 'approve <id>', 'Let a waiting call run once')).action(
+  withReason(asCaller(onServer(program, 'approve <id>', 'Let a waiting call run once'))).action(
     lazy(async () => (await approvals()).decide('approve')),
   )
-  withReason(onServer(program, 'reject <id>', 'Refuse a waiting call; its caller is told the reason')).action(
+  withReason(asCaller(onServer(program, 'reject <id>', 'Refuse a waiting call; its caller is told the reason'))).action(
     lazy(async () => (await approvals()).decide('reject')),
   )
 

@@ -1,6 +1,5 @@
 import * as z from 'zod'
-import { rightOver } from '../../access/approvers.ts'
-import type { Principal } from '../../access/principal.ts'
+import { rightOver, type ApprovalRight } from '../../access/approvers.ts'
 import { APPROVERS, unknownApproval, userOf, type Approval } from '../../base/approval.ts'
 import { ToolcribError } from '../../base/errors.ts'
 import { truncate } from '../../base/truncate.ts'
@@ -35,9 +34,11 @@ const approvalShape = z.object({
 
 const idField = z.string().describe('As `approval_required` gave it.')
 
-/** A consumer's token stands for the user that its request names. */
-function askerOf({ principal, caller: { subject } }: Invocation): Principal {
-  return principal.kind === 'consumer' ? { ...principal, caller: { ...principal.caller, subject } } : principal
+/** A consumer's token stands for the user that its request names. So does an admin's, which can make calls for that user too. */
+function rightOf(approval: Approval, { principal, caller: { consumer, subject } }: Invocation): ApprovalRight {
+  if (principal.kind === 'consumer') return rightOver(approval, { ...principal, caller: { ...principal.caller, subject } })
+  const actsAsCaller = principal.role === 'admin' && consumer === approval.consumer && subject === approval.subject
+  return approval.by === 'user' && actsAsCaller ? 'approve' : rightOver(approval, principal)
 }
 
 async function show(
@@ -48,7 +49,7 @@ async function show(
   const { id, state, by, consumer, subject, tool, version, effect, message, created, expires, verdict } = approval
   const text = state === 'waiting' ? await invocation.core.approvals.argumentsText(approval) : undefined
   const isCut = text !== undefined && text.length > most
-  const right = rightOver(approval, askerOf(invocation))
+  const right = rightOf(approval, invocation)
   return {
     id,
     state,
@@ -72,7 +73,7 @@ async function show(
 /** One that the asker may not read is not found, exactly like one that does not exist. */
 async function find(id: string, invocation: Invocation): Promise<Approval> {
   const approval = await invocation.core.approvals.get(id)
-  if (approval && rightOver(approval, askerOf(invocation)) !== 'none') return approval
+  if (approval && rightOf(approval, invocation) !== 'none') return approval
   throw unknownApproval(id)
 }
 
@@ -84,14 +85,18 @@ function decision(verb: 'approve' | 'reject', summary: string) {
     input: z.strictObject({ id: idField, reason: reasonField }),
     output: approvalShape,
     async handler({ id, reason }, invocation) {
-      const [approval, asker] = [await find(id, invocation), askerOf(invocation)]
-      const right = rightOver(approval, asker)
+      const approval = await find(id, invocation)
+      const right = rightOf(approval, invocation)
       if (right !== 'approve' && right !== verb) {
-        const who = approval.by === 'user' ? 'the user for whom it is made' : 'an operator for whom it is not made'
-        throw new ToolcribError('forbidden', 'forbidden', `Only ${who} may ${verb} this call.`)
+        const message =
+          approval.by === 'user'
+            ? `Only the user for whom it is made may ${verb} this call. To pass on their answer, name its consumer and subject (--consumer, --subject).`
+            : `Only an operator for whom it is not made may ${verb} this call.`
+        throw new ToolcribError('forbidden', 'forbidden', message)
       }
       if (approval.state !== 'waiting') throw notWaiting(id)
-      const actor = asker.kind === 'operator' ? asker.name : userOf(approval)
+      const { principal } = invocation
+      const actor = principal.kind === 'operator' ? principal.name : userOf(approval)
       return show(
         await invocation.core.approvals.decide(approval, { approved: verb === 'approve', actor, reason }),
         invocation,
@@ -108,8 +113,7 @@ export const approvalOperations = {
     input: z.strictObject(pageInput),
     output: pageShape(approvalShape).extend({ total: z.int() }),
     async handler(page, invocation) {
-      const asker = askerOf(invocation)
-      const own = (await invocation.core.approvals.waiting()).filter((each) => rightOver(each, asker) !== 'none')
+      const own = (await invocation.core.approvals.waiting()).filter((each) => rightOf(each, invocation) !== 'none')
       const byKey = new Map(own.map((approval) => [`${approval.created}-${approval.id}`, approval]))
       const { keys, next, total } = pageOfKeys(byKey.keys(), page)
       const items = []
