@@ -138,6 +138,29 @@ const policies: Story = async ({ step }) => {
   })
 }
 
+const approvals: Story = async ({ step, given, serial, toolAt }) => {
+  const { id: tool, arguments: args } = toolAt(serial)
+  // A rejection is repeated to the same call, so each round's policy names another approver.
+  const spec = { tools: [tool], approve: true, approvers: [`approver${serial}`] } as const
+  await given('PUT /v1/policies/{name}', { name: 'ask-first', spec })
+  const { handle } = await given('POST /v1/resolve', { tool })
+  const { approval: id = '' } = await step('ask for approval', {
+    api: ['POST /v1/approvals', { handle, arguments: args }],
+    holds: '"operator"',
+  })
+  await step('approvals', { api: ['GET /v1/approvals', {}], cli: 'approvals', page: ['/approvals', tool], holds: id })
+  await step('approvals, one', { api: ['GET /v1/approvals/{id}', { id }], cli: `approvals ${id}`, holds: 'waiting' })
+  await step('approve', { api: ['POST /v1/approvals/{id}/approve', { id }], cli: `approve ${id}`, holds: '"approved"' })
+  await step('call, once approved', { api: ['POST /v1/calls', { handle, arguments: args }], holds: 'done' })
+  const { approval: next = '' } = await given('POST /v1/approvals', { handle, arguments: args })
+  await step('reject', {
+    api: ['POST /v1/approvals/{id}/reject', { id: next }],
+    cli: `reject ${next}`,
+    holds: '"rejected"',
+  })
+  await given('DELETE /v1/policies/{name}', { name: 'ask-first' })
+}
+
 const bridges: Story = async ({ step }) => {
   const written = [{ name: 'ahead', tool: 'desk.*', from: '^1', to: '^2', arguments: [{ set: 'page', value: 1 }] }]
   const files = () => ({ 'bridges.yaml': written })
@@ -188,4 +211,4 @@ const sources: Story = async ({ step, upstream }) => {
   })
 }
 
-export const OPERATOR_STORIES = [looking, consumers, tokens, signingIn, policies, bridges, sources]
+export const OPERATOR_STORIES = [looking, consumers, tokens, signingIn, policies, approvals, bridges, sources]

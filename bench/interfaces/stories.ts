@@ -15,17 +15,6 @@ export const STORIES: readonly Story[] = [
   ...REPOSITORY_STORIES,
 ]
 
-const APPROVALS = [
-  'GET /v1/approvals',
-  'POST /v1/approvals',
-  'GET /v1/approvals/{id}',
-  'POST /v1/approvals/{id}/approve',
-  'POST /v1/approvals/{id}/reject',
-  'toolcrib approvals',
-  'toolcrib approve',
-  'toolcrib reject',
-]
-
 /** The operations and commands that no story times, and why. */
 export const LEFT_OUT: Readonly<Record<string, string>> = {
   'toolcrib serve': 'It is timed before the stories, as "first start" and "restart".',
@@ -38,9 +27,6 @@ export const LEFT_OUT: Readonly<Record<string, string>> = {
       'toolcrib learned misses',
       'toolcrib learned forget',
     ].map((name) => [name, 'It is one query of a bounded table, whatever the size of the catalog.']),
-  ),
-  ...Object.fromEntries(
-    APPROVALS.map((name) => [name, 'It needs a call that waits, and takes far less time than the person who decides.']),
   ),
   'toolcrib source login': 'It waits for a person at a browser, and for an outside identity provider.',
 }

@@ -15,4 +15,3 @@ export async function approvalsNeeded(
   const decided = await (async () => decide(state, beginCall(caller, request, false)))().catch(() => undefined)
   return decided instanceof Refusal ? undefined : decided?.needs
 }
-

@@ -105,7 +105,11 @@ async function passStages(state: RegistryState, progress: CallProgress): Promise
 }
 
 /** Takes every decision in one synchronous step, and so on one revision. It first waits if the Catalog is behind. */
-export function decide(state: RegistryState, progress: CallProgress, waits = 0): Call | Refusal | Promise<Call | Refusal> {
+export function decide(
+  state: RegistryState,
+  progress: CallProgress,
+  waits = 0,
+): Call | Refusal | Promise<Call | Refusal> {
   const resolved = resolve(state, progress, waits)
   if (resolved instanceof Promise) return resolved.then(() => decide(state, progress, waits + 1))
   let call = resolved

@@ -303,7 +303,10 @@ test('no bridge gets round an approval, and the approver sees what will be sent'
 })
 
 test('a bridge to another tool needs the approvals of both, and an approval does not outlast a change of the bridge', async () => {
-  const toolOf = (name, key) => ({ name, inputSchema: { type: 'object', properties: { [key]: { type: 'number' } }, required: [key] } })
+  const toolOf = (name, key) => ({
+    name,
+    inputSchema: { type: 'object', properties: { [key]: { type: 'number' } }, required: [key] },
+  })
   const upstream = await startUpstream({ transport: 'http', tools: [toolOf('pay', 'euros')] })
   const sections = {
     sources: { bank: { mcp: upstream.mcp } },
@@ -316,11 +319,19 @@ test('a bridge to another tool needs the approvals of both, and an approval does
   upstream.update({ tools: [toolOf('transfer', 'cents')] })
   await api('POST /v1/sources/{name}/sync', { name: 'bank' })
   const scaleBy = (by) => {
-    const steps = [{ move: 'euros', to: 'cents' }, { scale: 'cents', by }]
-    return change({ ...sections, bridges: [{ tool: 'bank.pay', from: '^1', to: 'bank.transfer@^1', arguments: steps }] })
+    const steps = [
+      { move: 'euros', to: 'cents' },
+      { scale: 'cents', by },
+    ]
+    return change({
+      ...sections,
+      bridges: [{ tool: 'bank.pay', from: '^1', to: 'bank.transfer@^1', arguments: steps }],
+    })
   }
   const pay = async () =>
-    answerOf((await apiAs(tokenOf('desk'))('POST /v1/calls', { tool: 'bank.pay', arguments: { euros: 500 } })).result) as any
+    answerOf(
+      (await apiAs(tokenOf('desk'))('POST /v1/calls', { tool: 'bank.pay', arguments: { euros: 500 } })).result,
+    ) as any
 
   await scaleBy(100)
   for (const by of ['user', 'operator']) {

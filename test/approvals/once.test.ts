@@ -58,7 +58,10 @@ test('a key that the client made up holds across nodes, and a key of yours may b
   const store = sqliteFile()
   const one = await startDesk({}, { store })
   const two = await startDesk({}, { store, paid: one.paid })
-  const onBoth = async (address, init) => (await (await fetch(address, init)).text(), fetch(address.replace(one.url, two.url), init))
+  const onBoth = async (address, init) => (
+    await (await fetch(address, init)).text(),
+    fetch(address.replace(one.url, two.url), init)
+  )
   const task = connect({ url: one.url, token: tokenOf('desk'), fetch: onBoth }).task()
   expect(await task.call('billing.refund', {})).toBe('refund 1')
   for (let time = 0; time < 2; time++)
@@ -71,7 +74,9 @@ test('while the store fails, a key that the client made up costs no call, and a 
   const task = connect({ url, token: tokenOf('desk'), fetch: twice }).task()
   expect(await task.call('billing.refund', {})).toBe('refund 1')
   const turn = await task.turn({ format: 'mcp', preload: ['*'] })
-  expect(await turn.run([{ name: 'billing__refund', arguments: {} }])).toMatchObject([{ content: [{ text: 'refund 2' }] }])
+  expect(await turn.run([{ name: 'billing__refund', arguments: {} }])).toMatchObject([
+    { content: [{ text: 'refund 2' }] },
+  ])
   await expect(task.call('billing.refund', {}, { idempotencyKey: 'a' })).rejects.toMatchObject({ code: 'unavailable' })
   expect(paid).toHaveLength(2)
 })

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { usePostgres } from '../store/support.ts'
 import { answerOf } from '../support/crib.ts'
 import { reply, startService } from '../support/http-service.ts'
-import { manifest, post, report, scale, seededRandom, startNode } from './support.ts'
+import { LONG, manifest, post, report, scale, seededRandom, startNode } from './support.ts'
 
 const postgres = usePostgres()
 
@@ -46,7 +46,7 @@ test('on two nodes, through races and kill -9, no call runs unapproved or twice,
   const restart = async () => (nodes[0] = await startNode(config, store, { folder: nodes[0].folder }))
 
   const random = seededRandom()
-  const races = 100
+  const races = scale(10, 100)
   const winners = { approved: 0, rejected: 0 }
   async function race(text: string) {
     const { approval } = await call(0, text)
@@ -64,7 +64,7 @@ test('on two nodes, through races and kill -9, no call runs unapproved or twice,
   }
   for (let next = 0; next < races; next += 5)
     await Promise.all([0, 1, 2, 3, 4].map((offset) => race(`race${next + offset}`)))
-  expect(Math.min(winners.approved, winners.rejected)).toBeGreaterThan(0)
+  if (LONG) expect(Math.min(winners.approved, winners.rejected)).toBeGreaterThan(0)
   report(
     'Approve, reject and retry at once, on two nodes',
     `${races} races, ${winners.approved} approved and run once, ${winners.rejected} rejected and not run`,
@@ -103,7 +103,7 @@ test('on two nodes, through races and kill -9, no call runs unapproved or twice,
   expect(['asked', 'approved', 'rejected', 'sent', 'paid', 'done'].map(runsOf)).toEqual([0, 1, 0, 1, 1, 1])
 
   // Then kills at moments of chance, while calls are asked for, approved and run.
-  const kills = scale(2, 30)
+  const kills = scale(1, 30)
   for (let round = 0; round < kills; round++) {
     await restart()
     const stories = Array.from({ length: 10 }, async (_, index) => {

@@ -102,4 +102,3 @@ async function rejection({ state }: Call, approval: Approval): Promise<Refusal> 
     `${who} rejected this call${reason ? `: ${JSON.stringify(reason)}` : ''}. Nothing was run. Do not try again unless the user asks.`,
   )
 }
-

@@ -61,4 +61,3 @@ export function digestOfCall({ scope: { caller }, placement, args, headers }: Ca
   const { consumer, subject } = caller
   return digestOf({ consumer, subject, handle: placement.offer.handle, runs: placement.runner.digest, args, headers })
 }
-

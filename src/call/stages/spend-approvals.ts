@@ -27,4 +27,3 @@ export function alreadySent(): Refusal {
     'This call has used its approval already, so it was not sent again. It is still running, or its server stopped: check whether it took effect. If it did not, make the same call in ten minutes to ask for a new approval.'
   return new Refusal('duplicate', message)
 }
-

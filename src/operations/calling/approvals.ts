@@ -36,7 +36,8 @@ const idField = z.string().describe('As `approval_required` gave it.')
 
 /** A consumer's token stands for the user that its request names. So does an admin's, which can make calls for that user too. */
 function rightOf(approval: Approval, { principal, caller: { consumer, subject } }: Invocation): ApprovalRight {
-  if (principal.kind === 'consumer') return rightOver(approval, { ...principal, caller: { ...principal.caller, subject } })
+  if (principal.kind === 'consumer')
+    return rightOver(approval, { ...principal, caller: { ...principal.caller, subject } })
   const actsAsCaller = principal.role === 'admin' && consumer === approval.consumer && subject === approval.subject
   return approval.by === 'user' && actsAsCaller ? 'approve' : rightOver(approval, principal)
 }
