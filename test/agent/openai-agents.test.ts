@@ -1,4 +1,4 @@
-import { Agent, run, Runner, RunState, setTraceProcessors, setTracingDisabled, tool } from '@openai/agents'
+import { Agent, handoff, run, Runner, RunState, setTraceProcessors, setTracingDisabled, tool } from '@openai/agents'
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing'
 import { beforeEach, expect, onTestFinished, test } from 'vitest'
 import * as z from 'zod'
@@ -86,6 +86,38 @@ test.each([false, true])(
     expect(ran).toHaveLength(1)
   },
 )
+
+const named = (model) => ({ modelProvider: { getModel: () => model } })
+
+test.each([
+  ['by name', { model: 'some-model' }, named, false],
+  ['by name, in a stream', { model: 'some-model' }, named, true],
+  ['by default', {}, named, false],
+  ['by the runner', {}, (model) => ({ model }), false],
+])('a call to an unloaded tool does not end a run whose model is given %s', async (_, fields, configOf, stream) => {
+  const { crib, ran } = await openShop()
+  const shipment = (callId) => call('orders__get_shipment', { order_id: 'A-1' }, callId)
+  const model = scripted([shipment('early')], [call('search_tools', { query: 'parcel' })], [shipment('loaded')])
+  const agent = withTools(new Agent({ name: 'Support', ...fields }), crib.task())
+  const result = await new Runner(configOf(model)).run(agent, 'Hi', { stream })
+  await result.completed
+  expect(result.finalOutput).toBe('Done.')
+  expect(outputsOf(model)[0]).toContain('not found')
+  expect(ran).toHaveLength(1)
+})
+
+test('so it is after a handoff, but not in a run that asks for the error or has no task', async () => {
+  const { crib } = await openShop()
+  const support = withTools(new Agent({ name: 'Support' }), crib.task())
+  const start = (agent, steps = [], options = {}) =>
+    new Runner({ model: scripted(...steps, [call('orders__get_shipment', {})]) }).run(agent, 'Hi', options)
+  for (const next of [support, handoff(support)]) {
+    const triage = new Agent({ name: 'Triage', handoffs: [next] })
+    expect((await start(triage, [[call('transfer_to_Support', {})]])).finalOutput).toBe('Done.')
+  }
+  await expect(start(support, [], { toolNotFoundBehavior: 'raise_error' })).rejects.toThrow('not found')
+  await expect(start(new Agent({ name: 'Other' }))).rejects.toThrow('not found')
+})
 
 async function withRefunds(fields, options) {
   const { crib } = await openShop(options)

@@ -23,7 +23,7 @@ import { dataUrlOf, partsOf } from '../formats/content.ts'
 import { parseArguments } from '../formats/format.ts'
 import type { Task } from '../task.ts'
 import { inputSchemas, needsApproval, UNGUARDED, type AnyTool } from './openai-approval.ts'
-import { searchingForUnloadedTools } from './openai-unloaded-calls.ts'
+import { searchingForUnloadedTools, surviveUnknownTools } from './openai-unloaded-calls.ts'
 
 interface Invocation {
   readonly runContext: RunContext
@@ -92,6 +92,7 @@ export function withTools<Context, Output extends AgentOutputType>(
   { history, ...options }: AgentsOptions = {},
 ): Agent<Context, Output> {
   const copy = agent.clone(typeof agent.model === 'object' ? { model: searchingForUnloadedTools(agent.model) } : {})
+  surviveUnknownTools(copy)
   // One agent may serve several runs at once.
   const inputs = new WeakMap<RunContext<Context>, readonly AgentInputItem[] | undefined>()
   copy.on('agent_start', (runContext, _, input) => void inputs.set(runContext, input))

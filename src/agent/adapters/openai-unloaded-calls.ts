@@ -1,9 +1,40 @@
-import type { Model, ModelRequest, ModelResponse } from '@openai/agents'
+import { Runner, type Agent, type Model, type ModelRequest, type ModelResponse } from '@openai/agents'
 import { SEARCH_TOOL } from '../search-tool.ts'
 
+type AnyAgent = Pick<Agent, 'handoffs'>
+
+const agentsWithTasks = new WeakSet<AnyAgent>()
+let isRunnerWrapped = false
+
 /**
- * The SDK ends a run when the model calls a tool that the agent lacks. Here such a call becomes a search for that tool,
- * which loads it if the task may use it, so that the model can call it next.
+ * Makes `return_error_to_model` the default of every run that can reach this agent. The SDK has that setting only on a
+ * run, and shows an agent neither its runner nor a model that the runner chose, so `Runner.run` has to be wrapped.
+ */
+export function surviveUnknownTools(agent: AnyAgent): void {
+  agentsWithTasks.add(agent)
+  if (isRunnerWrapped) return
+  isRunnerWrapped = true
+  Runner.prototype.run = new Proxy(Reflect.get(Runner.prototype, 'run'), {
+    apply(run, runner, [first, input, options]: Parameters<Runner['run']>): unknown {
+      const isOurs = !options?.toolNotFoundBehavior && reachesTask(first)
+      const chosen = isOurs ? { ...options, toolNotFoundBehavior: 'return_error_to_model' } : options
+      return Reflect.apply(run, runner, [first, input, chosen])
+    },
+  })
+}
+
+function reachesTask(first: AnyAgent): boolean {
+  const reached = new Set([first])
+  for (const agent of reached) {
+    if (agentsWithTasks.has(agent)) return true
+    for (const next of agent.handoffs) reached.add('agent' in next ? next.agent : next)
+  }
+  return false
+}
+
+/**
+ * Turns a call to a tool that the agent lacks into a search for that tool, which loads it if the task may use it. That
+ * saves the model a step, since it can call the tool next.
  */
 export function searchingForUnloadedTools(model: Model): Model {
   const wrapped: Model = {
