@@ -1,7 +1,7 @@
-import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
 import { DAY_MS } from '../../src/base/duration.ts'
 import { ConsumerLessons } from '../../src/search/learning/consumer-lessons.ts'
+import { onBothDatabases, usePostgres } from '../store/support.ts'
 import { runCli } from '../support/cli.ts'
 import { scratchFolder } from '../support/scratch.ts'
 import { needsModel } from './models.ts'
@@ -74,8 +74,9 @@ test('a new request teaches a tool that an earlier one found, and a repeated cal
   })
 })
 
+onBothDatabases(usePostgres(), (place) => {
 test('lessons outlive a restart, expire, and can be forgotten', async () => {
-  const store = join(scratchFolder(), 'store.db')
+  const store = place.location
   const first = await openShop({ store, ...LEARNING })
   await teach(first, 'ann', 'track my parcel\0')
   await teach(first, 'bo', 'umbrella', 'sky.forecast')
@@ -84,6 +85,11 @@ test('lessons outlive a restart, expire, and can be forgotten', async () => {
   const crib = await openShop({ store, ...LEARNING })
   await crib.indexed()
   expect(await found(crib, 'ann', 'parcel')).toEqual([PARCEL])
+  await teach(crib, 'bo', 'Umbrella', 'sky.forecast')
+  await found(crib, 'bo', 'play jazz')
+  const time = expect.stringMatching(/^\d{4}-\d\d-\d\dT/)
+  expect((await crib.api('GET /v1/search/learned', { subject: 'bo' })).items).toMatchObject([{ query: 'umbrella', time }])
+  expect((await crib.api('GET /v1/search/misses', {})).items).toMatchObject([{ query: 'play jazz', users: 1, time }])
   await expect(crib.api('DELETE /v1/search/learned', {})).rejects.toThrow(/ask for all/)
   expect(await crib.api('DELETE /v1/search/learned', { subject: 'ann' })).toEqual({ forgotten: 2 })
   expect(await found(crib, 'ann', 'parcel')).toEqual([])
@@ -91,6 +97,7 @@ test('lessons outlive a restart, expire, and can be forgotten', async () => {
 
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 91 * DAY_MS })
   expect((await crib.api('GET /v1/search/learned', {})).items).toEqual([])
+})
 })
 
 test('requests that found nothing are listed, the commonest first, without their users', async () => {
