@@ -75,29 +75,31 @@ test('a new request teaches a tool that an earlier one found, and a repeated cal
 })
 
 onBothDatabases(usePostgres(), (place) => {
-test('lessons outlive a restart, expire, and can be forgotten', async () => {
-  const store = place.location
-  const first = await openShop({ store, ...LEARNING })
-  await teach(first, 'ann', 'track my parcel\0')
-  await teach(first, 'bo', 'umbrella', 'sky.forecast')
-  await first.close()
+  test('lessons outlive a restart, expire, and can be forgotten', async () => {
+    const store = place.location
+    const first = await openShop({ store, ...LEARNING })
+    await teach(first, 'ann', 'track my parcel\0')
+    await teach(first, 'bo', 'umbrella', 'sky.forecast')
+    await first.close()
 
-  const crib = await openShop({ store, ...LEARNING })
-  await crib.indexed()
-  expect(await found(crib, 'ann', 'parcel')).toEqual([PARCEL])
-  await teach(crib, 'bo', 'Umbrella', 'sky.forecast')
-  await found(crib, 'bo', 'play jazz')
-  const time = expect.stringMatching(/^\d{4}-\d\d-\d\dT/)
-  expect((await crib.api('GET /v1/search/learned', { subject: 'bo' })).items).toMatchObject([{ query: 'umbrella', time }])
-  expect((await crib.api('GET /v1/search/misses', {})).items).toMatchObject([{ query: 'play jazz', users: 1, time }])
-  await expect(crib.api('DELETE /v1/search/learned', {})).rejects.toThrow(/ask for all/)
-  expect(await crib.api('DELETE /v1/search/learned', { subject: 'ann' })).toEqual({ forgotten: 2 })
-  expect(await found(crib, 'ann', 'parcel')).toEqual([])
-  expect(await found(crib, 'bo', 'umbrella')).toEqual(['sky.forecast'])
+    const crib = await openShop({ store, ...LEARNING })
+    await crib.indexed()
+    expect(await found(crib, 'ann', 'parcel')).toEqual([PARCEL])
+    await teach(crib, 'bo', 'Umbrella', 'sky.forecast')
+    await found(crib, 'bo', 'play jazz')
+    const time = expect.stringMatching(/^\d{4}-\d\d-\d\dT/)
+    expect((await crib.api('GET /v1/search/learned', { subject: 'bo' })).items).toMatchObject([
+      { query: 'umbrella', time },
+    ])
+    expect((await crib.api('GET /v1/search/misses', {})).items).toMatchObject([{ query: 'play jazz', users: 1, time }])
+    await expect(crib.api('DELETE /v1/search/learned', {})).rejects.toThrow(/ask for all/)
+    expect(await crib.api('DELETE /v1/search/learned', { subject: 'ann' })).toEqual({ forgotten: 2 })
+    expect(await found(crib, 'ann', 'parcel')).toEqual([])
+    expect(await found(crib, 'bo', 'umbrella')).toEqual(['sky.forecast'])
 
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 91 * DAY_MS })
-  expect((await crib.api('GET /v1/search/learned', {})).items).toEqual([])
-})
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 91 * DAY_MS })
+    expect((await crib.api('GET /v1/search/learned', {})).items).toEqual([])
+  })
 })
 
 test('requests that found nothing are listed, the commonest first, without their users', async () => {
