@@ -1,7 +1,9 @@
-import { Runner, type Agent, type Model, type ModelRequest, type ModelResponse } from '@openai/agents'
+import { Runner, type Model, type ModelRequest, type ModelResponse } from '@openai/agents'
 import { SEARCH_TOOL } from '../search-tool.ts'
 
-type AnyAgent = Pick<Agent, 'handoffs'>
+interface AnyAgent {
+  readonly handoffs: readonly (AnyAgent | { readonly agent: AnyAgent })[]
+}
 
 const agentsWithTasks = new WeakSet<AnyAgent>()
 let isRunnerWrapped = false
