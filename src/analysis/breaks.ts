@@ -28,6 +28,8 @@ export interface Break {
   readonly isLatest: boolean
 }
 
+const SHORT_HISTORY = 20
+
 /** Everyone who may call, for `breaksOf`. */
 export function callersOf(catalog: Catalog): Scope[] {
   return [...everyScope(catalog), new Scope(catalog, {})]
@@ -40,8 +42,9 @@ export function breaksOf(catalog: Catalog, tool: Tool, callers: () => readonly S
     source === undefined || catalog.sources.get(source) !== undefined
   const serving = (version: ToolVersion) => servingOf(catalog, tool, version, isConfigured)
   const released = tool.versions.filter(({ pools, retired, rolledBack }) => pools.length > 0 && !retired && !rolledBack)
-  const states = released.map((version) => ({ version, state: stateOf(catalog, tool, version, serving(version)) }))
-  if (states.every(({ state }) => state === undefined)) return []
+  // Comparing words walks the history, so in a long one that is done only for the versions that a caller is held to.
+  const isUnchanged = (version: ToolVersion) => stateOf(catalog, tool, version, serving(version), true) === undefined
+  if (released.length <= SHORT_HISTORY && released.every(isUnchanged)) return []
 
   const users = callers().flatMap((scope) => {
     const constraint = scope.grant(tool.id)
@@ -53,7 +56,9 @@ export function breaksOf(catalog: Catalog, tool: Tool, callers: () => readonly S
     return { version, consumer: scope.caller.consumer, wantsSameWords: isManual || constraint.kind === 'pinned' }
   })
   const usersByVersion = groupBy(users, ({ version }) => version)
-  return states.flatMap(({ version, state }) => {
+  return released.flatMap((version) => {
+    const wordsCount = usersByVersion.get(version)?.some(({ wantsSameWords }) => wantsSameWords) === true
+    const state = stateOf(catalog, tool, version, serving(version), wordsCount)
     const hit = (usersByVersion.get(version) ?? []).filter(
       ({ wantsSameWords }) => state !== 'reworded' || wantsSameWords,
     )
@@ -81,11 +86,12 @@ function stateOf(
   tool: Tool,
   version: ToolVersion,
   serving: Serving | Unservable,
+  wordsCount: boolean,
 ): BreakState | undefined {
   if (typeof serving === 'string') return serving === 'drifted' ? serving : 'absent'
   if (serving.how === 'bridged') return serving.bridge.hops.at(-1)!.isImplied ? 'partly-served' : 'bridged'
   if (serving.how === 'partly') return 'partly-served'
-  if (serving.runner === version || traitsOf(catalog, version).effect === 'read') return undefined
+  if (!wordsCount || serving.runner === version || traitsOf(catalog, version).effect === 'read') return undefined
   return VersionChange.between(tool, version, serving.runner).anyRewording() === undefined ? undefined : 'reworded'
 }
 
