@@ -176,7 +176,7 @@ describe('at 20 calls a day from five users', () => {
     const live = async (days: number) => {
       for (let made = 0; made < 20 * days; made++) {
         vi.setSystemTime(Date.now() + 1.2 * HOUR_MS)
-        await shop.calls(1, { subject: `user-${made % 5}` })
+        await shop.calls(1, { subject: `user-${made % 5}`, tags: { tenant: made % 2 ? 'acme' : 'other' } })
       }
     }
     await live(5)
@@ -193,6 +193,13 @@ describe('at 20 calls a day from five users', () => {
     expect(Math.max(...days)).toBeLessThanOrEqual(30)
     await shop.live(days.reduce((sum, each) => sum + each + 1, 0))
     await expect.poll(async () => (await shop.status()).state, PATIENT).toBe('released')
+  })
+
+  test('with --match, the estimates count only the callers that it matches', async () => {
+    const shop = await openQuietShop()
+    const daysFor = async (match?: object) =>
+      Math.round((await shop.start({ steps: [100], match, dryRun: true })).steps[0].estimatedMs / DAY_MS)
+    expect([await daysFor(), await daysFor({ tenant: 'acme' })]).toEqual([10, 20])
   })
 
   test('steps that were asked for are kept, and one that stalls says so once', async () => {

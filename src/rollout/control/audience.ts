@@ -3,7 +3,7 @@ import { everyScope } from '../../analysis/moves.ts'
 import { routeOf, type RegistryState } from '../../call/visibility.ts'
 import { accepts } from '../../registry/acceptance.ts'
 import type { Catalog } from '../../registry/catalog.ts'
-import type { Tags } from '../../registry/model.ts'
+import { hasTags, type Tags } from '../../registry/model.ts'
 import { rejectionOf, type Rejection } from '../../resolver/resolve.ts'
 import type { VersionPair } from './version-pairs.ts'
 
@@ -17,6 +17,8 @@ export interface Member {
   /** Whether the candidate accepts what this consumer gets now. */
   readonly compatible: boolean
   readonly canMatch: boolean
+  /** Whether a call that came with these tags of its own is among those that the rollout matches. */
+  readonly matches: (tags: Tags | undefined) => boolean
   readonly canHaveSubject: boolean
 }
 
@@ -57,6 +59,7 @@ export function membersOf(
           onCanary: constraint.kind === 'canary',
           compatible: resolved !== undefined && accepts(tool, candidate, resolved),
           canMatch: isFree || Object.entries(match).every(canHave),
+          matches: (tags) => hasTags({ ...scope.spec.tags, ...tags }, match),
           canHaveSubject: isFree || asserts.includes('subject') || issued.some(({ subject }) => subject),
         },
       ]

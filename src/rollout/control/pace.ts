@@ -21,11 +21,11 @@ export function rateOf(
 ): number | undefined {
   if (sample.length === 0 || step.kind === 'replay' || step.kind === 'hold') return undefined
   const byCaller = new Map(members.map((member) => [`${member.consumer} ${member.pair.candidate.tool}`, member]))
-  const chanceOf = ({ consumer, tool, subject }: CallRecord): number => {
+  const chanceOf = ({ consumer, tool, subject, tags }: CallRecord): number => {
     const member = byCaller.get(`${consumer} ${tool}`)
     if (!member) return 0
-    if (step.kind !== 'ramp') return Number(step.kind === 'compare' ? member.onCanary : member.canMatch)
-    if (member.onCanary || !member.canMatch) return 0
+    if (step.kind !== 'ramp') return Number(step.kind === 'compare' ? member.onCanary : member.matches(tags))
+    if (member.onCanary || !member.matches(tags)) return 0
     // A few users may all fall outside a percentage, so each one's own bucket is looked up.
     if (subject) return Number(bucketOf(salt, subject) < step.percent / 100)
     return member.compatible || step.percent === 100 ? step.percent / 100 : 0

@@ -226,7 +226,7 @@ function notesOn(state: RegistryState, rollout: Rollout, pairs: readonly Version
 
 /** Where the rollout will wait for a person, or for calls that may not come. */
 function notesOnWaiting(catalog: Catalog, rollout: Rollout, { pairs, traffic }: RolloutRequest): string[] {
-  const { steps, settings, writes = [], match } = rollout
+  const { steps, settings, writes = [] } = rollout
   const notes: string[] = []
   const hasCopies = steps.some(({ kind, skipped }) => (kind === 'replay' || kind === 'shadow') && !skipped)
   const comparable = pairs
@@ -248,8 +248,6 @@ function notesOnWaiting(catalog: Catalog, rollout: Rollout, { pairs, traffic }: 
       `At the past traffic, ${slow.map(stepName).join(', ')} would not get ${settings.minCalls} calls within ${roughly(LONGEST_STEP_MS)}. Lower --min-calls, or expect to \`promote\`.`,
     )
   }
-  if (match)
-    notes.push('The durations count all callers, since call records hold no tags. The matched ones will take longer.')
   return notes
 }
 
