@@ -10,21 +10,26 @@ const LONGEST_TOKEN = 16_384
 
 // The backslash is for JSON's `\/` and `\n`. Counting and repeating apart keeps the engine's stack flat on a long run.
 const BASE64_RUN = /(?<![\w+/\\])[A-Za-z\d+/\\]{1024}[A-Za-z\d+/\\]*(?<!\\)={0,2}/g
+// The `base64` command, OpenSSL and e-mail write lines of 76 or 64 characters, and then a shorter one. The lines in the
+// middle are passed character by character, which keeps the stack flat too.
+const LINE = String.raw`[A-Za-z\d+/]{64}(?:[A-Za-z\d+/]{12})?\r?\n`
+const LAST_LINE = String.raw`(?:[A-Za-z\d+/]{4}){0,18}[A-Za-z\d+/]{2}[A-Za-z\d+/=]{2}$`
+const BASE64_LINES = new RegExp(String.raw`^(?=(?:${LINE}){14})[^]*?\n(?!${LINE})(?:${LAST_LINE})?`, 'gm')
 /** How PNG, JPEG, GIF, WebP and WAV, PDF, ZIP, MP3, Ogg, FLAC, TIFF and MP4 files start in base64. */
 const FILE_START = /^(?:iVBORw0K|\/9j\/|R0lGOD|UklGR|JVBERi|UEsDB|SUQz|T2dnUw|ZkxhQ|SUkqA|TU0AK|AAAA..Z0eX)/
 
 /** A text in which each file that is written out as base64 is replaced with a note. */
 export function withoutBinaryData(text: string): string {
   if (text.length < SHORTEST) return text
-  return text.replace(BASE64_RUN, (run) =>
-    isBinary(run) ? `[${Math.round((run.length * 3) / 4096)} KB of binary data left out]` : run,
-  )
+  const noteFor = (run: string): string =>
+    isBinary(run) ? `[${Math.round((run.length * 3) / 4096)} KB of binary data left out]` : run
+  return text.replace(BASE64_RUN, noteFor).replace(BASE64_LINES, noteFor)
 }
 
 function isBinary(run: string): boolean {
   const start = run
     .slice(0, SHORTEST)
-    .replace(/\\[nr]?/g, '')
+    .replace(/\\[nr]?|\s/g, '')
     .slice(0, 512)
   if (FILE_START.test(start)) return true
   // Hex digits, or the letters of a gene, are not base64 though they use its characters.

@@ -15,9 +15,9 @@ test('no meta-tool changes what a call means, or gets round a mark for the clien
   ]
   const upstream = await startUpstream({ transport: 'http', tools })
   const consumerOf = (name, expose) => ({ token: tokenOf(name), tools: { 'files.*': '*' }, expose })
-  const consumers = { seeker: consumerOf('seeker', 'search'), app: consumerOf('app', 'all') }
+  const consumers = { seeker: consumerOf('seeker', 'search'), app: consumerOf('app', 'all'), coder: consumerOf('coder', 'code') }
   const { url } = await openServer({ sources: { files: { mcp: upstream.mcp } }, consumers })
-  const [seeker, app] = await Promise.all(['seeker', 'app'].map((name) => connectHttp(url, MODERN, name)))
+  const [seeker, app, coder] = await Promise.all(['seeker', 'app', 'coder'].map((name) => connectHttp(url, MODERN, name)))
   const ask = async (name: string, args: object) => textOf(await seeker.callTool({ name, arguments: { ...args } }))
   const namesOf = async (client) => (await client.listTools()).tools.map(({ name }) => name)
   const found = JSON.parse(await ask('search_tools', { query: 'files' })).tools
@@ -36,6 +36,11 @@ test('no meta-tool changes what a call means, or gets round a mark for the clien
   const { handle } = await createApi({ url, token: tokenOf('app') })('POST /v1/resolve', { tool: 'files.redraw' })
   expect(await ask('call_tool', { handle })).toMatch(/^unknown_tool/)
   expect(await ask('call_tool', { handle: handleOf('share') })).toContain('Call the tool files__share itself')
+  const script = async (name: string) =>
+    textOf(await coder.callTool({ name: 'run_code', arguments: { code: `return await tools.files__${name}({})` } }))
+  expect(await script('redraw')).toContain('unknown_tool')
+  expect(await script('share')).toContain('Call the tool files__share itself')
+  expect(await namesOf(coder)).toContain('files__share')
   expect(upstream.received('tools/call')).toEqual([])
 
   expect((await namesOf(seeker)).filter((name) => name.startsWith('files__'))).toEqual(['files__share'])
