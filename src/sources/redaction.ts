@@ -9,6 +9,8 @@ type Forms = readonly (Spellings & { readonly standIn: string })[]
 
 /** Anything shorter is no secret worth the name, and would be found in ordinary words. */
 const SHORTEST = 8
+/** The pattern for all of a very long secret would not compile. The last piece takes the rest, so that none is short. */
+const PIECE = /.{1,128}(?:.{1,127}$)?/gsu
 /** A call that was sent with a token may be answered after the next has come. */
 const TOKENS_KEPT = 4
 /** Past the highest `limits.nesting`. What lies deeper is dropped, since walking it would overflow the stack. */
@@ -92,7 +94,9 @@ function formsOf(secrets: Secrets): Forms {
   return [...new Map(secrets.toReversed())]
     .filter(([{ length }]) => length >= SHORTEST)
     .sort(([a], [b]) => b.length - a.length)
-    .map(([value, standIn]) => ({ ...spellingsOf(value), standIn }))
+    .flatMap(([value, standIn]) =>
+      value.match(PIECE)!.map((piece, index) => ({ ...spellingsOf(piece), standIn: index === 0 ? standIn : '' })),
+    )
 }
 
 // A part of a secret is not recognised, so text that is redacted later is cut only between words.

@@ -99,7 +99,9 @@ test('a notice reaches the model beside a result that is only structured', () =>
 test('a file in lines of base64 is left out too, and lines of hashes stay', () => {
   const file = Buffer.concat([Buffer.from('%PDF-1.7'), Buffer.alloc(30_000, 7)]).toString('base64')
   for (const lines of [file.match(/.{1,76}/g)!.join('\n'), file.match(/.{1,64}/g)!.join('\r\n')])
-    expect(withoutBinaryData(`The file:\n${lines}\nDone`)).toMatch(/^The file:\n\[30 KB of binary data left out\]\nDone$/)
+    expect(withoutBinaryData(`The file:\n${lines}\nDone`)).toMatch(
+      /^The file:\n\[30 KB of binary data left out\]\nDone$/,
+    )
   const hashes = `${'0123456789abcdef'.repeat(4)}\n`.repeat(500)
   expect(withoutBinaryData(hashes)).toBe(hashes)
 })

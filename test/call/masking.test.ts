@@ -131,3 +131,8 @@ test("a key is masked in a tool's question, whose state goes back to the upstrea
   const call: any = { definition: { name: 'pay' }, cancellation: new Cancellation() }
   expect(await source.call(call)).toMatchObject({ prompt: promptWith('[key]') })
 })
+
+test('a very long token is masked whole', () => {
+  const token = Array.from({ length: 3000 }, (_, part) => part).join('-')
+  expect(new Redactor([], [[token, '[token]']]).mask(`(${token})`)).toBe('([token])')
+})

@@ -15,9 +15,15 @@ test('no meta-tool changes what a call means, or gets round a mark for the clien
   ]
   const upstream = await startUpstream({ transport: 'http', tools })
   const consumerOf = (name, expose) => ({ token: tokenOf(name), tools: { 'files.*': '*' }, expose })
-  const consumers = { seeker: consumerOf('seeker', 'search'), app: consumerOf('app', 'all'), coder: consumerOf('coder', 'code') }
+  const consumers = {
+    seeker: consumerOf('seeker', 'search'),
+    app: consumerOf('app', 'all'),
+    coder: consumerOf('coder', 'code'),
+  }
   const { url } = await openServer({ sources: { files: { mcp: upstream.mcp } }, consumers })
-  const [seeker, app, coder] = await Promise.all(['seeker', 'app', 'coder'].map((name) => connectHttp(url, MODERN, name)))
+  const [seeker, app, coder] = await Promise.all(
+    ['seeker', 'app', 'coder'].map((name) => connectHttp(url, MODERN, name)),
+  )
   const ask = async (name: string, args: object) => textOf(await seeker.callTool({ name, arguments: { ...args } }))
   const namesOf = async (client) => (await client.listTools()).tools.map(({ name }) => name)
   const found = JSON.parse(await ask('search_tools', { query: 'files' })).tools
