@@ -50,7 +50,9 @@ const { output } = await build({
   },
 })
 
-copyFileSync(`node_modules/${SQLITE_WASM}`, 'dist/chunks/sql-wasm.cjs')
+copyFileSync(`node_modules/${SQLITE_WASM}`, 'dist/chunks/sql-wasm-inline.cjs')
+// Node scans an imported CommonJS file for the names that it exports. Through this one, it need not scan a megabyte.
+writeFileSync('dist/chunks/sql-wasm.cjs', "const start = require('./sql-wasm-inline.cjs')\nmodule.exports = start\n")
 chmodSync('dist/cli.js', 0o755)
 
 const modules = output.flatMap((chunk) => (chunk.type === 'chunk' ? chunk.moduleIds : []))

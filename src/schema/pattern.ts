@@ -1,4 +1,5 @@
-import { type AST, RegExpParser } from '@eslint-community/regexpp'
+import type { AST, RegExpParser } from '@eslint-community/regexpp'
+import { loadRegexpp } from '#packages'
 import { messageOf } from '../base/errors.ts'
 import { type Budget, Undecided } from './budget.ts'
 import { buildAutomaton } from './regex/automaton.ts'
@@ -31,8 +32,10 @@ const ESCAPED_PUNCTUATION = /\\[^a-zA-Z]/g
 
 const patterns = new Map<string, Pattern>()
 
+let loadedParser: RegExpParser | undefined
+
 // One grammar on every Node version, so that replicas agree on what is valid.
-const parser = new RegExpParser({ ecmaVersion: 2024 })
+const parser = (): RegExpParser => (loadedParser ??= new (loadRegexpp().RegExpParser)({ ecmaVersion: 2024 }))
 
 /** Patterns are read as Unicode; one that is valid only without that flag, such as `\_`, is read without. */
 export function parsePattern(source: string): { ast: AST.Pattern; native: RegExp } {
@@ -42,7 +45,7 @@ export function parsePattern(source: string): { ast: AST.Pattern; native: RegExp
   } catch {
     native = new RegExp(source)
   }
-  return { native, ast: parser.parsePattern(source, 0, source.length, { unicode: native.unicode }) }
+  return { native, ast: parser().parsePattern(source, 0, source.length, { unicode: native.unicode }) }
 }
 
 /** Why this is no regular expression, if it is none. */
@@ -120,7 +123,7 @@ function isHeavy(source: string): boolean {
 function foreignPattern(source: string): Pattern {
   if (source.length > MAX_TRANSLATED)
     throw new SyntaxError(`it is not ECMAScript, and only one of up to ${MAX_TRANSLATED} characters is translated`)
-  parser.parsePattern(roughTranslation(source, ENGINES[0]!), 0, undefined, { unicode: true })
+  parser().parsePattern(roughTranslation(source, ENGINES[0]!), 0, undefined, { unicode: true })
   let translations: (string | undefined)[] | undefined
   let matchers: Matcher[] | undefined
   const readings = (): string[] => {

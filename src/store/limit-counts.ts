@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { sql } from 'kysely'
 import type { Backend } from './backend.ts'
+import { sql } from './kysely.ts'
 import { clockOf } from './nodes.ts'
 import { takeTurn } from './sql.ts'
 

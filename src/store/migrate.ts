@@ -1,6 +1,6 @@
-import { sql } from 'kysely'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Backend } from './backend.ts'
+import { sql } from './kysely.ts'
 import { MIGRATIONS, type Database, type SqlDialect } from './schema.ts'
 import { createTables } from './tables/table-group.ts'
 

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { sql, type RawBuilder } from 'kysely'
+import type { RawBuilder } from 'kysely'
 import { DAY_MS } from '../base/duration.ts'
 import { messageOf } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import { waitAtMost } from '../base/wait.ts'
 import type { Backend } from './backend.ts'
+import { sql } from './kysely.ts'
 
 const BEAT_MS = 2000
 const LEASE_MS = 3 * BEAT_MS

@@ -1,8 +1,9 @@
-import { Kysely, PostgresDialect, sql, type PostgresPoolClient } from 'kysely'
+import type { PostgresPoolClient } from 'kysely'
 import pg from 'pg'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import { unreachable, type Backend } from './backend.ts'
+import { Kysely, PostgresDialect, sql } from './kysely.ts'
 import { CHANNEL, listen } from './postgres-listener.ts'
 import type { StoreSchema } from './schema.ts'
 

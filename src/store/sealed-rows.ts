@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto'
-import { sql, type Expression, type SqlBool } from 'kysely'
+import type { Expression, SqlBool } from 'kysely'
 import { ToolcribError } from '../base/errors.ts'
 import type { Logger } from '../base/logger.ts'
 import type { Backend } from './backend.ts'
 import { decrypt, encrypt, NONCE_BYTES } from './cipher.ts'
 import type { Keyring } from './keyring.ts'
+import { sql } from './kysely.ts'
 import type { StoreSchema } from './schema.ts'
 
 /** Whom a row belongs to. A `Caller` is one. With neither field it belongs to the registry itself. */

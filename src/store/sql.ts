@@ -1,4 +1,5 @@
-import { sql, type Expression, type SqlBool } from 'kysely'
+import type { Expression, SqlBool } from 'kysely'
+import { sql } from './kysely.ts'
 import type { Database, SqlDialect } from './schema.ts'
 
 /** Keeps a statement well below both databases' limits on parameters. */

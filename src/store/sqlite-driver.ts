@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult, type TransactionSettings } from 'kysely'
+import type { DatabaseConnection, Driver, QueryResult, TransactionSettings } from 'kysely'
 import { LRUCache } from 'lru-cache'
 import { Backoff } from '../base/backoff.ts'
 import { messageOf } from '../base/errors.ts'
 import { unreachable } from './backend.ts'
+import { CompiledQuery } from './kysely.ts'
 
 const LOCK_PATIENCE_MS = 15_000
 // Told apart by SQLite's own fixed words, since the backport gives no code for an error that comes while reading rows.

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
-import { CompiledQuery, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely'
 import satisfies from 'semver/functions/satisfies.js'
 import { messageOf, ToolcribError } from '../base/errors.ts'
 import type { Backend } from './backend.ts'
+import { CompiledQuery, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from './kysely.ts'
 import type { Database } from './schema.ts'
 import { sqliteDriver, SqliteLink, type SqliteDatabase } from './sqlite-driver.ts'
 

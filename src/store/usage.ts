@@ -1,8 +1,8 @@
-import { sql } from 'kysely'
 import { isCopy } from '../base/call-record.ts'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../base/duration.ts'
 import type { CallCode } from '../base/tool.ts'
 import type { KindSum } from './call-kinds.ts'
+import { sql } from './kysely.ts'
 import type { Database, StoreSchema } from './schema.ts'
 import { chunksOf, storable } from './sql.ts'
 

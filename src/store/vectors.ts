@@ -1,5 +1,5 @@
-import { sql } from 'kysely'
 import { DAY_MS } from '../base/duration.ts'
+import { sql } from './kysely.ts'
 import type { Database } from './schema.ts'
 import { chunksOf } from './sql.ts'
 

@@ -9,7 +9,8 @@ import { readTextFile } from '../text-file.ts'
 import { escapeVariables } from '../variables.ts'
 import type { ClientFile } from './client-file.ts'
 import { type ClientServer, readClientServer } from './client-server.ts'
-import { isPlainSetting, looksSecret, type SecretFile, variableName } from './secrets.ts'
+import type { SecretFile } from './secret-file.ts'
+import { isPlainSetting, looksSecret, variableName } from './secrets.ts'
 
 export interface Imported {
   /** The client's servers, of which the config may have some already. */

@@ -1,4 +1,4 @@
-import { sql } from 'kysely'
+import { sql } from '../kysely.ts'
 import type { TableGroup } from './table-group.ts'
 
 export interface ConfigTables {

@@ -1,5 +1,5 @@
 // Release 0.1.0 wrote this format, so nothing here may change.
-import { sql } from 'kysely'
+import { sql } from '../kysely.ts'
 import { key, required, type TableGroup } from './table-group.ts'
 
 export interface Format1Tables {
