@@ -5,7 +5,8 @@ import type { JsonObject } from '../base/json.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
 import type { SearchRecord } from '../base/search-record.ts'
-import type { Effect, ToolDefinition } from '../base/tool.ts'
+import type { Effect } from '../base/tool.ts'
+import type { Tool } from '../registry/model.ts'
 import type { KeptResults } from '../results/kept-results.ts'
 import type { Stop } from '../sources/deadline.ts'
 import type { Identity, LocalFunction } from '../sources/functions.ts'
@@ -48,8 +49,8 @@ export interface Deployment extends SuspensionHost {
   unsynced(source: string, cancellation: Cancellation | undefined): Promise<void> | undefined
   /** Unless a source's tool list is fresh enough for a write, a promise of that. It may reject with a SourceError. */
   confirm(source: string, cancellation: Cancellation | undefined): Promise<void> | undefined
-  /** What a source last listed for a tool, where that differs from the Catalog and could not be recorded. */
-  unrecorded(source: string, tool: string): ToolDefinition | 'absent' | undefined
+  /** A tool as its source's last list would make it, where that differs from the Catalog and could not be recorded. */
+  unrecorded(source: string, tool: string): Tool | undefined
   /** Reads revisions that other processes wrote. */
   catchUp(): Promise<void>
   /** Whether the Catalog has gone unconfirmed for too long to be trusted. */

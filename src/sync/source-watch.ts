@@ -3,12 +3,11 @@ import type { Cancellation } from '../base/cancellation.ts'
 import { messageOf } from '../base/errors.ts'
 import type { Limits } from '../base/limits.ts'
 import type { Logger } from '../base/logger.ts'
-import type { ToolDefinition } from '../base/tool.ts'
 import { waitAtMost } from '../base/wait.ts'
 import type { Directory } from '../registry/directory.ts'
 import { Draft } from '../registry/draft.ts'
 import { recordListing, type ListingProblem } from '../registry/listing.ts'
-import { runningOn, type SourceSettings } from '../registry/model.ts'
+import { runningOn, type SourceSettings, type Tool } from '../registry/model.ts'
 import { withDeadline } from '../sources/deadline.ts'
 import type { GuardedSource } from '../sources/guard.ts'
 import { cancelled, type Listing, retryAfterOf, SourceError } from '../sources/source.ts'
@@ -84,7 +83,7 @@ export class SourceWatch {
   #afterChange: Promise<void> | undefined
   #recorded: Recorded | undefined
   /** By id, the tools for which the last list differs from the record, while that list cannot be recorded. */
-  #unrecorded: ReadonlyMap<string, ToolDefinition | 'absent'> | undefined
+  #unrecorded: ReadonlyMap<string, Tool> | undefined
   #timer: NodeJS.Timeout | undefined
   /** These times are by `performance.now()`. */
   #dueAt = Infinity
@@ -135,7 +134,7 @@ export class SourceWatch {
     return undefined
   }
 
-  unrecorded(tool: string): ToolDefinition | 'absent' | undefined {
+  unrecorded(tool: string): Tool | undefined {
     return this.#unrecorded?.get(tool)
   }
 
@@ -288,18 +287,13 @@ export class SourceWatch {
     })
   }
 
-  #differencesIn(listing: Listing): Map<string, ToolDefinition | 'absent'> {
+  #differencesIn(listing: Listing): Map<string, Tool> {
     const draft = new Draft(this.#context.ledger.catalog, { time: Date.now(), actor: '' })
     this.#addTo(draft, listing)
     const changed = draft.changes.filter(
       (change) => change.type === 'running' || change.type === 'running-unnumbered' || change.type === 'absent',
     )
-    return new Map(
-      changed.map(({ tool, source }) => [
-        tool,
-        runningOn(draft.catalog.tools.get(tool), source)?.definition ?? 'absent',
-      ]),
-    )
+    return new Map(changed.map(({ tool }) => [tool, draft.catalog.tools.get(tool)!]))
   }
 }
 
