@@ -211,9 +211,10 @@ test('doctor passes a source with tools that toolcrib does not support, and name
 })
 
 test('the catalog can be narrowed to the waiting versions that break', async () => {
+  // Under a stated major any change to a definition is a break, so the harmless version of "a" is new code alone.
   const deploy = async (version: string, key: string) => {
     const tools = [
-      { name: 'a', description: version, inputSchema: takes('id') },
+      { name: 'a', inputSchema: takes('id') },
       { name: 'b', inputSchema: takes(key) },
     ]
     return { mcp: (await startUpstream({ tools })).mcp, namespace: 'demo', version }
