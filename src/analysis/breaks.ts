@@ -57,13 +57,12 @@ export function breaksOf(catalog: Catalog, tool: Tool, callers: () => readonly S
   })
   const usersByVersion = groupBy(users, ({ version }) => version)
   return released.flatMap((version) => {
-    const wordsCount = usersByVersion.get(version)?.some(({ wantsSameWords }) => wantsSameWords) === true
-    const state = stateOf(catalog, tool, version, serving(version), wordsCount)
-    const hit = (usersByVersion.get(version) ?? []).filter(
-      ({ wantsSameWords }) => state !== 'reworded' || wantsSameWords,
-    )
-    if (state === undefined || (state === 'reworded' && hit.length === 0)) return []
     const served = serving(version)
+    const all = usersByVersion.get(version) ?? []
+    const strict = all.filter(({ wantsSameWords }) => wantsSameWords)
+    const state = stateOf(catalog, tool, version, served, strict.length > 0)
+    if (state === undefined) return []
+    const hit = state === 'reworded' ? strict : all
     const isBridged = typeof served !== 'string' && served.how === 'bridged'
     return {
       tool,
@@ -89,10 +88,11 @@ function stateOf(
   wordsCount: boolean,
 ): BreakState | undefined {
   if (typeof serving === 'string') return serving === 'drifted' ? serving : 'absent'
-  if (serving.how === 'bridged') return serving.bridge.hops.at(-1)!.isImplied ? 'partly-served' : 'bridged'
-  if (serving.how === 'partly') return 'partly-served'
-  if (!wordsCount || serving.runner === version || traitsOf(catalog, version).effect === 'read') return undefined
-  return VersionChange.between(tool, version, serving.runner).anyRewording() === undefined ? undefined : 'reworded'
+  if (serving.how === 'partly' || (serving.how === 'bridged' && serving.bridge.isExtended)) return 'partly-served'
+  const whole = serving.how === 'bridged' ? 'bridged' : undefined
+  if (!wordsCount || serving.runner === version || traitsOf(catalog, version).effect === 'read') return whole
+  const change = serving.how === 'bridged' ? serving.change : VersionChange.between(tool, version, serving.runner)
+  return change?.anyRewording() === undefined ? whole : 'reworded'
 }
 
 export function byGravity(a: Break, b: Break): number {

@@ -30,7 +30,7 @@ export interface SuggestedBridge {
 }
 
 /** The bridge that a released version lacks. Where bridges already lead part of the way, it starts at their end. */
-function missingBridge(catalog: Catalog, directory: Directory, version: ToolVersion): VersionPair | undefined {
+function missingBridge(catalog: Catalog, directory: Directory, version: ToolVersion, isReworded = false): VersionPair | undefined {
   const passed = new Set<ToolVersion>()
   for (let from = version; !passed.has(from);) {
     const tool = catalog.tools.get(from.tool)!
@@ -40,7 +40,7 @@ function missingBridge(catalog: Catalog, directory: Directory, version: ToolVers
     if (onward instanceof BridgeChain) {
       passed.add(from)
       from = onward.target
-    } else if (to) return tool.versions.includes(to) && (onward || !accepts(tool, to, from)) ? { from, to } : undefined
+    } else if (to) return tool.versions.includes(to) && (onward || isReworded || !accepts(tool, to, from)) ? { from, to } : undefined
     else {
       const successor = successorOf(catalog, directory, from)
       return successor && { from, to: successor }
@@ -110,11 +110,10 @@ export function suggestFor(pair: VersionPair): SuggestedBridge | undefined {
 export function suggestionFor(
   catalog: Catalog,
   directory: Directory,
-  { tool, version, state, runner }: Break,
+  { version, state }: Break,
 ): SuggestedBridge | undefined {
   if (state === 'bridged') return undefined
-  const isReworded = state === 'reworded' && runner && tool.versions.includes(runner)
-  const pair = isReworded ? { from: version, to: runner } : missingBridge(catalog, directory, version)
+  const pair = missingBridge(catalog, directory, version, state === 'reworded')
   return pair && suggestFor(pair)
 }
 

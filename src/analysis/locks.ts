@@ -88,13 +88,14 @@ function judgeCode(route: Route, locked: ToolVersion): Pick<LockedTool, 'status'
     const { extent, gaps } = serving.bridge.coverage
     if (extent === 'partial')
       return { status: 'breaking', message: `${runs}, through a bridge that is partial. ${gaps[0]?.message}` }
-    return { status: 'compatible', message: `${runs}, through a bridge.` }
   }
   if (serving.how === 'partly')
     return { status: 'breaking', message: `${runs}, and takes only some of its calls. ${serving.change.describe()}` }
-  const isHeld = offer.effect !== 'read' && route.wantsSameWords(locked)
-  const rewording = isHeld && VersionChange.between(route.tool, locked, runner).anyRewording()
-  if (!rewording) return { status: 'compatible', message: `${runs}, and accepts the same calls.` }
+  const isHeld = offer.effect !== 'read' && (route.wantsSameWords(locked) || (serving.how === 'bridged' && serving.bridge.isExtended))
+  const change = serving.how === 'bridged' ? serving.change : VersionChange.between(route.tool, locked, runner)
+  const rewording = isHeld && change?.anyRewording()
+  const how = serving.how === 'bridged' ? 'through a bridge' : 'and accepts the same calls'
+  if (!rewording) return { status: 'compatible', message: `${runs}, ${how}.` }
   return {
     status: 'breaking',
     message: `${runs}, with other words, so writes wait until an admin accepts ${rewording}.`,

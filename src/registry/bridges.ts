@@ -47,6 +47,11 @@ export class BridgeChain {
     return { extent: extent ?? 'proved', lossy: all.some(({ lossy }) => lossy), gaps: all.flatMap(({ gaps }) => gaps) }
   }
 
+  /** Whether its last hop is one that nobody wrote. */
+  get isExtended(): boolean {
+    return this.hops.at(-1)!.isImplied === true
+  }
+
   get changesResults(): boolean {
     return this.hops.some(({ prepared }) => prepared.changesResults)
   }
@@ -223,11 +228,22 @@ class BridgeIndex {
     }
     // A call for this version is also one for each later version that accepts it, so their bridges serve it too.
     const later = tool.versions.slice(0, Math.max(0, tool.versions.indexOf(version))).reverse()
-    return [version, ...later].flatMap((from) => {
+    const all = [version, ...later].flatMap((from) => {
       const links = linksAt(from)
       return links.length > 0 && accepts(tool, from, version) ? links : []
     })
+    // A long history gives many links with the same end, of which one is enough to compare.
+    const ends = [...groupBy(all, ({ bridge, to }) => `${bridge.name} ${to.version}`).values()]
+    return all.filter((link) => !ends.some(([first]) => comesBefore(first!, link)))
   }
+}
+
+/** Whether one link ends where the bridge of another can start. To take the second at once would skip the first's steps. */
+function comesBefore(first: Link, second: Link): boolean {
+  const { bridge, from, to } = first
+  if (bridge === second.bridge || to.tool !== from.tool || to.semver.compare(from.semver) <= 0) return false
+  const leadsOn = second.from.semver.compare(to.semver) >= 0 || parseConstraint(second.bridge.spec.from).admits(to.semver)
+  return leadsOn && (bridge.spec.tool === from.tool || 'prepared' in prepareLink(first))
 }
 
 const indexes = new WeakMap<Catalog, BridgeIndex>()

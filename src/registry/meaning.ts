@@ -1,6 +1,6 @@
 // Schemas speak only of shapes. These are the signs that a change means something else although the shapes fit.
 import type { JsonObject } from '../base/json.ts'
-import { redescribedPath, wordsOf } from '../schema/declared-keys.ts'
+import { isAnyRedescribed, redescribedPath, wordsOf } from '../schema/declared-keys.ts'
 import { lineOf } from './bump.ts'
 import type { Edge, Tool, ToolVersion } from './model.ts'
 
@@ -65,6 +65,15 @@ export class UnacceptedChanges {
       if (path) return { argument: path.join('.'), version }
     }
     return undefined
+  }
+
+  /** The version to accept, if some call would find other words. */
+  anyRewording(): string | undefined {
+    return this.#spans.find(
+      ([{ definition: before }, { definition: after }]) =>
+        wordsOf(before.description) !== wordsOf(after.description) ||
+        isAnyRedescribed(before.inputSchema, after.inputSchema),
+    )?.[1].version
   }
 }
 

@@ -15,8 +15,8 @@ export type Unservable = 'not-configured' | 'absent' | 'drifted'
 export type Serving =
   /** By its own code, or by code that accepts every call which was written for it. */
   | { readonly how: 'directly'; readonly runner: ToolVersion }
-  /** Through bridges that a person wrote. The runner may belong to another tool. */
-  | { readonly how: 'bridged'; readonly runner: ToolVersion; readonly bridge: BridgeChain }
+  /** Through bridges that a person wrote. The runner may belong to another tool. `change` is what came after their end. */
+  | { readonly how: 'bridged'; readonly runner: ToolVersion; readonly bridge: BridgeChain; readonly change?: VersionChange }
   /** Call by call: each that fits both versions runs. */
   | { readonly how: 'partly'; readonly runner: ToolVersion; readonly change: VersionChange }
 
@@ -35,10 +35,13 @@ export function servingOf(
   if (runner === version) return { how: 'directly', runner }
 
   // A bridge comes first: it is a person's word, and a change of units can leave the shapes as they were.
-  const bridge = bridgeFor(catalog, version, (...target) => runnerAtEnd(...target, isConfigured) !== undefined)
+  const bridge = bridgeFor(catalog, version, (...target) => isEnd(catalog, ...target, isConfigured))
   if (bridge instanceof BridgeChain) {
     const { target } = bridge
-    return { how: 'bridged', bridge, runner: runnerAtEnd(catalog.tools.get(target.tool)!, target, isConfigured)! }
+    const targetTool = catalog.tools.get(target.tool)!
+    const last = runnerAtEnd(targetTool, target, isConfigured)!
+    const change = last === target ? undefined : VersionChange.between(targetTool, target, last)
+    return { how: 'bridged', bridge, runner: last, change }
   }
   const pastBridges = bridge ? undefined : servingPastBridges(catalog, version, isConfigured)
   if (pastBridges) return pastBridges
@@ -56,7 +59,7 @@ const extended = new WeakMap<BridgeChain, BridgeChain>()
 
 /**
  * Where the code has changed again beyond the end of a version's bridges. Calls still need those bridges, and go on from
- * their end if they fit both versions and nothing says that the meaning has changed.
+ * their end like calls to a partly served version.
  */
 function servingPastBridges(
   catalog: Catalog,
@@ -76,8 +79,7 @@ function servingPastBridges(
   const runner = codeFor(tool, target, isConfigured) as ToolVersion
   const change = VersionChange.between(tool, target, runner)
   const isRead = [version, runner].every((each) => traitsOf(catalog, each).effect === 'read')
-  const meansTheSame = change.statedMajor === undefined && (isRead || change.anyRewording() === undefined)
-  if (isStopped(tool, target) || !meansTheSame || !change.letsSomeCallsThrough(isRead)) return 'drifted'
+  if (isStopped(tool, target) || !change.letsSomeCallsThrough(isRead)) return 'drifted'
 
   let bridge = extended.get(written)
   if (!bridge) {
@@ -90,7 +92,7 @@ function servingPastBridges(
     ])
     extended.set(written, bridge)
   }
-  return { how: 'bridged', bridge, runner }
+  return { how: 'bridged', bridge, runner, change }
 }
 
 /** The version whose code runs calls to `version`, for those who need not know how. */
@@ -108,6 +110,13 @@ function codeFor(tool: Tool, version: ToolVersion, isConfigured: IsConfigured): 
 /** A tool that a person retired does not come back as the end of a bridge when its source brings a new version. */
 function isStopped(tool: Tool, target: ToolVersion): boolean {
   return target.retired !== undefined || (target.pools.length === 0 && isRetired(tool, target.binding.source))
+}
+
+/** Where later code accepts a version, a chain still goes on if a person has bridged that step too. */
+function isEnd(catalog: Catalog, tool: Tool, target: ToolVersion, isConfigured: IsConfigured): boolean {
+  const runner = runnerAtEnd(tool, target, isConfigured)
+  if (runner === undefined || runner === target) return runner === target
+  return !bridgeFor(catalog, target, (...later) => runnerAtEnd(...later, isConfigured) !== undefined)
 }
 
 /** A bridge may end at a version that runs, or that later code accepts. Earlier code may have the old meaning. */

@@ -71,8 +71,7 @@ export class VersionChange {
 
   /** The version to accept, if some call would find other words. */
   anyRewording(): string | undefined {
-    const keys = [...topLevelKeys(inputOf(this.#seen))]
-    return this.rewordingFor(Object.fromEntries(keys.map((key) => [key, null])))?.version
+    return this.#unaccepted.anyRewording()
   }
 
   /** False where it is plain, without looking at a call, that none can be served. */

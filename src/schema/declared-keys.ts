@@ -175,6 +175,22 @@ export function redescribedPath(before: JsonObject, after: JsonObject, value: un
   return find(value, rootOf(before), rootOf(after))
 }
 
+/** Whether some place that both schemas have, at any depth, is described in different words. */
+export function isAnyRedescribed(before: JsonObject, after: JsonObject): boolean {
+  const pairs = [[rootOf(before), rootOf(after)] as const]
+  for (const [was, is] of pairs) {
+    // The index stands for the items of a list, and the empty key for the values of a map.
+    for (const key of [...[...was.keys].filter((each) => is.keys.has(each)), 0, '']) {
+      const [wasMember, isMember] = [was.child(key), is.child(key)]
+      if (wasMember.isEmpty || isMember.isEmpty) continue
+      if (wasMember.description !== isMember.description) return true
+      // A recursive schema has no last place.
+      if (pairs.length < MAX_PLACES) pairs.push([wasMember, isMember])
+    }
+  }
+  return false
+}
+
 /** A description without the spacing, which changes whenever a comment is wrapped anew. */
 export function wordsOf(description: unknown): string {
   return typeof description === 'string' ? description.trim().replaceAll(/\s+/g, ' ') : ''

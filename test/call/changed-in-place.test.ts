@@ -178,6 +178,23 @@ describe('words', () => {
     expect(await statusOf(lock)).toBe('breaking')
   })
 
+  test('are reported at any depth, and not for an argument that is gone', async () => {
+    const lines = (unit) => ({ lines: { type: 'array', items: amount(unit).inputSchema } })
+    const { crib, upgrade } = await deploy({ inputSchema: object({ ...lines('dollars'), why: number('A code.') }) })
+    const lock = await crib.api('POST /v1/lock', { consumer: 'pinned' })
+    const reported = async () => (await crib.api('GET /v1/breaks', {})).items.map(({ state, accept }) => [state, accept])
+    await upgrade({ inputSchema: object({ ...lines('cents'), why: number('A code.') }) })
+    expect(await reported()).toEqual([['reworded', `${id}@1.0.1`]])
+    expect((await crib.api('POST /v1/lock/check', { lock })).tools[0].status).toBe('breaking')
+
+    await crib.api('POST /v1/accept', { target: `${id}@1.0.1`, reason: 'Only the words changed.' })
+    await upgrade({ inputSchema: object(lines('cents')) })
+    expect(await reported()).toEqual([
+      ['partly-served', undefined],
+      ['partly-served', undefined],
+    ])
+  })
+
   describe('with a major that the server states', () => {
     const upgraded = async (from, to, source = {}) => {
       const deployed = await deploy(amount('dollars'), { source, script: { version: from } })
@@ -265,6 +282,48 @@ describe('a bridge', () => {
     await upgrade(amount('cents'))
     for (const consumer of ['pinned', 'range']) await call(consumer, { amount: 5 })
     expect(sent()).toEqual([{ amount: 500 }, { amount: 500 }])
+  })
+
+  test('holds a pinned write when the words change again after its end, and then leads on through the next', async () => {
+    const amount = (unit) => ({ inputSchema: object({ amount: number(`In ${unit}.`) }) })
+    const scale = (from, to, by) => ({ tool: id, from, to, arguments: [{ scale: 'amount', by }] })
+    const { crib, upgrade, call, sent } = await deploy(amount('dollars'), { bridges: [scale('=1.0.0', '=1.0.1', 100)] })
+    await upgrade(amount('cents'))
+    await upgrade(amount('mills'))
+    expect((await call('pinned', { amount: 5 })).text).toMatch(/"amount".*toolcrib accept billing.refund@1.0.2/s)
+    expect((await crib.api('GET /v1/status', {})).breaks).toMatchObject([
+      { version: '1.0.0', state: 'reworded', suggestion: { bridge: { from: '=1.0.1', to: '=1.0.2' } } },
+    ])
+    await crib.api('POST /v1/bridges', { bridges: [scale('=1.0.1', '=1.0.2', 10)] })
+    await call('pinned', { amount: 5 })
+
+    // The range of this one covers the pinned version too, whose calls still need the first two.
+    await upgrade({ inputSchema: object({ mills: number() }) })
+    const moved = { tool: id, from: '^1', to: '^2', arguments: [{ move: 'amount', to: 'mills' }] }
+    await crib.api('POST /v1/bridges', { bridges: [moved] })
+    await call('pinned', { amount: 5 })
+    expect(sent()).toEqual([{ amount: 5000 }, { mills: 5000 }])
+  })
+
+  test('that starts at a later version does not carry a pinned write past the words of that version', async () => {
+    const amount = (unit) => ({ inputSchema: object({ amount: number(`In ${unit}.`) }) })
+    const bridges = [{ tool: id, from: '=1.0.1', to: '^2', arguments: [{ move: 'amount', to: 'cents' }] }]
+    const { upgrade, call, sent } = await deploy(amount('dollars'), { bridges })
+    await upgrade(amount('cents'))
+    await upgrade({ inputSchema: object({ cents: number() }) })
+    expect((await call('pinned', { amount: 5 })).text).toContain('toolcrib accept billing.refund@1.0.1')
+    expect(sent()).toEqual([])
+  })
+
+  test('holds only the writes that send a reworded argument, when the tool breaks again after its end', async () => {
+    const version = (unit, more) => ({ inputSchema: object({ fee: object({ amount: number(`In ${unit}.`) }), ...more }) })
+    const bridges = [{ tool: id, from: '^1', to: '^2', arguments: [{ move: 'q', to: 'query' }] }]
+    const { upgrade, call, sent } = await deploy(version('dollars', { q: text, page: number('From 1.') }), { bridges })
+    await upgrade(version('dollars', { query: text, page: number('From 1.') }))
+    await upgrade(version('cents', { query: text }))
+    expect((await call('range', { fee: { amount: 5 } })).text).toMatch(/^stale_definition.*"fee.amount"/)
+    await call('range', { q: 'x' })
+    expect(sent()).toEqual([{ query: 'x' }])
   })
 
   test('carries what a policy binds, and is held to the conditions of both sides', async () => {

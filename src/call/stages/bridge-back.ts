@@ -11,20 +11,21 @@ import { misfitOf, withNotice } from './check-result.ts'
 export function bridgeBack(call: Call, result: ToolResult): ToolResult | Refusal {
   const { serving, version, offer } = call.placement
   if (result.isError || serving.how === 'directly') return result
-  if (serving.how === 'partly') {
-    if (serving.change.statedMajor === undefined) return result
-    const notice = `${version.tool} has had a new major version since the definition that you saw, so its arguments and results may mean something else.`
-    return withNotice(result, notice)
-  }
-  if (!serving.bridge.changesResults) return result
 
   // The steps are proved only for results that fit the schema of the code which gave them.
-  const translated = misfitOf(serving.runner, result) ?? translate(serving.bridge, result)
-  if (typeof translated !== 'string') return translated
-  return new Refusal(
-    'invalid_output',
-    `${version.tool} has changed, and this result cannot be given its old shape. ${translated}${effectWarning(offer)}`,
-  )
+  const translated =
+    serving.how === 'bridged' && serving.bridge.changesResults
+      ? (misfitOf(serving.runner, result) ?? translate(serving.bridge, result))
+      : result
+  if (typeof translated === 'string') {
+    return new Refusal(
+      'invalid_output',
+      `${version.tool} has changed, and this result cannot be given its old shape. ${translated}${effectWarning(offer)}`,
+    )
+  }
+  if (serving.change?.statedMajor === undefined) return translated
+  const notice = `${version.tool} has had a new major version since the definition that you saw, so its arguments and results may mean something else.`
+  return withNotice(translated, notice)
 }
 
 /** The data is in `structuredContent`, in JSON text, or in both. Gives the reason if it cannot be translated. */

@@ -4,6 +4,7 @@ import type { Policies, Rules } from '../../access/policies.ts'
 import type { JsonObject } from '../../base/json.ts'
 import { BridgeFailure } from '../../bridge/translation.ts'
 import type { BridgeChain, Hop } from '../../registry/bridges.ts'
+import type { Serving } from '../../resolver/serving.ts'
 import { VersionChange } from '../../resolver/version-change.ts'
 import { topLevelKeys } from '../../schema/declared-keys.ts'
 import { bindArguments, checkArguments } from '../arguments.ts'
@@ -18,7 +19,7 @@ import { conditionRefusal, factsOf } from './policy.ts'
 export function bridge(call: Call): Call | Refusal {
   const { route, version, serving } = call.placement
   if (serving.runner === version) return call
-  if (serving.how === 'bridged') return throughBridges(call, serving.bridge)
+  if (serving.how === 'bridged') return throughBridges(call, serving)
   if (serving.how === 'partly') {
     const args = serving.change.translate(call.args)
     if (args instanceof BridgeFailure) return misfitCall(route, version, args.message)
@@ -31,17 +32,35 @@ export function bridge(call: Call): Call | Refusal {
 /** What this stage refuses whatever the arguments are, which `explain` can therefore tell. */
 export function refusalOfEveryCall(call: Pick<Call, 'state' | 'placement'>): Refusal | undefined {
   const { route, version, serving } = call.placement
-  if (serving.how === 'bridged') return checkBridges(call, serving.bridge)
+  if (serving.how === 'bridged') return checkBridges(call, serving.bridge) ?? checkWordsAroundBridges(call, serving, {}, {})
   if (serving.runner === version || (serving.how === 'directly' && !route.wantsSameWords(version))) return undefined
   return checkWords(call, VersionChange.between(route.tool, version, serving.runner), {})
 }
 
-function throughBridges(call: Call, chain: BridgeChain): Call | Refusal {
+type Bridged = Extract<Serving, { how: 'bridged' }>
+
+function throughBridges(call: Call, serving: Bridged): Call | Refusal {
   const { route, version } = call.placement
-  const refusal = checkBridges(call, chain)
+  const refusal = checkBridges(call, serving.bridge)
   if (refusal) return refusal
-  const args = chain.arguments(call.args)
-  return args instanceof BridgeFailure ? misfitCall(route, version, args.message) : arrive(call, args)
+  const args = serving.bridge.arguments(call.args)
+  if (args instanceof BridgeFailure) return misfitCall(route, version, args.message)
+  return checkWordsAroundBridges(call, serving, call.args, args) ?? arrive(call, args)
+}
+
+/** A bridge speaks for the change that it covers. Words that changed before or after that count as with no bridge. */
+function checkWordsAroundBridges(
+  call: Pick<Call, 'placement'>,
+  { bridge: chain, change }: Bridged,
+  sent: JsonObject,
+  translated: JsonObject,
+): Refusal | undefined {
+  const { route, version } = call.placement
+  const start = chain.hops[0]!.from
+  const isStrict = route.wantsSameWords(version)
+  const before = isStrict && start !== version ? VersionChange.between(route.tool, version, start) : undefined
+  const after = isStrict || chain.isExtended ? change : undefined
+  return (before && checkWords(call, before, sent)) ?? (after && checkWords(call, after, translated))
 }
 
 function checkBridges(
