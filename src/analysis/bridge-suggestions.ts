@@ -30,7 +30,12 @@ export interface SuggestedBridge {
 }
 
 /** The bridge that a released version lacks. Where bridges already lead part of the way, it starts at their end. */
-function missingBridge(catalog: Catalog, directory: Directory, version: ToolVersion, isReworded = false): VersionPair | undefined {
+function missingBridge(
+  catalog: Catalog,
+  directory: Directory,
+  version: ToolVersion,
+  isReworded = false,
+): VersionPair | undefined {
   const passed = new Set<ToolVersion>()
   for (let from = version; !passed.has(from);) {
     const tool = catalog.tools.get(from.tool)!
@@ -40,7 +45,8 @@ function missingBridge(catalog: Catalog, directory: Directory, version: ToolVers
     if (onward instanceof BridgeChain) {
       passed.add(from)
       from = onward.target
-    } else if (to) return tool.versions.includes(to) && (onward || isReworded || !accepts(tool, to, from)) ? { from, to } : undefined
+    } else if (to)
+      return tool.versions.includes(to) && (onward || isReworded || !accepts(tool, to, from)) ? { from, to } : undefined
     else {
       const successor = successorOf(catalog, directory, from)
       return successor && { from, to: successor }

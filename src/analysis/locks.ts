@@ -91,7 +91,9 @@ function judgeCode(route: Route, locked: ToolVersion): Pick<LockedTool, 'status'
   }
   if (serving.how === 'partly')
     return { status: 'breaking', message: `${runs}, and takes only some of its calls. ${serving.change.describe()}` }
-  const isHeld = offer.effect !== 'read' && (route.wantsSameWords(locked) || (serving.how === 'bridged' && serving.bridge.isExtended))
+  const isHeld =
+    offer.effect !== 'read' &&
+    (route.wantsSameWords(locked) || (serving.how === 'bridged' && serving.bridge.isExtended))
   const change = serving.how === 'bridged' ? serving.change : VersionChange.between(route.tool, locked, runner)
   const rewording = isHeld && change?.anyRewording()
   const how = serving.how === 'bridged' ? 'through a bridge' : 'and accepts the same calls'

@@ -56,7 +56,7 @@ export function misfitCall(route: Route, version: ToolVersion, problem: string):
 /** For a write whose words have changed. */
 export function rewordedCall(route: Route, version: ToolVersion, rewording: Rewording): Refusal {
   const cause = `${version.tool} has changed since you saw it. ${describeRewording(rewording)}`
-  return staleCall(route, version, cause, `${ASK} ${acceptRemedy(version, rewording.version)}.`)
+  return staleCall(route, version, cause, `${ASK} ${acceptRemedy(route.runnerOf(version), rewording.version)}.`)
 }
 
 function staleCall(route: Route, version: ToolVersion, cause: string, advice: string): Refusal {

@@ -242,7 +242,8 @@ class BridgeIndex {
 function comesBefore(first: Link, second: Link): boolean {
   const { bridge, from, to } = first
   if (bridge === second.bridge || to.tool !== from.tool || to.semver.compare(from.semver) <= 0) return false
-  const leadsOn = second.from.semver.compare(to.semver) >= 0 || parseConstraint(second.bridge.spec.from).admits(to.semver)
+  const leadsOn =
+    second.from.semver.compare(to.semver) >= 0 || parseConstraint(second.bridge.spec.from).admits(to.semver)
   return leadsOn && (bridge.spec.tool === from.tool || 'prepared' in prepareLink(first))
 }
 

@@ -16,7 +16,12 @@ export type Serving =
   /** By its own code, or by code that accepts every call which was written for it. */
   | { readonly how: 'directly'; readonly runner: ToolVersion }
   /** Through bridges that a person wrote. The runner may belong to another tool. `change` is what came after their end. */
-  | { readonly how: 'bridged'; readonly runner: ToolVersion; readonly bridge: BridgeChain; readonly change?: VersionChange }
+  | {
+      readonly how: 'bridged'
+      readonly runner: ToolVersion
+      readonly bridge: BridgeChain
+      readonly change?: VersionChange
+    }
   /** Call by call: each that fits both versions runs. */
   | { readonly how: 'partly'; readonly runner: ToolVersion; readonly change: VersionChange }
 

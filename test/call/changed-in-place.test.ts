@@ -182,7 +182,8 @@ describe('words', () => {
     const lines = (unit) => ({ lines: { type: 'array', items: amount(unit).inputSchema } })
     const { crib, upgrade } = await deploy({ inputSchema: object({ ...lines('dollars'), why: number('A code.') }) })
     const lock = await crib.api('POST /v1/lock', { consumer: 'pinned' })
-    const reported = async () => (await crib.api('GET /v1/breaks', {})).items.map(({ state, accept }) => [state, accept])
+    const reported = async () =>
+      (await crib.api('GET /v1/breaks', {})).items.map(({ state, accept }) => [state, accept])
     await upgrade({ inputSchema: object({ ...lines('cents'), why: number('A code.') }) })
     expect(await reported()).toEqual([['reworded', `${id}@1.0.1`]])
     expect((await crib.api('POST /v1/lock/check', { lock })).tools[0].status).toBe('breaking')
@@ -316,7 +317,9 @@ describe('a bridge', () => {
   })
 
   test('holds only the writes that send a reworded argument, when the tool breaks again after its end', async () => {
-    const version = (unit, more) => ({ inputSchema: object({ fee: object({ amount: number(`In ${unit}.`) }), ...more }) })
+    const version = (unit, more) => ({
+      inputSchema: object({ fee: object({ amount: number(`In ${unit}.`) }), ...more }),
+    })
     const bridges = [{ tool: id, from: '^1', to: '^2', arguments: [{ move: 'q', to: 'query' }] }]
     const { upgrade, call, sent } = await deploy(version('dollars', { q: text, page: number('From 1.') }), { bridges })
     await upgrade(version('dollars', { query: text, page: number('From 1.') }))

@@ -105,26 +105,36 @@ describe('a server without sessions', () => {
   test.for([
     ['by a bridge', 'cents', [{ tool: 'pay.refund', from: '^1', to: '^2', arguments: [{ scale: 'amount', by: 100 }] }]],
     ['by its words', 'dollars', []],
-  ] as const)('that is half deployed gets no write whose meaning differs between its lists, %s', async ([, unit, bridges]) => {
-    const version = (description, more = {}) => [
-      { name: 'refund', inputSchema: { type: 'object', properties: { amount: { type: 'number', description }, ...more } } },
-    ]
-    const [before, after] = [version('In cents.', { note: { type: 'string' } }), version(`In ${unit}.`, { note: { type: 'number' } })]
-    const service = await startMcpService(before)
-    const { crib, age } = await open({ mcp: { url: service.url } })
-    const sync = () => crib.api('POST /v1/sources/{name}/sync', { name: 'pay' }).catch(() => {})
-    const call = () => crib.task({ consumer: 'shop' }).call(`pay.refund@${bridges.length > 0 ? '^1' : '^2'}`, { amount: 5 })
-    service.tools = after
-    await sync()
-    if (bridges.length > 0) await crib.api('POST /v1/bridges', { bridges })
-    await call()
-    service.onList = () => void (service.tools = service.tools === after ? before : after)
-    await sync()
-    service.onList = () => void (service.tools = before)
-    age(1001)
-    await expect(call()).rejects.toThrow('not sent')
-    expect(service.calls).toHaveLength(1)
-  })
+  ] as const)(
+    'that is half deployed gets no write whose meaning differs between its lists, %s',
+    async ([, unit, bridges]) => {
+      const version = (description, more = {}) => [
+        {
+          name: 'refund',
+          inputSchema: { type: 'object', properties: { amount: { type: 'number', description }, ...more } },
+        },
+      ]
+      const [before, after] = [
+        version('In cents.', { note: { type: 'string' } }),
+        version(`In ${unit}.`, { note: { type: 'number' } }),
+      ]
+      const service = await startMcpService(before)
+      const { crib, age } = await open({ mcp: { url: service.url } })
+      const sync = () => crib.api('POST /v1/sources/{name}/sync', { name: 'pay' }).catch(() => {})
+      const call = () =>
+        crib.task({ consumer: 'shop' }).call(`pay.refund@${bridges.length > 0 ? '^1' : '^2'}`, { amount: 5 })
+      service.tools = after
+      await sync()
+      if (bridges.length > 0) await crib.api('POST /v1/bridges', { bridges })
+      await call()
+      service.onList = () => void (service.tools = service.tools === after ? before : after)
+      await sync()
+      service.onList = () => void (service.tools = before)
+      age(1001)
+      await expect(call()).rejects.toThrow('not sent')
+      expect(service.calls).toHaveLength(1)
+    },
+  )
 
   test('gets no write that waited in its queue while the tool changed', async () => {
     const { service, call, age } = await openService({ concurrency: 1 })

@@ -32,7 +32,8 @@ export function bridge(call: Call): Call | Refusal {
 /** What this stage refuses whatever the arguments are, which `explain` can therefore tell. */
 export function refusalOfEveryCall(call: Pick<Call, 'state' | 'placement'>): Refusal | undefined {
   const { route, version, serving } = call.placement
-  if (serving.how === 'bridged') return checkBridges(call, serving.bridge) ?? checkWordsAroundBridges(call, serving, {}, {})
+  if (serving.how === 'bridged')
+    return checkBridges(call, serving.bridge) ?? checkWordsAroundBridges(call, serving, {}, {})
   if (serving.runner === version || (serving.how === 'directly' && !route.wantsSameWords(version))) return undefined
   return checkWords(call, VersionChange.between(route.tool, version, serving.runner), {})
 }

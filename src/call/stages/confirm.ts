@@ -42,7 +42,8 @@ function meansTheSameTo({ placement, args }: Call, tool: Tool, listed: ToolVersi
   const { route, version, runner, serving } = placement
   if (listed.version === runner.version) return true
   // Code from before a bridge would read the translated call in the old way.
-  const bridgedFrom = serving.how === 'bridged' ? serving.bridge.hops.findLast(({ isImplied }) => !isImplied)?.from : undefined
+  const bridgedFrom =
+    serving.how === 'bridged' ? serving.bridge.hops.findLast(({ isImplied }) => !isImplied)?.from : undefined
   if (bridgedFrom?.tool === tool.id && listed.semver.compare(bridgedFrom.semver) <= 0) return false
 
   const change = VersionChange.between(tool, runner, listed)
