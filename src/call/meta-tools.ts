@@ -114,7 +114,7 @@ export async function callNamed(
   const metaTool = ownName && gateway.catalog.wireNames.get(ownName) === undefined ? ownName : undefined
   if (!metaTool) {
     const meant = gateway.catalog.wireNames.get(wireKey(name)) ? [] : gateway.view(caller).toolsForPages(name)
-    if (meant.length > 1) return refusedOutright(ambiguousName(name, meant), request.id)
+    if (meant.length > 1 && meant.some(Boolean)) return refusedOutright(ambiguousName(name, meant), request.id)
     const outcome = await gateway.call(caller, { target: { name: meant[0]?.name ?? name }, isDirect: true, ...request })
     return outcome.code === 'unknown_tool' ? undefined : fitToBudget(gateway, caller, outcome, PROGRAM)
   }
@@ -160,9 +160,9 @@ async function runCode(
 }
 
 /** A page's call does not say which page made it, and a guess could run it on another server. */
-function ambiguousName(name: string, meant: readonly Offer[]): Refusal {
+function ambiguousName(name: string, meant: readonly (Offer | undefined)[]): Refusal {
   const names = meant
-    .map((offer) => offer.name)
+    .flatMap((offer) => offer?.name ?? [])
     .sort()
     .join(', ')
   return new Refusal(

@@ -104,11 +104,23 @@ export class View {
     return new Pages(this.#toolsWithPages())
   }
 
-  /** The tools that a page may mean by this name of its own server's. */
-  toolsForPages(ownName: string): Offer[] {
-    const namespaces = new Set(this.#toolsWithPages().map(({ offer }) => namespaceOf(offer.id)))
-    const offers = [...namespaces].flatMap((namespace) => this.#anyOfferOf(`${namespace}.${ownName}`) ?? [])
-    return offers.filter(({ definition }) => isForApps(definition))
+  /**
+   * The tools that a page may mean by this name of its own server's. One that is down, blocked or not granted is there
+   * as undefined, because its page's call must not go to another app's tool.
+   */
+  toolsForPages(ownName: string): (Offer | undefined)[] {
+    const { catalog } = this.#state
+    const withPages = markedTools(catalog).filter((id) => {
+      const route = this.#routeOf(id)
+      const version = route?.version ?? (route?.tool.running.length ? route.tool.versions[0] : undefined)
+      return version !== undefined && hasPage(version.definition)
+    })
+    return [...new Set(withPages.map(namespaceOf))].flatMap((namespace) => {
+      const id = `${namespace}.${ownName}`
+      const [offer, tool] = [this.#anyOfferOf(id), catalog.tools.get(id)]
+      const meant = offer ?? (tool?.running.length ? tool.versions[0] : undefined)
+      return meant && isForApps(meant.definition) ? [offer] : []
+    })
   }
 
   /** The version that a call to this target would run, else the one that the caller gets now. */

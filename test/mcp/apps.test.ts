@@ -62,3 +62,20 @@ test('each page is shown for its own tool, and can call its own server', async (
     expect(textOf(await both.callTool({ name: 'get-time' }))).toContain('Call one of clock__get-time, other__get-time')
   }
 })
+
+test("a page's call never goes to another app because its own tool is not granted", async () => {
+  const app = await startUpstream({
+    tools: [
+      { name: 'show', _meta: { ui: { resourceUri: PAGE } } },
+      { name: 'save', _meta: { ui: { visibility: ['app'] } } },
+    ],
+  })
+  const { url } = await startServer({
+    sources: { notes: { mcp: app.mcp }, mail: { mcp: app.mcp } },
+    consumers: { ...consumer('partly', ['notes.show', 'mail.*']), ...consumer('mail', ['mail.*']) },
+  })
+  const save = async (name: string) => textOf(await (await connectHttp(url, MODERN, name)).callTool({ name: 'save' }))
+  expect(await save('partly')).toContain('nothing was run. Call one of mail__save.')
+  expect(app.received('tools/call')).toEqual([])
+  expect(JSON.parse(await save('mail')).tool).toBe('save')
+})
