@@ -64,6 +64,12 @@ describe('a forgotten session is opened again, and the call runs once', () => {
     expect([await call('pay'), state.ran, await names()]).toEqual([{ content: [] }, 2, ['pay']])
   })
 
+  test('an error in words that say nothing of a session, as soon as the tools are listed', async () => {
+    const { call, names, state } = await mountOdd({ forgotten: () => [200, { error: { code: -32001, message: '会话不存在' } }] })
+    state.epoch++
+    expect([await names(), await call('pay')]).toEqual([['pay'], { content: [] }])
+  })
+
   test("but a tool's own error in the same words is passed on, and the call is not repeated", async () => {
     const { call, state } = await mountOdd({})
     await call('pay')

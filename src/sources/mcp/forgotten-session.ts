@@ -8,9 +8,11 @@ const PROBE = 'tools/list'
 const PATIENCE_MS = 2000
 
 /** Whether an error may be how a server says that it no longer knows the session. */
-export function mayBeForgotten(session: Session, error: unknown): error is SourceError {
+export function mayBeForgotten(session: Session, method: string, error: unknown): error is SourceError {
   const rpc = error instanceof SourceError && !(error instanceof ConnectionFault) ? error.rpc : undefined
   if (!rpc || session.modern || !session.hasAnswered || session.channel.transport.kind === 'stdio') return false
+  // A list can be asked for again without harm, so there the words do not matter.
+  if (method === PROBE) return true
   // After a restart, Python's SDK says no more than "Invalid request parameters".
   return rpc.code === RPC.invalidParams || rpc.code === RPC.invalidRequest || /session|initiali[sz]/i.test(rpc.message)
 }

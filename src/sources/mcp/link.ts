@@ -61,7 +61,7 @@ export class Link {
             return result
           },
           async (error: unknown) => {
-            throw mayBeForgotten(to, error) ? await confirmForgotten(to, method, error) : error
+            throw mayBeForgotten(to, method, error) ? await confirmForgotten(to, method, error) : error
           },
         )
       return confirming ? confirming.then(request) : request()
