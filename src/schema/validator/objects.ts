@@ -35,10 +35,14 @@ function keysOf(object: JsonObject): string[] {
 }
 
 /** zod lists a key that has a default as required, since its output always has it. The server fills it in. */
-function withoutDefaults({ required: keys, properties }: JsonObject, { references }: Compiler): unknown[] {
-  const hasDefault = (key: unknown): boolean =>
-    allInPlace([memberOf(properties, String(key))], references, 'not').some((part) => part.default !== undefined)
-  return listOf(keys).filter((key) => !hasDefault(key))
+function withoutDefaults(schema: JsonObject, { references }: Compiler): unknown[] {
+  const keys = listOf(schema.required)
+  // The key may be declared in a schema that this one extends.
+  const declaring = keys.length > 0 ? allInPlace([schema], references, 'not') : []
+  return keys.filter((key) => {
+    const members = declaring.map(({ properties }) => memberOf(properties, String(key)))
+    return allInPlace(members, references, 'not').every((part) => part.default === undefined)
+  })
 }
 
 function required(list: unknown, schema: JsonObject, message: string): Check<JsonObject> | undefined {
