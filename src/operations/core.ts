@@ -41,8 +41,8 @@ export interface Core {
   configError: string | undefined
   /** Where this process's server listens, if it has one. */
   url: string | undefined
-  /** Set by a server that other machines can reach. */
-  listensOffLoopback?: boolean
+  /** Set where the only client is the one that started this process. Over HTTP, a proxy makes any client look local. */
+  servesStdio?: boolean
   /** Takes all of a config in one revision, or throws and changes nothing. `onTaken` runs before it is announced. */
   applyConfig(config: LoadedConfig, onTaken?: () => void): Promise<void>
   /** The Catalog, or a source's health, changed. */

@@ -52,7 +52,6 @@ export async function startServer(options: StartOptions): Promise<Server> {
   const onLoopback = isLoopback(host)
   const keys = keysOf(options.config, { adminToken, onLoopback })
   const core = await openCore({ ...options, checksTokens: true })
-  core.listensOffLoopback = !onLoopback
   await core.nodes.serve()
   const authenticator = new Authenticator(core.catalog, keys, core.store.tickets, markWith(await core.secret()))
   const mcp = createMcpEndpoint(core)

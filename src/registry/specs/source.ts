@@ -50,7 +50,7 @@ const stdioSpec = z.strictObject({
     .boolean()
     .optional()
     .describe(
-      "true passes any client's roots to its own process, and false none. By default only those of a client on this machine, within the folders that args name.",
+      "true passes any client's roots to its own process, and false none. By default only those of the client of toolcrib stdio, within the folders that args name.",
     ),
 })
 

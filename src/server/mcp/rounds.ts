@@ -89,18 +89,13 @@ function relayOf(
   return {
     clientCapabilities: capabilities,
     namesLackingCapability: era === 'modern',
-    isLocal: servesOnlyThisMachine(core),
+    isLocal: core.servesStdio,
     logLevel,
     inputResponses,
     requestState,
     ended,
     notify: wantsNotices ? (notification) => passOn(request, notification) : undefined,
   }
-}
-
-/** A server on loopback that answers to other names stands behind a proxy. */
-function servesOnlyThisMachine({ listensOffLoopback, config }: Core): boolean {
-  return !listensOffLoopback && !config.config.server?.hosts?.length
 }
 
 function passOn(request: ClientRequest, { method, params }: Notification): void {

@@ -11,6 +11,7 @@ import { instructionsFor } from './upstreams.ts'
 
 /** Serves one client on this process's stdin and stdout, in either revision, until it goes. */
 export async function serveMcpStdio(core: Core, caller: Caller): Promise<void> {
+  core.servesStdio = true
   const services = openServices(core)
   const { changes, subscriptions } = services
   const peer: Peer = { subscribed: new Map() }

@@ -58,6 +58,7 @@ export class McpSource implements Source {
   readonly #supervisor: Supervisor
   readonly #parked: ParkedCalls
   readonly #roots: ProcessRoots | undefined
+  readonly #takesRoots: boolean
   readonly #idle: IdleTimer | undefined
   readonly #callerLinks: CallerLinks
   readonly #pages = new ToolPages()
@@ -79,7 +80,8 @@ export class McpSource implements Source {
     const isCommand = 'command' in spec
     this.#context = context
     this.#parked = new ParkedCalls(isCommand && spec.perCaller === false)
-    this.#roots = isCommand && takesRoots(spec) ? new ProcessRoots(spec, context.baseDir) : undefined
+    this.#roots = isCommand ? new ProcessRoots(spec, context) : undefined
+    this.#takesRoots = isCommand && takesRoots(spec)
     this.#idle = isCommand && spec.idle ? new IdleTimer(toMilliseconds(spec.idle), () => this.#rest()) : undefined
     this.#connector = new Connector(spec, context)
     this.#supervisor = new Supervisor(this.#connector, {
@@ -88,7 +90,7 @@ export class McpSource implements Source {
       events: {
         onNotification: (notification) => this.#notice({ ...notification, owner: this.#callerLinks.firstOwner }),
         onQuestion: (...question) => this.#ask(...question),
-        screensRoots: this.#roots !== undefined,
+        screensRoots: this.#takesRoots,
         onInterrupted: () => this.#announceChanges(),
         confirm: (session, definition, isRenewed) =>
           isRenewed ? this.#confirmRenewed(session, definition) : undefined,
@@ -251,11 +253,11 @@ export class McpSource implements Source {
   #sendAnew(method: string, params: JsonObject, exchange: Exchange, definition?: ToolDefinition): Promise<JsonObject> {
     const { session } = this.#supervisor.link
     if (!session) return this.#sendWhenConnected(method, params, exchange, definition)
-    const roots = definition && !session.modern ? this.#roots : undefined
+    const roots = definition && !session.modern && this.#takesRoots ? this.#roots : undefined
     const question = roots?.questionFor(exchange)
     if (question) return Promise.resolve(question)
     return this.#callerLinks.use(exchange, session.channel.transport.stateful, (link) => {
-      const request = (): Promise<JsonObject> => link.request(method, params, exchange, definition)
+      const request = (): Promise<JsonObject> => link.request(method, params, this.#roots?.screened(exchange) ?? exchange, definition)
       if (!roots?.isAnswered(exchange)) return request()
       return link
         .connect()
@@ -265,7 +267,8 @@ export class McpSource implements Source {
   }
 
   #ask(channel: Channel, asked: Question, asker: OpenRequest | undefined): void {
-    const question = asked.method === 'roots/list' && this.#roots ? this.#roots.answer(channel, asked, asker) : asked
+    const roots = asked.method === 'roots/list' && this.#takesRoots ? this.#roots : undefined
+    const question = roots ? roots.answer(channel, asked, asker) : asked
     if (question) this.#parked.ask(channel, question, asker)
   }
 
@@ -283,7 +286,7 @@ export class McpSource implements Source {
     const restarting = this.#supervisor.greeting !== undefined
     const session = await this.#supervisor.connect()
     if ((restarting || this.#outlasted) && definition) await this.#confirmRenewed(session, definition)
-    await this.#roots?.awaitQuestion(session, exchange)
+    if (this.#takesRoots) await this.#roots?.awaitQuestion(session, exchange)
     return this.#sendAnew(method, params, exchange, definition)
   }
 
@@ -340,7 +343,7 @@ export class McpSource implements Source {
       {
         onNotification: (notification) => this.#notice({ ...notification, owner }),
         onQuestion: (...question) => this.#ask(...question),
-        screensRoots: this.#roots !== undefined,
+        screensRoots: this.#takesRoots,
         onInterrupted: () => {},
         onDoubt: check,
         onLost: check,

@@ -16,7 +16,7 @@ export interface Relay {
   readonly clientCapabilities?: JsonObject
   /** Whether the client is to get an error that names a capability it lacks, where a call fails for want of one. */
   readonly namesLackingCapability?: boolean
-  /** Whether the client runs on the gateway's own machine. */
+  /** Whether the client started the gateway, and so is known to run on its machine. */
   readonly isLocal?: boolean
   /** The client can come back later, so a call whose task is still at work gives `input_required` with no question. */
   readonly takesTasks?: boolean

@@ -9,9 +9,9 @@ import { fileURLToPath } from 'node:url'
 import { isJsonObject, objectOf, type JsonObject } from '../../base/json.ts'
 import { waitAtMost } from '../../base/wait.ts'
 import { callerReferencesIn, type StdioSpec } from '../../registry/specs/source.ts'
-import { listOf } from '../../schema/keywords.ts'
+import { listOf, mapValues } from '../../schema/keywords.ts'
 import { sameJson } from '../../schema/same-json.ts'
-import type { Exchange } from '../source.ts'
+import type { Exchange, SourceContext } from '../source.ts'
 import type { Channel, OpenRequest, Question } from './channel.ts'
 import type { Session } from './session.ts'
 
@@ -44,13 +44,16 @@ export function takesRoots({ perCaller, roots }: StdioSpec): boolean {
 export class ProcessRoots {
   /** Whether some process of the command has asked for roots outside a call. Until then, no client is asked ahead. */
   #areUsed = false
+  #hasWarned = false
+  readonly #context: SourceContext
   readonly #spec: StdioSpec
   readonly #cwd: string
   readonly #held = new WeakMap<Channel, Held>()
 
-  constructor(spec: StdioSpec, baseDir: string) {
+  constructor(spec: StdioSpec, context: SourceContext) {
+    this.#context = context
     this.#spec = spec
-    this.#cwd = resolve(baseDir, spec.cwd ?? '.')
+    this.#cwd = resolve(context.baseDir, spec.cwd ?? '.')
   }
 
   /** Answers a process. Gives the question back if it is for the client whose call is under way. */
@@ -69,7 +72,22 @@ export class ProcessRoots {
    * one caller may have several clients, each in a project of its own.
    */
   questionFor(exchange: Exchange): JsonObject | undefined {
-    return this.#areUsed && this.#mayGive(exchange) && exchange.relay?.requestState !== STATE ? QUESTION : undefined
+    if (!this.#areUsed || exchange.relay?.requestState === STATE) return undefined
+    if (this.#mayGive(exchange)) return QUESTION
+    this.#warnIfWithheld(exchange)
+    return undefined
+  }
+
+  /** A server of the newest revision gets roots among the answers that come with a request. The same rules hold for those. */
+  screened(exchange: Exchange): Exchange {
+    const { relay } = exchange
+    if (!relay?.inputResponses) return exchange
+    const inputResponses = mapValues(relay.inputResponses, (answer) => {
+      if (!isJsonObject(answer) || answer.roots === undefined) return answer
+      this.#warnIfWithheld(exchange)
+      return { ...answer, roots: this.#mayGive(exchange) ? this.#allowed(answer) : [] }
+    })
+    return { ...exchange, relay: { ...relay, inputResponses } }
   }
 
   /** A process that has just started asks for roots before it answers a ping. */
@@ -103,6 +121,16 @@ export class ProcessRoots {
   /** The roots of a client on another machine name folders there, and here would only open the gateway's own disk. */
   #mayGive({ relay }: Exchange): boolean {
     return isJsonObject(relay?.clientCapabilities?.roots) && (this.#spec.roots ?? relay.isLocal) === true
+  }
+
+  /** The server will only say that access is denied, so the operator is told why. */
+  #warnIfWithheld({ relay }: Exchange): void {
+    if (this.#hasWarned || this.#spec.roots !== undefined || relay?.isLocal || !relay?.clientCapabilities?.roots) return
+    this.#hasWarned = true
+    this.#context.logger.warn(
+      { source: this.#context.name },
+      'the command asks for roots, and gets none from a client over HTTP. Name its folders in args, or set roots: true if every caller may open any folder of this machine',
+    )
   }
 
   /** A command whose arguments name folders is kept to those. */
