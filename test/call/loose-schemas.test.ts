@@ -8,6 +8,7 @@ const range = (type) => object({ gte: { type } })
 
 const SCHEMAS = {
   screenshot: object({ type: { enum: ['png', 'jpeg'], default: 'png' }, name: string }, { required: ['type'] }),
+  extended: { type: 'object', allOf: [object({ type: { ...string, default: 'png' } })], required: ['type'] },
   search: object({ range: { oneOf: [range('number'), range(['number', 'string'])] } }),
   city: object({ name: { ...string, pattern: '^\\w+$' } }),
   ship: object({
@@ -26,6 +27,7 @@ test('a call that the upstream takes is passed on as it is, and a wrong one is s
   const call = await load(crib.task(), 'up.*')
   const good = {
     screenshot: {},
+    extended: {},
     search: { range: { gte: 1 } },
     city: { name: 'Zürich' },
     ship: { to: { at: 'Bern' }, scan: 'x' },

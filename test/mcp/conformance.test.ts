@@ -30,7 +30,9 @@ test.for([
   async ({ client, upstream, except = [] }, context) => {
     needsNode22(context)
     const { url, folder } = await startServer({
-      sources: { fixture: { mcp: { ...(upstream === LEGACY ? fixture('--legacy') : fixture()), roots: true }, prefix: false } },
+      sources: {
+        fixture: { mcp: { ...(upstream === LEGACY ? fixture('--legacy') : fixture()), roots: true }, prefix: false },
+      },
       consumers: { suite: { anonymous: true, tools: { 'fixture.*': '*' } } },
     })
     const args = [SUITE, 'server', '--url', `${url}/mcp`, '--requirements', client]

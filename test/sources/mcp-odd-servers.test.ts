@@ -65,7 +65,9 @@ describe('a forgotten session is opened again, and the call runs once', () => {
   })
 
   test('an error in words that say nothing of a session, as soon as the tools are listed', async () => {
-    const { call, names, state } = await mountOdd({ forgotten: () => [200, { error: { code: -32001, message: '会话不存在' } }] })
+    const { call, names, state } = await mountOdd({
+      forgotten: () => [200, { error: { code: -32001, message: '会话不存在' } }],
+    })
     state.epoch++
     expect([await names(), await call('pay')]).toEqual([['pay'], { content: [] }])
   })

@@ -55,7 +55,8 @@ const ANY_ANSWER = keepingInput(specTypeSchemas.Result)
 export function createSdkServer(services: Services, { era, peer, instructions, arrivalOf }: SdkServerOptions): Server {
   const { core, subscriptions } = services
   const server = new Server(SERVER_INFO, {
-    capabilities: era === 'modern' ? { ...CAPABILITIES, extensions: { ...CAPABILITIES.extensions, [TASKS]: {} } } : CAPABILITIES,
+    capabilities:
+      era === 'modern' ? { ...CAPABILITIES, extensions: { ...CAPABILITIES.extensions, [TASKS]: {} } } : CAPABILITIES,
     instructions,
   })
 

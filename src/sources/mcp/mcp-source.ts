@@ -257,7 +257,8 @@ export class McpSource implements Source {
     const question = roots?.questionFor(exchange)
     if (question) return Promise.resolve(question)
     return this.#callerLinks.use(exchange, session.channel.transport.stateful, (link) => {
-      const request = (): Promise<JsonObject> => link.request(method, params, this.#roots?.screened(exchange) ?? exchange, definition)
+      const request = (): Promise<JsonObject> =>
+        link.request(method, params, this.#roots?.screened(exchange) ?? exchange, definition)
       if (!roots?.isAnswered(exchange)) return request()
       return link
         .connect()
