@@ -109,3 +109,23 @@ def test_an_image_reaches_the_model_as_an_image(crib, run):
         {"type": "image", "base64": PNG, "mime_type": "image/png"},
         {"type": "input_image", "image_url": f"data:image/png;base64,{PNG}"},
     ) or (image.media_type, image.data) == ("image/png", b64decode(PNG))
+
+
+@pytest.mark.parametrize("hand_off", [None, lambda agent: agent, agents.handoff])
+def test_a_call_to_an_unloaded_tool_does_not_end_an_agents_run(crib, hand_off):
+    early = [("shop__track", {"order": "A-1"})]
+    script = Script(*([[("transfer_to_support", {})]] if hand_off else []), early, *SEARCH_THEN_CALL[:1], early)
+    support = with_tools(agents.Agent(name="Support"), crib.task(subject="ann"))
+    first = agents.Agent(name="Triage", handoffs=[hand_off(support)]) if hand_off else support
+    result = agents.Runner.run_sync(first, "Hi", run_config=agents.RunConfig(model=agents_model(script)))
+    assert result.final_output == "Done."
+    assert "shop__track" in script.shown[-1]
+    with pytest.raises(agents.ModelBehaviorError):
+        agents.Runner.run_sync(agents.Agent(name="Other", model=agents_model(Script(early))), "Hi")
+
+
+def test_an_agents_query_needs_no_history(crib):
+    script = Script()
+    agent = with_tools(agents.Agent(name="Support", model=agents_model(script)), crib.task(subject="ann"), query=True)
+    agents.Runner.run_sync(agent, "Where is my parcel?")
+    assert "shop__track" in script.shown[0]

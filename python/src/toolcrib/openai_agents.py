@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from agents import Agent, FunctionTool, RunContextWrapper, ToolOutputImage, ToolOutputText, TResponseInputItem
+from agents import (
+    Agent,
+    FunctionTool,
+    RunConfig,
+    RunContextWrapper,
+    ToolOutputImage,
+    ToolOutputText,
+    TResponseInputItem,
+)
 from agents import Tool as AgentTool
+from agents.run import AgentRunner
 from agents.tool_context import ToolContext
 
 from ._adapter import AnyTask, Step, Tool, aopen_step
@@ -20,6 +31,8 @@ __all__ = ["with_tools"]
 
 Context = TypeVar("Context")
 
+_HAS_TASK = "_has_toolcrib_task"
+
 
 def with_tools(
     agent: Agent[Context],
@@ -30,19 +43,53 @@ def with_tools(
 ) -> Agent[Context]:
     """A copy of the agent that also has a task's tools, read again before each model call.
 
-    ``history`` is the run's input. The tools that it called or found are loaded again, and ``query=True`` reads it.
+    ``history`` is the conversation, by default the run's input. The tools that it called or found are loaded again,
+    and ``query=True`` reads it.
     """
     copy = agent.clone()
     own_tools = copy.get_all_tools
 
     async def get_all_tools(run_context: RunContextWrapper[Context]) -> list[AgentTool]:
         own = await own_tools(run_context)
-        step = await aopen_step(task, options, history, _latest_request(history))
+        messages = history or run_context.turn_input
+        step = await aopen_step(task, options, messages, _latest_request(messages))
         taken = {tool.name for tool in own}
         return [*own, *(_expose(tool, step) for tool in step.tools if tool.name not in taken)]
 
     copy.get_all_tools = get_all_tools  # type: ignore[method-assign]
+    vars(copy)[_HAS_TASK] = True
+    _wrap_runner()
     return copy
+
+
+@functools.cache
+def _wrap_runner() -> None:
+    """The SDK ends a run at a call to an unloaded tool. Only a run has a setting for that, so the runner is wrapped."""
+    for name in ("run", "run_streamed"):
+        setattr(AgentRunner, name, _surviving_unknown_tools(getattr(AgentRunner, name)))
+
+
+def _surviving_unknown_tools(run: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(run)
+    def wrapped(self: AgentRunner, starting_agent: Agent[Any], *args: Any, **kwargs: Any) -> Any:
+        if _reaches_task(starting_agent):
+            config = kwargs.get("run_config") or RunConfig()
+            config = RunConfig(**config) if isinstance(config, dict) else config
+            kwargs["run_config"] = dataclasses.replace(config, tool_not_found_behavior="return_error_to_model")
+        return run(self, starting_agent, *args, **kwargs)
+
+    return wrapped
+
+
+def _reaches_task(first: Agent[Any]) -> bool:
+    reached = [first]
+    for agent in reached:
+        for each in agent.handoffs:
+            # A Handoff object holds its agent by a weak reference.
+            target = each if isinstance(each, Agent) else each._agent_ref and each._agent_ref()
+            if target and all(target is not known for known in reached):
+                reached.append(target)
+    return any(_HAS_TASK in vars(agent) for agent in reached)
 
 
 def _latest_request(history: Sequence[Any]) -> str | None:
