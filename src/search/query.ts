@@ -43,6 +43,8 @@ const LONE_CHARACTER_WEIGHT = 0.3
 const AMBIGUITY = -0.35
 
 const MAX_CLAUSES = 12
+const LEAST_STEPS = 3
+const LEAST_WORDS_IN_STEP = 2
 const MAX_CORRECTED_WORDS = 4
 const KEYWORD_QUERY_WORDS = 4
 
@@ -54,6 +56,20 @@ const COMPOUND = /[_.-]|[a-z][A-Z]/
 /** Such a query asks for a list, not for a search. */
 export function isBlankQuery(text: string): boolean {
   return /^[\s*]*$/.test(text)
+}
+
+function clausesOf(text: string): string[] {
+  const parts = [...text.split(CLAUSE_BREAK), ...impliedSteps(text)]
+  if (parts.length > MAX_CLAUSES) parts.push(parts.splice(MAX_CLAUSES - 1).join(' '))
+  return parts
+}
+
+/** The clauses of a request of several steps. A shorter request has none, since embedding them would cost time for little. */
+export function stepsOf(text: string): string[] {
+  const steps = clausesOf(text).filter(
+    (clause) => wordsOf(clause).filter(({ kind }) => kind === 'content').length >= LEAST_WORDS_IN_STEP,
+  )
+  return steps.length >= LEAST_STEPS ? steps : []
 }
 
 /** Turns a request into weighted terms. `isKnown` tells whether any tool that the caller may see holds a term. */
@@ -74,9 +90,7 @@ export function parseQuery(text: string, isKnown: (term: string) => boolean, dic
     if (hash !== 0) refinements.push({ hash, weight, clause, stems })
   }
 
-  const parts = [...text.split(CLAUSE_BREAK), ...impliedSteps(text)]
-  if (parts.length > MAX_CLAUSES) parts.push(parts.splice(MAX_CLAUSES - 1).join(' '))
-  const clauses = parts.map((part) => ({ part, words: wordsOf(withoutFolders(part)) }))
+  const clauses = clausesOf(text).map((part) => ({ part, words: wordsOf(withoutFolders(part)) }))
   const allWords = clauses.flatMap(({ words }) => words)
   // A request with no content word, such as "list" or "书", stands on the words that it has.
   const hasContent = allWords.some(({ kind }) => kind === 'content')

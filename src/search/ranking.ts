@@ -23,7 +23,7 @@ const ROUGHLY_NEAREST = 500
 const NEAREST = 24
 
 /** How much less a clause counts each time that a tool is picked for it. */
-const SERVED_DISCOUNT = 0.35
+const SERVED_DISCOUNT = { byKeywords: 0.35, byMeaning: 0.15 }
 /** Past so many picks every clause has had its turn, and the rest is simply sorted. */
 const MAX_TURNS = 20
 
@@ -61,7 +61,8 @@ export function rank<D extends SearchDocument>(tools: VisibleTools<D>, evidence:
     return { ...match, document, base: meaning + (learned?.get(document.id) ?? 0) + (match.named ? NAMED_BONUS : 0) }
   })
   candidates.sort((a, b) => (a.document.key < b.document.key ? -1 : 1))
-  const ranked = takeTurns(candidates, query.clauses, Math.min(count, MAX_TURNS)).slice(0, count)
+  const discount = similarity ? SERVED_DISCOUNT.byMeaning : SERVED_DISCOUNT.byKeywords
+  const ranked = takeTurns(candidates, query.clauses, Math.min(count, MAX_TURNS), discount).slice(0, count)
   const best = ranked[0]
   const isWeak = !!similarity && !!best && best.base + KEYWORD_WEIGHT * sum(best.scores) < LEAST_STRONG_SCORE
   return { documents: ranked.map(({ document }) => document), isWeak, byMeaning: !!similarity }
@@ -81,7 +82,7 @@ function nearest<D extends SearchDocument>(tools: VisibleTools<D>, similarity: S
 }
 
 /** Picks the best tool, lowers the weight of the clauses that it serves, and picks again. */
-function takeTurns<D>(candidates: Candidate<D>[], clauses: number, turns: number): Candidate<D>[] {
+function takeTurns<D>(candidates: Candidate<D>[], clauses: number, turns: number, discount: number): Candidate<D>[] {
   const weights = Array<number>(clauses).fill(KEYWORD_WEIGHT)
   const worth = ({ base, scores }: Candidate<D>) =>
     scores.reduce((total, score, clause) => total + score * weights[clause]!, base)
@@ -90,7 +91,7 @@ function takeTurns<D>(candidates: Candidate<D>[], clauses: number, turns: number
     const worths = candidates.map(worth)
     const pick = candidates.splice(worths.indexOf(worths.reduce((a, b) => Math.max(a, b))), 1)[0]!
     const total = sum(pick.scores) || 1
-    pick.scores.forEach((score, clause) => (weights[clause]! *= 1 - (SERVED_DISCOUNT * score) / total))
+    pick.scores.forEach((score, clause) => (weights[clause]! *= 1 - (discount * score) / total))
     picked.push(pick)
   }
   return picked.concat(candidates.sort((a, b) => worth(b) - worth(a)))

@@ -110,30 +110,39 @@ export class SemanticIndex {
     while (this.#hasWork && this.#batchRetries.error === undefined)
   }
 
-  /** Undefined when keywords must answer alone. */
-  async similarityTo(text: string): Promise<Similarity | undefined> {
-    const embedding = this.#embedder.isLoaded ? this.#embedQuery(text) : undefined
-    const [query] = await Promise.all([embedding, this.#catchUp()?.firstMoments])
+  /**
+   * Undefined when keywords must answer alone. One vector blurs a request of several steps, so a tool's similarity is then
+   * the mean of that to the whole and that to its nearest step.
+   */
+  async similarityTo(text: string, steps: readonly string[] = []): Promise<Similarity | undefined> {
+    const embedding = this.#embedder.isLoaded ? this.#embedQueries([text, ...steps]) : undefined
+    const [vectors] = await Promise.all([embedding, this.#catchUp()?.firstMoments])
+    const [query, ...ofSteps] = vectors ?? []
     const model = this.#model
     if (!query?.bytes.some(Boolean) || !model) return undefined
-    if (query.bytes.length !== model.dimensions) {
+    if ([query, ...ofSteps].some(({ bytes }) => bytes.length !== model.dimensions)) {
       this.#forgetModel()
       return undefined
     }
     void this.#renew(model)
-    const level = model.references.map((vector) => cosine(query, vector)).sort((a, b) => a - b)[
-      REFERENCE_TEXTS.length >> 1
-    ]!
-    if (level > SAME_MODEL_COSINE) return undefined
+    const toWhole = measureFrom(query, model)
+    if (!toWhole) return undefined
+    const toSteps = ofSteps.flatMap((step) => measureFrom(step, model) ?? [])
     const sketch = sketchOf(query, model.centre)
-    const to = (vector: Vector | undefined) => vector && (cosine(query, vector) - level) / (1 - level)
     return {
       roughlyToTool: (key) => {
         const tool = this.#embedded.get(key)
         return tool ? 1 + agreeingBits(sketch, tool.sketch) : 0
       },
-      toTool: (key) => to(this.#embedded.get(key)?.vector),
-      toRequest: (request) => to(this.#vectorOfRequest(request)),
+      toTool: (key) => {
+        const vector = this.#embedded.get(key)?.vector
+        if (!vector || toSteps.length === 0) return vector && toWhole(vector)
+        return (toWhole(vector) + Math.max(0, ...toSteps.map((toStep) => toStep(vector)))) / 2
+      },
+      toRequest: (request) => {
+        const vector = this.#vectorOfRequest(request)
+        return vector && toWhole(vector)
+      },
     }
   }
 
@@ -141,13 +150,13 @@ export class SemanticIndex {
     this.#embedder.close()
   }
 
-  async #embedQuery(text: string): Promise<Vector | undefined> {
-    const remembered = this.#queries.get(shortHash(text))
-    if (remembered) return remembered
-    const values = await this.#queryRetries.attempt(() => this.#embedder.embed([text], SEARCH_WAIT_MS, 'requests'))
-    const vector = values && toVector(values[0]!)
-    if (vector) this.#queries.set(shortHash(text), vector)
-    return vector
+  async #embedQueries(texts: readonly string[]): Promise<Vector[] | undefined> {
+    const remembered = texts.flatMap((text) => this.#queries.get(shortHash(text)) ?? [])
+    if (remembered.length === texts.length) return remembered
+    const values = await this.#queryRetries.attempt(() => this.#embedder.embed(texts, SEARCH_WAIT_MS, 'requests'))
+    const vectors = values?.map(toVector)
+    vectors?.forEach((vector, at) => this.#queries.set(shortHash(texts[at]!), vector))
+    return vectors
   }
 
   #vectorOfRequest(request: PastRequest): Vector | undefined {
@@ -268,6 +277,13 @@ export class SemanticIndex {
   async #write(vectors: ReadonlyMap<string, Float32Array>): Promise<void> {
     await this.#cache?.put(vectors).catch(() => undefined)
   }
+}
+
+/** Gives a vector's similarity to this query, unless the model could not read the query or tell it from other texts. */
+function measureFrom(query: Vector, { references }: Model): ((vector: Vector) => number) | undefined {
+  const level = references.map((vector) => cosine(query, vector)).sort((a, b) => a - b)[references.length >> 1]!
+  if (!query.bytes.some(Boolean) || level > SAME_MODEL_COSINE) return undefined
+  return (vector) => (cosine(query, vector) - level) / (1 - level)
 }
 
 function firstBatchOf<Item>(items: Iterable<Item>): Item[] {

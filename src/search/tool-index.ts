@@ -5,7 +5,7 @@ import { isInCategory, type SearchDocument } from './document.ts'
 import type { Embed, EmbeddingModel } from './embedder.ts'
 import { InvertedIndex } from './inverted-index.ts'
 import type { ConsumerLessons } from './learning/consumer-lessons.ts'
-import { isBlankQuery, parseQuery } from './query.ts'
+import { isBlankQuery, parseQuery, stepsOf } from './query.ts'
 import { rank, type Ranking } from './ranking.ts'
 import { withValuesNamed } from './request-values.ts'
 import { RetrySchedule } from './retry-schedule.ts'
@@ -105,7 +105,7 @@ export class ToolIndex<D extends SearchDocument> {
     const hasMeaning = this.#semantic && wordsOf(text).some(({ kind }) => kind !== 'particle')
     const [dictionary, similarity] = await Promise.all([
       isChinese(text) ? this.#loadDictionary() : undefined,
-      hasMeaning ? this.#semantic?.similarityTo(withValuesNamed(text)) : undefined,
+      hasMeaning ? this.#semantic?.similarityTo(withValuesNamed(text), stepsOf(text).map(withValuesNamed)) : undefined,
       this.#indexInSlices(),
     ])
 

@@ -56,6 +56,18 @@ describe.each([0, 2])('with a model whose vectors share an offset of %d', (offse
   })
 })
 
+test('each step of a long request finds its tool by meaning, and a shorter request is embedded whole', async () => {
+  const concepts = model()
+  // As in a real model, the vector of a text about many things is near none of them.
+  const embed = vi.fn(async (texts) => concepts(texts.map((each) => (each.includes(', ') ? 'a blur' : each))))
+  const index = indexOf(SHOP, { embed })
+  const steps = ['pack my umbrella', 'reimburse me tomorrow', 'feed the parrot']
+  expect((await find(index, steps.join(', '))).sort()).toEqual(['billing.refund', 'sky.forecast'])
+  expect(embed.mock.calls.map(([texts]) => texts)).toContainEqual([steps.join(', '), ...steps])
+  await find(index, 'pack my umbrella, feed the parrot')
+  expect(embed.mock.lastCall[0]).toHaveLength(1)
+})
+
 test('tools are embedded in batches, once for each digest, and only when needed', async () => {
   const embed = model()
   const tools = Array.from({ length: 70 }, (_, n) => tool(`a.t${n}`, 'Text.'))
