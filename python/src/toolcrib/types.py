@@ -42,8 +42,6 @@ class LoadOptions(TypedDict, total=False):
     code: bool
     """The model gets ``run_code``, and calls the tools that it finds from scripts."""
     max_tools: int
-    max_result_tokens: int
-    """A longer result is shortened, and the model can read the rest."""
 
 
 class TurnOptions(LoadOptions, total=False):
