@@ -1,1 +1,2 @@
 export function install(name: string): string
+export function installFastMcp(extra?: string): string
