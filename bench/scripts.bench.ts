@@ -19,7 +19,9 @@ const MODES = { whole: { maxResultTokens: 10_000_000 }, budget: {}, script: { co
 type Solved = Record<keyof typeof MODES, Model>
 
 const freshSources = () =>
-  Object.fromEntries(Object.entries(makeWorkspace(folderWith({}))).map(([name, mcp]) => [name, { mcp, trustHints: true }]))
+  Object.fromEntries(
+    Object.entries(makeWorkspace(folderWith({}))).map(([name, mcp]) => [name, { mcp, trustHints: true }]),
+  )
 
 async function solve(crib: Library.Crib, job: Job, options: Partial<Library.TurnOptions>): Promise<Model> {
   const model = new Model(crib.task(), job.request, options)
@@ -42,7 +44,8 @@ async function countTokens(): Promise<void> {
     await crib.close()
   }
   const rowOf = (Job: string, jobs: readonly Solved[]) => {
-    const total = (mode: keyof Solved, key: 'tokens' | 'roundTrips') => jobs.reduce((sum, job) => sum + job[mode][key], 0)
+    const total = (mode: keyof Solved, key: 'tokens' | 'roundTrips') =>
+      jobs.reduce((sum, job) => sum + job[mode][key], 0)
     const saved = (mode: keyof Solved) =>
       `${total(mode, 'tokens').toLocaleString('en')} (${(100 - (100 * total(mode, 'tokens')) / total('whole', 'tokens')).toFixed(1)}%)`
     return {
@@ -56,8 +59,14 @@ async function countTokens(): Promise<void> {
   }
   printTable([
     ...JOBS.map(({ name }, index) => rowOf(name, [solved[index]!])),
-    rowOf('**With large results**', solved.filter(({ budget }) => budget.reads > 0)),
-    rowOf('**Without**', solved.filter(({ budget }) => budget.reads === 0)),
+    rowOf(
+      '**With large results**',
+      solved.filter(({ budget }) => budget.reads > 0),
+    ),
+    rowOf(
+      '**Without**',
+      solved.filter(({ budget }) => budget.reads === 0),
+    ),
     rowOf('**All**', solved),
   ])
 }
@@ -111,22 +120,34 @@ async function connect(command: string, args: string[], cwd?: string): Promise<C
 async function timePeer(): Promise<void> {
   const config = { sources: freshSources(), consumers: { bench: { tools: { '*': '*' }, expose: 'code' } } }
   const ours = await connect(process.execPath, [CLI, 'stdio', '--consumer', 'bench'], folderWith(config))
-  const peerArgs = [join(import.meta.dirname, 'scripts/fastmcp-code-mode.py'), JSON.stringify(makeWorkspace(folderWith({})))]
+  const peerArgs = [
+    join(import.meta.dirname, 'scripts/fastmcp-code-mode.py'),
+    JSON.stringify(makeWorkspace(folderWith({}))),
+  ]
   const peer = await connect(installFastMcp('code-mode'), peerArgs)
   const checked = (client: Client, name: string, code: string, expected: unknown) => async () => {
     const { content, isError } = await client.callTool({ name, arguments: { code } })
     const text = content[0]?.type === 'text' ? content[0].text : ''
     if (isError) throw new Error(text)
-    const answer = client === ours ? resultIn(text) : typeof expected === 'string' ? text : (JSON.parse(text) as unknown)
+    const answer =
+      client === ours ? resultIn(text) : typeof expected === 'string' ? text : (JSON.parse(text) as unknown)
     deepStrictEqual(answer, expected)
   }
   const rows = []
-  for (const { name, script, python, expected } of [{ name: 'No call', script: 'return 1', python: 'return 1', expected: 1 }, ...JOBS]) {
+  for (const { name, script, python, expected } of [
+    { name: 'No call', script: 'return 1', python: 'return 1', expected: 1 },
+    ...JOBS,
+  ]) {
     const [toolcrib, fastMcp] = (await medians(Number(process.env.ROUNDS ?? 15), [
       checked(ours, 'run_code', script, expected),
       checked(peer, 'execute', `import asyncio\nimport json\n${python}`, expected),
     ])) as [number, number]
-    rows.push({ Job: name, 'toolcrib, ms': toolcrib.toFixed(1), 'FastMCP, ms': fastMcp.toFixed(1), Ratio: (toolcrib / fastMcp).toFixed(2) })
+    rows.push({
+      Job: name,
+      'toolcrib, ms': toolcrib.toFixed(1),
+      'FastMCP, ms': fastMcp.toFixed(1),
+      Ratio: (toolcrib / fastMcp).toFixed(2),
+    })
   }
   printTable(rows)
   await Promise.all([ours.close(), peer.close()])

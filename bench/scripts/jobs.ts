@@ -23,14 +23,17 @@ const [READ, LIST, WRITE] = ['files__read_text_file', 'files__list_directory', '
 const namesIn = (listing: string): string[] => listing.split('\n').map((line) => line.slice('[FILE] '.length))
 
 const read = (path: string) => `(await tools.${READ}({ path: ${path} })).content`
-const list = (path: string) => `(await tools.${LIST}({ path: '${path}' })).content.split('\\n').map(line => line.slice(7))`
+const list = (path: string) =>
+  `(await tools.${LIST}({ path: '${path}' })).content.split('\\n').map(line => line.slice(7))`
 const pyRead = (path: string) => `(await call_tool('${READ}', {'path': ${path}}))['content']`
-const pyList = (path: string) => `[line[7:] for line in (await call_tool('${LIST}', {'path': '${path}'}))['content'].split('\\n')]`
+const pyList = (path: string) =>
+  `[line[7:] for line in (await call_tool('${LIST}', {'path': '${path}'}))['content'].split('\\n')]`
 
 export const JOBS: readonly Job[] = [
   {
     name: 'Sum the lost orders',
-    request: 'Search for the file orders.json and read it. What is the sum of "total" over the orders whose "state" is "lost"?',
+    request:
+      'Search for the file orders.json and read it. What is the sum of "total" over the orders whose "state" is "lost"?',
     tools: ['files__search_files', READ],
     expected: 1295,
     async byCalls(model) {
@@ -44,12 +47,16 @@ return JSON.parse(${read('path')}).filter(o => o.state === 'lost').reduce((sum, 
 return sum([o['total'] for o in json.loads(${pyRead('path')}) if o['state'] == 'lost'])`,
   },
   {
-    name: "Join an order to its customer",
-    request: 'Read exports/2026/orders.json and the file customers.csv (id,name,email,region). What is the email of the "customer" of the order with the "id" order-1234?',
+    name: 'Join an order to its customer',
+    request:
+      'Read exports/2026/orders.json and the file customers.csv (id,name,email,region). What is the email of the "customer" of the order with the "id" order-1234?',
     tools: [READ],
     expected: 'customer638@example.com',
     async byCalls(model) {
-      const [orders, customers] = await model.calls([[READ, { path: 'exports/2026/orders.json' }], [READ, { path: 'customers.csv' }]])
+      const [orders, customers] = await model.calls([
+        [READ, { path: 'exports/2026/orders.json' }],
+        [READ, { path: 'customers.csv' }],
+      ])
       const [order] = await model.where<Order>(orders!, '', 'id', 'order-1234')
       return (await model.grep([customers!], `${order!.customer},`))[0]![0]!.split(',')[2]
     },
@@ -60,7 +67,8 @@ return [l for l in ${pyRead("'customers.csv'")}.split('\\n') if l.startswith(ord
   },
   {
     name: "Save the latest log's errors",
-    request: 'List the directory logs, read its last file, and write its ERROR lines to out/errors.txt. How many are there?',
+    request:
+      'List the directory logs, read its last file, and write its ERROR lines to out/errors.txt. How many are there?',
     tools: [LIST, READ, WRITE],
     expected: 3,
     async byCalls(model) {
@@ -112,12 +120,18 @@ return content`,
   },
   {
     name: 'Mark the mentors in a graph',
-    request: 'Read the knowledge graph. Add the observation "Is a mentor" to everyone who "mentors" someone. Who are they?',
+    request:
+      'Read the knowledge graph. Add the observation "Is a mentor" to everyone who "mentors" someone. Who are they?',
     tools: ['memory__read_graph', 'memory__add_observations'],
     expected: ['p50', 'p250', 'p450'],
     async byCalls(model) {
       const graph = await model.call('memory__read_graph', {})
-      const relations = await model.where<{ from: string; relationType: string }>(graph, 'relations', 'relationType', 'mentors')
+      const relations = await model.where<{ from: string; relationType: string }>(
+        graph,
+        'relations',
+        'relationType',
+        'mentors',
+      )
       const observations = relations.map(({ from }) => ({ entityName: from, contents: ['Is a mentor'] }))
       await model.call('memory__add_observations', { observations })
       return relations.map(({ from }) => from)
@@ -131,14 +145,22 @@ return names`,
   },
   {
     name: 'Copy 3 of 30 configs, changed',
-    request: 'List the directory services and read each JSON file. For each with "debug" true, write a copy with it false to out/. Give each "name".',
+    request:
+      'List the directory services and read each JSON file. For each with "debug" true, write a copy with it false to out/. Give each "name".',
     tools: [LIST, READ, WRITE],
     expected: ['s13', 's23', 's3'],
     async byCalls(model) {
       const names = namesIn(await model.call(LIST, { path: 'services' }))
       const texts = await model.calls(names.map((name) => [READ, { path: `services/${name}` }]))
-      const found = texts.map((text) => JSON.parse(text) as { name: string; debug: boolean }).filter(({ debug }) => debug)
-      await model.calls(found.map((each) => [WRITE, { path: `out/${each.name}.json`, content: JSON.stringify({ ...each, debug: false }) }]))
+      const found = texts
+        .map((text) => JSON.parse(text) as { name: string; debug: boolean })
+        .filter(({ debug }) => debug)
+      await model.calls(
+        found.map((each) => [
+          WRITE,
+          { path: `out/${each.name}.json`, content: JSON.stringify({ ...each, debug: false }) },
+        ]),
+      )
       return found.map(({ name }) => name)
     },
     script: `const all = await Promise.all(${list('services')}.map(async name => JSON.parse(${read("'services/' + name")})))
@@ -157,7 +179,8 @@ return [s['name'] for s in found]`,
     expected: 'es2022',
     async byCalls(model) {
       let config: { extends?: string; target?: string } = { extends: 'c0.json' }
-      while (!config.target) config = JSON.parse(await model.call(READ, { path: `config/${config.extends}` })) as typeof config
+      while (!config.target)
+        config = JSON.parse(await model.call(READ, { path: `config/${config.extends}` })) as typeof config
       return config.target
     },
     script: `let config = { extends: 'c0.json' }
@@ -170,7 +193,8 @@ return config['target']`,
   },
   {
     name: 'Follow a line of managers',
-    request: 'Open the node p599 in the knowledge graph. Its first observation is "Manager: NAME". Who is above it, up to the top?',
+    request:
+      'Open the node p599 in the knowledge graph. Its first observation is "Manager: NAME". Who is above it, up to the top?',
     tools: ['memory__open_nodes'],
     expected: ['p149', 'p37', 'p9', 'p2', 'p0'],
     async byCalls(model) {
@@ -196,7 +220,8 @@ while True:
   },
   {
     name: 'Move 40 contacts into a graph',
-    request: 'Read the file contacts.csv (name,email), and create an entity of the type supplier for each. How many are there?',
+    request:
+      'Read the file contacts.csv (name,email), and create an entity of the type supplier for each. How many are there?',
     tools: [READ, 'memory__create_entities'],
     expected: 40,
     async byCalls(model) {

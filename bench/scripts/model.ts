@@ -33,7 +33,9 @@ export class Model {
     const shown = JSON.stringify((await this.#turn()).tools)
     const missing = names.filter((name) => !shown.includes(name))
     if (missing.length === 0) return
-    const replies = await this.calls(missing.map((name) => ['search_tools', { query: name.replace(/_+/g, ' '), limit: 2 }]))
+    const replies = await this.calls(
+      missing.map((name) => ['search_tools', { query: name.replace(/_+/g, ' '), limit: 2 }]),
+    )
     if (!missing.every((name) => replies.join().includes(name))) throw new Error(`Search missed ${missing.join()}.`)
   }
 

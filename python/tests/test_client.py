@@ -96,6 +96,13 @@ def test_a_large_result_is_shortened_for_the_model_and_the_next_turn_can_read_it
     assert len(task.call("shop.ledger")) == 50_000
 
 
+def test_a_script_gets_the_whole_of_a_large_result(crib):
+    turn = crib.task().turn(format="openai-chat", code=True)
+    assert names(turn) == ["search_tools", "run_code"]
+    [reply] = turn.run([chat_call("run_code", {"code": "return (await tools.shop__ledger()).length"})])
+    assert json.loads(reply["content"])["result"] == 50_000
+
+
 def test_options_reach_the_server(crib):
     task = crib.task(subject="ann")
     turn = task.turn(format="openai-chat", preload=["shop.*"], max_tools=2)

@@ -118,6 +118,11 @@ export class Layout {
     })
   }
 
+  /** Whether these keep to `maxTokens`. */
+  fits(tools: readonly ShownTool[]): boolean {
+    return tools.reduce((sum, tool) => sum + this.#tokensOf(tool), 0) <= this.#maxTokens
+  }
+
   /** The request's `tools`. */
   tools(search: ShownTool | undefined, shown: readonly ShownTool[]): unknown[] {
     const all = this.#withinStrictLimits(search ? [search, ...shown] : shown)

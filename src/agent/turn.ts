@@ -4,7 +4,7 @@ import { DESCRIBE_TOOL } from '../call/describe-tool.ts'
 import { searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { READ_RESULT_TOOL } from '../call/result-budget.ts'
-import { runCodeToolWith } from '../call/scripts/definition.ts'
+import { RUN_CODE_TOOL, runCodeToolWith } from '../call/scripts/definition.ts'
 import { READ_RESULT } from '../results/kept-result.ts'
 import { shorten } from '../search/shorten.ts'
 import type { TaskBackend } from './backend.ts'
@@ -93,8 +93,7 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
   // With a provider's own late loading the list must stay fixed, so there it is shown from the start.
   const needsReader = loaded.needsReadResult || mentions.names.has(READ_RESULT) || layout.native !== undefined
   const reader = needsReader ? [layout.show(READ_RESULT_TOOL)] : []
-  const signatures = layout.offersCode && queried.length > 0 ? await backend.signaturesOf(queried) : undefined
-  const code = layout.offersCode ? [layout.show(runCodeToolWith(signatures))] : []
+  const code = layout.offersCode ? [await showRunCode(backend, layout, queried, [search!, ...reader])] : []
   const overflow = layout.overflow(search, ranked, [...code, ...reader])
   const left = new Set(overflow.map(({ id }) => id))
   const kept = ordered.filter(({ offer }) => !left.has(offer.id))
@@ -131,6 +130,20 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
     },
     run: (calls, runOptions) => runCalls(turnContext, calls, runOptions) as Promise<ReplyIn<FormatName>[]>,
   }
+}
+
+/** Its description has the signatures of as many of the query's tools as there is room for. */
+async function showRunCode(
+  backend: TaskBackend,
+  layout: Layout,
+  queried: readonly Offer[],
+  beside: readonly ShownTool[],
+): Promise<ShownTool> {
+  for (let count = queried.length; count > 0; count--) {
+    const tool = layout.show(runCodeToolWith(await backend.signaturesOf(queried.slice(0, count))))
+    if (layout.fits([...beside, tool])) return tool
+  }
+  return layout.show(RUN_CODE_TOOL)
 }
 
 const NO_INPUT = { type: 'object' }

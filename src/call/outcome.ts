@@ -20,7 +20,13 @@ const ID_PREFIX = `call_${randomBytes(6).toString('hex')}`
 let lastSerial = 0
 
 /** Unless its source says that it was sent, a call that ends with one of these has had no effect. */
-const UNSENT: ReadonlySet<CallCode> = new Set(['unavailable', 'cancelled', 'rate_limited', 'invalid_arguments'])
+const UNSENT: ReadonlySet<CallCode> = new Set([
+  'unavailable',
+  'cancelled',
+  'rate_limited',
+  'invalid_arguments',
+  'login_required',
+])
 
 /** A resumed call goes on under the id, and with the time, that it had. */
 export function beginCall(caller: Caller, request: CallRequest, isResumed: boolean): CallProgress {

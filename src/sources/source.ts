@@ -147,6 +147,7 @@ export class SourceError extends Error {
     | 'cancelled'
     | 'rate_limited'
     | 'forbidden'
+    | 'login_required'
     | 'invalid_arguments'
     | 'invalid_output'
     | 'tool_error'

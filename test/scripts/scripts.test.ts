@@ -1,7 +1,10 @@
 // Scripts run in a thread whose file is built, so these tests need `node scripts/bundle.js` first.
 import { setTimeout as sleep } from 'node:timers/promises'
+import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { SCRIPT_LIMITS } from '../../src/call/scripts/sandbox/protocol.ts'
+import { SourceError } from '../../src/sources/source.ts'
+import { examplesOf } from '../docs/markdown.ts'
 import { answerOf, openCrib, takes } from '../support/crib.ts'
 
 const ORDERS = Array.from({ length: 3000 }, (_, n) => ({ id: `order-${n}`, total: n, lost: n % 1000 === 7 }))
@@ -60,6 +63,21 @@ test('a script in TypeScript gets whole results, chains calls, and is on their r
       script: answer.script,
     })),
   )
+})
+
+test("the manual's script runs, and then search gives the manual's signature", async () => {
+  const { crib, run, call } = await openShop()
+  const [, signature, script] = examplesOf('docs/scripts.md').map(({ code }) => code.trim())
+  await crib.register({
+    id: 'orders.list',
+    description: "Lists a customer's orders.",
+    effect: 'read',
+    inputSchema: takes('customer'),
+    run: () => ['lost', 'sent'].map((state) => ({ id: 'A-1', state })),
+  })
+  await crib.register({ id: 'orders.refund', inputSchema: takes('id'), run: () => 'Refunded.' })
+  expect(await run(script)).toMatchObject({ result: 1, calls: 2 })
+  expect((await call('search_tools', { query: "list a customer's orders", limit: 1 })).text).toBe(signature)
 })
 
 test('calls run in parallel, up to a bound, and those that are not awaited still end', async () => {
@@ -145,6 +163,11 @@ test('search gives signatures, with the shapes that this caller has seen', async
   expect(await found((await converse({ subject: 'bob' })).call, 'people')).toContain('Promise<unknown>')
   const { turn } = await converse({}, { query: 'labels', limit: 1 })
   expect(turn.tools).toMatchObject([{}, { description: expect.stringContaining('tools.shop__labels(') }])
+  const tight = await converse(
+    {},
+    { query: 'labels', limit: 1, maxTokens: countTokens(JSON.stringify(turn.tools)) - 10 },
+  )
+  expect(tight.turn.tools[1].description).not.toContain('tools.shop__labels(')
 })
 
 describe('a script that needs an approval', () => {
@@ -180,6 +203,19 @@ describe('a script that needs an approval', () => {
     expect(await run(code)).toMatchObject({ line: 4, text: expect.stringContaining('rejected: ') })
     expect(written).toHaveLength(2)
   })
+})
+
+test('a script that needs a login is suspended too', async () => {
+  const { tool, run, written } = await openShop()
+  let isSignedIn = false
+  await tool('mail', 'write', () => {
+    if (!isSignedIn) throw new SourceError('login_required', 'Sign in at https://example.com/login.')
+    return 'sent'
+  })
+  const code = 'await tools.shop__note(); return tools.shop__mail()'
+  expect(await run(code)).toMatchObject({ code: 'login_required', text: expect.stringContaining('example.com/login') })
+  isSignedIn = true
+  expect([(await run(code)).result, written.length]).toEqual(['sent', 1])
 })
 
 describe('the sandbox', () => {

@@ -11,8 +11,8 @@ export const RUN_CODE_TOOL: ToolDefinition = {
 }
 
 /** With the signatures of tools that the model need not search for. */
-export function runCodeToolWith(signatures: string | undefined): ToolDefinition {
-  return signatures ? { ...RUN_CODE_TOOL, description: `${RUN_CODE_TOOL.description}\n\n${signatures}` } : RUN_CODE_TOOL
+export function runCodeToolWith(signatures: string): ToolDefinition {
+  return { ...RUN_CODE_TOOL, description: `${RUN_CODE_TOOL.description}\n\n${signatures}` }
 }
 
 /** What `search_tools` answers a model that writes scripts. */

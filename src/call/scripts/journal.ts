@@ -1,5 +1,6 @@
 // A suspended script is stored as the answers that it has had. Given those again, it comes to the same place.
 import { hash, randomBytes, randomInt } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Caller } from '../../access/caller.ts'
 import { HOUR_MS } from '../../base/duration.ts'
 import { canonicalJson } from '../../base/json.ts'
@@ -8,6 +9,7 @@ import type { Answer, ScriptCall } from './sandbox/protocol.ts'
 
 const KIND = 'script'
 const BOUNDS = { ofOneOwner: 256 * 2 ** 20, inAll: 2 ** 31 }
+const STORE_PATIENCE_MS = 5000
 /** In place of a journal while its script goes on. If that node dies, it keeps the script from starting over. */
 const RESUMED = 'resumed'
 
@@ -50,7 +52,11 @@ export class StoredJournal {
 
   /** Of all who try, one gets the journal, and the others hear that it is `taken`. Then `save` or `end` it. */
   async take(): Promise<Journal | 'taken' | undefined> {
-    const row = await this.#rows.get(this.#address)
+    const row = await Promise.race([
+      this.#rows.get(this.#address),
+      sleep(STORE_PATIENCE_MS, 'late' as const, { ref: false }),
+    ])
+    if (row === 'late') throw new Error('The store does not answer.')
     if (!row) return undefined
     if (row.text === RESUMED) return 'taken'
     const isOurs = await this.#rows.replace(this.#address, row.version, RESUMED, Date.now() + HOUR_MS)

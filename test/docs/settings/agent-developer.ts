@@ -46,6 +46,11 @@ export const agentDeveloper: Record<string, Setting> = {
     }
   },
 
+  'docs/scripts.md': () => ({
+    'Lists a customer': { notRun: 'test/scripts/scripts.test.ts compares it with what search gives.' },
+    'return lost.length': { notRun: 'test/scripts/scripts.test.ts runs it.' },
+  }),
+
   'docs/search.md': () => ({
     embeddingModel: {
       given: `import { createCrib } from 'toolcrib'

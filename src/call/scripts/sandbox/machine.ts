@@ -2,7 +2,14 @@
 import { Intrinsics, QuickJS, type JSValueHandle } from 'quickjs-wasi'
 import { transform } from 'sucrase'
 import { PRELUDE } from './prelude.ts'
-import { SCRIPT_LIMITS as LIMITS, type Answer, type ScriptFailure, type Start, type Step } from './protocol.ts'
+import {
+  SCRIPT_LIMITS as LIMITS,
+  type Answer,
+  type Message,
+  type ScriptFailure,
+  type Start,
+  type Step,
+} from './protocol.ts'
 
 const FILE = 'script.js'
 const LINE = /script\.js:(\d+)/
@@ -13,7 +20,7 @@ export class Machine {
   #vm!: QuickJS
   #guest!: JSValueHandle
   #step: Step = { calls: [], logs: [] }
-  #nanoseconds: bigint
+  #nanoseconds = 0n
   #deadline = Infinity
   /** Why the script must stop, whatever it catches. */
   #exceeded: ScriptFailure | undefined
@@ -21,20 +28,16 @@ export class Machine {
   #calls = 0
   #sent = 0
   #logged = 0
-  #isStarted = false
-  readonly #start: Start
+  #mostMs = 0
   readonly #onBusy: (computedMs: number) => void
 
-  private constructor(start: Start, onBusy: (computedMs: number) => void) {
-    this.#start = start
+  private constructor(onBusy: (computedMs: number) => void) {
     this.#onBusy = onBusy
-    // QuickJS seeds `Math.random` from the clock when it starts.
-    this.#nanoseconds = BigInt(start.seed) * 1000n
   }
 
-  /** `onBusy` is called now and then while the script computes. */
-  static async create(wasm: object, start: Start, onBusy: (computedMs: number) => void): Promise<Machine> {
-    const machine = new Machine(start, onBusy)
+  /** It is ready for any one script. `onBusy` is called now and then while that computes. */
+  static async create(wasm: object, onBusy: (computedMs: number) => void): Promise<Machine> {
+    const machine = new Machine(onBusy)
     machine.#vm = await QuickJS.create({
       wasm,
       memoryLimit: LIMITS.memoryBytes,
@@ -49,6 +52,7 @@ export class Machine {
         },
       }),
     })
+    machine.#prepare()
     return machine
   }
 
@@ -57,12 +61,13 @@ export class Machine {
   }
 
   /** Gives the script these answers, one by one, and runs it until it has to wait. */
-  advance(answers: readonly Answer[]): Step {
+  advance({ start, answers }: Message): Step {
     const step: Step = (this.#step = { calls: [], logs: [] })
     const began = performance.now()
-    this.#deadline = began + this.#start.computeMs - this.#computedMs
+    if (start) this.#mostMs = start.computeMs
+    this.#deadline = began + this.#mostMs - this.#computedMs
     try {
-      if (!this.#isStarted) this.#begin()
+      if (start) this.#begin(start)
       for (const answer of answers) if (!step.failure) this.#deliver(answer)
     } catch (error) {
       step.failure = failureOf(error)
@@ -72,19 +77,24 @@ export class Machine {
     return step
   }
 
-  #begin(): void {
+  #prepare(): void {
     const vm = this.#vm
-    this.#isStarted = true
-    this.#setClock(this.#start.time)
+    // Most scripts end before they hold this much, and looking for cycles meanwhile slows the parsing of a large result.
+    vm.gcThreshold = 16 * 2 ** 20
     const tell = vm.newFunction('tell', (kind, first, second) => {
       this.#hear(kind.toString(), first.toString(), second.toString())
       return vm.undefined
     })
     this.#guest = vm.callFunction(vm.evalCode(PRELUDE, 'prelude.js'), vm.undefined, tell)
+  }
+
+  #begin(start: Start): void {
+    const vm = this.#vm
+    this.#setClock(start.time)
     // The wrapper adds no line before the code, and taking the types out moves none.
-    const source = `(async () => {${this.#start.code}\n})`
+    const source = `(async () => {${start.code}\n})`
     const { code } = transform(source, { transforms: ['typescript'], disableESTransforms: true })
-    vm.callFunction(this.#guest.getProp('start'), vm.undefined, vm.evalCode(code, FILE))
+    vm.callFunction(this.#guest.getProp('start'), vm.undefined, vm.evalCode(code, FILE), vm.newNumber(start.seed))
     vm.executePendingJobs()
   }
 
@@ -104,9 +114,9 @@ export class Machine {
 
   #mustStop(): boolean {
     const leftMs = this.#deadline - performance.now()
-    this.#onBusy(this.#start.computeMs - leftMs)
+    this.#onBusy(this.#mostMs - leftMs)
     if (leftMs < 0)
-      this.#exceeded ??= { message: `It computed for more than ${this.#start.computeMs / 1000} s.`, isTimeout: true }
+      this.#exceeded ??= { message: `It computed for more than ${this.#mostMs / 1000} s.`, isTimeout: true }
     return this.#exceeded !== undefined
   }
 

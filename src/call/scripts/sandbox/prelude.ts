@@ -42,7 +42,17 @@ export const PRELUDE = String.raw`(tell => {
     ? tell('failure', (error.code ?? error.name) + ': ' + error.message, String(error.stack))
     : tell('failure', 'It threw ' + show(error), '')
   return {
-    start: script => void script().then(value => tell('returned', write(value), '')).catch(fail),
+    start(script, seed) {
+      // SplitMix64. A replay gets the same seed, and so the same numbers.
+      let state = BigInt(seed)
+      const mix = (bits, shift, by) => BigInt.asUintN(64, (bits ^ (bits >> shift)) * by)
+      Math.random = () => {
+        state = BigInt.asUintN(64, state + 0x9e3779b97f4a7c15n)
+        const bits = mix(mix(mix(state, 30n, 0xbf58476d1ce4e5b9n), 27n, 0x94d049bb133111ebn), 31n, 1n)
+        return Number(bits >> 11n) / 2 ** 53
+      }
+      script().then(value => tell('returned', write(value), '')).catch(fail)
+    },
     answer(id, text, code, hasBigInts) {
       const { resolve, reject, error } = waiting.get(id)
       waiting.delete(id)

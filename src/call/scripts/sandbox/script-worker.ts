@@ -13,8 +13,8 @@ const GIVES_WAY_AFTER_MS = 500
 const LARGE_BYTES = 32 * 2 ** 20
 
 const wasm = new WebAssembly.Module(readFileSync(createRequire(import.meta.url).resolve('quickjs-wasi/quickjs.wasm')))
-let machine: Machine
 let hasGivenWay = false
+let machine = Machine.create(wasm, giveWay)
 
 /** A script that computes for long leaves the processors to other callers. Only Linux has a priority for each thread. */
 function giveWay(computedMs: number): void {
@@ -23,11 +23,15 @@ function giveWay(computedMs: number): void {
   setPriority(Math.min(19, getPriority() + 10))
 }
 
-async function answer({ start, answers }: Message): Promise<void> {
-  if (start) machine = await Machine.create(wasm, start, giveWay)
-  const step = machine.advance(answers)
-  step.isSpent = hasGivenWay || machine.memoryBytes > LARGE_BYTES
+async function answer(message: Message | 'prepare'): Promise<void> {
+  if (message === 'prepare') {
+    machine = Machine.create(wasm, giveWay)
+    return
+  }
+  const ready = await machine
+  const step = ready.advance(message)
+  step.isSpent = hasGivenWay || ready.memoryBytes > LARGE_BYTES
   parentPort!.postMessage(step)
 }
 
-parentPort!.on('message', (message: Message) => void answer(message))
+parentPort!.on('message', (message: Message | 'prepare') => void answer(message))

@@ -46,6 +46,8 @@ export class ScriptThread {
     const isBusy = this.#onStep !== undefined
     this.#onStep = undefined
     if (isBusy || !this.#isUsable || idle.length >= MOST_IDLE) return void this.#worker.terminate()
+    // The thread drops this script's sandbox, and makes the next one's while nobody waits for it.
+    this.#worker.postMessage('prepare')
     this.#worker.unref()
     this.#idleTimer = setTimeout(() => {
       if (idle.includes(this)) idle.splice(idle.indexOf(this), 1)
