@@ -90,7 +90,7 @@ async function timeOverhead(): Promise<void> {
   const turn = await crib.task().turn({ format: 'mcp', code: true })
   const run = (code: string) => async () => {
     const [result] = await turn.run([{ name: 'run_code', arguments: { code } }])
-    if (result!.isError) throw new Error(result!.content[0]!.text)
+    if (result!.isError) throw new Error(JSON.stringify(result!.content))
   }
   const began = performance.now()
   await run('')()

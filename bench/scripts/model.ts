@@ -47,7 +47,7 @@ export class Model {
     this.#say(turn.tools, calls.map(([name, args]) => name + JSON.stringify(args)).join(''))
     const results = await turn.run(calls.map(([name, args]) => ({ name, arguments: args })))
     return results.map(({ content, isError }) => {
-      const text = content.map((block) => block.text).join('')
+      const text = content.map((block) => (block.type === 'text' ? block.text : '')).join('')
       if (isError) throw new Error(`${this.#request}\n${text}`)
       this.#conversation += tokensOf(text)
       return text
