@@ -60,7 +60,7 @@ test('over MCP only a consumer with expose: code has scripts, which count agains
 
 test('a remote turn suspends and resumes a script, and reads what it returned', async () => {
   const { url, paid, approve } = await startDesk({ policies: [ABOVE_100] })
-  const task = (await connect({ url, token: tokenOf('desk') })).task({ subject: 'ada' })
+  const task = connect({ url, token: tokenOf('desk') }).task({ subject: 'ada' })
   const options = { format: 'mcp', code: true } as const
   await (await task.turn(options)).run([runCode(REFUNDS.replace(/\]$/, ', "large ".repeat(20_000)]'))])
   await approve(task.waiting[0].approval)
