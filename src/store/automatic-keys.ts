@@ -1,13 +1,16 @@
 import { LRUCache } from 'lru-cache'
-import { MINUTE_MS } from '../base/duration.ts'
 import { waitAtMost } from '../base/wait.ts'
-import { MOST_RESULT_CHARACTERS, type EarlierUse, type IdempotencyKey, type StoredKey } from './idempotency-keys.ts'
+import {
+  AUTOMATIC_KEPT_MS,
+  MOST_RESULT_CHARACTERS,
+  type EarlierUse,
+  type IdempotencyKey,
+  type StoredKey,
+} from './idempotency-keys.ts'
 
 const STORE_PATIENCE_MS = 1000
 /** After a failure the store is left alone for this long, so that not every call waits for one that hangs. */
 const STORE_REST_MS = 5000
-/** Only a proxy or a retrying `fetch` repeats such a key, and they do so soon. */
-const KEPT_MS = 10 * MINUTE_MS
 const MOST_CHARACTERS = 2 ** 24
 const CHARACTERS_PER_KEY = 300
 
@@ -17,7 +20,7 @@ const CHARACTERS_PER_KEY = 300
  */
 export class AutomaticKeys {
   readonly #uses = new LRUCache<string, { readonly fingerprint: string; readonly result?: string }>({
-    ttl: KEPT_MS,
+    ttl: AUTOMATIC_KEPT_MS,
     maxSize: MOST_CHARACTERS,
     sizeCalculation: ({ result = '' }) => CHARACTERS_PER_KEY + result.length,
   })

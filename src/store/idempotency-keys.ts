@@ -1,10 +1,13 @@
 import { createHmac } from 'node:crypto'
-import { DAY_MS } from '../base/duration.ts'
+import { AUTOMATIC_KEY_PREFIX } from '../base/automatic-key.ts'
+import { DAY_MS, MINUTE_MS } from '../base/duration.ts'
 import { digestOf } from '../registry/digest.ts'
 import type { Address, Owner } from './sealed-rows.ts'
 import type { Store } from './store.ts'
 
 const KEPT_MS = DAY_MS
+/** Only a proxy or a retrying `fetch` repeats a key that a client made up, and they do so soon. */
+export const AUTOMATIC_KEPT_MS = 10 * MINUTE_MS
 export const MOST_RESULT_CHARACTERS = 2 ** 20
 
 /** There is no result while that call runs, nor if it could not be kept. */
@@ -22,9 +25,11 @@ export class StoredKey {
   readonly hash: string
   readonly fingerprint: string
   readonly #result: Address
+  readonly #keptMs: number
 
   constructor(store: Store, owner: Owner, key: string, call: unknown) {
     this.#store = store
+    this.#keptMs = key.startsWith(AUTOMATIC_KEY_PREFIX) ? AUTOMATIC_KEPT_MS : KEPT_MS
     this.hash = digestOf([owner.consumer ?? null, owner.subject ?? null, key])
     // The store holds only a hash of the key, so it cannot be used to guess the arguments.
     this.fingerprint = createHmac('sha256', key).update(digestOf(call)).digest('hex')
@@ -42,7 +47,7 @@ export class StoredKey {
 
   /** True for only one call, on any node. It is on disk before that call is sent. */
   async claim(): Promise<boolean> {
-    const row = { fingerprint: this.fingerprint, expires: Date.now() + KEPT_MS }
+    const row = { fingerprint: this.fingerprint, expires: Date.now() + this.#keptMs }
     const { numInsertedOrUpdatedRows } = await this.#store.db
       .insertInto('idempotency_keys')
       .values({ hash: this.hash, ...row })

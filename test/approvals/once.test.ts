@@ -66,6 +66,10 @@ test('a key that the client made up holds across nodes, and a key of yours may b
   expect(await task.call('billing.refund', {})).toBe('refund 1')
   for (let time = 0; time < 2; time++)
     expect(await task.call('billing.refund', {}, { idempotencyKey: '注文 7' })).toBe('refund 2')
+
+  // Every write of a client has a key, so those that it made up must not fill the store for a day.
+  const rows = await one.core.store.db.selectFrom('idempotency_keys').select('expires').orderBy('expires').execute()
+  expect(rows.map(({ expires }) => Math.ceil((expires - Date.now()) / 600_000))).toEqual([1, 144])
 })
 
 test('while the store fails, a key that the client made up costs no call, and a key of yours stays strict', async () => {
