@@ -412,6 +412,16 @@ describe('documents', () => {
     expect([url, form.get('tag'), await form.get('file').text()]).toEqual(['/a?ids=1,2', 'x', 'hi'])
   })
 
+  test("a required field of a Swagger 2.0 form is required, be it the path's or the operation's", async () => {
+    const field = (name: string, required: boolean) => ({ name, in: 'formData', type: 'string', required })
+    const item = { parameters: [field('token', true)], post: { parameters: [field('to', true), field('text', false)] } }
+    const { input } = await mount(JSON.stringify({ swagger: '2.0', paths: { '/a': item } }))
+    expect([Object.keys(input.properties), input.required]).toEqual([
+      ['token', 'to', 'text'],
+      ['token', 'to'],
+    ])
+  })
+
   test('a document may be in several files, and is read again when any of them changes', async () => {
     const files = {
       'ops/add pet.yml':

@@ -3,6 +3,8 @@ import { isJsonObject, objectOf, type JsonObject } from '../../base/json.ts'
 import { listOf, mapValues } from '../../schema/keywords.ts'
 import { METHODS, OpenApiDocument } from './document.ts'
 
+const FORM_TYPES = ['application/x-www-form-urlencoded', 'multipart/form-data']
+
 /**
  * A Swagger 2.0 document as OpenAPI 3.0. The converter looks for operations, parameters and responses only in their
  * usual places, and gives up on the whole document for one that is malformed. So each is put in its place first.
@@ -35,7 +37,17 @@ export function fromSwagger(swagger: OpenApiDocument, location: URL): OpenApiDoc
     schemes: [schemeOf(listOf(root.schemes), location)],
     paths,
   })
+  for (const item of Object.values(objectOf(objectOf(upgraded).paths)))
+    for (const method of METHODS) requireForm(objectOf(objectOf(item)[method]))
   return new OpenApiDocument(objectOf(upgraded), swagger.unreadable)
+}
+
+/** The converter leaves every form optional, even one with a required field. */
+function requireForm({ requestBody }: JsonObject): void {
+  if (!isJsonObject(requestBody)) return
+  const needsField = (type: string): boolean =>
+    listOf(objectOf(objectOf(objectOf(requestBody.content)[type]).schema).required).length > 0
+  if (FORM_TYPES.some(needsField)) requestBody.required ??= true
 }
 
 /** With an empty list of media types, the converter would drop the body. */
