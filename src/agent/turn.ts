@@ -1,10 +1,11 @@
 import * as z from 'zod'
+import { ToolcribError } from '../base/errors.ts'
 import { parseInput } from '../base/problems.ts'
 import { DESCRIBE_TOOL } from '../call/describe-tool.ts'
 import { searchToolDefinition } from '../call/meta-tools.ts'
 import type { Offer } from '../call/offer.ts'
 import { READ_RESULT_TOOL } from '../call/result-budget.ts'
-import { RUN_CODE_TOOL, runCodeToolWith } from '../call/scripts/definition.ts'
+import { RUN_CODE, RUN_CODE_TOOL, runCodeToolWith } from '../call/scripts/definition.ts'
 import { READ_RESULT } from '../results/kept-result.ts'
 import { shorten } from '../search/shorten.ts'
 import type { TaskBackend } from './backend.ts'
@@ -89,6 +90,9 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
       .map((offer) => ({ offer, used: loaded.tick(), deferred: false }))
       .reverse(),
   })
+  const namesake = layout.offersCode && ranked.find(({ name }) => name === RUN_CODE)
+  if (namesake)
+    throw new ToolcribError('invalid', 'reserved_name', `Rename ${namesake.id}: with "code", toolcrib has a tool named ${RUN_CODE}.`)
   const search = layout.offersSearch ? layout.show(searchToolDefinition(namespaces)) : undefined
   // With a provider's own late loading the list must stay fixed, so there it is shown from the start.
   const needsReader = loaded.needsReadResult || mentions.names.has(READ_RESULT) || layout.native !== undefined

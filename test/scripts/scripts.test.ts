@@ -1,9 +1,10 @@
 // Scripts run in a thread whose file is built, so these tests need `node scripts/bundle.js` first.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { SCRIPT_LIMITS } from '../../src/call/scripts/sandbox/protocol.ts'
 import { SourceError } from '../../src/sources/source.ts'
+import { SealedRows } from '../../src/store/sealed-rows.ts'
 import { examplesOf } from '../docs/markdown.ts'
 import { answerOf, openCrib, takes } from '../support/crib.ts'
 
@@ -195,6 +196,20 @@ describe('a script that needs an approval', () => {
     expect([written.length, new Set(written.map(({ why }: any) => why)).size]).toEqual([3, 1])
   })
 
+  test('is resumed by only one of two that try at once', async () => {
+    const { task, tool, run, converse, written } = await openShop({ policies })
+    let open
+    const gate = new Promise((resolve) => (open = resolve))
+    await tool('wait', 'read', () => gate)
+    const slow = "await tools.shop__note(); await tools.shop__refund({ id: 'a' }); await tools.shop__wait()"
+    await task.approve((await run(slow)).approval)
+    const resumed = run(slow)
+    await expect.poll(() => written.length).toBe(2)
+    expect((await (await converse()).run(slow)).code).toBe('duplicate')
+    open('open')
+    expect([(await resumed).calls, written.length]).toEqual([3, 2])
+  })
+
   test("fails when that is refused, and is no other person's to resume", async () => {
     const { task, run, converse, written } = await openShop({ policies })
     const { approval, script } = await run(code)
@@ -216,6 +231,14 @@ test('a script that needs a login is suspended too', async () => {
   expect(await run(code)).toMatchObject({ code: 'login_required', text: expect.stringContaining('example.com/login') })
   isSignedIn = true
   expect([(await run(code)).result, written.length]).toEqual(['sent', 1])
+})
+
+test('when it cannot be known whether a script was suspended, it may only read', async () => {
+  const { run, written } = await openShop()
+  const get = vi.spyOn(SealedRows.prototype, 'get').mockRejectedValue(new Error('The store is down.'))
+  onTestFinished(() => get.mockRestore())
+  expect((await run('return tools.shop__echo({ n: 1 })')).result).toEqual({ n: 1 })
+  expect([(await run('await tools.shop__note()')).text, written]).toEqual([expect.stringContaining('may only read'), []])
 })
 
 describe('the sandbox', () => {
