@@ -92,7 +92,11 @@ export async function openTurn(whole: TaskBackend, loaded: LoadedTools, options:
   })
   const namesake = layout.offersCode && ranked.find(({ name }) => name === RUN_CODE)
   if (namesake)
-    throw new ToolcribError('invalid', 'reserved_name', `Rename ${namesake.id}: with "code", toolcrib has a tool named ${RUN_CODE}.`)
+    throw new ToolcribError(
+      'invalid',
+      'reserved_name',
+      `Rename ${namesake.id}: with "code", toolcrib has a tool named ${RUN_CODE}.`,
+    )
   const search = layout.offersSearch ? layout.show(searchToolDefinition(namespaces)) : undefined
   // With a provider's own late loading the list must stay fixed, so there it is shown from the start.
   const needsReader = loaded.needsReadResult || mentions.names.has(READ_RESULT) || layout.native !== undefined

@@ -238,7 +238,10 @@ test('when it cannot be known whether a script was suspended, it may only read',
   const get = vi.spyOn(SealedRows.prototype, 'get').mockRejectedValue(new Error('The store is down.'))
   onTestFinished(() => get.mockRestore())
   expect((await run('return tools.shop__echo({ n: 1 })')).result).toEqual({ n: 1 })
-  expect([(await run('await tools.shop__note()')).text, written]).toEqual([expect.stringContaining('may only read'), []])
+  expect([(await run('await tools.shop__note()')).text, written]).toEqual([
+    expect.stringContaining('may only read'),
+    [],
+  ])
 })
 
 describe('the sandbox', () => {
