@@ -26,6 +26,13 @@ test.for([
   )
 })
 
+test('a script in a bundle names the setting that it needs', async () => {
+  const program = "import { useScript } from './library.js'\nuseScript().then(console.log)"
+  const cwd = scratchFolder({ 'main.mjs': await bundle(program, { platform: 'node', format: 'esm' }) })
+  const { stdout } = await promisify(execFile)(process.execPath, ['main.mjs'], { cwd })
+  expect(stdout).toMatch(/^unavailable: .*keep the toolcrib package out of the bundle/)
+})
+
 test.for(['node', 'browser', 'neutral'])('the client is under 50 KB for %s, and imports nothing', async (platform) => {
   const options = { platform, format: 'esm', minify: true, mainFields: ['module', 'main'] }
   const code = await bundle("export * from 'toolcrib/client'", options)

@@ -20,3 +20,17 @@ export async function useLibrary(sources, store) {
     await crib.close()
   }
 }
+
+/** Scripts run in a thread, whose file no bundler carries. */
+export async function useScript() {
+  const crib = await createCrib()
+  try {
+    const turn = await crib.task().turn({ format: 'mcp', code: true })
+    const [{ content }] = await turn.run([
+      { name: 'run_code', arguments: { code: 'const n: number = 6; return n * 7' } },
+    ])
+    return content[0].text
+  } finally {
+    await crib.close()
+  }
+}
