@@ -34,3 +34,8 @@ export function requireNamespace({ role, namespaces = [] }: Operator, namespace:
   const message = `Your token may not change the namespace ${namespace}; it may change: ${namespaces.join(', ') || 'none'}.`
   throw new ToolcribError('forbidden', 'forbidden', message)
 }
+
+/** The only namespaces whose calls, usage and audit an operator may read. A viewer and an admin may read all. */
+export function readableNamespaces({ role, namespaces = [] }: Operator): readonly string[] | undefined {
+  return role === 'publisher' ? namespaces : undefined
+}

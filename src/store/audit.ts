@@ -3,13 +3,15 @@ import type { Change } from '../registry/changes.ts'
 import type { Stamp } from '../registry/model.ts'
 import { changesOf, namesIn, stampOf, type LoggedChange } from './entry.ts'
 import type { Database, StoreSchema } from './schema.ts'
-import { jsonOfName, matchesName, mayContain, storable } from './sql.ts'
+import { isInNamespaces, jsonOfName, matchesName, mayContain, storable } from './sql.ts'
 
 export interface RevisionFilter {
   /** With a final `*`, a prefix. */
   readonly actor?: string
   /** A tool id, or the name of a consumer, policy, source or rollout. With a final `*`, a prefix. */
   readonly name?: string
+  /** Only changes to the tools of these namespaces. */
+  readonly namespaces?: readonly string[]
   /** Only changes to this version of a tool. */
   readonly version?: string
   readonly types?: readonly Change['type'][]
@@ -98,7 +100,7 @@ async function readMatches(
   row: StoreSchema['revisions'] & LoggedPart,
   filter: RevisionFilter,
 ): Promise<Found> {
-  const { name, version, types, mostChanges } = filter
+  const { name, namespaces, version, types, mostChanges } = filter
   const found = { ...stampOf(row), changes: [] as LoggedChange[] }
   let [read, shown] = [0, 0]
   for (let parts: LoggedPart[] = [row]; parts.length > 0;) {
@@ -108,6 +110,7 @@ async function readMatches(
         read++
         if (types && !types.includes(change.type)) continue
         if (name !== undefined && !namesIn(change).some((touched) => matchesName(name, touched))) continue
+        if (namespaces && !toolsIn(change).some((id) => isInNamespaces(namespaces, id))) continue
         if (version !== undefined && !versionsIn(change).includes(version)) continue
         if (found.changes.length === mostChanges) return { ...found, more: row.size - shown }
         found.changes.push(change)
@@ -120,6 +123,13 @@ async function readMatches(
     parts = await rest.select(['first', 'changes']).limit(PARTS_PER_READ).execute()
   }
   return found
+}
+
+/** The tools, or the patterns of tools, that a change is about. */
+function toolsIn(change: LoggedChange): string[] {
+  if (change.type === 'rollout-set') return Object.keys(change.rollout.tools)
+  const { tool, pattern, spec } = change as { tool?: string; pattern?: string; spec?: { tool?: string } }
+  return [tool, pattern, spec?.tool].filter((each) => each !== undefined)
 }
 
 function versionsIn(change: LoggedChange): unknown[] {

@@ -3,7 +3,7 @@ import type { CallRecord } from '../base/call-record.ts'
 import { BATCH_RECORDS, unpack } from './call-batch.ts'
 import type { CallKind } from './call-kinds.ts'
 import type { Database } from './schema.ts'
-import { jsonOfName, matchesName, mayContain } from './sql.ts'
+import { isInNamespaces, jsonOfName, matchesName, mayContain } from './sql.ts'
 
 const OF_KIND = ['consumer', 'version', 'code', 'via', 'source', 'rollout'] as const
 const OF_CALL = ['id', 'subject', 'script', 'traceId'] as const
@@ -11,6 +11,8 @@ const OF_CALL = ['id', 'subject', 'script', 'traceId'] as const
 export interface CallFilter extends Partial<Pick<CallRecord, (typeof OF_KIND | typeof OF_CALL)[number]>> {
   /** The tool, or the name that was asked for. With a final `*`, a prefix. */
   readonly tool?: string
+  /** Only calls to the tools of these namespaces. */
+  readonly namespaces?: readonly string[]
   /** Only calls with a code, or only calls without. */
   readonly failed?: boolean
   /** From this time on, and before that one, in milliseconds since the epoch. */
@@ -107,6 +109,7 @@ function candidates(db: Database, filter: CallFilter) {
 function matchesKind(filter: CallFilter, kind: CallKind): boolean {
   return (
     OF_KIND.every((field) => filter[field] === undefined || filter[field] === kind[field]) &&
+    isInNamespaces(filter.namespaces, kind.tool) &&
     (filter.tool === undefined || kind.tool === undefined || matchesName(filter.tool, kind.tool)) &&
     (filter.failed === undefined || filter.failed === (kind.code !== undefined))
   )

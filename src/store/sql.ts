@@ -20,9 +20,19 @@ export function mayContain(column: string, text: string): Expression<SqlBool> {
   return sql`${sql.ref(column)} like ${`%${start.replace(/[!%_]/g, '!$&')}%`} escape '!'`
 }
 
+export function startsWith(column: string, text: string): Expression<SqlBool> {
+  const prefix = storable(text)
+  return sql`substr(${sql.ref(column)}, 1, length(${prefix})) = ${prefix}`
+}
+
 /** A filter's name is exact, or a prefix if it ends in `*`. */
 export function matchesName(wanted: string, name: string | undefined): boolean {
   return wanted.endsWith('*') ? name?.startsWith(wanted.slice(0, -1)) === true : name === wanted
+}
+
+/** Whether a tool id or pattern is in one of these namespaces. Without a list, anything is. */
+export function isInNamespaces(namespaces: readonly string[] | undefined, id: string | undefined): boolean {
+  return namespaces?.some((namespace) => id?.startsWith(`${namespace}.`)) ?? true
 }
 
 /** What JSON holds wherever it holds a string that `matchesName`. */

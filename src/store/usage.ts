@@ -4,7 +4,7 @@ import type { CallCode } from '../base/tool.ts'
 import type { KindSum } from './call-kinds.ts'
 import { sql } from './kysely.ts'
 import type { Database, StoreSchema } from './schema.ts'
-import { chunksOf, storable } from './sql.ts'
+import { startsWith, chunksOf, storable } from './sql.ts'
 
 /** Sums are kept by the minute at first, then by the hour, then by the (UTC) day. */
 const SPANS = [
@@ -34,6 +34,8 @@ export async function findLastLoss(db: Database): Promise<number> {
 }
 
 export interface UsageFilter {
+  /** Only the tools of these namespaces. */
+  readonly namespaces?: readonly string[]
   readonly consumer?: string
   /** With a final `*`, a prefix. */
   readonly tool?: string
@@ -174,12 +176,13 @@ export async function findUsage(db: Database, filter: UsageFilter): Promise<Usag
     .groupBy(['start', ...by, 'facet'])
     .orderBy('start')
   if (until !== undefined) query = query.where('bucket', '<', Math.ceil(until))
+  const { namespaces } = filter
+  if (namespaces) query = query.where((row) => row.or(namespaces.map((name) => startsWith('tool', `${name}.`))))
   for (const dimension of DIMENSIONS) {
     const wanted = filter[dimension]
     if (wanted === undefined) continue
-    const prefix = storable(wanted.slice(0, -1))
     query = wanted.endsWith('*')
-      ? query.where(sql`substr(${sql.ref(dimension)}, 1, length(${prefix}))`, '=', prefix)
+      ? query.where(startsWith(dimension, wanted.slice(0, -1)))
       : query.where(dimension, '=', storable(wanted))
   }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { readableNamespaces } from '../../access/principal.ts'
 import { CHANGE_TYPES } from '../../registry/changes.ts'
 import { splitReference } from '../../registry/pattern.ts'
 import { operation } from '../operation.ts'
@@ -38,12 +39,13 @@ export const auditOperations = {
           .describe('If not all that fit are shown: how many changes follow the last, fitting or not. Filter by name.'),
       }),
     ),
-    async handler({ name, type, cursor, ...filter }, { core }) {
+    async handler({ name, type, cursor, ...filter }, { core, operator }) {
       const about = name === undefined ? undefined : splitReference(name)
       const { revisions, next } = await core.store.revisions({
         ...filter,
         name: about?.tool,
         version: about?.version,
+        namespaces: readableNamespaces(operator),
         types: type && [type],
         mostChanges: MOST_CHANGES_SHOWN,
         before: cursor,

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { requireNamespace } from '../../access/principal.ts'
+import { readableNamespaces, requireNamespace } from '../../access/principal.ts'
 import { ROUTE_REASONS, WAYS_IN } from '../../base/call-record.ts'
 import { CALL_CODES } from '../../base/tool.ts'
 import { requireTool } from '../../registry/lookup.ts'
@@ -70,9 +70,14 @@ export const callOperations = {
     output: pageShape(callShape).extend({
       tail: z.string().describe('Pass it as `after` to follow: no record is missed, and none comes twice.'),
     }),
-    async handler({ result, cursor: before, ...filter }, { core }) {
+    async handler({ result, cursor: before, ...filter }, { core, operator }) {
       const outcome = result === 'ok' || result === 'failed' ? { failed: result === 'failed' } : { code: result }
-      const { records, next, cursor } = await core.calls.query({ ...withVersionApart(filter), ...outcome, before })
+      const { records, next, cursor } = await core.calls.query({
+        ...withVersionApart(filter),
+        ...outcome,
+        namespaces: readableNamespaces(operator),
+        before,
+      })
       return {
         items: records.map((record) => ({ ...record, time: new Date(record.time).toISOString() })),
         next: next?.toString(),

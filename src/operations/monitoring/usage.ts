@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { readableNamespaces } from '../../access/principal.ts'
 import { tokenCounter } from '../../agent/tokens.ts'
 import { MOST_WEIGHED, weighAll } from '../../analysis/definition-tokens.ts'
 import { MINUTE_MS, DURATION, toMilliseconds } from '../../base/duration.ts'
@@ -63,8 +64,13 @@ export const usageOperations = {
       total: sumShape,
       omitted: z.int().describe('How many items, those with the fewest calls, are past the limit.'),
     }),
-    async handler({ bucket: bucketMs, by = [], limit, ...filter }, { core }) {
-      const sums = await core.calls.usage({ ...withVersionApart(filter), bucketMs, by })
+    async handler({ bucket: bucketMs, by = [], limit, ...filter }, { core, operator }) {
+      const sums = await core.calls.usage({
+        ...withVersionApart(filter),
+        namespaces: readableNamespaces(operator),
+        bucketMs,
+        by,
+      })
       const items = sums
         .toSorted((a, b) => b.calls - a.calls)
         .slice(0, limit)
