@@ -102,6 +102,20 @@ describe('with two deployments', () => {
     await expect(driverOf(crib).start()).rejects.toThrow('The sandbox box has the same address as b')
   })
 
+  test.for(['shadow', 50])('an image with no media type fails the rollout at the step %s', async (step) => {
+    const answering = (block: object) => ({ result: { content: [{ type: 'image', data: 'AAAA', ...block }] } })
+    const shop = await twoDeployments({
+      old: [{ ...get('Old.'), does: answering({ mimeType: 'image/png' }) }],
+      next: { ...get('New.'), does: answering({}) },
+    })
+    await shop.start({ steps: [step] })
+    expect(await shop.drive()).toMatchObject({
+      state: 'rolled-back',
+      reason: expect.stringContaining('The invalidOutputs gate failed'),
+    })
+    expect(shop.crib.resolve(TOOL, { consumer: 'app' }).version).toBe('1.0.0')
+  })
+
   test('a candidate that is down fails, with no traffic at all', async () => {
     const shop = await twoDeployments()
     await shop.start()
