@@ -57,6 +57,9 @@ describe('a call that waits for authorize', () => {
 
 test.for([
   ['an image without a media type', { content: [{ type: 'image', data: 'AAAA' }] }, /block 0/],
+  ['an image whose media type is null', { content: [{ type: 'image', data: 'AAAA', mimeType: null }] }, /block 0/],
+  ['an isError that is text', { content: [], isError: 'false' }, /isError/],
+  ['an isError that is a number', { content: [], isError: 0 }, /isError/],
   ['a result of its own past the limit', { content: [{ type: 'text', text: 'x'.repeat(2000) }] }, /resultBytes/],
   ['structured content past the limit', { content: [], structuredContent: { a: 'x'.repeat(2000) } }, /resultBytes/],
 ] as const)('%s is invalid_output, for the caller and in the record', async ([, result, cause]) => {

@@ -189,3 +189,20 @@ test('a noisy command goes on serving, and a write that timed out is cancelled a
     .toContainEqual([paid()[0]?.pid, paid()[0]?.id])
   expect(paid()).toHaveLength(1)
 })
+
+test('a result with null for the fields that are not set reaches a client that would throw on it', async () => {
+  const unset = { annotations: null, _meta: null }
+  const content = [
+    { type: 'text', text: 'Done.', ...unset },
+    { type: 'resource', resource: { uri: 'file:///a', text: 'A', mimeType: null }, _meta: { owner: null } },
+  ]
+  const tools = [{ name: 'get', does: { result: { content, isError: null } } }]
+  const up = await startUpstream({ transport: 'http', tools })
+  const { url } = await startServer({ sources: { up: { mcp: up.mcp } }, consumers })
+  const result = await (await connectHttp(url, '1.x', 'ann')).callTool({ name: 'up__get' })
+  expect(result.isError).toBe(false)
+  expect(result.content).toEqual([
+    { type: 'text', text: 'Done.' },
+    { type: 'resource', resource: { uri: expect.any(String), text: 'A' }, _meta: { owner: null } },
+  ])
+})

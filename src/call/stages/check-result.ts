@@ -1,5 +1,5 @@
 import { firstFew } from '../../base/first-few.ts'
-import { holdsNonFinite, isNestedDeeperThan, NON_FINITE } from '../../base/json.ts'
+import { holdsNonFinite, isJsonObject, isNestedDeeperThan, NON_FINITE } from '../../base/json.ts'
 import { loadAll, skim } from '../../base/large-json/deferred.ts'
 import { NOTICE_START } from '../../base/result-data.ts'
 import type { ContentBlock, ToolResult } from '../../base/tool.ts'
@@ -73,16 +73,34 @@ export function withNotice(result: ToolResult, notice: string): ToolResult {
   return { ...result, content: [...result.content, { type: 'text', text: NOTICE_START + notice }] }
 }
 
-/** An MCP client throws on a malformed content block, and its model would not learn that the tool ran. */
-export function checkContent(call: Call, result: ToolResult): ToolResult | Promise<ToolResult | Refusal> {
+/**
+ * An MCP client throws on a malformed result, and its model would not learn that the tool ran. Some servers write `null`
+ * for a field that they have not set. That can mean only one thing, so the field is left out and the result is kept.
+ */
+export function checkContent(call: Call, result: ToolResult): ToolResult | Refusal | Promise<ToolResult | Refusal> {
+  const isError: unknown = result.isError
+  if (isError === null) return checkContent(call, { ...result, isError: false })
+  if (isError !== undefined && typeof isError !== 'boolean')
+    return invalid(call, 'The tool ran, but the "isError" of its answer is neither true nor false.')
   if (skim(() => result.content.every(isPlainText))[0]) return result
   // The SDK says what its clients take. Most results are plain text, so it is loaded only now.
   return import('@modelcontextprotocol/server').then(({ isSpecType }) => {
-    const index = result.content.findIndex((block) => !isSpecType.ContentBlock(block))
+    const isValid = (block: ContentBlock): boolean => isSpecType.ContentBlock(block)
+    if (result.content.every(isValid)) return result
+    const content = result.content.map(withoutNulls)
+    const index = content.findIndex((block) => !isValid(block))
     return index < 0
-      ? result
+      ? { ...result, content }
       : invalid(call, `The tool ran, but block ${index} of its answer is not valid MCP content.`)
   })
+}
+
+/** What a block's `_meta` holds is the tool's own data, and stays as it is. */
+function withoutNulls<Part extends object>(part: Part): Part {
+  const fields = Object.entries(part).flatMap(([key, value]: [string, unknown]) =>
+    value === null ? [] : [[key, key !== '_meta' && isJsonObject(value) ? withoutNulls(value) : value]],
+  )
+  return Object.fromEntries(fields) as Part
 }
 
 function isPlainText(block: ContentBlock): boolean {
