@@ -1,5 +1,6 @@
 // An upstream may answer a call with a task, which is then asked about until it has a result.
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Backoff } from '../../base/backoff.ts'
 import { Cancellation } from '../../base/cancellation.ts'
 import { isJsonObject, objectOf, type JsonObject } from '../../base/json.ts'
 import { cancelled, type Exchange, SourceError } from '../source.ts'
@@ -72,7 +73,8 @@ export class UpstreamTask {
 
   async #poll(isEnough: (task: JsonObject) => boolean): Promise<JsonObject> {
     const { cancellation, progressed, relay } = this.#exchange
-    for (let pause = FIRST_PAUSE_MS, polls = 1; ; pause *= 2, polls++) {
+    const backoff = new Backoff(FIRST_PAUSE_MS, 5 * POLL_MS)
+    for (let polls = 1; ; polls++) {
       // The task goes on while its source is out of reach, so only the call's time-out ends the wait.
       const task = await this.#ask('tasks/get').then(this.#withOpenQuestions, (error: unknown) => {
         if (error instanceof SourceError && (error.code === 'unavailable' || error.code === 'rate_limited'))
@@ -84,7 +86,7 @@ export class UpstreamTask {
       if (typeof task?.statusMessage === 'string')
         relay?.notify?.({ method: 'notifications/progress', params: { progress: polls, message: task.statusMessage } })
       const wanted = Number(task?.pollIntervalMs ?? task?.pollInterval) || POLL_MS
-      await sleep(Math.min(pause, Math.max(wanted, FIRST_PAUSE_MS), 5 * POLL_MS))
+      await sleep(Math.min(backoff.next(), Math.max(wanted, FIRST_PAUSE_MS)))
       if (cancellation.reason) throw cancellation.reason
     }
   }
