@@ -25,9 +25,9 @@ export function Sources(): ReactNode {
   const fits = (source: Source): boolean =>
     `${source.name} ${source.namespace}`.toLowerCase().includes(q.trim().toLowerCase()) &&
     (!state || source.state === state)
-  const actions = ({ name, kind }: Source): ReactNode => (
+  const actions = ({ name, listsTools }: Source): ReactNode => (
     <span className="links">
-      {isAdmin && kind !== 'http' && (
+      {isAdmin && listsTools && (
         <button
           className="plain"
           disabled={sync.isPending}

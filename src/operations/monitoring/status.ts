@@ -2,7 +2,7 @@ import * as z from 'zod'
 import type { DeepReadonly } from '../../base/schema-types.ts'
 import { TOOLCRIB_VERSION } from '../../base/version.ts'
 import type { SourceSettings } from '../../registry/model.ts'
-import { SOURCE_KINDS } from '../../registry/specs/source.ts'
+import { listsTools, SOURCE_KINDS } from '../../registry/specs/source.ts'
 import { isDown } from '../../sources/source.ts'
 import { breakShape, reportBreaks } from '../bridges/breaks.ts'
 import { toolCountsOf } from '../catalog/tool-counts.ts'
@@ -17,6 +17,7 @@ const MOST_BREAKS = 10
 export const sourceStatusShape = z.object({
   name: z.string(),
   kind: z.enum(SOURCE_KINDS),
+  listsTools: z.boolean().describe('Whether the source says itself which tools it has, and so can be synced.'),
   namespace: z.string(),
   owner: z.enum(['file', 'api']),
   version: z.string().optional(),
@@ -36,14 +37,14 @@ export const sourceStatusShape = z.object({
 
 const partShape = z.object({ state: z.string(), error: z.string().optional() })
 
-const knownSlips = new WeakMap<Core, { revision: number; warnings: string[] }>()
+const knownWarnings = new WeakMap<Core, { revision: number; warnings: string[] }>()
 
 /** An open console asks every few seconds, and a pattern that starts with `*` may be tried on every tool. */
-function slipsOf(core: Core): string[] {
+function cachedConfigWarnings(core: Core): string[] {
   const { catalog, gateway } = core
-  let known = knownSlips.get(core)
+  let known = knownWarnings.get(core)
   if (known?.revision !== catalog.revision)
-    knownSlips.set(core, (known = { revision: catalog.revision, warnings: configWarnings(catalog, gateway.directory) }))
+    knownWarnings.set(core, (known = { revision: catalog.revision, warnings: configWarnings(catalog, gateway.directory) }))
   return known.warnings
 }
 
@@ -99,7 +100,7 @@ export const statusOperations = {
         config: {
           file: config.file,
           error: configError,
-          warnings: [...config.warnings, ...slipsOf(core)],
+          warnings: [...config.warnings, ...cachedConfigWarnings(core)],
         },
         search: { semantic, dictionary },
         tools: gateway.directory.size,
@@ -129,6 +130,7 @@ export async function sourceStatus(core: Core, settings: SourceSettings): Promis
   return {
     name,
     kind,
+    listsTools: listsTools(kind),
     namespace,
     owner,
     version,
