@@ -8,8 +8,8 @@ export function mayReach(scope: Scope, namespace: string): boolean {
 }
 
 /**
- * All that a namespace's routes depend on for a caller with no subject or stage. Most consumers of a namespace are on
- * the same terms, so a question about all of them needs one answer for each distinct value of this.
+ * All that a namespace's routes depend on for a caller with no subject or stage. Most consumers of a namespace have
+ * the same contract, so a question about all of them needs one answer for each distinct value of this.
  */
 export function contractKey({ policies }: RegistryState, scope: Scope, namespace: string): string {
   const { caller, spec, pool, tags } = scope

@@ -83,12 +83,12 @@ function isInReach(catalog: Catalog, scope: Scope, tool: Tool, version: ToolVers
 
 const digests = new WeakMap<ConsumerSpec, string>()
 
-/** All that `isInReach` reads of a caller, so that callers on the same terms share a reach. */
+/** All that `isInReach` reads of a caller, so that callers with the same grants share a reach. */
 function keyOf(scope: Scope): string {
-  return scope.pending ? `${termsOf(scope)} ${termsOf(scope.pending)}` : termsOf(scope)
+  return scope.pending ? `${grantsKeyOf(scope)} ${grantsKeyOf(scope.pending)}` : grantsKeyOf(scope)
 }
 
-function termsOf({ spec, pool, caller: { consumer, stage, narrowedTo } }: Scope): string {
+function grantsKeyOf({ spec, pool, caller: { consumer, stage, narrowedTo } }: Scope): string {
   let digest = digests.get(spec)
   if (!digest) {
     digest = digestOf([Object.entries(spec.tools ?? {}), spec.deny, consumer === undefined])

@@ -26,7 +26,7 @@ export async function readRepository(path = REPOSITORY_FILE): Promise<{ reposito
   if (misplaced.length > 0) throw configError(written, misplaced)
   const { $schema: _, manifests: patterns = [], ...sections } = readDocument(repositoryFileSpec, written)
   const { manifests, files, unmatched } = await readManifests(patterns, dirname(file))
-  // With --prune, a mistake in a pattern would read as the wish to retire every tool.
+  // With --prune, a mistake in a pattern would read as a request to retire every tool.
   if (unmatched.length > 0) {
     const problems = unmatched.map((pattern) => ({
       path: ['manifests', patterns.indexOf(pattern)],

@@ -11,7 +11,7 @@ export interface Batch {
 export const BATCH_RECORDS = 2048
 const NUMBERS = 5
 const MAX_TEXT = 256
-const MAX_TERMS = 2048
+const MAX_CALLER_JSON = 2048
 
 /**
  * Collects call records as columns. A row for each call would cost more than the rest of the gateway, and
@@ -45,7 +45,7 @@ export class BatchBuilder {
       clip(record.subject),
       clip(record.asked),
       clip(record.traceId),
-      termsOf(record),
+      callerJsonOf(record),
       clip(record.script),
     )
   }
@@ -71,10 +71,10 @@ export class BatchBuilder {
 }
 
 /** Tags can differ from call to call, so they are kept with each call and not with its kind. */
-function termsOf({ tags, stage, narrowedTo }: CallRecord): string | 0 {
+function callerJsonOf({ tags, stage, narrowedTo }: CallRecord): string | 0 {
   if ((tags ?? stage ?? narrowedTo) === undefined) return 0
-  const terms = JSON.stringify({ tags, stage, narrowedTo })
-  return terms.length > MAX_TERMS ? 0 : terms
+  const callerJson = JSON.stringify({ tags, stage, narrowedTo })
+  return callerJson.length > MAX_CALLER_JSON ? 0 : callerJson
 }
 
 function clip(text: string | undefined): string | 0 {
@@ -97,7 +97,7 @@ export function unpack(
   return Array.from({ length: count }, (_, index) => {
     const kind = kinds[number(index, 0)]
     if (!kind) return undefined
-    const [id, subject, asked, traceId, terms, script] = texts.slice(index * textsEach, (index + 1) * textsEach)
+    const [id, subject, asked, traceId, callerJson, script] = texts.slice(index * textsEach, (index + 1) * textsEach)
     const record: { -readonly [Key in keyof CallRecord]: CallRecord[Key] } = {
       id: id || '',
       time: number(index, 1),
@@ -109,7 +109,7 @@ export function unpack(
     if (asked !== 0) record.asked = asked
     if (traceId !== 0) record.traceId = traceId
     if (script) record.script = script
-    if (terms) Object.assign(record, objectOf(tryParseJson(terms)))
+    if (callerJson) Object.assign(record, objectOf(tryParseJson(callerJson)))
     if (!Number.isNaN(number(index, 4))) record.cost = number(index, 4)
     return record
   })

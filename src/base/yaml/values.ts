@@ -79,7 +79,7 @@ function settle({ text, events }: Events): void {
     // In `{ description: red, green }` YAML finds a second key, with no value.
     const isLone = isKey && parent.isFlow && isEmpty(events[index + 1]) && !/^["']?\s*:/.test(text.slice(end, end + 80))
     const source = event.style === SCALAR_STYLE.PLAIN ? text.slice(start, end) : ''
-    const reason = slipIn(source, parent?.isFlow) ?? (isLone ? 'lone key' : undefined)
+    const reason = mistakeIn(source, parent?.isFlow) ?? (isLone ? 'lone key' : undefined)
     if (reason) YAMLException.throwAt(text, start, reason)
     // As a number, the key 1.10 would come out as "1.1".
     if (isKey && /^[\w.+~-]+$/.test(source)) event.style = SCALAR_STYLE.DOUBLE_QUOTED
@@ -90,7 +90,7 @@ function isEmpty(event: Event | undefined): boolean {
   return event?.type === EVENT_ID.SCALAR && event.valueStart < 0
 }
 
-function slipIn(plain: string, isInFlow = false): string | undefined {
+function mistakeIn(plain: string, isInFlow = false): string | undefined {
   if (/^(?:[\w$-]+:)?\u00a0/.test(plain)) return 'no-break space'
   if (/^[-+]?\.(?:inf|nan)$/i.test(plain)) return 'not finite'
   // In JSON, a comment or a lost comma runs on into the next key, and YAML reads it all as one text.
