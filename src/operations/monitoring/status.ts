@@ -44,7 +44,10 @@ function cachedConfigWarnings(core: Core): string[] {
   const { catalog, gateway } = core
   let known = knownWarnings.get(core)
   if (known?.revision !== catalog.revision)
-    knownWarnings.set(core, (known = { revision: catalog.revision, warnings: configWarnings(catalog, gateway.directory) }))
+    knownWarnings.set(
+      core,
+      (known = { revision: catalog.revision, warnings: configWarnings(catalog, gateway.directory) }),
+    )
   return known.warnings
 }
 
