@@ -1,5 +1,5 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises'
-import type { Change } from '../registry/changes.ts'
+import { toolsChangedBy, type Change } from '../registry/changes.ts'
 import type { Stamp } from '../registry/model.ts'
 import { changesOf, namesIn, stampOf, type LoggedChange } from './entry.ts'
 import type { Database, StoreSchema } from './schema.ts'
@@ -110,7 +110,7 @@ async function readMatches(
         read++
         if (types && !types.includes(change.type)) continue
         if (name !== undefined && !namesIn(change).some((touched) => matchesName(name, touched))) continue
-        if (namespaces && !toolsIn(change).some((id) => isInNamespaces(namespaces, id))) continue
+        if (namespaces && !toolsChangedBy(change as Change).some((id) => isInNamespaces(namespaces, id))) continue
         if (version !== undefined && !versionsIn(change).includes(version)) continue
         if (found.changes.length === mostChanges) return { ...found, more: row.size - shown }
         found.changes.push(change)
@@ -123,13 +123,6 @@ async function readMatches(
     parts = await rest.select(['first', 'changes']).limit(PARTS_PER_READ).execute()
   }
   return found
-}
-
-/** The tools, or the patterns of tools, that a change is about. */
-function toolsIn(change: LoggedChange): string[] {
-  if (change.type === 'rollout-set') return Object.keys(change.rollout.tools)
-  const { tool, pattern, spec } = change as { tool?: string; pattern?: string; spec?: { tool?: string } }
-  return [tool, pattern, spec?.tool].filter((each) => each !== undefined)
 }
 
 function versionsIn(change: LoggedChange): unknown[] {
