@@ -9,6 +9,11 @@ import type { ScriptThread } from './sandbox/threads.ts'
 /** QuickJS cannot stop a script inside one long built-in function. This much later, its thread is stopped. */
 const GRACE_MS = 5000
 
+/** Models often send a whole function in place of its body. */
+const WRAPPED = /^\s*async\b[^]*\};?\s*$/
+const NEVER_CALLED =
+  'It defines a function, and returned nothing and called no tool. Send only the body of that function.'
+
 /** A call's answer, or the outcome of one that waits for a person. */
 export type Reply = Omit<Entry, 'id' | 'time' | 'call' | 'name'> | { readonly waits: CallOutcome }
 
@@ -50,6 +55,7 @@ class Execution {
   #watchdog: NodeJS.Timeout | undefined
   #returned: string | undefined
   #failure: ScriptFailure | undefined
+  #uncaught: ScriptFailure | undefined
 
   constructor(options: ExecutionOptions, onEnd: (ending: Ending) => void) {
     this.#options = options
@@ -78,12 +84,13 @@ class Execution {
     this.#advance()
   }
 
-  #hear({ calls, logs, returned, failure }: Step): void {
+  #hear({ calls, logs, returned, failure, uncaught }: Step): void {
     clearTimeout(this.#watchdog)
     this.#watchdog = undefined
     this.#logs.push(...logs)
     this.#returned ??= returned
     this.#failure ??= failure
+    this.#uncaught = uncaught
     for (const call of calls) {
       if (!this.#replayed.has(call.id)) this.#queued.push(call)
       else if (this.#replayed.get(call.id) === digestOfCall(call)) this.#replayed.delete(call.id)
@@ -101,10 +108,17 @@ class Execution {
       }
     }
     if (this.#underWay > 0 || this.#watchdog) return
-    const isStuck = this.#returned === undefined && this.#waiting.length === 0
-    const failure =
-      this.#failure ?? (isStuck ? { message: 'It awaits a promise that nothing will settle.' } : undefined)
+    const failure = this.#failure ?? (this.#waiting.length === 0 ? this.#failureAtEnd() : undefined)
     this.#onEnd({ logs: this.#logs, returned: this.#returned, failure, waiting: this.#waiting })
+  }
+
+  /** What is wrong with a script that has nothing left to do, although it threw nothing itself. */
+  #failureAtEnd(): ScriptFailure | undefined {
+    if (this.#uncaught) return this.#uncaught
+    if (this.#returned === undefined) return { message: 'It awaits a promise that nothing will settle.' }
+    const { code, journal } = this.#options
+    const didNothing = this.#returned === 'null' && journal.entries.length === 0 && this.#logs.length === 0
+    return didNothing && WRAPPED.test(code) ? { message: NEVER_CALLED } : undefined
   }
 
   async #call(call: ScriptCall): Promise<void> {

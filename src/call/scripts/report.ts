@@ -63,6 +63,7 @@ function reasonOf({ code, result }: CallOutcome): string {
     .replace(`${code}: `, '')
     .replace(/Nothing was run[:.] /, '')
     .replace(' Once it is approved, make exactly the same call again.', '')
+    .replace(/^the /, 'The ')
 }
 
 function refused({ id }: Journal, code: CallCode, parts: readonly string[], facts: object): CallOutcome {

@@ -24,6 +24,8 @@ export class Machine {
   #deadline = Infinity
   /** Why the script must stop, whatever it catches. */
   #exceeded: ScriptFailure | undefined
+  /** The rejected promises that have no handler, by identity. Each is held, so that no other gets its identity. */
+  readonly #rejected = new Map<number, { promise: JSValueHandle; reason: JSValueHandle }>()
   #computedMs = 0
   #calls = 0
   #sent = 0
@@ -45,6 +47,8 @@ export class Machine {
       timezoneOffset: 0,
       intrinsics: Intrinsics.ALL & ~Intrinsics.PERFORMANCE & ~Intrinsics.WEAK_REF,
       interruptHandler: () => machine.#mustStop(),
+      onUnhandledRejection: (promise: JSValueHandle, reason: JSValueHandle, isHandled: boolean) =>
+        machine.#noteRejection(promise, reason, isHandled),
       wasi: (memory: { buffer: ArrayBuffer }) => ({
         clock_time_get(_clock: number, _precision: bigint, address: number) {
           new DataView(memory.buffer).setBigUint64(address, machine.#nanoseconds, true)
@@ -69,6 +73,9 @@ export class Machine {
     try {
       if (start) this.#begin(start)
       for (const answer of answers) if (!step.failure) this.#deliver(answer)
+      const [first] = this.#rejected.values()
+      if (first && !step.failure)
+        this.#vm.callFunction(this.#guest.getProp('uncaught'), this.#vm.undefined, first.reason)
     } catch (error) {
       step.failure = failureOf(error)
     }
@@ -108,6 +115,14 @@ export class Machine {
     vm.executePendingJobs()
   }
 
+  #noteRejection(promise: JSValueHandle, reason: JSValueHandle, isHandled: boolean): void {
+    const held = this.#rejected.get(promise.identity)
+    held?.promise.dispose()
+    held?.reason.dispose()
+    if (isHandled) this.#rejected.delete(promise.identity)
+    else this.#rejected.set(promise.identity, { promise: promise.dup(), reason: reason.dup() })
+  }
+
   #setClock(time: number): void {
     this.#nanoseconds = BigInt(time) * 1_000_000n
   }
@@ -124,7 +139,7 @@ export class Machine {
     const step = this.#step
     if (this.#exceeded) return
     if (kind === 'log') this.#log(first)
-    else if (kind === 'failure') step.failure ??= failureOf({ message: first, stack: second })
+    else if (kind === 'failure' || kind === 'uncaught') step[kind] ??= failureOf({ message: first, stack: second })
     else if (kind === 'returned') {
       if (first.length <= LIMITS.returned) step.returned = first
       else this.#exceeded = { message: `It returned more than ${megabytes(LIMITS.returned)}.` }

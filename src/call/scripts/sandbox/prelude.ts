@@ -27,7 +27,10 @@ export const PRELUDE = String.raw`(tell => {
     // Made here, so that it has the line of the call.
     const error = new Error()
     tell('call', name, write(args))
-    return new Promise((resolve, reject) => waiting.set(calls++, { resolve, reject, error }))
+    const promise = new Promise((resolve, reject) => waiting.set(calls++, { resolve, reject, error }))
+    // If nothing waits for this call, its failure cuts no code short, and the answer counts it.
+    promise.catch(() => {})
+    return promise
   }
   globalThis.tools = new Proxy({}, {
     get: (_, name) => typeof name === 'string' && name !== 'then' && name !== 'toJSON' ? call(name) : undefined,
@@ -36,11 +39,11 @@ export const PRELUDE = String.raw`(tell => {
     try { return typeof value === 'object' ? write(value) : String(value) } catch { return String(value) }
   }
   const log = (...values) => tell('log', values.map(show).join(' '), '')
-  globalThis.console = { log, info: log, warn: log, error: log, debug: log }
+  globalThis.console = { log, info: log, warn: log, error: log, debug: log, table: log, dir: log }
 
-  const fail = error => error instanceof Error
-    ? tell('failure', (error.code ?? error.name) + ': ' + error.message, String(error.stack))
-    : tell('failure', 'It threw ' + show(error), '')
+  const fail = (error, kind = 'failure') => error instanceof Error
+    ? tell(kind, (error.code ?? error.name) + ': ' + error.message, String(error.stack))
+    : tell(kind, 'It threw ' + show(error), '')
   return {
     start(script, seed) {
       // SplitMix64. A replay gets the same seed, and so the same numbers.
@@ -53,6 +56,7 @@ export const PRELUDE = String.raw`(tell => {
       }
       script().then(value => tell('returned', write(value), '')).catch(fail)
     },
+    uncaught: error => fail(error, 'uncaught'),
     answer(id, text, code, hasBigInts) {
       const { resolve, reject, error } = waiting.get(id)
       waiting.delete(id)

@@ -61,6 +61,8 @@ export interface Step {
   /** What it returned, as JSON. */
   returned?: string
   failure?: ScriptFailure
+  /** The first error that nothing has caught so far. The script may still await its promise later. */
+  uncaught?: ScriptFailure
   /** The thread has given up its priority, which it cannot get back, or has grown large. */
   isSpent?: boolean
 }
