@@ -87,7 +87,7 @@ def _reaches_task(first: Agent[Any]) -> bool:
         for each in agent.handoffs:
             # A Handoff object holds its agent by a weak reference.
             target = each if isinstance(each, Agent) else each._agent_ref and each._agent_ref()
-            if target and all(target is not known for known in reached):
+            if isinstance(target, Agent) and all(target is not known for known in reached):
                 reached.append(target)
     return any(_HAS_TASK in vars(agent) for agent in reached)
 
