@@ -11,7 +11,8 @@ const MASKS: readonly (readonly [RegExp, string])[] = [
   [/(:\/\/)[^\s/@]+@/g, '$1[secret]@'],
   [/(:\/\/[^\s?"]+\?)[^\s"]+/g, '$1[query]'],
   [/\b(Bearer|Basic) [\w.~+/=-]{8,}/g, '$1 [secret]'],
-  [/((?:password|passwd|secret|token|key)"?\s*[=:]\s*)(?:"[^"]*"|[^\s,;&]+)/gi, '$1[secret]'],
+  // The quotes may be those of JSON, of JSON inside a JSON text, or of a Python dictionary.
+  [/((?:password|passwd|secret|token|key)(?:\\?["'])?\s*[=:]\s*)(?:\\?"[^"]*"|'[^']*'|[^\s,;&]+)/gi, '$1[secret]'],
   [/[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/gi, '[email]'],
   // Keys, tokens and ids: long runs with a digit in them.
   [/(?<![\w+=-])(?=[\w+=-]*\d)[\w+=-]{20,}/g, '[id]'],

@@ -9,6 +9,8 @@ test.for([
   ['Card 4111 1111 1111 1111 of ann@example.com', {}, 'Card [number] of [email]'],
   ['postgres://app:hunter2@db/orders?sslkey=a refused', {}, 'postgres://[secret]@db/orders?[query] refused'],
   ['Bad header Bearer abc.def.ghi, api_key=hunter2', {}, 'Bad header Bearer [secret], api_key=[secret]'],
+  ["No login with {'password': 'open sesame', 'port': 1}", {}, "No login with {'password': [secret], 'port': 1}"],
+  [String.raw`"sent {\"api_key\":\"open sesame\"}"`, {}, String.raw`"sent {\"api_key\":[secret]}"`],
   ['Unknown sk_live_4eC39HqLyjWDarjtT1zd', {}, 'Unknown [id]'],
   [`Too long: ${'word '.repeat(900)}`, { note: ['word '.repeat(900)] }, 'Too long: [value]'],
   ['Line one\n\u001b[31m two', {}, 'Line one [31m two'],
