@@ -99,6 +99,14 @@ export function reportOf(
   }
 }
 
+/** A rollout as a list shows it. The counts are read only where a gate ended it, since its reason then quotes them. */
+export async function listEntryOf(rollout: Rollout, readCounts: () => Promise<RolloutCounts>) {
+  const summary = summaryOf(rollout)
+  if (!rollout.gatesAtEnd?.some(({ verdict }) => verdict === 'fail')) return summary
+  const { gates } = judgeStep(rollout, await readCounts(), Date.now(), undefined)
+  return { ...summary, reason: summary.reason + lateCallsNote(rollout, gates) }
+}
+
 /** A verdict is reached on the calls that had ended by then. Those that were under way can make it much worse. */
 function lateCallsNote({ gatesAtEnd }: Rollout, gates: readonly GateVerdict[]): string {
   const failed = gatesAtEnd?.find(({ verdict }) => verdict === 'fail')

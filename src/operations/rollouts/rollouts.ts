@@ -15,7 +15,7 @@ import { refuseSecondRollout, startRollout } from '../../rollout/control/plan.ts
 import { settingsOf, stepsOf } from '../../rollout/control/settings.ts'
 import { obey, type Command } from '../../rollout/control/transitions.ts'
 import { chooseVersionPairs } from '../../rollout/control/version-pairs.ts'
-import { reportOf, summaryOf } from '../../rollout/report.ts'
+import { listEntryOf, reportOf, summaryOf } from '../../rollout/report.ts'
 import { readCounts } from '../../rollout/statistics/counters.ts'
 import { readPastTraffic } from '../../rollout/statistics/past-traffic.ts'
 import type { Example } from '../../rollout/traffic/recorder.ts'
@@ -150,12 +150,13 @@ export const rolloutOperations = {
       ...newestFirstInput,
     }),
     output: pageShape(rolloutSummaryShape),
-    handler({ tool, state, limit, cursor }, { core }) {
+    async handler({ tool, state, limit, cursor }, { core }) {
       const found = rolloutsOf(core.catalog, tool).filter(
         (rollout) => (state ?? rollout.state) === rollout.state && rollout.started.revision < (cursor ?? Infinity),
       )
       const next = found.length > limit ? String(found[limit - 1]?.started.revision) : undefined
-      return { items: found.slice(0, limit).map(summaryOf), next }
+      const entries = found.slice(0, limit).map((each) => listEntryOf(each, () => readCounts(core.store, each.id)))
+      return { items: await Promise.all(entries), next }
     },
   }),
 

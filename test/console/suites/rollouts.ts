@@ -10,7 +10,7 @@ const postgres = usePostgres()
 const fail = () => Promise.reject(new Error('It broke.'))
 
 test('calls that end after the verdict count, and no gate waits after the end', async (context) => {
-  const { page, api, register, consumer, open, region, soon } = await openConsole(context)
+  const { page, api, register, consumer, open, visit, main, region, soon } = await openConsole(context)
   let letGo = () => {}
   const slow = new Promise<void>((resolve) => (letGo = resolve))
   let started = 0
@@ -34,6 +34,10 @@ test('calls that end after the verdict count, and no gate waits after the end', 
   await soon(region('Gates')).toContain(`${started} of ${started}`)
   await textOf(page.getByRole('alert')).toContain(`With the calls that were counted later: ${started} of ${started}`)
   await textOf(region('Gates')).not.toContain('wait')
+  for (const list of ['/rollouts', '/']) {
+    await visit(list)
+    await textOf(main.locator('tbody tr, li[data-row]')).toContain(`counted later: ${started} of ${started}`)
+  }
 })
 
 test('failures on canary are in the chart, and copies that failed are no agreement', async (context) => {
