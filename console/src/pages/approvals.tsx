@@ -2,7 +2,7 @@ import { useState, type ReactNode } from 'react'
 import { request, useApi, type ItemOf } from '../api.ts'
 import { hrefOf, Link, useFilters } from '../router.tsx'
 import { Confirm } from '../ui/dialog.tsx'
-import { Empty, Loaded } from '../ui/loaded.tsx'
+import { Empty, Loaded, Notice } from '../ui/loaded.tsx'
 import { Facts, Page, Section } from '../ui/page.tsx'
 import { Effect, State } from '../ui/state.tsx'
 import { PAGE_SIZE, Pager, Table } from '../ui/table.tsx'
@@ -69,7 +69,7 @@ export function Approval({ name: id }: { name: string }): ReactNode {
       title={id}
       parent={['Approvals', 'approvals']}
       state={shown && <State is={shown.state} tone={TONES[shown.state]} />}
-      actions={shown?.state === 'waiting' && !query.error && <Decisions of={shown} />}
+      actions={shown && <Decisions key={id} of={shown} isCurrent={!query.error} />}
     >
       {isOver ? <Details of={query.data} /> : <Loaded query={query}>{(each) => <Details of={each} />}</Loaded>}
     </Page>
@@ -103,13 +103,16 @@ function Details({ of }: { of: Request }): ReactNode {
   )
 }
 
-function Decisions({ of: { id, tool, may } }: { of: Request }): ReactNode {
+/** An open dialog outlasts an outage and a colleague's decision, so that it keeps its reason and can say what happened. */
+function Decisions({ of, isCurrent }: { of: Request; isCurrent: boolean }): ReactNode {
+  const { id, tool, may, state, decidedBy } = of
+  const isOffered = isCurrent && state === 'waiting'
   const [verb, setVerb] = useState<'approve' | 'reject'>()
   const isApproving = verb === 'approve'
   return (
     <>
-      {may !== 'read' && <button onClick={() => setVerb('reject')}>Reject…</button>}
-      {may === 'approve' && (
+      {isOffered && may !== 'read' && <button onClick={() => setVerb('reject')}>Reject…</button>}
+      {isOffered && may === 'approve' && (
         <button className="primary" onClick={() => setVerb('approve')}>
           Approve…
         </button>
@@ -120,6 +123,7 @@ function Decisions({ of: { id, tool, may } }: { of: Request }): ReactNode {
           verb={isApproving ? 'Approve' : 'Reject'}
           done={`The call is ${isApproving ? 'approved' : 'rejected'}.`}
           danger={!isApproving}
+          ready={state === 'waiting'}
           run={(reason) => request(`POST /v1/approvals/{id}/${verb}`, { id, reason })}
           onClose={() => setVerb(undefined)}
         >
@@ -128,6 +132,12 @@ function Decisions({ of: { id, tool, may } }: { of: Request }): ReactNode {
               ? 'It runs once, with exactly these arguments, when its caller makes it again.'
               : 'Nothing runs, and its caller is told your reason.'}
           </p>
+          {state !== 'waiting' && (
+            <Notice tone="bad">
+              {decidedBy ?? 'Someone'} has {state === 'rejected' ? 'rejected' : 'approved'} this call since you opened
+              this.
+            </Notice>
+          )}
         </Confirm>
       )}
     </>
