@@ -41,6 +41,24 @@ test('the overview shows a break, and one confirmation sets its bridge', { timeo
 
   await page.goto(`${url}/bridges`)
   await textOf(page.locator('main')).toMatch(/bridged billing.refund@1.0.0 .*0% refused.*billing.refund@\^1.*proved/)
+  const stored = async () => (await api('GET /v1/bridges', {})).items[0].spec
+  const first = await stored()
+  for (const [shop, opener, verb] of [
+    [8, 'Edit…', 'Set the bridge'],
+    [9, 'Remove…', 'Remove'],
+  ] as const) {
+    await page.getByRole('button', { name: opener }).click()
+    const colleagues = {
+      ...first,
+      arguments: first.arguments!.map((step) => ('set' in step ? { ...step, value: shop } : step)),
+    }
+    await api('POST /v1/bridges', { bridges: [colleagues] })
+    await dialog.getByRole('button', { name: verb }).click()
+    await textOf(dialog.getByRole('alert')).toContain('edited or removed since you looked')
+    expect(await stored()).toEqual(colleagues)
+    await dialog.getByRole('button', { name: 'Back' }).click()
+    await textOf(page.getByRole('region', { name: 'billing.refund@^1' })).toMatch(new RegExp(`shop.*${shop}`))
+  }
   await page.getByRole('button', { name: 'Remove…' }).click()
   await dialog.getByRole('button', { name: 'Remove' }).click()
   await textOf(page.locator('main')).toContain('drifted billing.refund@1.0.0')

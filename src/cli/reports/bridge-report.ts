@@ -5,7 +5,7 @@ import type { ApiOutput } from '../../operations/table.ts'
 import { oneLine, paint, plain } from '../output.ts'
 
 type Suggestion = ApiOutput<'POST /v1/bridges/suggest'>['suggestions'][number]
-type StoredBridge = ApiOutput<'GET /v1/bridges'>['items'][number]
+type StoredBridge = ApiOutput<'POST /v1/bridges'>['bridges'][number]
 
 const STYLES = { proved: 'green', partial: 'yellow', unproved: 'yellow', misfit: 'red' } as const
 

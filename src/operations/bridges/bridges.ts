@@ -17,6 +17,7 @@ import { comparableOf } from '../../registry/acceptance.ts'
 import { type Hop, type Misfit, toolsOf } from '../../registry/bridges.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { parseConstraint } from '../../registry/constraint.ts'
+import { digestOf } from '../../registry/digest.ts'
 import { Draft } from '../../registry/draft.ts'
 import { requireTool, requireVersion } from '../../registry/lookup.ts'
 import { type Bridge, referenceOf, type Tool, versionOf } from '../../registry/model.ts'
@@ -34,6 +35,10 @@ import { breakOperations } from './breaks.ts'
 import { type bridgeUseShape, storedBridgeShape, suggestionShape } from './shapes.ts'
 
 const bridgesField = z.array(bridgeSpec).min(1).max(1000)
+const seenField = z
+  .string()
+  .optional()
+  .describe('The `digest` of the listed bridge that you mean. If that bridge has changed since, nothing is done.')
 
 export const bridgeOperations = {
   ...breakOperations,
@@ -43,10 +48,11 @@ export const bridgeOperations = {
     summary: 'List bridges, and say of each whether it is proved, partial, or has stopped fitting',
     role: 'viewer',
     input: z.strictObject(pageInput),
-    output: pageShape(storedBridgeShape),
+    output: pageShape(storedBridgeShape.extend({ digest: z.string().describe('Changes when the bridge does.') })),
     async handler(page, { core }) {
       const { items, next } = pageOf(core.catalog.bridges, page, (bridge) => bridge)
-      return { items: await showBridges(core.catalog, items), next }
+      const shown = await showBridges(core.catalog, items)
+      return { items: shown.map((bridge) => ({ ...bridge, digest: digestOf(bridge.spec) })), next }
     },
   }),
 
@@ -98,13 +104,13 @@ export const bridgeOperations = {
     name: 'setBridges',
     summary: 'Create or replace bridges that the API owns: all of them, or none',
     role: 'admin',
-    input: z.strictObject({ bridges: bridgesField, reason: reasonField }),
+    input: z.strictObject({ bridges: bridgesField, reason: reasonField, seen: seenField }),
     output: z.object({ changed: z.boolean(), bridges: z.array(storedBridgeShape) }),
-    async handler({ bridges, reason }, { core, operator }) {
-      const { changed, written } = await commit(core, operator, { reason }, (draft) => ({
-        written: putBridges(draft, 'api', bridges),
-        changed: draft.changes.length > 0,
-      }))
+    async handler({ bridges, reason, seen }, { core, operator }) {
+      const { changed, written } = await commit(core, operator, { reason }, (draft) => {
+        refuseIfChanged(draft.catalog, seen)
+        return { written: putBridges(draft, 'api', bridges), changed: draft.changes.length > 0 }
+      })
       return { changed, bridges: await showBridges(core.catalog, written) }
     },
   }),
@@ -116,15 +122,23 @@ export const bridgeOperations = {
     input: z.strictObject({
       name: z.string().describe('Its name, or the id of a tool that has one bridge.'),
       reason: reasonField,
+      seen: seenField,
     }),
     output: z.object({ changed: z.boolean(), name: z.string() }),
-    handler: ({ name: given, reason }, { core, operator }) =>
+    handler: ({ name: given, reason, seen }, { core, operator }) =>
       commit(core, operator, { reason }, (draft) => {
+        refuseIfChanged(draft.catalog, seen)
         const name = nameMeant(draft.catalog, given)
         removeSetting(draft, 'bridge', name, 'api')
         return { changed: true, name }
       }),
   }),
+}
+
+function refuseIfChanged({ bridges }: Catalog, seen: string | undefined): void {
+  if (seen === undefined || [...bridges.values()].some(({ spec }) => digestOf(spec) === seen)) return
+  const message = 'Nothing was changed: the bridge has been edited or removed since you looked. Check it again.'
+  throw new ToolcribError('refused', 'stale_plan', message)
 }
 
 function nameMeant({ bridges }: Catalog, given: string): string {

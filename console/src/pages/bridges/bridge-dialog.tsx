@@ -9,6 +9,8 @@ type Bridge = ItemOf<'GET /v1/bridges'>['spec']
 
 interface Props {
   readonly bridge: Bridge
+  /** The digest of the stored bridge that is edited. */
+  readonly seen?: string
   readonly warnings?: readonly string[]
   readonly onClose: () => void
 }
@@ -16,7 +18,7 @@ interface Props {
 const SIDES = ['arguments', 'result'] as const
 
 /** Shows a bridge with its proof, lets a person fill in its blanks or edit it, and sets it. */
-export function BridgeDialog({ bridge: first, warnings = [], onClose }: Props): ReactNode {
+export function BridgeDialog({ bridge: first, seen, warnings = [], onClose }: Props): ReactNode {
   const [values, setValues] = useState<Record<string, string>>({})
   const [edited, setEdited] = useState<string>()
   const blanks = SIDES.flatMap((side) => first[side] ?? []).flatMap((step) =>
@@ -32,7 +34,7 @@ export function BridgeDialog({ bridge: first, warnings = [], onClose }: Props): 
       verb="Set the bridge"
       done={`The bridge of ${first.tool} is set.`}
       ready={asked === text && proof.isSuccess}
-      run={(reason) => request('POST /v1/bridges', { bridges: [bridge!], reason })}
+      run={(reason) => request('POST /v1/bridges', { bridges: [bridge!], reason, seen })}
       onClose={onClose}
     >
       {edited === undefined ? (

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react'
 import { stringifyJson } from '../../../../src/base/json.ts'
-import type { ItemOf } from '../../api.ts'
+import type { ApiOutput } from '../../api.ts'
 import { State } from '../../ui/state.tsx'
 import { Json, Move, Text } from '../../ui/values.tsx'
 
-type StoredBridge = ItemOf<'GET /v1/bridges'>
+type StoredBridge = ApiOutput<'POST /v1/bridges'>['bridges'][number]
 
 const TONES = { proved: 'good', partial: 'wait', unproved: 'wait', misfit: 'bad' } as const
 

@@ -53,14 +53,16 @@ export function Bridges(): ReactNode {
   )
 }
 
-function StoredBridge({ name, owner, spec, uses }: ItemOf<'GET /v1/bridges'>): ReactNode {
+function StoredBridge({ name, owner, spec, digest, uses }: ItemOf<'GET /v1/bridges'>): ReactNode {
   const { isAdmin } = useRights()
-  const [opened, setOpened] = useState<'edit' | 'remove'>()
+  // A dialog keeps the bridge that it was opened for, also when a colleague edits it.
+  const [opened, setOpened] = useState<{ action: 'edit' | 'remove'; bridge: typeof spec; seen: string }>()
+  const open = (action: 'edit' | 'remove') => setOpened({ action, bridge: spec, seen: digest })
   const close = () => setOpened(undefined)
   const actions = isAdmin && (
     <>
-      <button onClick={() => setOpened('edit')}>Edit…</button>
-      <button onClick={() => setOpened('remove')}>Remove…</button>
+      <button onClick={() => open('edit')}>Edit…</button>
+      <button onClick={() => open('remove')}>Remove…</button>
     </>
   )
   return (
@@ -69,14 +71,14 @@ function StoredBridge({ name, owner, spec, uses }: ItemOf<'GET /v1/bridges'>): R
         <Steps bridge={spec} />
         <Uses uses={uses} />
       </div>
-      {opened === 'edit' && <BridgeDialog bridge={spec} onClose={close} />}
-      {opened === 'remove' && (
+      {opened?.action === 'edit' && <BridgeDialog bridge={opened.bridge} seen={opened.seen} onClose={close} />}
+      {opened?.action === 'remove' && (
         <Confirm
           danger
           title={`Remove the bridge ${name}`}
           verb="Remove"
           done={`The bridge ${name} is removed.`}
-          run={(reason) => request('DELETE /v1/bridges/{name}', { name, reason })}
+          run={(reason) => request('DELETE /v1/bridges/{name}', { name, reason, seen: opened.seen })}
           onClose={close}
         >
           <p>
