@@ -6,10 +6,10 @@ import type { JsonObject } from '../base/json.ts'
 import type { Effect } from '../base/tool.ts'
 import { approvalsNeeded } from '../call/approvals-needed.ts'
 import type { Gateway } from '../call/gateway.ts'
-import type { Offer } from '../call/offer.ts'
+import { fitToBudget, readResult } from '../call/meta-tools/result-budget.ts'
 import type { CallOutcome, CallRequest, Target } from '../call/request.ts'
-import { fitToBudget, readResult } from '../call/result-budget.ts'
-import type { SearchRequest, SearchResult, View } from '../call/view.ts'
+import type { Offer } from '../call/view/offer.ts'
+import type { SearchRequest, SearchResult, View } from '../call/view/view.ts'
 import { callWithHost, type HostOptions } from './host-questions.ts'
 
 export interface LoadRequest {

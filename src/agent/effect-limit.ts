@@ -1,5 +1,5 @@
 import type { Effect } from '../base/tool.ts'
-import type { Offer } from '../call/offer.ts'
+import type { Offer } from '../call/view/offer.ts'
 import type { TaskBackend } from './backend.ts'
 
 /** A backend that finds and loads only tools of these effects. A turn runs no tool that it did not load. */

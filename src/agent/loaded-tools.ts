@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { APPROVERS } from '../base/approval.ts'
 import { ToolcribError } from '../base/errors.ts'
 import { EFFECTS } from '../base/tool.ts'
-import type { Offer } from '../call/offer.ts'
+import type { Offer } from '../call/view/offer.ts'
 
 /** No format shows more in one turn. */
 export const MAX_LOADED = 512

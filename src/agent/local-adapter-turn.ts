@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { ToolResult } from '../base/tool.ts'
-import type { Offer } from '../call/offer.ts'
+import type { Offer } from '../call/view/offer.ts'
 import type { AdapterTurn, OwnTools } from './adapter-turn.ts'
 import type { TaskBackend } from './backend.ts'
 import type { LoadedTools } from './loaded-tools.ts'

@@ -1,6 +1,6 @@
 import { ToolcribError } from '../base/errors.ts'
-import type { Offer } from '../call/offer.ts'
 import type { Target } from '../call/request.ts'
+import type { Offer } from '../call/view/offer.ts'
 import { parseToolId } from '../registry/names.ts'
 import type { TaskBackend } from './backend.ts'
 

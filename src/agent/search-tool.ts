@@ -1,5 +1,5 @@
 import type { ToolResult } from '../base/tool.ts'
-import type { Offer } from '../call/offer.ts'
+import type { Offer } from '../call/view/offer.ts'
 
 export const SEARCH_TOOL = 'search_tools'
 

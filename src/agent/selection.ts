@@ -1,4 +1,4 @@
-import type { Offer } from '../call/offer.ts'
+import type { Offer } from '../call/view/offer.ts'
 import type { LoadedTool } from './loaded-tools.ts'
 
 /** A tool that the next turn may show. */

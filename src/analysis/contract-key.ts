@@ -1,5 +1,5 @@
 import type { Scope } from '../access/scope.ts'
-import type { RegistryState } from '../call/visibility.ts'
+import type { RegistryState } from '../call/view/visibility.ts'
 import { reachesNamespace } from '../registry/pattern.ts'
 
 /** False where no tool of the namespace is in the caller's contract. */

@@ -1,8 +1,8 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
 import type { ToolDefinition } from '../base/tool.ts'
-import { grantedNamespaces } from '../call/reach.ts'
-import { routeOf, type RegistryState } from '../call/visibility.ts'
+import { grantedNamespaces } from '../call/view/reach.ts'
+import { routeOf, type RegistryState } from '../call/view/visibility.ts'
 
 export const MOST_WEIGHED = 500
 

@@ -3,7 +3,7 @@ import { bindArguments, checkArguments, forwardedHeaders } from '../call/argumen
 import type { Placement } from '../call/placement.ts'
 import { Refusal } from '../call/refusal.ts'
 import { conditionRefusal, factsOf } from '../call/stages/policy.ts'
-import type { RegistryState } from '../call/visibility.ts'
+import type { RegistryState } from '../call/view/visibility.ts'
 import type { ToolVersion } from '../registry/model.ts'
 
 /** What refuses a caller for who it is, so that no arguments would get its call through. */

@@ -1,7 +1,7 @@
 import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
 import { place, servedByOf } from '../call/placement.ts'
-import { routeOf, type Route, type RegistryState } from '../call/visibility.ts'
+import { routeOf, type Route, type RegistryState } from '../call/view/visibility.ts'
 import { accepts, compareVersions } from '../registry/acceptance.ts'
 import type { Catalog } from '../registry/catalog.ts'
 import { parseConstraint } from '../registry/constraint.ts'

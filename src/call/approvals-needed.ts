@@ -4,7 +4,7 @@ import { beginCall } from './outcome.ts'
 import { decide } from './pipeline.ts'
 import { Refusal } from './refusal.ts'
 import type { CallRequest } from './request.ts'
-import type { RegistryState } from './visibility.ts'
+import type { RegistryState } from './view/visibility.ts'
 
 /** The approvals that a call would need. It runs nothing and leaves no record. A call that would be refused needs none. */
 export async function approvalsNeeded(

@@ -10,7 +10,7 @@ import type { Placement } from './placement.ts'
 import type { Refusal } from './refusal.ts'
 import type { CallOutcome, CallRequest, OnEnd } from './request.ts'
 import type { Resumption } from './suspended-calls.ts'
-import type { RegistryState, Route } from './visibility.ts'
+import type { RegistryState, Route } from './view/visibility.ts'
 
 /** What has happened to a call so far. It outlives the decisions, which are taken again after each wait. */
 export interface CallProgress {

@@ -2,7 +2,7 @@
 import { objectOf } from '../base/json.ts'
 import type { ToolDefinition } from '../base/tool.ts'
 import type { Catalog } from '../registry/catalog.ts'
-import { hasPage } from './apps.ts'
+import { hasPage } from './view/apps.ts'
 
 /** Whether only the widgets of an MCP App may use the tool, and no model. */
 export function isAppOnly({ _meta }: ToolDefinition): boolean {

@@ -5,7 +5,7 @@ import { rejectionOf } from '../resolver/resolve.ts'
 import { place, type Placement } from './placement.ts'
 import { Refusal } from './refusal.ts'
 import type { Copy } from './request.ts'
-import type { Route } from './visibility.ts'
+import type { Route } from './view/visibility.ts'
 
 /** Where a copy may run: a read on the version's own source, and anything else only in that source's sandbox. */
 export function destinationOf(catalog: Catalog, { of, to }: Copy): { readonly sandbox?: string } | undefined {

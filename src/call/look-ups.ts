@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Caller } from '../access/caller.ts'
 import { Scope } from '../access/scope.ts'
 import { ToolcribError } from '../base/errors.ts'
-import type { RegistryState } from './visibility.ts'
+import type { RegistryState } from './view/visibility.ts'
 
 /** Clients send all but searches and scripts by themselves, several at a time, so even a low rate allows this many of each. */
 const LEAST_ALLOWED = 20

@@ -12,7 +12,7 @@ import { recordOf, type FailureCause } from './record.ts'
 import { effectWarning, errorResult, invalidArguments, Refusal, unavailable } from './refusal.ts'
 import type { CallOutcome, CallRequest } from './request.ts'
 import type { FirstOutcome } from './stages/once.ts'
-import type { RegistryState } from './visibility.ts'
+import type { RegistryState } from './view/visibility.ts'
 
 export type RecordedOutcome = CallOutcome & { readonly record: CallRecord }
 

@@ -26,7 +26,7 @@ import { resolve } from './stages/resolve.ts'
 import { run } from './stages/run.ts'
 import { spendApprovals } from './stages/spend-approvals.ts'
 import { waitForRoom } from './stages/wait-for-room.ts'
-import type { RegistryState } from './visibility.ts'
+import type { RegistryState } from './view/visibility.ts'
 
 // The row of stages is: resolve, the decisions, the gates, run, the result stages, and one record.
 const DECISIONS: readonly Decision[] = [

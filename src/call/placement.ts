@@ -1,8 +1,8 @@
 import type { RouteReason } from '../base/call-record.ts'
 import { referenceOf, type ToolVersion } from '../registry/model.ts'
 import type { Serving } from '../resolver/serving.ts'
-import type { Presentation } from './offers.ts'
-import type { Route } from './visibility.ts'
+import type { Presentation } from './view/offers.ts'
+import type { Route } from './view/visibility.ts'
 
 /** The version that a call goes to. */
 export interface Placement extends Presentation {

@@ -1,8 +1,8 @@
 import { stringifyJson } from '../base/json.ts'
 import type { CallCode, ToolResult } from '../base/tool.ts'
 import type { Violation } from '../schema/validate.ts'
-import { toHit, type Offer } from './offer.ts'
 import type { CallOutcome, Target } from './request.ts'
+import { toHit, type Offer } from './view/offer.ts'
 
 /** A call that fails, with all that the model needs: what was wrong, where, and what to do next. */
 export class Refusal {

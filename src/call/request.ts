@@ -6,8 +6,8 @@ import type { ToolVersion } from '../registry/model.ts'
 import type { Exchange, RpcError } from '../sources/source.ts'
 import type { McpEnvelope } from '../telemetry/conventions.ts'
 import type { Delivery } from './delivery.ts'
-import type { Offer } from './offer.ts'
 import type { Resumption, SuspendedCall } from './suspended-calls.ts'
+import type { Offer } from './view/offer.ts'
 
 /** How the caller names a tool, which also says what it saw of it. */
 export type Target =

@@ -2,7 +2,7 @@ import { messageOf } from '../base/errors.ts'
 import { waitAtMost } from '../base/wait.ts'
 import type { CallProgress } from './call.ts'
 import type { CallOutcome } from './request.ts'
-import type { RegistryState } from './visibility.ts'
+import type { RegistryState } from './view/visibility.ts'
 
 /** A result is not held back for long by a store that hangs. */
 const SETTLE_PATIENCE_MS = 3000

@@ -7,7 +7,7 @@ import { parseHandle } from '../registry/digest.ts'
 import { versionOf, type ToolVersion } from '../registry/model.ts'
 import { splitReference } from '../registry/pattern.ts'
 import type { Target } from './request.ts'
-import { routeOf, type Route, type RegistryState } from './visibility.ts'
+import { routeOf, type Route, type RegistryState } from './view/visibility.ts'
 
 /** What a target turns out to name. */
 export interface ResolvedTarget {

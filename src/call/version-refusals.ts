@@ -5,7 +5,7 @@ import type { Rejection } from '../resolver/resolve.ts'
 import { VersionChange } from '../resolver/version-change.ts'
 import { blocked, Refusal, staleDefinition, unavailable } from './refusal.ts'
 import type { ResolvedTarget } from './version-check.ts'
-import type { Route } from './visibility.ts'
+import type { Route } from './view/visibility.ts'
 
 const ASK = 'Tell the user that the operator of this gateway must'
 

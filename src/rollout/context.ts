@@ -1,5 +1,5 @@
 import type { Logger } from '../base/logger.ts'
-import type { RegistryState } from '../call/visibility.ts'
+import type { RegistryState } from '../call/view/visibility.ts'
 import type { LoadedConfig } from '../config/load.ts'
 import type { CallLog } from '../store/call-log.ts'
 import type { Ledger } from '../store/ledger.ts'

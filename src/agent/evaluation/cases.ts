@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import type { JsonObject } from '../../base/json.ts'
 import { problemsError, type LocatedProblem, type Path } from '../../base/problems.ts'
-import type { Offer } from '../../call/offer.ts'
+import type { Offer } from '../../call/view/offer.ts'
 import { parseToolId } from '../../registry/names.ts'
 
 export const caseSpec = z.strictObject({

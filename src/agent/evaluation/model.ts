@@ -1,7 +1,7 @@
 import { ToolcribError } from '../../base/errors.ts'
 import { canonicalJson, isJsonObject } from '../../base/json.ts'
-import type { Offer } from '../../call/offer.ts'
 import { violationsOf } from '../../call/validators.ts'
+import type { Offer } from '../../call/view/offer.ts'
 import { parseArguments } from '../formats/format.ts'
 import { SEARCH_TOOL } from '../search-tool.ts'
 import type { Case } from './cases.ts'

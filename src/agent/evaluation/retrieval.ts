@@ -1,4 +1,4 @@
-import type { Offer } from '../../call/offer.ts'
+import type { Offer } from '../../call/view/offer.ts'
 import { openaiChat, type ChatTool } from '../formats/openai-chat.ts'
 import { openaiSchemas } from '../formats/openai-schema.ts'
 import type { Task } from '../task.ts'

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache'
 import type { Caller } from '../../access/caller.ts'
 import { canonicalJson, isJsonObject } from '../../base/json.ts'
 import { Shape } from '../../results/shape.ts'
-import type { Offer } from '../offer.ts'
+import type { Offer } from '../view/offer.ts'
 
 const MOST_SHAPES = 2000
 /** A shape learns from this many results, and from this many values of each, which also bounds its size. */

@@ -1,7 +1,7 @@
 // Tools as a model that writes scripts is shown them.
 import type { Caller } from '../../access/caller.ts'
 import { docComment, TypeWriter } from '../../schema/typescript.ts'
-import type { Offer } from '../offer.ts'
+import type { Offer } from '../view/offer.ts'
 import { seenShape } from './seen-shapes.ts'
 
 const MOST_SHAPE_CHARACTERS = 1500

@@ -12,7 +12,7 @@ import type { Call } from '../call.ts'
 import { describeViolations, Refusal } from '../refusal.ts'
 import { violationsOf } from '../validators.ts'
 import { misfitCall, rewordedCall } from '../version-refusals.ts'
-import type { RegistryState } from '../visibility.ts'
+import type { RegistryState } from '../view/visibility.ts'
 import { conditionRefusal, factsOf } from './policy.ts'
 
 /** Gives the call that the running code gets, or refuses one that would fail there or mean something else. */

@@ -5,7 +5,7 @@ import type { Delivery } from '../delivery.ts'
 import type { Taken } from '../limits/limiter.ts'
 import type { Placement } from '../placement.ts'
 import { Refusal } from '../refusal.ts'
-import type { RegistryState } from '../visibility.ts'
+import type { RegistryState } from '../view/visibility.ts'
 
 /** Takes the call from its consumer's limits. It counts once, however often it is suspended or decided again. */
 export function limit(call: Call): Call | Refusal | Promise<Call | Refusal> {

@@ -7,7 +7,7 @@ import type { Call, CallProgress } from '../call.ts'
 import { Refusal } from '../refusal.ts'
 import type { CallOutcome } from '../request.ts'
 import { locate } from '../version-check.ts'
-import type { RegistryState } from '../visibility.ts'
+import type { RegistryState } from '../view/visibility.ts'
 
 export type FirstOutcome = Pick<CallOutcome, 'result' | 'code'>
 

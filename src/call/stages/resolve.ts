@@ -7,7 +7,7 @@ import { invalidArguments, notLoaded, Refusal, staleDefinition, unavailable, unk
 import type { CallRequest } from '../request.ts'
 import { checkResumed, checkVersion, isAhead, locate, type ResolvedTarget } from '../version-check.ts'
 import { noVersion, wantedVersion } from '../version-refusals.ts'
-import type { RegistryState } from '../visibility.ts'
+import type { RegistryState } from '../view/visibility.ts'
 import { parseWithinLimits } from './limit.ts'
 
 /** A call may wait twice: for the store to catch up, and for its source's tool list. */

@@ -1,5 +1,5 @@
 import { Scope } from '../../access/scope.ts'
-import { routeOf, type Route, type RegistryState } from '../../call/visibility.ts'
+import { routeOf, type Route, type RegistryState } from '../../call/view/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { versionOf, type RegisteredLock, type Tool, type ToolVersion } from '../../registry/model.ts'
 import { runnerOf } from '../../resolver/serving.ts'

@@ -1,7 +1,7 @@
 import { count } from '../../base/count.ts'
 import { ToolcribError } from '../../base/errors.ts'
 import { firstFew } from '../../base/first-few.ts'
-import type { Offer } from '../../call/offer.ts'
+import type { Offer } from '../../call/view/offer.ts'
 import { readRecordFile, writeTextFile } from '../../config/record-file.ts'
 import { lockFileSpec } from '../../registry/specs/lock.ts'
 import { docComment, TypeWriter } from '../../schema/typescript.ts'

@@ -1,6 +1,6 @@
 import { Scope } from '../../access/scope.ts'
 import { everyScope } from '../../analysis/moves.ts'
-import { routeOf, type RegistryState } from '../../call/visibility.ts'
+import { routeOf, type RegistryState } from '../../call/view/visibility.ts'
 import { accepts } from '../../registry/acceptance.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { hasTags, type Tags } from '../../registry/model.ts'

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { roughly } from '../../base/duration.ts'
 import { firstFew } from '../../base/first-few.ts'
-import type { RegistryState } from '../../call/visibility.ts'
+import type { RegistryState } from '../../call/view/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { requireTool } from '../../registry/lookup.ts'

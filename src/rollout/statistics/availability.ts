@@ -1,4 +1,4 @@
-import type { RegistryState } from '../../call/visibility.ts'
+import type { RegistryState } from '../../call/view/visibility.ts'
 import { versionOf, type Rollout, type ToolVersion } from '../../registry/model.ts'
 import { isDown } from '../../sources/source.ts'
 import { versionPairsOf } from '../control/version-pairs.ts'

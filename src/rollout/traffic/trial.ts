@@ -1,4 +1,4 @@
-import type { RegistryState } from '../../call/visibility.ts'
+import type { RegistryState } from '../../call/view/visibility.ts'
 import type { ToolVersion } from '../../registry/model.ts'
 import type { EqualitySpec } from '../../registry/specs/rollout.ts'
 import type { Sandboxes } from '../control/version-pairs.ts'

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import type { Caller } from '../../access/caller.ts'
 import type { Holding } from '../../base/byte-budget.ts'
-import type { View } from '../../call/view.ts'
+import type { View } from '../../call/view/view.ts'
 import type { RequestBody } from '../request-body.ts'
 
 export interface Authenticated {

@@ -1,6 +1,6 @@
 import { locksBrokenBy } from '../../analysis/locks.ts'
 import { everyScope, movesTo, stateAfter, type Move } from '../../analysis/moves.ts'
-import type { RegistryState } from '../../call/visibility.ts'
+import type { RegistryState } from '../../call/view/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { referenceOf, versionOf, type Item } from '../../registry/model.ts'

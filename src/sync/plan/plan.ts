@@ -1,5 +1,5 @@
 import type { Move } from '../../analysis/moves.ts'
-import type { RegistryState } from '../../call/visibility.ts'
+import type { RegistryState } from '../../call/view/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import { digestOf, digestOfText } from '../../registry/digest.ts'
 import type { Draft } from '../../registry/draft.ts'

@@ -1,6 +1,6 @@
 // A pool that a repository lists is what the repository says, for the tools that it names there.
 import { everyScope, stateAfter } from '../../analysis/moves.ts'
-import { routeOf, type RegistryState } from '../../call/visibility.ts'
+import { routeOf, type RegistryState } from '../../call/view/visibility.ts'
 import type { Catalog } from '../../registry/catalog.ts'
 import type { Draft } from '../../registry/draft.ts'
 import { liveValue, versionNamed } from '../../registry/managed.ts'

@@ -1,7 +1,7 @@
 // An MCP App is a page that a client shows for a tool. The page calls its server's tools by their own names, and two
 // servers may give their pages the same URI. Behind one gateway, both have to be traced back to their source.
-import { objectOf } from '../base/json.ts'
-import type { ToolDefinition } from '../base/tool.ts'
+import { objectOf } from '../../base/json.ts'
+import type { ToolDefinition } from '../../base/tool.ts'
 import type { Offer } from './offer.ts'
 
 /** One of a caller's tools, with the source that lists it. */

@@ -1,20 +1,26 @@
-import type { Policies, PolicySet, Rules } from '../access/policies.ts'
-import type { Denial, Scope } from '../access/scope.ts'
-import type { RouteReason } from '../base/call-record.ts'
-import { accepts } from '../registry/acceptance.ts'
-import type { BridgeChain } from '../registry/bridges.ts'
-import type { Catalog } from '../registry/catalog.ts'
-import type { Constraint } from '../registry/constraint.ts'
-import type { Directory } from '../registry/directory.ts'
-import { versionOf, type Rollout, type Tool, type ToolVersion } from '../registry/model.ts'
-import { listsTools } from '../registry/specs/source.ts'
-import { rejectionOf, resolve, type ClosedBridge, type Rejection, type VersionCriteria } from '../resolver/resolve.ts'
-import { routeToCandidate } from '../resolver/rollout-routing.ts'
-import { servingOf, type Serving, type Unservable } from '../resolver/serving.ts'
-import { isDown } from '../sources/source.ts'
-import type { Deployment } from './deployment.ts'
+import type { Policies, PolicySet, Rules } from '../../access/policies.ts'
+import type { Denial, Scope } from '../../access/scope.ts'
+import type { RouteReason } from '../../base/call-record.ts'
+import { accepts } from '../../registry/acceptance.ts'
+import type { BridgeChain } from '../../registry/bridges.ts'
+import type { Catalog } from '../../registry/catalog.ts'
+import type { Constraint } from '../../registry/constraint.ts'
+import type { Directory } from '../../registry/directory.ts'
+import { versionOf, type Rollout, type Tool, type ToolVersion } from '../../registry/model.ts'
+import { listsTools } from '../../registry/specs/source.ts'
+import {
+  rejectionOf,
+  resolve,
+  type ClosedBridge,
+  type Rejection,
+  type VersionCriteria,
+} from '../../resolver/resolve.ts'
+import { routeToCandidate } from '../../resolver/rollout-routing.ts'
+import { servingOf, type Serving, type Unservable } from '../../resolver/serving.ts'
+import { isDown } from '../../sources/source.ts'
+import type { Deployment } from '../deployment.ts'
+import type { SuspendedCalls } from '../suspended-calls.ts'
 import type { Offers, Presentation } from './offers.ts'
-import type { SuspendedCalls } from './suspended-calls.ts'
 
 /** The Catalog, what is derived from it, and this process's means to run it. */
 export interface RegistryState {

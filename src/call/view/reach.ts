@@ -1,13 +1,13 @@
 import { LRUCache } from 'lru-cache'
-import type { Scope } from '../access/scope.ts'
-import type { Catalog } from '../registry/catalog.ts'
-import { digestOf } from '../registry/digest.ts'
-import type { Directory } from '../registry/directory.ts'
-import { versionOf, type Tool, type ToolVersion } from '../registry/model.ts'
-import type { ConsumerSpec } from '../registry/specs/consumer.ts'
-import { rejectionOf } from '../resolver/resolve.ts'
-import { servingOf } from '../resolver/serving.ts'
-import type { Reach } from '../search/tool-index.ts'
+import type { Scope } from '../../access/scope.ts'
+import type { Catalog } from '../../registry/catalog.ts'
+import { digestOf } from '../../registry/digest.ts'
+import type { Directory } from '../../registry/directory.ts'
+import { versionOf, type Tool, type ToolVersion } from '../../registry/model.ts'
+import type { ConsumerSpec } from '../../registry/specs/consumer.ts'
+import { rejectionOf } from '../../resolver/resolve.ts'
+import { servingOf } from '../../resolver/serving.ts'
+import type { Reach } from '../../search/tool-index.ts'
 
 type Namespace = readonly [name: string, ids: Iterable<string>]
 

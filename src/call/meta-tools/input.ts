@@ -1,8 +1,8 @@
 // How the arguments of toolcrib's own tools are checked.
-import { firstFew } from '../base/first-few.ts'
-import { objectOf, type JsonObject } from '../base/json.ts'
-import { describeViolations, invalidArguments, type Refusal } from './refusal.ts'
-import { violationsOf } from './validators.ts'
+import { firstFew } from '../../base/first-few.ts'
+import { objectOf, type JsonObject } from '../../base/json.ts'
+import { describeViolations, invalidArguments, type Refusal } from '../refusal.ts'
+import { violationsOf } from '../validators.ts'
 
 export function refusalForInput(schema: JsonObject, args: unknown): Refusal | undefined {
   const problem = problemWith(schema, args)

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../base/json.ts'
-import type { Effect, ToolDefinition } from '../base/tool.ts'
+import type { JsonObject } from '../../base/json.ts'
+import type { Effect, ToolDefinition } from '../../base/tool.ts'
 
 /** One version as a model is shown it. The same object is given until something about it changes. */
 export interface Offer {

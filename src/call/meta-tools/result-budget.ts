@@ -1,20 +1,20 @@
 // Keeps a result that is too large for a model aside, and lets the model read it in parts.
-import type { Caller } from '../access/caller.ts'
-import { Scope } from '../access/scope.ts'
-import { ToolcribError } from '../base/errors.ts'
-import { objectOf, stringifyJson } from '../base/json.ts'
-import { splitNotices, structured } from '../base/result-data.ts'
-import type { ToolDefinition, ToolResult } from '../base/tool.ts'
-import { versionOf } from '../registry/model.ts'
-import { traitsOf } from '../registry/traits.ts'
-import { dataOf, textOf } from '../results/data.ts'
-import { READ_RESULT } from '../results/kept-result.ts'
-import { exceeds } from '../results/tokens.ts'
-import { withoutBinaryText } from './binary-text.ts'
-import { refusalForInput } from './meta-input.ts'
-import { invalidArguments, Refusal, refusedOutright, unavailable } from './refusal.ts'
-import type { CallOutcome } from './request.ts'
-import type { RegistryState } from './visibility.ts'
+import type { Caller } from '../../access/caller.ts'
+import { Scope } from '../../access/scope.ts'
+import { ToolcribError } from '../../base/errors.ts'
+import { objectOf, stringifyJson } from '../../base/json.ts'
+import { splitNotices, structured } from '../../base/result-data.ts'
+import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
+import { versionOf } from '../../registry/model.ts'
+import { traitsOf } from '../../registry/traits.ts'
+import { dataOf, textOf } from '../../results/data.ts'
+import { READ_RESULT } from '../../results/kept-result.ts'
+import { exceeds } from '../../results/tokens.ts'
+import { withoutBinaryText } from '../binary-text.ts'
+import { invalidArguments, Refusal, refusedOutright, unavailable } from '../refusal.ts'
+import type { CallOutcome } from '../request.ts'
+import type { RegistryState } from '../view/visibility.ts'
+import { refusalForInput } from './input.ts'
 
 const DEFAULT_RESULT_TOKENS = 8000
 
@@ -82,7 +82,7 @@ async function keepAside(
   const result = withoutBinaryText(outcome.result)
   if (result !== outcome.result && !(await isOverBudget(result, budget))) return { ...outcome, result }
 
-  const { previewOf } = await import('../results/preview.ts')
+  const { previewOf } = await import('../../results/preview.ts')
   const { own, notices } = splitNotices(outcome.result)
   const data = dataOf(own)
   const handle = await deployment.keptResults.keep(caller, data)
@@ -146,7 +146,7 @@ async function read(
   const refusal = refusalForInput(READ_RESULT_TOOL.inputSchema, args)
   if (refusal) return refusal
   const { handle, ...request } = args as { handle: string }
-  const { readPart } = await import('../results/read.ts')
+  const { readPart } = await import('../../results/read.ts')
   try {
     const kept = await state.deployment.keptResults.get(caller, handle)
     if (!kept) return invalidArguments('There is no such result. It may have expired: if so, call its tool again.')

@@ -1,22 +1,22 @@
-import type { Caller } from '../access/caller.ts'
-import { ToolcribError } from '../base/errors.ts'
-import { objectOf } from '../base/json.ts'
-import { structured } from '../base/result-data.ts'
-import type { ToolDefinition, ToolResult } from '../base/tool.ts'
-import { wireKey } from '../registry/catalog.ts'
-import { META_TOOL_NAMES } from '../registry/wire-name.ts'
-import { withoutBinaryText } from './binary-text.ts'
+import type { Caller } from '../../access/caller.ts'
+import { ToolcribError } from '../../base/errors.ts'
+import { objectOf } from '../../base/json.ts'
+import { structured } from '../../base/result-data.ts'
+import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
+import { wireKey } from '../../registry/catalog.ts'
+import { META_TOOL_NAMES } from '../../registry/wire-name.ts'
+import { withoutBinaryText } from '../binary-text.ts'
+import type { Gateway } from '../gateway.ts'
+import { callAgain, refusedOutright, Refusal } from '../refusal.ts'
+import type { CallOutcome, CallRequest } from '../request.ts'
+import { RUN_CODE_TOOL, signaturesReply } from '../scripts/definition.ts'
+import { traced } from '../traced-call.ts'
+import { type Offer, toHit } from '../view/offer.ts'
+import type { SearchRequest, SearchResult, View } from '../view/view.ts'
 import { DESCRIBE_TOOL, describeTool } from './describe-tool.ts'
-import type { Gateway } from './gateway.ts'
-import { problemWith, refusalForInput } from './meta-input.ts'
-import { type Offer, toHit } from './offer.ts'
-import { callAgain, refusedOutright, Refusal } from './refusal.ts'
-import type { CallOutcome, CallRequest } from './request.ts'
+import { problemWith, refusalForInput } from './input.ts'
 import { fitToBudget, readResult, READ_RESULT_TOOL, withoutOutputSchema } from './result-budget.ts'
-import { RUN_CODE_TOOL, signaturesReply } from './scripts/definition.ts'
 import { nameList } from './search-gap.ts'
-import { traced } from './traced-call.ts'
-import type { SearchRequest, SearchResult, View } from './view.ts'
 
 export const MAX_SEARCH_LIMIT = 50
 
@@ -149,7 +149,7 @@ async function runCode(
   request: Omit<CallRequest, 'target'>,
 ): Promise<CallOutcome | undefined> {
   if (gateway.catalog.consumers.get(caller.consumer ?? '')?.spec.expose !== 'code') return undefined
-  const { runScript } = await import('./scripts/run-script.ts')
+  const { runScript } = await import('../scripts/run-script.ts')
   return traced(caller, { target: { name: RUN_CODE_TOOL.name }, ...request }, async ({ via, meta }) => {
     const outcome = await runScript(gateway, caller, {
       ...request,
@@ -193,7 +193,7 @@ async function search(gateway: Gateway, caller: Caller, args: unknown): Promise<
   const view = gateway.view(caller)
   const found = await view.search(request)
   if (view.expose !== 'code') return searchReply(found)
-  const { signaturesOf } = await import('./scripts/signatures.ts')
+  const { signaturesOf } = await import('../scripts/signatures.ts')
   return signaturesReply(signaturesOf(gateway, caller, found.offers), found.gap)
 }
 

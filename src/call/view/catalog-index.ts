@@ -1,10 +1,10 @@
-import type { Catalog } from '../registry/catalog.ts'
-import { toolsChangedBy, type Revision } from '../registry/changes.ts'
-import type { Directory } from '../registry/directory.ts'
-import { referenceOf, versionOf, type ToolVersion } from '../registry/model.ts'
-import { traitsOf } from '../registry/traits.ts'
-import type { Learner } from '../search/learning/learner.ts'
-import { ToolIndex, type SearchDocument, type SearchStatus, type ToolIndexOptions } from '../search/tool-index.ts'
+import type { Catalog } from '../../registry/catalog.ts'
+import { toolsChangedBy, type Revision } from '../../registry/changes.ts'
+import type { Directory } from '../../registry/directory.ts'
+import { referenceOf, versionOf, type ToolVersion } from '../../registry/model.ts'
+import { traitsOf } from '../../registry/traits.ts'
+import type { Learner } from '../../search/learning/learner.ts'
+import { ToolIndex, type SearchDocument, type SearchStatus, type ToolIndexOptions } from '../../search/tool-index.ts'
 
 export interface VersionDocument extends SearchDocument {
   readonly version: string

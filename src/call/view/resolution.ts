@@ -1,11 +1,11 @@
-import type { Scope } from '../access/scope.ts'
-import type { RouteReason } from '../base/call-record.ts'
-import { ToolcribError } from '../base/errors.ts'
-import { parseConstraint } from '../registry/constraint.ts'
-import type { Deprecation } from '../registry/model.ts'
-import { splitReference } from '../registry/pattern.ts'
+import type { Scope } from '../../access/scope.ts'
+import type { RouteReason } from '../../base/call-record.ts'
+import { ToolcribError } from '../../base/errors.ts'
+import { parseConstraint } from '../../registry/constraint.ts'
+import type { Deprecation } from '../../registry/model.ts'
+import { splitReference } from '../../registry/pattern.ts'
+import { place, servedByOf } from '../placement.ts'
 import type { Offer } from './offer.ts'
-import { place, servedByOf } from './placement.ts'
 import { routeOf, type RegistryState } from './visibility.ts'
 
 /** The version that a caller gets, and why. */

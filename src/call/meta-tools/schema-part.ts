@@ -1,10 +1,10 @@
-import { firstFew } from '../base/first-few.ts'
-import type { JsonObject } from '../base/json.ts'
-import { abridgeSchema } from '../schema/abridge.ts'
-import { schemaAt } from '../schema/schema-at.ts'
-import type { Offer } from './offer.ts'
-import { CHARACTERS_PER_TOKEN, MAX_SCHEMA_TOKENS } from './offers.ts'
-import { invalidArguments, type Refusal } from './refusal.ts'
+import { firstFew } from '../../base/first-few.ts'
+import type { JsonObject } from '../../base/json.ts'
+import { abridgeSchema } from '../../schema/abridge.ts'
+import { schemaAt } from '../../schema/schema-at.ts'
+import { invalidArguments, type Refusal } from '../refusal.ts'
+import type { Offer } from '../view/offer.ts'
+import { CHARACTERS_PER_TOKEN, MAX_SCHEMA_TOKENS } from '../view/offers.ts'
 
 /** The part of a tool's input schema at a path such as `query.bool.must[]`. A large part is abridged in its turn. */
 export function schemaPart({ id, definition, wholeSchema }: Offer, path: string): { schema: JsonObject } | Refusal {

@@ -1,9 +1,9 @@
-import { structured } from '../base/result-data.ts'
-import type { ToolDefinition, ToolResult } from '../base/tool.ts'
-import { refusalForInput } from './meta-input.ts'
-import { toHit, type Offer } from './offer.ts'
-import { Refusal, unknownTool } from './refusal.ts'
-import type { Target } from './request.ts'
+import { structured } from '../../base/result-data.ts'
+import type { ToolDefinition, ToolResult } from '../../base/tool.ts'
+import { Refusal, unknownTool } from '../refusal.ts'
+import type { Target } from '../request.ts'
+import { toHit, type Offer } from '../view/offer.ts'
+import { refusalForInput } from './input.ts'
 import { schemaPart } from './schema-part.ts'
 
 export const DESCRIBE_TOOL: ToolDefinition = {
