@@ -17,7 +17,7 @@ import { publish } from './publish.ts'
 export interface ListingProblem {
   readonly name: string
   /** A `conflict` is content that cannot take the version that its source states. */
-  readonly kind: 'malformed' | 'unsupported' | 'conflict' | 'restless'
+  readonly kind: 'malformed' | 'conflict' | 'restless'
   readonly message: string
 }
 

@@ -200,13 +200,13 @@ test('a missing argument is answered with the usage', async () => {
   })
 })
 
-test('doctor passes a source with tools that toolcrib does not support, and names them', async () => {
+test('doctor passes a source with a tool that runs only as a task, and counts it', async () => {
   const execution = { taskSupport: 'required' }
   const { mcp } = await startUpstream({ tools: [{ name: 'get' }, { name: 'research', execution }] })
   const cwd = scratchFolder({ 'toolcrib.yaml': JSON.stringify({ sources: { demo: { mcp } } }) })
   expect(await runCli(['doctor'], { cwd })).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/warning source demo, tool research: .*MCP task/),
+    stdout: expect.stringMatching(/source demo: .*2 tools/),
   })
 })
 

@@ -48,7 +48,7 @@ export async function examine(catalog: Catalog, config: LoadedConfig, dataDir: s
     })
     for (const { name, kind, message } of [...(listing.problems ?? []), ...problems])
       findings.push({
-        level: kind === 'unsupported' || kind === 'restless' ? 'warning' : 'error',
+        level: kind === 'restless' ? 'warning' : 'error',
         subject: `${subject}, tool ${name}`,
         message,
       })

@@ -29,7 +29,7 @@ export const sourceStatusShape = z.object({
   problems: z.array(
     z.object({
       name: z.string(),
-      kind: z.enum(['malformed', 'unsupported', 'conflict', 'restless']),
+      kind: z.enum(['malformed', 'conflict', 'restless']),
       message: z.string(),
     }),
   ),

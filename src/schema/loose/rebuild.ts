@@ -21,8 +21,8 @@ export const MAX_NESTING = 1000
 /** It would take more tokens than the rest of the tool. */
 const META_SCHEMA = /^https?:\/\/json-schema\.org\//
 
-/** Looking for cycles takes time by the square of this. */
-const MAX_REFERENCES_IN_CYCLES = 1000
+/** Looking for cycles takes time by the square of a chain of references, so it ends after this many schemas. */
+const MAX_SCHEMAS_SEARCHED = 50_000
 
 /**
  * Any object as valid JSON Schema 2020-12 that admits at least what its author meant. All that it refers to is moved
@@ -43,9 +43,14 @@ function rebuild(root: JsonObject, { isIncomplete = false }): Rebuilt {
   const onLoss = (keyword: string, value: unknown): undefined => void lost.add(`"${keyword}": ${canonicalJson(value)}`)
   const names = new Map<JsonObject, string>()
   const taken = new Set<string>()
-  let checked = 0
-  const isEndless = (holder: JsonObject, target: JsonObject): boolean =>
-    isIncomplete && checked++ < MAX_REFERENCES_IN_CYCLES && allInPlace([target], references).includes(holder)
+  let searched = 0
+
+  function isEndless(holder: JsonObject, target: JsonObject): boolean {
+    if (!isIncomplete || searched > MAX_SCHEMAS_SEARCHED) return false
+    const reached = allInPlace([target], references)
+    searched += reached.length
+    return reached.includes(holder)
+  }
 
   function copy(written: JsonObject): JsonObject {
     const { $schema: _1, $id: _2, $anchor: _3, $dynamicAnchor: _4, $defs: _5, definitions: _6, ...kept } = written
