@@ -35,9 +35,11 @@ export function endWith(response: ServerResponse, body: JsonText, hold?: () => H
       response.write(piece)
       piece = pieces.shift()
     }
-    if (piece && pieces.length > 0) response.write(piece, () => setImmediate(writeNext))
-    else response.end(piece)
+    const isLast = pieces.length === 0
+    if (piece) response.write(piece, isLast ? undefined : () => setImmediate(writeNext))
     response.uncork()
+    // Node 24 sends the end of a corked stream ahead of its corked chunks, so the end comes after the uncorking.
+    if (isLast) response.end()
   }
 
   return new Promise((resolve) => {
