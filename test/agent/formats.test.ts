@@ -226,7 +226,7 @@ describe('native search', () => {
     expect(reply.output).toBe('{"order_id":"1"}')
 
     await add('orders.get_shipment', 'Tracks a parcel, in other words.')
-    expect(namesIn(await task.turn(options))).toEqual(['tool_search', 'orders__get_shipment'])
+    expect(namesIn(await task.turn(options))).toEqual(['tool_search', 'read_result', 'orders__get_shipment'])
   })
 
   test('Anthropic: each reference stays defined, even once its tool is gone', async () => {
@@ -239,14 +239,14 @@ describe('native search', () => {
     expect(replies[0].content).toEqual([{ type: 'tool_reference', tool_name: 'orders__get_shipment' }])
     const history = [{ role: 'user', content: replies }]
     const deferred = { name: 'orders__get_shipment', defer_loading: true }
-    const secondTools = () =>
+    const lastTools = () =>
       Promise.all(
-        [task.turn(options), crib.task().turn({ ...options, history })].map(async (turn) => (await turn).tools[1]),
+        [task.turn(options), crib.task().turn({ ...options, history })].map(async (turn) => (await turn).tools[2]),
       )
-    expect(await secondTools()).toMatchObject(Array(2).fill({ ...deferred, description: 'Tracks a parcel.' }))
+    expect(await lastTools()).toMatchObject(Array(2).fill({ ...deferred, description: 'Tracks a parcel.' }))
 
     await retire(crib, 'orders.get_shipment@1.0.0')
-    expect(await secondTools()).toMatchObject(
+    expect(await lastTools()).toMatchObject(
       Array(2).fill({ ...deferred, description: expect.stringContaining('No longer') }),
     )
   })

@@ -206,7 +206,7 @@ test('doctor passes a source with a tool that runs only as a task, and counts it
   const cwd = scratchFolder({ 'toolcrib.yaml': JSON.stringify({ sources: { demo: { mcp } } }) })
   expect(await runCli(['doctor'], { cwd })).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/source demo: .*2 tools/),
+    stdout: expect.stringMatching(/source demo: Tools listed: 2\./),
   })
 })
 

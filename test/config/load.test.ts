@@ -105,7 +105,7 @@ polices: []`
       '3: sources.b.auth: This must be oauth.',
       '3: sources.b.mcp.header: Unknown key. Did you mean "headers"?',
       '3: sources.b.version: "1.10" is not a version. Write all three numbers, such as "1.10.0".',
-      '6: consumers.c.expose: This must be one of all, search. Did you mean "search"?',
+      '6: consumers.c.expose: This must be one of all, search, code. Did you mean "search"?',
       '7: consumers.c.deny: This must be a list, not text. Put it in [brackets].',
       '8: polices: Unknown key. Did you mean "policies"?',
     ])

@@ -60,7 +60,9 @@ test('while the database is stopped or hangs calls go on, and the nodes recover 
   })
 
   expect(Object.keys(answers)).toEqual(['1.0.0'])
-  await expect.poll(() => calls.usage({ tool: 'shop.get' }), PATIENCE).toMatchObject([{ calls: answers['1.0.0'] }])
+  await expect
+    .poll(() => calls.usage({ tool: 'shop.get' }), PATIENCE)
+    .toMatchObject([{ calls: 1, errors: { unavailable: 1 } }, { calls: answers['1.0.0'] }])
   await ledger.catchUp()
   expect([...ledger.catalog.tools.keys()]).toEqual(['shop.get', 'shop.after_stop'])
   await expect.poll(() => calls.usage({ tool: 'orders.get' }), PATIENCE).toMatchObject([{ calls: bound }])
