@@ -93,7 +93,7 @@ export function RefusedConfig(): ReactNode {
 }
 
 export function isUnwell({ state, problems }: Source): boolean {
-  return problems.some(({ kind }) => kind !== 'unsupported') || ['bad', 'wait'].includes(toneOf(state))
+  return problems.length > 0 || ['bad', 'wait'].includes(toneOf(state))
 }
 
 function problemsOf({ detail, problems }: Source): ReactNode {
