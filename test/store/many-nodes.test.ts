@@ -47,7 +47,13 @@ async function startReplicas(pick: () => string) {
 }
 
 async function syncInTurn(cores, rounds) {
-  for (let round = 0; round < rounds; round++) for (const core of cores) await core.sync.get('up').sync()
+  for (let round = 0; round < rounds; round++) {
+    for (const core of cores) {
+      // A list that repeats the last one does not ask the store, and these rounds are quicker than its polling.
+      await core.ledger.catchUp()
+      await core.sync.get('up').sync()
+    }
+  }
   await cores[0].ledger.catchUp()
   return { revision: cores[0].catalog.revision, running: cores[0].catalog.tools.get('up.get').running[0].version }
 }
